@@ -1,0 +1,5 @@
+"""The code that travels inside every checkpoint.
+
+Remote code has to be flat, so each module is `NAME_lasa.py` and imports only its siblings (`from .x import y`), torch,
+Transformers and what Transformers requires.
+"""

@@ -1,0 +1,49 @@
+"""What makes a saved folder load anywhere: a format version, `auto_map`, and a copy of this code."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .files_lasa import StrPath, write_atomically
+
+FORMAT_VERSION = 1
+
+MODEL_AUTO_MAP = {
+    "AutoConfig": "auto_lasa.LaSAConfig",
+    "AutoModel": "auto_lasa.LaSAModel",
+    "AutoModelForSequenceClassification": "auto_lasa.LaSAForSequenceClassification",
+    "AutoModelForTokenClassification": "auto_lasa.LaSAForTokenClassification",
+}
+TOKENIZER_AUTO_MAP = {"AutoTokenizer": [None, "auto_lasa.LaSATokenizer"]}
+
+_CODE_SUFFIX = "_lasa.py"
+
+
+def check_format_version(version: object, subject: str) -> None:
+    if type(version) is not int or version < 1:
+        raise ValueError(f"{subject} has no valid format version: {version!r}.")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{subject} has format version {version}, and this lasa_hf reads up to {FORMAT_VERSION}. Upgrade lasa_hf."
+        )
+
+
+def save_code(directory: StrPath) -> tuple[str, ...]:
+    """Copy the core modules into a checkpoint and return their paths."""
+    sources = sorted(Path(__file__).parent.glob(f"*{_CODE_SUFFIX}"))
+    for source in sources:
+        write_atomically(Path(directory, source.name), source.read_bytes())
+    return tuple(os.path.join(directory, source.name) for source in sources)
+
+
+class SavesOwnCode:
+    """Replaces Transformers' saving of custom code, for classes that call `save_code`."""
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing: the Auto classes call this, and the stock version makes the next save overwrite `auto_map`."""
+
+    def _get_files_timestamps(self, working_dir: StrPath) -> dict[str, float]:
+        # `save_pretrained(push_to_hub=True)` uploads only what is absent here or newer, and the code has to go along.
+        files = Path(working_dir).iterdir()
+        return {file.name: file.stat().st_mtime for file in files if not file.name.endswith(_CODE_SUFFIX)}

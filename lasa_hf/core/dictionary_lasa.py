@@ -1,0 +1,192 @@
+"""The set of phrases that decides where spans fall."""
+
+import gzip
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+from .dictionary_file_lasa import DictionaryContents, has_header, parse, read_text
+from .files_lasa import StrPath, write_atomically
+from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
+
+MAX_PHRASE_WORDS = 16
+
+
+def _phrase_key(phrase: str) -> str | None:
+    """The form in which a phrase is stored, or `None` if it could never match."""
+    keys = list(map(lookup_key, split_tokens(phrase.strip())))
+    if not 2 <= len(keys) <= MAX_PHRASE_WORDS or NOT_A_WORD in keys or LINE_END in keys:
+        return None
+    return " ".join(keys)
+
+
+def _describe_unusable(places: Sequence[str]) -> str:
+    shown = ", ".join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")
+    return f"a phrase is 2 to {MAX_PHRASE_WORDS} words without punctuation, so these can never match: {shown}"
+
+
+def _to_contents(counts: Mapping[str, int], source: str, license: str) -> DictionaryContents:
+    keys = sorted(counts)
+    return DictionaryContents(
+        phrases="".join(f"{key}\n" for key in keys),
+        counts="".join(f"{counts[key]}\n" for key in keys),
+        max_words=max((key.count(" ") + 1 for key in keys), default=1),
+        source=source,
+        license=license,
+    )
+
+
+class PhraseDictionary:
+    """An immutable set of phrases, matched without regard to case, spacing or Unicode spelling.
+
+    Args:
+        phrases: The phrases, or a mapping from each to its count in a corpus. An entry that could never match (one
+            word, more than 16, or punctuation) is left out with a warning.
+        source: Where the phrases came from, for credit. Saved with them.
+        license: The terms that they come under. Saved with them.
+
+    Example:
+        >>> dictionary = PhraseDictionary(["New York", "as well as"])
+        >>> "new  york" in dictionary, len(dictionary)
+        (True, 2)
+    """
+
+    def __init__(self, phrases: Iterable[str] | Mapping[str, int] = (), *, source: str = "", license: str = ""):
+        if isinstance(phrases, str | bytes | os.PathLike):
+            raise TypeError("PhraseDictionary takes a list of phrases. To read a file, use PhraseDictionary.load.")
+        counts: dict[str, int] = {}
+        unusable = []
+        for phrase in phrases:
+            if not isinstance(phrase, str):
+                raise TypeError(f"A phrase is a str, not {phrase!r}.")
+            count = phrases[phrase] if isinstance(phrases, Mapping) else 0
+            if not hasattr(count, "__index__") or count < 0:
+                raise ValueError(f"The count of {phrase!r} has to be a whole number from 0 up, not {count!r}.")
+            if key := _phrase_key(phrase):
+                counts[key] = counts.get(key, 0) + int(count)
+            else:
+                unusable.append(repr(phrase[:60]))
+        if unusable:
+            warnings.warn(f"Left out of the dictionary: {_describe_unusable(unusable)}.", stacklevel=2)
+        self.__setstate__(_to_contents(counts, source, license))
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a saved dictionary, or a plain list with one phrase to a line. Either may be compressed."""
+        text = read_text(path)
+        return cls._from_contents(parse(text, path) if has_header(text) else _parse_list(text, path))
+
+    @classmethod
+    def _from_contents(cls, contents: DictionaryContents) -> Self:
+        dictionary = cls.__new__(cls)
+        dictionary.__setstate__(contents)
+        return dictionary
+
+    @classmethod
+    def _from_keys(cls, counts: Mapping[str, int], source: str, license: str) -> Self:
+        """Skip normalising, for phrases that are made of look-up keys already."""
+        return cls._from_contents(_to_contents(counts, source, license))
+
+    def save(self, path: StrPath) -> None:
+        """Write the dictionary atomically, gzipped if the name ends in `.gz`."""
+        write_atomically(path, self._gzipped if os.fspath(path).endswith(".gz") else self._contents.to_bytes())
+
+    @cached_property
+    def _gzipped(self) -> bytes:
+        # Kept, because the Trainer saves the tokenizer with every checkpoint.
+        return gzip.compress(self._contents.to_bytes(), compresslevel=6, mtime=0)
+
+    @property
+    def source(self) -> str:
+        return self._contents.source
+
+    @property
+    def license(self) -> str:
+        return self._contents.license
+
+    @property
+    def max_words(self) -> int:
+        """The number of words in the longest phrase."""
+        return self._contents.max_words
+
+    @property
+    def checksum(self) -> str:
+        return self._contents.checksum()
+
+    def items(self) -> Iterator[tuple[str, int]]:
+        """Each phrase with its count, sorted by phrase. The count is 0 where none was given."""
+        return zip(self, map(int, self._contents.counts.split()), strict=True)
+
+    def _phrase_ends(self, keys: list[str]) -> list[int]:
+        """The index of each span's last key, taking the longest phrase from left to right. Line ends are no spans."""
+        phrases, max_words, join = self._keys, self.max_words, " ".join
+        ends = []
+        start, total = 0, len(keys)
+        while start < total:
+            stop = start + max_words
+            if stop > total:
+                stop = total
+            while stop > start + 1 and join(keys[start:stop]) not in phrases:
+                stop -= 1
+            if keys[start] != LINE_END:
+                ends.append(stop - 1)
+            start = stop
+        return ends
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._contents.phrases.split("\n")[:-1])
+
+    def __contains__(self, phrase: object) -> bool:
+        return isinstance(phrase, str) and _phrase_key(phrase) in self._keys
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PhraseDictionary) and self._contents == other._contents
+
+    def __hash__(self) -> int:
+        return hash(self._contents)
+
+    def __repr__(self) -> str:
+        return f"<PhraseDictionary of {len(self):,} phrases>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `datasets` fingerprints the pickle. Sorted text hashes fast and alike in every process; a set does neither.
+        return type(self), (), self._contents
+
+    def __setstate__(self, contents: DictionaryContents) -> None:
+        self._contents = contents
+        self._keys = frozenset(self)
+
+
+def _parse_list(text: str, path: StrPath) -> DictionaryContents:
+    """Read one phrase to a line, optionally followed by a tab and a count."""
+    counts: dict[str, int] = {}
+    unusable = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        phrase, tab, count = line.strip().partition("\t")
+        if not phrase or phrase.startswith("# "):
+            continue
+        count = count.strip()
+        if tab and not (count.isascii() and count.isdigit()):
+            raise ValueError(
+                f"{path}, line {number}: expected a whole-number count after the tab, not {count[:60]!r}."
+            )
+        # Spreadsheets quote cells.
+        if key := _phrase_key(phrase.strip().strip('"')):
+            counts[key] = counts.get(key, 0) + int(count or 0)
+        else:
+            unusable.append(f"line {number} ({phrase[:60]!r})")
+    if not counts:
+        raise ValueError(
+            f"{path} holds no usable phrase" + (f": {_describe_unusable(unusable)}." if unusable else ".")
+        )
+    if unusable:
+        warnings.warn(f"Left out of {path}: {_describe_unusable(unusable)}.", stacklevel=3)
+    return _to_contents(counts, source="", license="")
