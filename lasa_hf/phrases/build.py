@@ -1,0 +1,66 @@
+"""From a corpus to a dictionary."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+from tqdm.auto import tqdm
+
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.files_lasa import StrPath
+from .corpus import find_files, read_file, read_texts
+
+DEFAULT_MEMORY_LIMIT = 1_500_000_000
+MIN_MEMORY_LIMIT = 1_000_000_000
+
+
+def build_dictionary(
+    files: StrPath | Iterable[StrPath] = (),
+    *,
+    texts: Iterable[str] = (),
+    min_count: int = 11,
+    max_size: int = 400_000,
+    memory_limit: int = DEFAULT_MEMORY_LIMIT,
+    source: str = "",
+    license: str = "",
+    show_progress: bool = False,
+) -> PhraseDictionary:
+    """Count the 2- to 5-word phrases of a corpus, exactly, and keep the most frequent.
+
+    Args:
+        files: Plain, gzip or xz text files, or folders of them.
+        texts: Strings to count as well, such as a `datasets` column.
+        min_count: The fewest uses that a phrase needs.
+        max_size: The most phrases to keep. Ties are broken by text.
+        memory_limit: In bytes. Counts that do not fit go to the system's temporary folder.
+        source: Credit for the corpus, saved with the dictionary.
+        license: The corpus's terms, saved with the dictionary.
+        show_progress: Whether to draw progress bars on standard error.
+    """
+    # DuckDB and pandas take a second to import, which users of the bundled dictionary need not wait.
+    from .counting import MAX_WORDS, NgramCounter
+    from .word_coder import WordCoder
+
+    if min_count < 1 or max_size < 1:
+        raise ValueError(f"min_count and max_size have to be at least 1, not {min_count} and {max_size}.")
+    if memory_limit < MIN_MEMORY_LIMIT:
+        raise ValueError(f"The memory limit has to be at least {MIN_MEMORY_LIMIT / 1e9:g} GB.")
+    if isinstance(texts, str):
+        raise TypeError("`texts` takes a list of strings, not one string.")
+    paths = find_files([files] if isinstance(files, str | os.PathLike) else files)
+
+    with tempfile.TemporaryDirectory(prefix="lasa-") as scratch:
+        counter = NgramCounter(Path(scratch), engine_memory=memory_limit // 3)
+        coder = WordCoder()
+        total_bytes = sum(path.stat().st_size for path in paths) or None
+        with tqdm(desc="Reading", total=total_bytes, unit="B", unit_scale=True, disable=not show_progress) as bar:
+            for block in chain(*(read_file(path, bar.update) for path in paths), read_texts(texts, bar.update)):
+                counter.add(coder.encode(block))
+        words = coder.words()
+        del coder
+        total_blocks = counter.block_count * (MAX_WORDS - 1)
+        with tqdm(desc="Counting", total=total_blocks, unit="block", disable=not show_progress) as bar:
+            counts = counter.most_frequent(words, min_count, max_size, bar.update)
+    return PhraseDictionary._from_keys(counts, source, license)

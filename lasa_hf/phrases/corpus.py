@@ -1,0 +1,103 @@
+"""Reading a corpus as blocks of whole lines."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from ..core.dictionary_file_lasa import DECOMPRESSION_ERRORS, decompressed
+from ..core.files_lasa import StrPath, detect_encoding, undecodable, unify_line_ends
+
+MAX_LINE_CHARACTERS = 1 << 24
+BLOCK_SIZE = 1 << 22
+
+_COMPRESSED_SUFFIXES = (".gz", ".xz")
+# Read as running text, their markup would be counted as phrases.
+_STRUCTURED_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
+
+
+def _content_suffix(path: Path) -> str:
+    name = Path(path.name.lower())
+    return (name.with_suffix("") if name.suffix in _COMPRESSED_SUFFIXES else name).suffix
+
+
+def find_files(paths: Iterable[StrPath]) -> list[Path]:
+    """The named files and everything but hidden files under the named folders, each once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise FileNotFoundError(f"{path} does not exist.")
+        files = [path]
+        if path.is_dir():
+            visible = (file for file in path.rglob("*") if f"{os.sep}." not in f"{os.sep}{file.relative_to(path)}")
+            files = sorted(file for file in visible if file.is_file())
+            if not files:
+                raise ValueError(f"{path} holds no files.")
+        for file in files:
+            if (suffix := _content_suffix(file)) in _STRUCTURED_SUFFIXES:
+                raise ValueError(f"{file} is a {suffix} file, not plain text. Save its text column as a .txt file.")
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def read_file(path: Path, advance: Callable[[int], object]) -> Iterator[str]:
+    """Yield a plain, gzip or xz file in blocks of whole lines, telling `advance` how many bytes each used up."""
+    decoder = None
+    unfinished = ""
+    lines = position = 0
+    try:
+        with open(path, "rb") as file, decompressed(file) as stream:
+            while data := stream.read(BLOCK_SIZE):
+                decoder = decoder or codecs.getincrementaldecoder(detect_encoding(data[:4096], path))()
+                text = unfinished + decoder.decode(data)
+                # A final carriage return waits, since its line feed may open the next block.
+                held_back = "\r" if text.endswith("\r") else ""
+                text = unify_line_ends(text.removesuffix("\r"))
+                first_line_end = text.find("\n")
+                if (first_line_end if first_line_end >= 0 else len(text)) > MAX_LINE_CHARACTERS:
+                    raise ValueError(
+                        f"{path}, line {lines + 1}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line. "
+                        "Put each paragraph or document on a line of its own."
+                    )
+                whole_lines, line_end, rest = text.rpartition("\n")
+                unfinished = rest + held_back
+                lines += whole_lines.count("\n") + len(line_end)
+                yield whole_lines
+                if file.seekable():
+                    advance(file.tell() - position)
+                    position = file.tell()
+            if decoder:
+                yield unfinished + decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        raise undecodable(error, path, lines) from error
+    except DECOMPRESSION_ERRORS as error:
+        raise ValueError(f"{path} is cut off or damaged: {error}.") from error
+
+
+def read_texts(texts: Iterable[str], advance: Callable[[int], object]) -> Iterator[str]:
+    """Join texts into blocks, a line or more each, telling `advance` how many characters each holds."""
+    block: list[str] = []
+    size = 0
+    for number, text in enumerate(texts, start=1):
+        if not isinstance(text, str):
+            raise ValueError(f"Text {number} is {type(text).__name__}, not str.")
+        if len(text) > MAX_LINE_CHARACTERS:
+            raise ValueError(f"Text {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Split it.")
+        block.append(text)
+        size += len(text) + 1
+        if size >= BLOCK_SIZE:
+            yield "\n".join(block)
+            advance(size)
+            block, size = [], 0
+    yield "\n".join(block)
+    advance(size)
+
+
+def stream_dataset(name: str, config: str | None, split: str, column: str) -> Iterator[str]:
+    """Stream one text column of a Hub data set."""
+    from datasets import load_dataset  # Takes seconds, which a build from files need not wait.
+
+    for batch in load_dataset(name, config, split=split, streaming=True).iter(batch_size=1000):
+        if column not in batch:
+            raise ValueError(f"{name} has no column {column!r}. It has: {', '.join(map(repr, batch))}.")
+        yield from (text for text in batch[column] if text is not None)
