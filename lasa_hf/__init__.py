@@ -1,0 +1,23 @@
+"""Phrase structure for pre-trained encoders. Importing this registers model type "lasa" with the Auto classes."""
+
+import transformers as _transformers
+
+from .core.configuration_lasa import LaSAConfig
+from .core.dictionary_lasa import PhraseDictionary
+from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
+from .core.tokenization_lasa import LaSATokenizer
+
+__all__ = [
+    "LaSAConfig",
+    "LaSAForSequenceClassification",
+    "LaSAForTokenClassification",
+    "LaSAModel",
+    "LaSATokenizer",
+    "PhraseDictionary",
+]
+
+_transformers.AutoConfig.register(LaSAConfig.model_type, LaSAConfig, exist_ok=True)
+_transformers.AutoTokenizer.register(LaSAConfig, LaSATokenizer, exist_ok=True)
+_transformers.AutoModel.register(LaSAConfig, LaSAModel, exist_ok=True)
+_transformers.AutoModelForSequenceClassification.register(LaSAConfig, LaSAForSequenceClassification, exist_ok=True)
+_transformers.AutoModelForTokenClassification.register(LaSAConfig, LaSAForTokenClassification, exist_ok=True)

@@ -1,0 +1,124 @@
+"""The configuration of a LaSA model."""
+
+import copy
+import dataclasses
+from typing import Any, Self
+
+from transformers import CONFIG_MAPPING, AutoConfig, BertConfig, PreTrainedConfig
+
+from .checkpoint_lasa import FORMAT_VERSION, MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code
+from .encoders_lasa import check_encoder
+from .files_lasa import StrPath
+
+HEAD_TYPES = ("cnn-cnn",)
+
+
+def _from_encoder(name: str) -> property:
+    return property(lambda config: getattr(config.text_config, name), doc=f"The encoder's `{name}`.")
+
+
+class LaSAConfig(SavesOwnCode, PreTrainedConfig):
+    """Settings of the span head, and the encoder's own config.
+
+    A setting that belongs to the encoder, such as `hidden_dropout_prob`, goes to `text_config`, whether it is given
+    here, passed to `from_pretrained` or assigned later.
+
+    Args:
+        text_config: The encoder's config, or its `to_dict()`. BERT-base if left out.
+        head_type: How the head reads spans: `"cnn-cnn"`, a convolution within spans and another across them.
+        kernel_size: The width of both convolutions. Odd, because windows are centred.
+        classifier_dropout: Dropout after each level of the head.
+        skip_padding: Whether the encoder computes on real tokens only. The results are the same either way.
+        format_version: The version of the checkpoint format.
+    """
+
+    model_type = "lasa"
+    sub_configs = {"text_config": AutoConfig}
+    keys_to_ignore_at_inference = ["span_vectors"]
+
+    text_config: Any = None
+    head_type: str = "cnn-cnn"
+    kernel_size: int = 3
+    classifier_dropout: float = 0.1
+    skip_padding: bool = True
+    format_version: int = FORMAT_VERSION
+
+    hidden_size = _from_encoder("hidden_size")
+    vocab_size = _from_encoder("vocab_size")
+    num_hidden_layers = _from_encoder("num_hidden_layers")
+    num_attention_heads = _from_encoder("num_attention_heads")
+    max_position_embeddings = _from_encoder("max_position_embeddings")
+    pad_token_id = _from_encoder("pad_token_id")
+    bos_token_id = _from_encoder("bos_token_id")
+    eos_token_id = _from_encoder("eos_token_id")
+
+    # As a dataclass this would compare its declared fields alone.
+    __eq__ = PreTrainedConfig.__eq__
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        check_format_version(self.format_version, "This LaSA config")
+        self.text_config = _to_encoder_config(self.text_config)
+        kwargs["auto_map"] = dict(MODEL_AUTO_MAP)
+        super().__post_init__(**kwargs)
+        self.check_settings()
+
+    def check_settings(self) -> None:
+        """Raise a `ValueError` for a setting that cannot work."""
+        check_encoder(self.text_config)
+        if self.head_type not in HEAD_TYPES:
+            raise ValueError(f"`head_type` has to be one of {HEAD_TYPES}, not {self.head_type!r}.")
+        if type(self.kernel_size) is not int or self.kernel_size < 1 or self.kernel_size % 2 == 0:
+            raise ValueError(f"`kernel_size` has to be a positive odd number, not {self.kernel_size!r}.")
+        if not isinstance(self.classifier_dropout, int | float) or not 0 <= self.classifier_dropout < 1:
+            raise ValueError(f"`classifier_dropout` has to be from 0 to below 1, not {self.classifier_dropout!r}.")
+        if not isinstance(self.skip_padding, bool):
+            raise ValueError(f"`skip_padding` has to be True or False, not {self.skip_padding!r}.")
+
+    def _belongs_to_encoder(self, name: str) -> bool:
+        encoder = self.__dict__.get("text_config")
+        # The Trainer sets `use_cache` on every config and expects to find it there.
+        if not isinstance(encoder, PreTrainedConfig) or name.startswith("_") or name == "use_cache":
+            return False
+        if name in self.__dataclass_fields__ or hasattr(PreTrainedConfig, name):
+            return False
+        forwarded = isinstance(getattr(type(self), name, None), property)
+        return forwarded or name in encoder.attribute_map or name in (f.name for f in dataclasses.fields(encoder))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._belongs_to_encoder(name):
+            setattr(self.text_config, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self | tuple[Self, dict[str, Any]]:
+        if (model_type := config_dict.get("model_type", cls.model_type)) != cls.model_type:
+            raise ValueError(
+                f"This is a plain {model_type!r} checkpoint, not a LaSA one. Load it with `from_encoder_pretrained`, "
+                "or convert it with `lasa init`."
+            )
+        return_unused = kwargs.pop("return_unused_kwargs", False)
+        config, unused = super().from_dict(config_dict, return_unused_kwargs=True, **kwargs)
+        for name in [name for name in unused if config._belongs_to_encoder(name)]:
+            setattr(config, name, unused.pop(name))
+        config.check_settings()
+        return (config, unused) if return_unused else config
+
+    def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
+        self.check_settings()
+        save_code(save_directory)
+        super().save_pretrained(str(save_directory), push_to_hub=push_to_hub, **kwargs)
+
+
+def _to_encoder_config(value: PreTrainedConfig | dict[str, Any] | None) -> PreTrainedConfig:
+    if value is None:
+        return BertConfig()
+    if isinstance(value, PreTrainedConfig):
+        return copy.deepcopy(value)
+    settings = dict(value)
+    model_type = settings.pop("model_type", None)
+    # Only Transformers' own classes: trusting a checkpoint's code does not extend to code that its config names.
+    if model_type not in CONFIG_MAPPING:
+        raise ValueError(f"`text_config` needs a `model_type` that this Transformers knows, not {model_type!r}.")
+    settings.pop("auto_map", None)
+    return CONFIG_MAPPING[model_type](**settings)

@@ -1,0 +1,288 @@
+"""The LaSA models."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any, Self
+
+from torch import Tensor, nn
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers.loss.loss_utils import ForSequenceClassificationLoss, ForTokenClassification
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
+
+from .checkpoint_lasa import SavesOwnCode
+from .configuration_lasa import LaSAConfig
+from .encoders_lasa import (
+    PACKABLE,
+    build_encoder,
+    check_encoder,
+    position_limit,
+    position_padding_index,
+    without_pooler,
+)
+from .files_lasa import StrPath
+from .heads_lasa import SequenceHead, TokenHead
+from .packing_lasa import ATTENTION_NAME
+from .span_ids_lasa import check_span_ids
+from .unpadding_lasa import run_encoder
+
+_DOWNLOAD_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+_WEIGHT_FILE_ARGUMENTS = ("use_safetensors", "variant", "dtype")
+
+
+@dataclass
+class LaSAClassifierOutput(ModelOutput):
+    """What the task models return.
+
+    Args:
+        loss: Present when `labels` are given.
+        logits: `(batch, labels)` for sequences, `(batch, length, labels)` for tokens.
+        hidden_states: With `output_hidden_states=True`, each layer's `(batch, length, hidden)`; zero at padding.
+        attentions: With `output_attentions=True`, each layer's `(batch, heads, length, length)`; zero at padding.
+        span_vectors: With `output_span_vectors=True`, `(batch, spans, hidden)`. Span `i` is at index `i - 1`, and
+            zeros follow a row's last span.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
+    span_vectors: Tensor | None = None
+
+
+class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
+    """Loading and saving, shared by the LaSA models."""
+
+    config_class = LaSAConfig
+    base_model_prefix = "lasa"
+    supports_gradient_checkpointing = True
+    # These leave the choice to the encoder, which refuses what it lacks.
+    _supports_sdpa = True
+    _supports_flash_attn = True
+    _supports_flex_attn = True
+    _supports_attention_backend = True
+
+    @classmethod
+    def from_encoder_pretrained(cls, encoder_name_or_path: StrPath, **kwargs: Any) -> Self:
+        """Put LaSA on a plain pre-trained encoder. A task model's head starts untrained.
+
+        Args:
+            encoder_name_or_path: A Hub name or a folder.
+            **kwargs: What `from_pretrained` takes, with settings of `LaSAConfig` or of the encoder's config.
+
+        Example:
+            >>> LaSAForSequenceClassification.from_encoder_pretrained("google-bert/bert-base-uncased", num_labels=3)
+        """
+        download = {name: kwargs.pop(name) for name in _DOWNLOAD_ARGUMENTS if name in kwargs}
+        weight_files = {name: kwargs.pop(name) for name in _WEIGHT_FILE_ARGUMENTS if name in kwargs}
+        # An encoder's own code could not be loaded again from inside a LaSA checkpoint.
+        kwargs.pop("trust_remote_code", None)
+        encoder_config = AutoConfig.from_pretrained(encoder_name_or_path, trust_remote_code=False, **download)
+        check_encoder(encoder_config)
+        encoder, loading = AutoModel.from_pretrained(
+            encoder_name_or_path,
+            config=encoder_config,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **without_pooler(encoder_config),
+            **download,
+            **weight_files,
+        )
+        _check_weights_were_found(encoder, loading["missing_keys"], "", encoder_name_or_path)
+
+        config, kwargs = LaSAConfig.from_dict({"text_config": encoder.config}, return_unused_kwargs=True, **kwargs)
+        prefix = cls._encoder_prefix()
+        weights = {prefix + name: tensor for name, tensor in encoder.state_dict().items()}
+        return cls.from_pretrained(None, config=config, state_dict=weights, dtype=encoder.dtype, **kwargs)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: StrPath | None, *args: Any, **kwargs: Any) -> Any:
+        """Transformers' `from_pretrained`, but refusing a checkpoint that holds none of the encoder's weights."""
+        wants_loading_info = kwargs.pop("output_loading_info", False)
+        model, loading = super().from_pretrained(
+            pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
+        )
+        encoder = model.base_model.encoder
+        _check_weights_were_found(
+            encoder, loading["missing_keys"], cls._encoder_prefix(), pretrained_model_name_or_path
+        )
+        return (model, loading) if wants_loading_info else model
+
+    @classmethod
+    def _encoder_prefix(cls) -> str:
+        return "encoder." if issubclass(cls, LaSAModel) else f"{cls.base_model_prefix}.encoder."
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.base_model.encoder.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.base_model.encoder.set_input_embeddings(value)
+
+    def set_attn_implementation(self, *args: Any, **kwargs: Any) -> None:
+        super().set_attn_implementation(*args, **kwargs)
+        _allow_packing(self.base_model.encoder.config)
+
+
+def _allow_packing(encoder_config: PreTrainedConfig) -> None:
+    if encoder_config.model_type in PACKABLE and encoder_config._attn_implementation == "sdpa":
+        encoder_config._attn_implementation = ATTENTION_NAME
+
+
+def _check_weights_were_found(encoder: nn.Module, missing: set[str], prefix: str, source: StrPath | None) -> None:
+    if all(prefix + name in missing for name, _ in encoder.named_parameters()):
+        raise ValueError(
+            f"{source} holds none of the weights of this model's encoder. A plain encoder loads with "
+            "`from_encoder_pretrained`, and a LaSA checkpoint with `from_pretrained`."
+        )
+
+
+class LaSAModel(LaSAPreTrainedModel):
+    """The encoder alone, without a pooler or a span head, so that a base checkpoint holds no random weights."""
+
+    def __init__(self, config: LaSAConfig):
+        super().__init__(config)
+        config.check_settings()
+        self.encoder = build_encoder(config.text_config)
+        _allow_packing(self.encoder.config)
+        self._position_padding_index = position_padding_index(self.encoder)
+        self._takes_token_types = "token_type_ids" in inspect.signature(self.encoder.forward).parameters
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        span_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        **kwargs: Any,
+    ) -> BaseModelOutput:
+        """Encode a batch. Outputs have its padded shape and are zero at padding. `span_ids` is not used."""
+        shape = _batch_shape(input_ids, inputs_embeds)
+        if attention_mask is not None and attention_mask.shape != shape:
+            raise ValueError(
+                f"`attention_mask` has shape {tuple(attention_mask.shape)} and the input has {tuple(shape)}. "
+                "LaSA takes a padding mask with one value for each token."
+            )
+        inputs = {
+            "input_ids": input_ids,
+            "inputs_embeds": inputs_embeds,
+            "token_type_ids": token_type_ids if self._takes_token_types else None,
+            "position_ids": None if position_ids is None else position_ids.expand(shape),
+        }
+        config = self.config
+        options = {
+            "output_attentions": config.output_attentions if output_attentions is None else output_attentions,
+            "output_hidden_states": config.output_hidden_states
+            if output_hidden_states is None
+            else output_hidden_states,
+            "return_dict": True,
+        }
+        return run_encoder(
+            self.encoder,
+            {name: tensor for name, tensor in inputs.items() if tensor is not None},
+            None if attention_mask is None else attention_mask != 0,
+            options,
+            skip_padding=config.skip_padding,
+            max_length=position_limit(config.text_config, self._position_padding_index),
+            position_padding_index=self._position_padding_index,
+        )
+
+
+def _batch_shape(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> tuple[int, ...]:
+    if input_ids is not None and inputs_embeds is None:
+        shape = input_ids.shape
+    elif inputs_embeds is not None and input_ids is None:
+        shape = inputs_embeds.shape[:-1]
+    else:
+        raise ValueError("Pass exactly one of `input_ids` and `inputs_embeds`.")
+    if len(shape) != 2 or shape[0] == 0 or shape[1] == 0:
+        raise ValueError(f"The input has to be a non-empty (batch, length), not {tuple(shape)}.")
+    return shape
+
+
+class _LaSAClassifier(LaSAPreTrainedModel):
+    """An encoder and a span head. The two tasks differ in their head and loss."""
+
+    _head_class: type[nn.Module]
+
+    def __init__(self, config: LaSAConfig):
+        super().__init__(config)
+        self.num_labels = config.num_labels
+        self.lasa = LaSAModel(config)
+        # PEFT trains and saves the module of exactly this name, so the whole head is in it.
+        self.classifier = self._head_class(config)
+        self.post_init()
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        span_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        labels: Tensor | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        output_span_vectors: bool = False,
+        **kwargs: Any,
+    ) -> LaSAClassifierOutput:
+        """Classify a batch from `LaSATokenizer`. The arguments are those of Transformers' models, and two more.
+
+        Args:
+            span_ids: Required. 0 for special tokens and padding, and 1, 2, 3, … for each row's spans.
+            output_span_vectors: Whether to return a vector for each span.
+        """
+        span_ids = check_span_ids(span_ids, _batch_shape(input_ids, inputs_embeds), attention_mask)
+        encoded = self.lasa(
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            position_ids=position_ids,
+            inputs_embeds=inputs_embeds,
+            output_attentions=output_attentions,
+            output_hidden_states=output_hidden_states,
+            return_dict=True,
+        )
+        hidden = encoded.last_hidden_state
+        logits, span_vectors = self.classifier(hidden, span_ids.to(hidden.device), attention_mask, output_span_vectors)
+        return LaSAClassifierOutput(
+            loss=None if labels is None else self._loss(logits, labels, kwargs.get("num_items_in_batch")),
+            logits=logits,
+            hidden_states=encoded.hidden_states,
+            attentions=encoded.attentions,
+            span_vectors=span_vectors,
+        )
+
+    def _loss(self, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | None) -> Tensor:
+        raise NotImplementedError
+
+
+class LaSAForSequenceClassification(_LaSAClassifier):
+    """Single-label, multi-label or regression on a text or a pair; `config.problem_type` works as for BERT."""
+
+    _head_class = SequenceHead
+    # The loss is a mean, so the Trainer has to divide it by the accumulation steps.
+    accepts_loss_kwargs = False
+
+    def _loss(self, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | None) -> Tensor:
+        if self.config.problem_type in ("regression", "multi_label_classification") or self.num_labels == 1:
+            labels = labels.float()
+        return ForSequenceClassificationLoss(labels, logits.float(), self.config)
+
+
+class LaSAForTokenClassification(_LaSAClassifier):
+    """A label for each token, as in named-entity recognition. Tokens labelled -100 are left out of the loss."""
+
+    _head_class = TokenHead
+    # Batches hold unequal numbers of labels; only the Trainer's total makes accumulation equal to one large batch.
+    accepts_loss_kwargs = True
+
+    def _loss(self, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | None) -> Tensor:
+        return ForTokenClassification(logits, labels.contiguous(), self.config, num_items_in_batch=num_items_in_batch)

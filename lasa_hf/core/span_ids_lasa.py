@@ -1,0 +1,42 @@
+"""What the task models accept as `span_ids`."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .unpadding_lasa import needs_static_shapes
+
+_HOW_TO_GET_THEM = (
+    "LaSATokenizer makes them: load it from the checkpoint with `AutoTokenizer.from_pretrained`, or with "
+    "`LaSATokenizer.from_encoder_pretrained`, and pass all that it returns to the model."
+)
+
+
+def check_span_ids(span_ids: Tensor | None, shape: Sequence[int], attention_mask: Tensor | None) -> Tensor:
+    """Return valid `span_ids` as 64-bit integers, or raise a `ValueError` that says what is wrong."""
+    if span_ids is None:
+        raise ValueError(f"This model needs `span_ids` beside `input_ids`. {_HOW_TO_GET_THEM}")
+    if not isinstance(span_ids, Tensor) or span_ids.is_floating_point() or span_ids.dtype == torch.bool:
+        found = span_ids.dtype if isinstance(span_ids, Tensor) else type(span_ids).__name__
+        raise ValueError(f"`span_ids` has to be a tensor of integers, not {found}. {_HOW_TO_GET_THEM}")
+    span_ids = span_ids.long()
+    if needs_static_shapes():
+        return span_ids
+    if span_ids.shape != tuple(shape):
+        raise ValueError(
+            f"`span_ids` has shape {tuple(span_ids.shape)} and the input has {tuple(shape)}. Pad and truncate them "
+            "together, as LaSATokenizer and its `pad` do."
+        )
+
+    previous = torch.nn.functional.pad(span_ids, (1, -1))
+    wrong = (span_ids != 0) & (span_ids != previous) & (span_ids != previous.cummax(dim=1).values + 1)
+    if attention_mask is not None:
+        wrong |= (span_ids != 0) & (attention_mask == 0)
+    if wrong.any():
+        row, column = wrong.nonzero()[0].tolist()
+        raise ValueError(
+            f"`span_ids` is {int(span_ids[row, column])} in row {row}, position {column}. It has to be 0 for padding "
+            f"and special tokens, and count each row's spans 1, 2, 3, … in unbroken runs. {_HOW_TO_GET_THEM}"
+        )
+    return span_ids

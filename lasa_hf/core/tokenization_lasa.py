@@ -1,0 +1,292 @@
+"""The tokenizer: the encoder's own, with `span_ids` added."""
+
+import copy
+import importlib
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+from tokenizers import Tokenizer, pre_tokenizers, processors
+from transformers import AutoTokenizer, BatchEncoding, PreTrainedTokenizerFast
+
+from .alignment_lasa import Aligner
+from .checkpoint_lasa import FORMAT_VERSION, TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
+from .dictionary_lasa import PhraseDictionary
+from .files_lasa import StrPath
+from .segmenters_lasa import span_texts
+
+DICTIONARY_FILE = "dictionary.lasa.gz"
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INHERITED_SETTINGS = (
+    "model_max_length",
+    "padding_side",
+    "truncation_side",
+    "model_input_names",
+    "clean_up_tokenization_spaces",
+    "split_special_tokens",
+    "extra_special_tokens",
+    "name_or_path",
+)
+
+
+class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
+    """Any encoder's fast tokenizer, returning `span_ids` beside `input_ids`.
+
+    `span_ids` is 0 for special tokens and padding, and counts the spans 1, 2, 3, … on through a pair's second text.
+    Make one with `from_encoder_pretrained`, or load a saved one with `from_pretrained`.
+
+    Args:
+        dictionary: A `PhraseDictionary`, or the path of one or of a plain phrase list.
+        max_spans: The most spans in a row. Later pieces get span 0 and still reach the encoder.
+        max_span_length: The most pieces in a span, likewise.
+
+    Example:
+        >>> tokenizer = LaSATokenizer.from_encoder_pretrained("google-bert/bert-base-uncased")
+        >>> tokenizer.segment("She moved to New York.")
+        ['She moved to', 'New York', '.']
+    """
+
+    vocab_files_names = {"tokenizer_file": "tokenizer.json", "dictionary_file": DICTIONARY_FILE}
+
+    def __init__(
+        self,
+        *args: Any,
+        dictionary: PhraseDictionary | StrPath | None = None,
+        dictionary_file: str | None = None,
+        max_spans: int | None = None,
+        max_span_length: int | None = None,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ):
+        check_format_version(format_version, "This LaSA tokenizer")
+        for name, cap in (("max_spans", max_spans), ("max_span_length", max_span_length)):
+            if cap is not None and (type(cap) is not int or cap < 1):
+                raise ValueError(f"`{name}` has to be a positive number or None, not {cap!r}.")
+        dictionary = dictionary_file if dictionary is None else dictionary
+        if dictionary is None:
+            raise ValueError(
+                f"{kwargs.get('name_or_path') or 'This tokenizer'} has no {DICTIONARY_FILE}. For a plain encoder, use "
+                "`LaSATokenizer.from_encoder_pretrained`; otherwise restore that file or pass `dictionary=`."
+            )
+        self.dictionary = dictionary
+        self.max_spans = max_spans
+        self.max_span_length = max_span_length
+        self._lock = _PicklableLock()
+        self._auto_map = TOKENIZER_AUTO_MAP
+
+        # Passed as arguments, because those are what `save_pretrained` writes.
+        names = kwargs.pop("model_input_names", self.model_input_names)
+        super().__init__(
+            *args,
+            model_input_names=list(dict.fromkeys([*names, "span_ids"])),
+            max_spans=max_spans,
+            max_span_length=max_span_length,
+            format_version=FORMAT_VERSION,
+            **kwargs,
+        )
+        if "add_prefix_space" in kwargs:
+            for step in _byte_level_steps(self._tokenizer):
+                step.add_prefix_space = kwargs["add_prefix_space"]
+        self._reset_backend()
+
+    @classmethod
+    def from_encoder_pretrained(
+        cls,
+        encoder_name_or_path: StrPath,
+        dictionary: PhraseDictionary | StrPath | None = None,
+        *,
+        max_spans: int | None = None,
+        max_span_length: int | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Add spans to a plain encoder's tokenizer.
+
+        Args:
+            encoder_name_or_path: A Hub name or a folder.
+            dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
+            **kwargs: What `AutoTokenizer.from_pretrained` takes.
+        """
+        # Transformers hides the reason for an OSError in a tokenizer's constructor, and this fails sooner.
+        dictionary = _default_dictionary() if dictionary is None else _to_dictionary(dictionary)
+        kwargs.setdefault("trust_remote_code", False)
+        plain = AutoTokenizer.from_pretrained(encoder_name_or_path, **kwargs)
+        if not plain.is_fast:
+            raise ValueError(
+                f"LaSA needs character offsets, and {type(plain).__name__} gives none: it is not a fast tokenizer."
+            )
+        if plain.vocab_size <= len(plain.all_special_ids):
+            raise ValueError(f"{encoder_name_or_path} has no tokenizer files: only special tokens were found.")
+        return cls(
+            tokenizer_object=plain.backend_tokenizer,
+            dictionary=dictionary,
+            max_spans=max_spans,
+            max_span_length=max_span_length,
+            **{name: getattr(plain, name) for name in _INHERITED_SETTINGS},
+            **plain.special_tokens_map,
+        )
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        # The stock version takes `tokenizer.json` apart, and a subclass comes back as bare BPE.
+        return kwargs
+
+    @property
+    def dictionary(self) -> PhraseDictionary:
+        """The phrases that decide the spans. A `PhraseDictionary` or a path can be assigned."""
+        return self._dictionary
+
+    @dictionary.setter
+    def dictionary(self, value: PhraseDictionary | StrPath) -> None:
+        self._dictionary = _to_dictionary(value)
+
+    def segment(self, text: str) -> list[str]:
+        """The spans of a text, as slices of it."""
+        if not isinstance(text, str):
+            raise TypeError(f"`segment` takes one str, not {type(text).__name__}.")
+        return span_texts(text, self.dictionary)
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
+        text, text_pair = _as_plain_text(text), _as_plain_text(text_pair)
+        pre_split = kwargs.get("is_split_into_words", False)
+        with self._exclusive_backend(prefix_space=pre_split):
+            output = super()._encode_plus(text, text_pair, **kwargs)
+
+        batched = _holds_several(text, pre_split)
+        if not batched:
+            examples = [[text, text_pair] if text_pair else [text]]
+        elif text_pair is not None:
+            examples = [list(pair) for pair in zip(text, text_pair, strict=True)]
+        else:
+            examples = [item if _holds_several(item, pre_split) else [item] for item in text]
+
+        overflowing = "overflow_to_sample_mapping" in output
+        windows: list[list[Any]] = [[] for _ in examples]
+        owners = output["overflow_to_sample_mapping"] if overflowing else range(len(examples))
+        for owner, window in zip(owners, output.encodings, strict=True):
+            windows[int(owner)].append(window)
+
+        # The unknown token stands for a word of the text, so it belongs to a span.
+        special_ids = frozenset(self.all_special_ids) - {self.unk_token_id}
+        aligner = Aligner(self.dictionary, special_ids, self.max_spans, self.max_span_length)
+        rows = [row for example in zip(examples, windows, strict=True) for row in aligner.align(*example)]
+        tensor_type = kwargs.get("return_tensors")
+        single_row = not batched and not overflowing and tensor_type is None
+        output.update(BatchEncoding({"span_ids": rows[0] if single_row else rows}, tensor_type=tensor_type))
+        return output
+
+    @contextmanager
+    def _exclusive_backend(self, prefix_space: bool = False) -> Iterator[None]:
+        """The backend keeps a call's settings as state, so calls take turns and leave none behind."""
+        with self._lock.lock:
+            # Byte-level BPE would otherwise read pre-split words as if no spaces stood between them.
+            steps = _byte_level_steps(self._tokenizer) if prefix_space else []
+            changed = [step for step in steps if not step.add_prefix_space]
+            try:
+                for step in changed:
+                    step.add_prefix_space = True
+                yield
+            finally:
+                for step in changed:
+                    step.add_prefix_space = False
+                self._reset_backend()
+
+    def _reset_backend(self) -> None:
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+
+    def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
+        length = len(encoded_inputs["input_ids"])
+        if "span_ids" in encoded_inputs and len(encoded_inputs["span_ids"]) != length:
+            raise ValueError(
+                f"A row has {length} `input_ids` and {len(encoded_inputs['span_ids'])} `span_ids`. "
+                "Cut or extend them together."
+            )
+        padded = super()._pad(encoded_inputs, *args, padding_side=padding_side, **kwargs)
+        if "span_ids" in padded:
+            span_ids, zeros = list(padded["span_ids"]), [0] * (len(padded["input_ids"]) - length)
+            padded["span_ids"] = (
+                zeros + span_ids if (padding_side or self.padding_side) == "left" else span_ids + zeros
+            )
+        return padded
+
+    def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:
+        """Train a new vocabulary as Transformers does, keeping the dictionary."""
+        trainee = copy.copy(self)
+        trainee.init_kwargs = {**self.init_kwargs, "dictionary": self.dictionary}
+        return PreTrainedTokenizerFast.train_new_from_iterator(trainee, *args, **kwargs)
+
+    def save_pretrained(self, save_directory: StrPath, *args: Any, **kwargs: Any) -> tuple[str, ...]:
+        saved = copy.copy(self)
+        saved.__class__ = LaSATokenizer  # A subclass's name would reload as a plain tokenizer.
+        return PreTrainedTokenizerFast.save_pretrained(saved, save_directory, *args, **kwargs)
+
+    def _save_pretrained(
+        self,
+        save_directory: StrPath,
+        file_names: tuple[str, ...],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+    ) -> tuple[str, ...]:
+        with self._exclusive_backend():
+            saved = super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
+        path = os.path.join(
+            save_directory, f"{filename_prefix}-{DICTIONARY_FILE}" if filename_prefix else DICTIONARY_FILE
+        )
+        self.dictionary.save(path)
+        return (*saved, path, *save_code(save_directory))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Which warnings were shown must not change the `datasets` fingerprint.
+        return {**self.__dict__, "deprecation_warnings": {}}
+
+
+class _PicklableLock:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+
+def _default_dictionary() -> PhraseDictionary:
+    # By name, because a checkpoint's copy of this file has to import without the package.
+    try:
+        return importlib.import_module("lasa_hf.phrases").english_dictionary()
+    except ModuleNotFoundError as error:
+        if error.name != "lasa_hf":
+            raise
+        raise ValueError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.") from error
+
+
+def _to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
+    if isinstance(value, str | os.PathLike):
+        return PhraseDictionary.load(value)
+    if not isinstance(value, PhraseDictionary):
+        raise TypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
+    return value
+
+
+def _as_plain_text(value: Any) -> Any:
+    """Turn columns, arrays and tuples into lists, and lone surrogates, which the backend rejects, into U+FFFD."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, Iterable) and not isinstance(value, bytes | Mapping | set | frozenset):
+        return [_as_plain_text(item) for item in value]
+    return value
+
+
+def _holds_several(item: Any, pre_split: bool) -> bool:
+    """Whether this is a batch or a pair, as opposed to one text."""
+    return isinstance(item, list) and (not pre_split or (bool(item) and isinstance(item[0], list)))
+
+
+def _byte_level_steps(backend: Tokenizer) -> list[Any]:
+    steps: list[Any] = []
+    for step in (backend.pre_tokenizer, backend.post_processor):
+        steps.extend(step if isinstance(step, pre_tokenizers.Sequence | processors.Sequence) else [step])
+    kinds = (pre_tokenizers.ByteLevel, processors.ByteLevel, processors.RobertaProcessing)
+    return [step for step in steps if isinstance(step, kinds)]

@@ -1,0 +1,145 @@
+"""Running an encoder so that padding changes nothing and, where possible, costs nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+
+from .packing_lasa import ATTENTION_NAME, Packing
+
+# Moving tokens in and out of rows for attention costs a little, so packing has to save more than that.
+_MAX_PACKED_SHARE = 0.9
+# On a CPU, each new matrix shape in 16 bits costs a kernel build.
+_HALF_PRECISION_CPU_MULTIPLE = 32
+
+
+def needs_static_shapes() -> bool:
+    """Whether a graph is being recorded, so that no shape or branch may depend on the data."""
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()
+
+
+def first_real_position(mask: Tensor) -> Tensor:
+    return mask.int().argmax(dim=1)
+
+
+def run_encoder(
+    encoder: PreTrainedModel,
+    inputs: dict[str, Tensor],
+    mask: Tensor | None,
+    options: dict[str, Any],
+    *,
+    skip_padding: bool,
+    max_length: int | None,
+    position_padding_index: int | None,
+) -> BaseModelOutput:
+    """Encode a batch, padded on either side, into outputs of its shape that are zero at padding.
+
+    Args:
+        inputs: The encoder's per-token arguments, each `(rows, length, ...)`.
+        mask: Which tokens are real, or `None` if all are.
+        options: The encoder's other arguments.
+    """
+    length = next(iter(inputs.values())).shape[1]
+    static = needs_static_shapes()
+    if mask is None or (not static and mask.all()):
+        _check_length(length, max_length)
+        # DeBERTa warns about a missing mask; the others would only spend time finding that it masks nothing.
+        needs_mask = mask is not None and encoder.config._attn_implementation == "eager"
+        output = encoder(**inputs, attention_mask=mask.long() if mask is not None and needs_mask else None, **options)
+        return _restore(output, lambda hidden: hidden)
+
+    # Each row moves to the left edge, which gives its tokens the positions that they have alone.
+    columns = torch.arange(length, device=mask.device)
+    first = first_real_position(mask).unsqueeze(1)
+    width, packed_length = length, None
+    if not static:
+        longest, real_tokens = torch.stack([((columns + 1 - first) * mask).max(), mask.sum()]).tolist()
+        width = max(longest, 1) if skip_padding else length
+        _check_length(width, max_length)
+        if skip_padding and real_tokens and _can_pack(encoder, options):
+            packed_length = _packed_length(real_tokens, mask.shape[0] * width, encoder)
+    source = (columns[:width] + first) % length
+    rows = torch.arange(mask.shape[0], device=mask.device).unsqueeze(1)
+    inputs = {name: tensor[rows, source] for name, tensor in inputs.items()}
+    aligned_mask = mask[rows, source]
+
+    if packed_length is None:
+        output = encoder(**inputs, attention_mask=aligned_mask.long(), **options)
+        back = (columns - first).clamp(0, width - 1)
+        return _restore(
+            output,
+            lambda hidden: torch.where(mask.unsqueeze(2), hidden[rows, back], 0.0),
+            lambda weights: _restore_attention(weights, back, mask),
+        )
+
+    packing = Packing(aligned_mask, packed_length)
+    if "position_ids" not in inputs:
+        inputs["position_ids"] = _positions(aligned_mask, inputs.get("input_ids"), position_padding_index)
+    packed = {name: packing.pack(tensor) for name, tensor in inputs.items()}
+    # Transformers passes a 4D mask through as it is, so this one keeps it from building a length × length one.
+    output = encoder(**packed, attention_mask=mask.new_ones(1, 1, 1, 1), lasa_packing=packing, **options)
+    slots = mask.flatten().nonzero().squeeze(1)
+
+    def unpack(hidden: Tensor) -> Tensor:
+        padded = hidden.new_zeros(mask.numel(), hidden.shape[2])
+        return padded.index_copy_(0, slots.to(hidden.device), hidden[0, : len(slots)]).unflatten(0, mask.shape)
+
+    return _restore(output, unpack)
+
+
+def _check_length(length: int, max_length: int | None) -> None:
+    if max_length is not None and not needs_static_shapes() and length > max_length:
+        raise ValueError(
+            f"The input has {length} pieces to a row, and this encoder takes at most {max_length}. "
+            f"Tokenize with `truncation=True, max_length={max_length}`."
+        )
+
+
+def _can_pack(encoder: PreTrainedModel, options: dict[str, Any]) -> bool:
+    config = encoder.config
+    # Chunked feed-forward layers need a length that their chunk size divides.
+    unpackable = options["output_attentions"] or config.chunk_size_feed_forward
+    return config._attn_implementation == ATTENTION_NAME and not unpackable
+
+
+def _packed_length(real_tokens: int, slots: int, encoder: PreTrainedModel) -> int | None:
+    """The length to pack to, or `None` if that would save too little."""
+    length = real_tokens
+    if encoder.device.type == "cpu" and (torch.is_autocast_enabled("cpu") or encoder.dtype.itemsize == 2):
+        length += -length % _HALF_PRECISION_CPU_MULTIPLE
+    return length if length <= _MAX_PACKED_SHARE * slots else None
+
+
+def _positions(mask: Tensor, input_ids: Tensor | None, padding_index: int | None) -> Tensor:
+    """The positions that the encoder would give these rows unpacked."""
+    columns = torch.arange(mask.shape[1], device=mask.device).expand_as(mask)
+    if padding_index is None:
+        return columns
+    if input_ids is None:
+        return columns + padding_index + 1
+    counted = input_ids != padding_index
+    return counted.cumsum(dim=1) * counted + padding_index
+
+
+def _restore_attention(weights: Tensor, back: Tensor, mask: Tensor) -> Tensor:
+    rows = torch.arange(mask.shape[0], device=mask.device)[:, None, None]
+    restored = weights[rows, :, back[:, :, None], back[:, None, :]].permute(0, 3, 1, 2)
+    return torch.where(mask[:, None, :, None] & mask[:, None, None, :], restored, 0.0)
+
+
+def _restore(
+    output: BaseModelOutput,
+    restore_hidden: Callable[[Tensor], Tensor],
+    restore_attention: Callable[[Tensor], Tensor] = lambda weights: weights,
+) -> BaseModelOutput:
+    def each(tensors: tuple[Tensor | None, ...] | None, restore: Callable[[Tensor], Tensor]) -> Any:
+        return None if tensors is None else tuple(None if tensor is None else restore(tensor) for tensor in tensors)
+
+    return BaseModelOutput(
+        last_hidden_state=restore_hidden(output.last_hidden_state),
+        hidden_states=each(output.hidden_states, restore_hidden),
+        attentions=each(output.attentions, restore_attention),
+    )
