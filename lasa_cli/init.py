@@ -1,0 +1,22 @@
+"""`lasa init`."""
+
+import argparse
+import sys
+
+from .terminal import printable
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    summary = "Make a LaSA base checkpoint from a plain encoder."
+    parser = commands.add_parser("init", help=summary, description=summary)
+    parser.add_argument("encoder", metavar="ENCODER", help="a Hub name or a folder")
+    parser.add_argument("output", metavar="OUT", help="a new or empty folder")
+    parser.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
+    parser.set_defaults(handler=_init)
+
+
+def _init(args: argparse.Namespace) -> None:
+    from lasa_hf.workflows import init_checkpoint
+
+    init_checkpoint(args.encoder, args.output, args.dictionary)
+    print(f"Saved a LaSA base checkpoint in {printable(args.output)}.", file=sys.stderr)
