@@ -117,7 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _describe(self, repo):
         siblings = [{"rfilename": name} for name in self.server.repos[repo]]
-        self._reply({"id": repo, "sha": self.server.commit_hash(repo), "siblings": siblings})
+        self._reply({"id": repo, "sha": self.server.commit_hash(repo), "siblings": siblings, "tags": []})
 
     def _list(self, repo, folder):
         prefix = f"{folder.strip('/')}/" if folder else ""

@@ -88,3 +88,11 @@ def save_encoder(architecture, folder, **settings):
         AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def without_dropout(model):
+    """Make a model in training mode deterministic."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    return model

@@ -106,6 +106,8 @@ def parse(text: str, path: StrPath) -> DictionaryContents:
 
     divide = text.find("\n\n", header_end)
     phrases, counts = (text[header_end + 1 : divide + 1], text[divide + 2 :]) if divide >= 0 else ("", "")
+    if counts.endswith("\n"):
+        counts = f"{counts.rstrip()}\n".lstrip()  # Editors add blank lines.
     contents = DictionaryContents(phrases, counts, *map(header.get, ("max_words", "source", "license")))
     if len(contents) != header.get("entries"):
         raise ValueError(

@@ -2,11 +2,13 @@
 
 import copy
 import importlib
+import json
 import os
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 from tokenizers import Tokenizer, pre_tokenizers, processors
@@ -15,7 +17,7 @@ from transformers import AutoTokenizer, BatchEncoding, PreTrainedTokenizerFast
 from .alignment_lasa import Aligner
 from .checkpoint_lasa import FORMAT_VERSION, TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .dictionary_lasa import PhraseDictionary
-from .files_lasa import StrPath
+from .files_lasa import StrPath, write_atomically
 from .segmenters_lasa import span_texts
 
 DICTIONARY_FILE = "dictionary.lasa.gz"
@@ -110,7 +112,6 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
             **kwargs: What `AutoTokenizer.from_pretrained` takes.
         """
-        # Transformers hides the reason for an OSError in a tokenizer's constructor, and this fails sooner.
         dictionary = _default_dictionary() if dictionary is None else _to_dictionary(dictionary)
         kwargs.setdefault("trust_remote_code", False)
         plain = AutoTokenizer.from_pretrained(encoder_name_or_path, **kwargs)
@@ -131,7 +132,10 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
-        # The stock version takes `tokenizer.json` apart, and a subclass comes back as bare BPE.
+        """Leave `tokenizer.json` whole: the stock version takes it apart, and a subclass comes back as bare BPE."""
+        # Read here, because Transformers hides the reason for an OSError in the constructor.
+        if kwargs.get("dictionary") is not None:
+            kwargs["dictionary"] = _to_dictionary(kwargs["dictionary"])
         return kwargs
 
     @property
@@ -219,11 +223,6 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         trainee.init_kwargs = {**self.init_kwargs, "dictionary": self.dictionary}
         return PreTrainedTokenizerFast.train_new_from_iterator(trainee, *args, **kwargs)
 
-    def save_pretrained(self, save_directory: StrPath, *args: Any, **kwargs: Any) -> tuple[str, ...]:
-        saved = copy.copy(self)
-        saved.__class__ = LaSATokenizer  # A subclass's name would reload as a plain tokenizer.
-        return PreTrainedTokenizerFast.save_pretrained(saved, save_directory, *args, **kwargs)
-
     def _save_pretrained(
         self,
         save_directory: StrPath,
@@ -231,6 +230,10 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
+        if type(self) is not LaSATokenizer:
+            # A subclass's name would reload as a plain tokenizer.
+            settings = json.loads(Path(file_names[0]).read_bytes()) | {"tokenizer_class": LaSATokenizer.__name__}
+            write_atomically(file_names[0], json.dumps(settings, indent=2).encode())
         with self._exclusive_backend():
             saved = super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
         path = os.path.join(

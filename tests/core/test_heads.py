@@ -1,0 +1,102 @@
+"""The heads against a slow loop over the method's equations."""
+
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.testing import assert_close
+from transformers import BertConfig
+
+from lasa_hf import LaSAConfig
+from lasa_hf.core.heads_lasa import SequenceHead, TokenHead
+
+WIDTH = 4
+# Each row is a list of runs: a span's length, or 0 for a piece in no span.
+batches = st.lists(st.lists(st.integers(0, 4), max_size=6), min_size=1, max_size=4)
+kernel_sizes = st.sampled_from([1, 3, 5])
+
+
+def convolve(layer, vectors):
+    """ReLU(W [v_{j-r} ; … ; v_{j+r}] + b) for each j, with zeros outside the list."""
+    reach = layer.kernel_size // 2
+    padded = [torch.zeros(WIDTH)] * reach + vectors + [torch.zeros(WIDTH)] * reach
+    weight, bias = layer.projection.weight, layer.projection.bias
+    return [(weight @ torch.cat(padded[j : j + layer.kernel_size]) + bias).relu() for j in range(len(vectors))]
+
+
+def maximum(vectors):
+    return torch.stack(vectors).amax(0) if vectors else torch.zeros(WIDTH)
+
+
+def pieces_by_span(hidden, span_ids):
+    return [[t for t, i in zip(hidden, span_ids, strict=True) if i == n] for n in range(1, max(span_ids) + 1)]
+
+
+def make_batch(rows):
+    span_ids = []
+    for runs in rows:
+        row = [0]
+        for run in runs:
+            row += [max(row) + 1] * run or [0]
+        span_ids.append(torch.tensor(row))
+    span_ids = torch.nn.utils.rnn.pad_sequence(span_ids, batch_first=True)
+    return torch.randn(*span_ids.shape, WIDTH, requires_grad=True), span_ids
+
+
+def make_head(head_class, kernel_size):
+    torch.manual_seed(0)
+    config = LaSAConfig(text_config=BertConfig(hidden_size=WIDTH), kernel_size=kernel_size, num_labels=3)
+    return head_class(config).eval()
+
+
+def assert_same_with_gradients(found, expected, inputs):
+    assert_close(found, expected)
+    weights = torch.randn_like(found)
+    gradients = (torch.autograd.grad(out, inputs, weights, materialize_grads=True) for out in (found, expected))
+    assert_close(*gradients)
+
+
+@given(batches, kernel_sizes)
+@settings(max_examples=60)
+def test_sequence_head(rows, kernel_size):
+    head = make_head(SequenceHead, kernel_size)
+    hidden, span_ids = make_batch(rows)
+    logits, span_vectors = head(hidden, span_ids, None, True)
+
+    expected = []
+    for row, ids, found_spans in zip(hidden, span_ids.tolist(), span_vectors, strict=True):
+        spans = [maximum(convolve(head.within_spans, pieces)) for pieces in pieces_by_span(row, ids)]
+        assert_close(list(found_spans), spans + [torch.zeros(WIDTH)] * (int(span_ids.max()) - len(spans)))
+        expected.append(head.sequence_output(torch.cat([maximum(convolve(head.across_spans, spans)), row[0]])))
+    assert_same_with_gradients(logits, torch.stack(expected), [hidden, *head.parameters()])
+
+
+@given(batches, kernel_sizes)
+@settings(max_examples=60)
+def test_token_head(rows, kernel_size):
+    head = make_head(TokenHead, kernel_size)
+    hidden, span_ids = make_batch(rows)
+    logits, span_vectors = head(hidden, span_ids, None, True)
+
+    expected = []
+    for row, ids, found_spans in zip(hidden, span_ids.tolist(), span_vectors, strict=True):
+        convolved = [convolve(head.within_spans, pieces) for pieces in pieces_by_span(row, ids)]
+        assert_close(list(found_spans[: len(convolved)]), list(map(maximum, convolved)))
+        context = [convolved[number - 1].pop(0) if number else torch.zeros(WIDTH) for number in ids]
+        expected.append(head.token_output(torch.cat([torch.stack(context), row], dim=1)))
+    assert_same_with_gradients(logits, torch.stack(expected), [hidden, *head.parameters()])
+
+
+def test_the_work_is_on_real_pieces_and_spans_only():
+    head = make_head(SequenceHead, 3)
+    rows_seen = []
+    for level in (head.within_spans, head.across_spans):
+        level.projection.register_forward_pre_hook(lambda _, inputs: rows_seen.append(len(inputs[0])))
+    head(*make_batch([[40], [1] * 30, [2]]), None, False)
+    assert rows_seen == [72, 32]
+
+
+def test_a_batch_without_spans_reaches_every_parameter():
+    # DDP stops at a parameter without a gradient.
+    head = make_head(SequenceHead, 3)
+    head(*make_batch([[0]]), None, False)[0].sum().backward()
+    assert all(parameter.grad is not None for parameter in head.parameters())

@@ -1,0 +1,100 @@
+"""Checkpoints in a fresh process, with the package and without it."""
+
+import ast
+import json
+import shutil
+import sys
+
+import pytest
+import torch
+from datasets.fingerprint import Hasher
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from lasa_hf.workflows import init_checkpoint
+from tests import tiny
+from tests.processes import ROOT, WITHOUT_PACKAGE, python
+
+CORE = sorted((ROOT / "lasa_hf/core").glob("*_lasa.py"))
+
+LOAD_AND_SAVE = f"""
+import json, sys
+from datasets.fingerprint import Hasher
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(sys.argv[1], trust_remote_code=True)
+model = AutoModelForSequenceClassification.from_pretrained(sys.argv[1], trust_remote_code=True)
+logits = model(**tokenizer({tiny.TEXTS!r}, padding=True, return_tensors="pt")).logits
+model.save_pretrained(sys.argv[2])
+tokenizer.save_pretrained(sys.argv[2])
+modules = [type(each).__module__.split(".")[0] for each in (tokenizer, model, model.config)]
+print(json.dumps({{"logits": logits.tolist(), "modules": modules, "fingerprint": Hasher.hash(tokenizer)}}))
+"""
+
+
+def logits_of(folder):
+    batch = AutoTokenizer.from_pretrained(folder)(tiny.TEXTS, padding=True, return_tensors="pt")
+    return AutoModelForSequenceClassification.from_pretrained(folder)(**batch).logits
+
+
+@pytest.fixture
+def trained(base_folder, tmp_path):
+    for auto in (AutoTokenizer, AutoModelForSequenceClassification):
+        auto.from_pretrained(base_folder("roberta")).save_pretrained(tmp_path / "saved")
+    return tmp_path / "saved"
+
+
+def test_save_move_load_and_save_again(trained, tmp_path):
+    expected = logits_of(trained)
+    trained.rename(tmp_path / "moved")
+    steps = [(WITHOUT_PACKAGE, "moved", "second", "transformers_modules"), ("", "second", "third", "lasa_hf")]
+    for prelude, source, target, module in steps:
+        result = json.loads(python("-c", prelude + LOAD_AND_SAVE, source, target, cwd=tmp_path).stdout)
+        assert result["modules"] == [module] * 3
+        torch.testing.assert_close(torch.tensor(result["logits"]), expected)
+        for name in ["config.json", "tokenizer.json", "dictionary.lasa.gz", *(path.name for path in CORE)]:
+            assert (tmp_path / target / name).read_bytes() == (tmp_path / "moved" / name).read_bytes(), name
+    assert torch.equal(logits_of(tmp_path / "third"), expected)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path)
+        tokenizer = AutoTokenizer.from_pretrained("second", trust_remote_code=True, local_files_only=True)
+    assert Hasher.hash(tokenizer) == result["fingerprint"]
+
+
+def test_a_broken_install_is_not_hidden_by_the_copy(trained, tmp_path):
+    (tmp_path / "lasa_hf.py").write_text("import a_missing_dependency")
+    result = python(trained / "auto_lasa.py", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)}, check=False)
+    assert result.stderr.strip().endswith("No module named 'a_missing_dependency'")
+
+
+def test_what_a_checkpoint_holds(trained):
+    data = {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "dictionary.lasa.gz"}
+    assert {path.name for path in trained.iterdir()} == data | {path.name for path in CORE}
+
+
+@pytest.mark.parametrize("auto", [AutoTokenizer, AutoModelForSequenceClassification])
+def test_the_model_and_the_tokenizer_each_write_the_code(base_folder, tmp_path, auto):
+    auto.from_pretrained(base_folder()).save_pretrained(tmp_path)
+    assert sorted(path.name for path in tmp_path.glob("*.py")) == [path.name for path in CORE]
+
+
+@pytest.mark.parametrize("path", CORE, ids=lambda path: path.name)
+def test_the_copied_code_needs_only_torch_and_transformers(path):
+    allowed = sys.stdlib_module_names | {"numpy", "regex", "tokenizers", "torch", "transformers"}
+    if path.name == "auto_lasa.py":
+        allowed |= {"lasa_hf"}
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            assert {alias.name.split(".")[0] for alias in node.names} <= allowed
+        elif isinstance(node, ast.ImportFrom) and node.level:
+            assert node.level == 1
+            assert path.with_name(f"{node.module}.py") in CORE
+        elif isinstance(node, ast.ImportFrom):
+            assert node.module.split(".")[0] in allowed
+
+
+def test_a_failed_init_leaves_nothing(encoder_folder, tmp_path):
+    shutil.copytree(encoder_folder(), tmp_path / "encoder", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(ValueError, match="has no tokenizer files"):
+        init_checkpoint(tmp_path / "encoder", tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["encoder"]

@@ -1,0 +1,71 @@
+"""Pushing and loading by name, with the real huggingface_hub client against a loopback stand-in."""
+
+import json
+
+import pytest
+import torch
+
+from tests import tiny
+from tests.hub_stand_in import HubStandIn
+from tests.integration.test_checkpoints import CORE
+from tests.processes import WITHOUT_PACKAGE, python
+
+PRELUDE = f"""
+import json, sys
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import Trainer, TrainingArguments, pipeline
+
+def logits(name, **options):
+    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    model = AutoModelForSequenceClassification.from_pretrained(name, **options)
+    return model(**tokenizer({tiny.TEXTS!r}, padding=True, return_tensors="pt")).logits.tolist()
+"""
+
+PUSH = """
+import lasa_hf
+AutoModel.from_pretrained(sys.argv[1]).push_to_hub("org/lasa-bert-base")
+AutoTokenizer.from_pretrained(sys.argv[1]).push_to_hub("org/lasa-bert-base")
+
+tokenizer = AutoTokenizer.from_pretrained("org/lasa-bert-base")
+model = AutoModelForSequenceClassification.from_pretrained("org/lasa-bert-base", num_labels=3)
+rows = [{**tokenizer(text), "labels": label} for label, text in enumerate(["good", "bad", "new york"])]
+arguments = TrainingArguments("out", max_steps=2, save_steps=1, push_to_hub=True, hub_model_id="org/trained")
+trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
+trainer.train()
+trainer.push_to_hub()
+
+for part in (model, tokenizer):
+    part.save_pretrained("out")
+    part.save_pretrained("out", push_to_hub=True, repo_id=f"org/{type(part).__name__}")
+print("\\n" + json.dumps({"local": logits("out"), "hub": logits("org/trained")}))
+"""
+
+LOAD = """
+pipe = pipeline("text-classification", "org/trained", trust_remote_code=True)
+print(json.dumps({"hub": logits("org/trained", trust_remote_code=True), "label": pipe("good")[0]["label"]}))
+"""
+
+
+@pytest.fixture(scope="module")
+def pushed(base_folder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("push")
+    with HubStandIn() as hub:
+        result = python("-c", PRELUDE + PUSH, base_folder(), cwd=folder, env=hub.environment(folder))
+        yield hub, json.loads(result.stdout.splitlines()[-1])
+
+
+def test_a_pushed_model_loads_by_name(pushed, tmp_path):
+    hub, logits = pushed
+    assert logits["hub"] == logits["local"]
+    result = python("-c", WITHOUT_PACKAGE + PRELUDE + LOAD, cwd=tmp_path, env=hub.environment(tmp_path))
+    found = json.loads(result.stdout)
+    torch.testing.assert_close(found["hub"], logits["local"])
+    assert found["label"].startswith("LABEL_")
+
+    # No commit, even one in the middle of training, leaves a config without its code.
+    assert len(hub.history) == 4
+    assert len(hub.history["org/trained"]) >= 2
+    for commits in hub.history.values():
+        for files in commits:
+            assert {path.name for path in CORE} <= files
+    assert "dictionary.lasa.gz" in hub.history["org/trained"][0]

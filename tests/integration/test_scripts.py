@@ -1,0 +1,88 @@
+"""Our example scripts, and Transformers' own byte for byte."""
+
+import json
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from transformers import AutoTokenizer, pipeline
+
+from benchmarks.offline_glue import copy_metrics, write_task
+from tests.processes import ROOT, python
+from tests.tiny import TEXTS
+
+SENTENCES = [{"sentence": text, "label": index % 2, "idx": index} for index, text in enumerate(TEXTS * 2)]
+TAGGED = [
+    {"tokens": text.split(), "ner_tags": ["B-LOC" if word == "New" else "O" for word in text.split()]}
+    for text in TEXTS * 2
+]
+TRAINER = "--do_train --do_eval --max_steps 2 --use_cpu"
+FILES = "--train_file train.json --validation_file validation.json"
+# Each script's folder, rows and arguments.
+UPSTREAM = {
+    "run_glue.py": ("text-classification", SENTENCES, f"{TRAINER} --task_name cola --max_seq_length 32"),
+    "run_glue_no_trainer.py": ("text-classification", SENTENCES, "--task_name cola --max_train_steps 2"),
+    "run_classification.py": ("text-classification", SENTENCES, f"{TRAINER} {FILES} --text_column_names sentence"),
+    "run_ner.py": ("token-classification", TAGGED, f"{TRAINER} {FILES}"),
+}
+
+
+def write_splits(folder, rows, suffix):
+    lines = "".join(f"{json.dumps(row)}\n" for row in rows)
+    for split in ("train", "validation"):
+        (folder / f"{split}{suffix}").write_text(lines)
+    return lines
+
+
+def assert_trained(output, start, task):
+    pipe = pipeline(task, str(output), device="cpu")
+    before = type(pipe.model).from_pretrained(start)
+    assert type(pipe.tokenizer) is type(AutoTokenizer.from_pretrained(start))
+    assert not pipe.model.get_input_embeddings().weight.equal(before.get_input_embeddings().weight)
+    assert pipe(TEXTS[0], **({"ignore_labels": []} if task == "token-classification" else {}))
+
+
+@pytest.mark.parametrize("kind", ["lasa", "plain"])
+@pytest.mark.parametrize(
+    ("script", "task", "rows", "arguments", "metric"),
+    [
+        ("glue.py", "text-classification", SENTENCES, ["--task", "cola"], "eval_matthews"),
+        ("ner.py", "token-classification", TAGGED, [], "eval_f1"),
+    ],
+)
+def test_our_examples(base_folder, encoder_folder, tmp_path, monkeypatch, kind, script, task, rows, arguments, metric):
+    write_splits(tmp_path, rows, ".jsonl")
+    model = base_folder() if kind == "lasa" else encoder_folder()
+    common = ["--model", model, "--data_dir", tmp_path, "--output_dir", tmp_path / "out", "--max_steps", 2]
+    monkeypatch.setattr(sys, "argv", [script, *map(str, common), *arguments])
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+    runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
+    assert metric in json.loads((tmp_path / "out/eval_results.json").read_text())
+    assert_trained(tmp_path / "out", model, task)
+
+
+@pytest.mark.skipif("TRANSFORMERS_EXAMPLES" not in os.environ, reason="TRANSFORMERS_EXAMPLES is not set")
+@pytest.mark.parametrize("route", ["remote code", "lasa run"])
+@pytest.mark.parametrize("script", UPSTREAM)
+def test_upstream_scripts(base_folder, tmp_path, script, route):
+    task, rows, arguments = UPSTREAM[script]
+    lines = write_splits(tmp_path, rows, ".json")
+    write_task(tmp_path, "cola", lines, lines)
+    # Without this, the scripts fetch their metrics from the Hub.
+    offline = "EVALUATE_METRICS" in os.environ
+    if offline:
+        copy_metrics(tmp_path, Path(os.environ["EVALUATE_METRICS"]))
+
+    path = Path(os.environ["TRANSFORMERS_EXAMPLES"], task, script).resolve()
+    command = ["-m", "lasa_cli", "run", path] if route == "lasa run" else [path, "--trust_remote_code"]
+    if route == "remote code" and script == "run_glue_no_trainer.py":
+        command.append("True")
+    model = base_folder("roberta")
+    arguments = [*arguments.split(), "--model_name_or_path", model, "--output_dir", "out"]
+    env = {"HF_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": str(int(offline))}
+    python(*command, *arguments, cwd=tmp_path, env=env)
+    assert json.loads((tmp_path / "out/all_results.json").read_text())
+    assert_trained(tmp_path / "out", model, task)
