@@ -1,0 +1,163 @@
+"""Finding the columns that hold the texts and the labels."""
+
+import ast
+from collections.abc import Sequence
+from statistics import mean
+from typing import Any
+
+from . import names
+from .names import name_key
+from .numbers import is_number
+from .options import PAIR, TAGGING, ReadOptions, Schema
+from .table import Row, Table, cell_text, listed, quoted
+
+_MOST_LIST_CHARACTERS = 1 << 20
+
+
+def as_list(cell: Any) -> list[Any] | None:
+    """A cell's items if it is a list, or one that pandas wrote out as "['a', 'b']"."""
+    if isinstance(cell, list | tuple):
+        return list(cell)
+    if not isinstance(cell, str) or cell[:1] + cell[-1:] != "[]" or len(cell) > _MOST_LIST_CHARACTERS:
+        return None
+    # NumPy leaves out the commas, and Python would then join the items.
+    if "," not in cell.replace("','", ""):
+        cell = cell.replace("' '", "', '").replace("'\n '", "', '")
+    try:
+        items = ast.literal_eval(cell)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return items if isinstance(items, list) else None
+
+
+def _matches(table: Table, name: str) -> list[str]:
+    return [name] if name in table.columns else [other for other in table.columns if name_key(other) == name_key(name)]
+
+
+def find_column(table: Table, name: str, flag: str) -> str:
+    """A column by its name, however it is capitalised or spaced, or by its number from 1."""
+    if len(found := _matches(table, name)) == 1:
+        return found[0]
+    if name.isdecimal() and 1 <= int(name) <= len(table.columns):
+        return table.columns[int(name) - 1]
+    raise ValueError(f"{table.name} has no column {quoted(name)} for {flag}. It has {_shown(table, table.columns)}.")
+
+
+def _values(rows: Sequence[Row], column: str) -> list[str]:
+    return [text for row in rows if (text := cell_text(row.cells[column]).strip())]
+
+
+def _shown(table: Table, columns: Sequence[str]) -> str:
+    """Columns with a value of each, since a number alone says little."""
+    firsts = ((_values(table.sample, column) or [""])[0] for column in columns)
+    return listed(
+        [f"{quoted(name)} (such as {quoted(first[:30])})" for name, first in zip(columns, firsts, strict=True)], 12
+    )
+
+
+def _is_prose(table: Table, column: str) -> bool:
+    values = _values(table.sample, column)
+    if not values or len(set(values)) < len(values) / 4 or names.is_identifier(column):
+        return False
+    # Each character of a script without spaces counts as part of a word.
+    words = (
+        sum(any(map(str.isalpha, word)) for word in value[:200].split())
+        + sum(char > "\u0e00" for char in value[:20]) / 3
+        for value in values
+    )
+    return mean(words) >= 2
+
+
+def _named(columns: Sequence[str], keys: frozenset[str]) -> list[str]:
+    return [column for column in columns if name_key(column) in keys]
+
+
+def _remembered(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
+    """The training data's columns, if this table has them all."""
+    found = [_matches(table, column) for column in columns]
+    return tuple(match[0] for match in found) if all(len(match) == 1 for match in found) else ()
+
+
+def find_texts(table: Table, options: ReadOptions, known: Schema | None) -> tuple[str, ...]:
+    """The column of the text, and that of the second text of a pair."""
+    count = len(known.texts) if known and known.texts else 2 if options.task == PAIR or options.text_pair else None
+    if (known.task if known else options.task) == TAGGING:
+        count = 1
+    if count == 1 and options.text_pair:
+        raise ValueError("This task takes one text to a row, so --text-pair does not apply.")
+    second = (find_column(table, options.text_pair, "--text-pair"),) if options.text_pair else ()
+    if options.text:
+        if count == 2 and not second:
+            raise ValueError("This task takes two texts to a row. Name the second with --text-pair.")
+        return (find_column(table, options.text, "--text"), *second)
+    texts = _remembered(table, known.texts) if known and not second else ()
+    # The same number can be another column in another file.
+    if texts and all(not column.isdigit() or _is_prose(table, column) for column in texts):
+        return texts
+
+    taken = [*second, *(column for name in options.label_columns for column in _matches(table, name))]
+    free = [column for column in table.columns if column not in taken]
+    if not second:
+        pairs = [found for pair in names.PAIRS if (found := _remembered(table, pair)) and set(found) <= set(free)]
+        if len(pairs) == 1 and count != 1:
+            return pairs[0]
+    unlabelled = [column for column in free if name_key(column) not in names.SURE_LABELS | names.LIKELY_LABELS]
+    prose = [column for column in unlabelled if _is_prose(table, column)]
+    wanted = 2 if count == 2 and not second else 1
+    likely = _named(free, names.LIKELY_TEXTS)
+    if len(prose) > 1:
+        # Of a text and a label of several words, only the label repeats.
+        prose = [column for column in prose if column in likely or _mostly_distinct(table, column)] or prose
+    wordy = [column for column in unlabelled if not all(map(is_number, _values(table.sample, column)))]
+    varied = [column for column in wordy if _mostly_distinct(table, column)]
+    for candidates in (_named(free, names.SURE_TEXTS) if wanted == 1 else [], prose, likely, varied, wordy, free):
+        if len(candidates) == wanted:
+            return (*candidates, *second)
+        if len(candidates) > wanted:
+            break
+    if len(free) < wanted:
+        raise ValueError(f"{table.name} has too few columns for {'two texts' if count == 2 else 'a text'} to a row.")
+    flags = {1: "--text", 2: "--text and --text-pair", None: "--text, and the second of a pair with --text-pair"}
+    raise ValueError(f"{table.name}: the text could be in {_shown(table, candidates)}. Name it with {flags[count]}.")
+
+
+def _mostly_distinct(table: Table, column: str) -> bool:
+    values = _values(table.sample, column)
+    return len(set(values)) > 0.7 * len(values)
+
+
+def find_label(
+    table: Table, rows: Sequence[Row], taken: Sequence[str], options: ReadOptions, known: Schema | None
+) -> tuple[str, ...]:
+    """The column of the labels, or one column of 0 and 1 for each label."""
+    if options.label_columns:
+        return tuple(find_column(table, name, "--label") for name in options.label_columns)
+    if known and (remembered := _remembered(table, known.label)) and not set(remembered) & set(taken):
+        return remembered
+    free = [column for column in table.columns if column not in taken]
+    for keys in (names.SURE_LABELS, names.LIKELY_LABELS):
+        if len(candidates := _named(free, keys)) == 1:
+            return (candidates[0],)
+        if candidates:
+            break
+    candidates = candidates or [column for column in free if _could_be_label(column, _values(rows, column))]
+    if len(candidates) == 1:
+        return (candidates[0],)
+    if not candidates:
+        raise ValueError(
+            f"{table.name} has no column that looks like labels among {_shown(table, table.columns)}. "
+            "Name one with --label."
+        )
+    raise ValueError(
+        f"{table.name}: the label could be in {_shown(table, candidates)}. Name it with --label; "
+        "for columns of 0 and 1 that are one label each, repeat --label."
+    )
+
+
+def _could_be_label(column: str, values: list[str]) -> bool:
+    distinct = set(values)
+    if names.is_identifier(column) or len(distinct) < 2:
+        return False
+    counts_rows = len(distinct) == len(values) > 2 and all(map(str.isdigit, values))
+    is_free_text = len(distinct) == len(values) > 10 and not all(is_number(v) or as_list(v) for v in values)
+    return not counts_rows and not is_free_text

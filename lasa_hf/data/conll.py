@@ -1,0 +1,81 @@
+"""CoNLL columns: a word to a line, and a blank line after each sentence."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from .files import DataFile
+from .grid import most_common
+from .table import Row, Table, counted
+from .tags import is_entity_tag
+
+_DOCUMENT_START = "-DOCSTART-"
+_METADATA = re.compile(r"# ?[\w.]+ = |# (newdoc|newpar|id)\b")
+# CoNLL-U has ten columns, and extra lines for contractions (3-4) and elided words (5.1).
+_CONLLU_WIDTH, _CONLLU_TAGS = 10, 3
+_CONLLU_EXTRA = re.compile(r"\d+[-.]\d+")
+
+
+def _cells(line: str) -> list[str]:
+    """Only tabs and plain spaces separate: any other blank can be a word."""
+    line = line.rstrip(" \t\n")
+    if "\t" in line:
+        return [cell.strip(" ") for cell in line.split("\t")]
+    return [cell for cell in line.split(" ") if cell]
+
+
+def _word_lines(file: DataFile) -> list[list[str]]:
+    rows = (_cells(line) for line in file.head if not line.startswith(("#", _DOCUMENT_START)))
+    return [cells for cells in rows if cells]
+
+
+def looks_like_conll(file: DataFile) -> bool:
+    if any(line.startswith(_DOCUMENT_START) for line in file.head):
+        return True
+    words = _word_lines(file)
+    if not words or (width := most_common(map(len, words))) < 2:
+        return False
+    regular = [cells for cells in words if len(cells) == width and not any(" " in cell for cell in cells[:2])]
+    if len(regular) < 0.7 * len(words):
+        return False
+    if sum(is_entity_tag(cells[-1]) for cells in regular) >= 0.7 * len(words):
+        return True
+    sentences = sum(filled for filled, _ in groupby(file.head, lambda line: bool(line.strip())))
+    few_tags = len({cells[-1] for cells in regular}) <= len(regular) / 2
+    return len(regular) >= 0.95 * len(words) and few_tags and 2 < sentences <= len(words) / 2
+
+
+def read_conll(file: DataFile) -> Table:
+    words = _word_lines(file)
+    if not words:
+        raise ValueError(f"{file.name} holds no rows.")
+    width = most_common(map(len, words))
+    numbered = width > 2 and all(re.fullmatch(r"\d+([-.]\d+)?", cells[0]) for cells in words)
+    is_conllu = numbered and width == _CONLLU_WIDTH
+    columns = [str(number) for number in range(1, width + 1)]
+    columns[_CONLLU_TAGS if is_conllu else -1] = "tags"
+    columns[1 if numbered else 0] = "tokens"
+
+    def is_comment(line: str, cells: list[str]) -> bool:
+        """A hashtag or a lone "#" with the usual columns is a word."""
+        return line.startswith("#") and (numbered or len(cells) != width or _METADATA.match(line) is not None)
+
+    def rows() -> Iterator[Row]:
+        lines = ((number, line, _cells(line)) for number, line in enumerate(file.lines(), start=1))
+        for filled, block in groupby(lines, lambda item: bool(item[2]) and item[2][0] != _DOCUMENT_START):
+            sentence: list[list[str]] = []
+            for number, line, cells in block if filled else ():
+                if (not sentence and is_comment(line, cells)) or (is_conllu and _CONLLU_EXTRA.fullmatch(cells[0])):
+                    continue
+                if len(cells) != width:
+                    raise ValueError(
+                        f"{file.name}, line {number}: {counted(len(cells), 'column')} where the other words have "
+                        f"{width}. If this is not a CoNLL file, name its --input-format."
+                    )
+                if not sentence:
+                    place = f"the sentence at line {number}"
+                sentence.append(cells)
+            if sentence:
+                yield Row(place, dict(zip(columns, map(list, zip(*sentence, strict=True)), strict=True)))
+
+    return Table(file.name, f"CoNLL columns, {file.encoding.upper()}", columns, rows)

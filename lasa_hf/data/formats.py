@@ -1,0 +1,79 @@
+"""Choosing the reader for a file."""
+
+import re
+
+from ..core.files_lasa import StrPath
+from .conll import looks_like_conll, read_conll
+from .delimited import looks_delimited, read_delimited
+from .files import DataFile
+from .json_files import read_json
+from .line_files import first_words_could_be_labels, read_labelled_lines, read_plain_lines, starts_with_labels
+from .options import ReadOptions, Schema
+from .table import Table
+from .typed_tables import read_parquet, read_xlsx
+
+SUFFIX_FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".conll", ".conllu", ".iob", ".iob2", ".bio"), "conll"),
+    ".parquet": "parquet",
+    ".xlsx": "xlsx",
+    ".txt": "text",
+}
+
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+
+
+def detect_format(file: DataFile, options: ReadOptions, known: Schema | None = None) -> str:
+    """A file's format, by its content and then its name. "text" if nothing shows it to be more."""
+    by_name = SUFFIX_FORMATS.get(file.suffix, "text")
+    if options.input_format:
+        return options.input_format
+    if not file.first_bytes:
+        return "text"
+    if file.first_bytes.startswith(b"PAR1"):
+        return "parquet"
+    if file.first_bytes.startswith(b"PK\3\4"):
+        return "xlsx"
+    if file.first_bytes.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(f"{file.name} is an old .xls workbook, or one with a password. Save it as .xlsx or CSV.")
+    if options.delimiter or options.quoting:
+        return "csv"
+    if by_name not in ("csv", "text") or not "".join(file.head).strip():
+        return by_name
+    if _JSON_START.match("\n".join(file.head)):
+        return "json"
+    if file.suffix != ".csv" and looks_like_conll(file):
+        return "conll"
+    if by_name == "text" and starts_with_labels(file, ()):
+        return "labelled-lines"
+    if by_name == "csv" or looks_delimited(file):
+        return "csv"
+    return "labelled-lines" if known and starts_with_labels(file, known.labels) else "text"
+
+
+def read_file(path: StrPath, options: ReadOptions, known: Schema | None, needs_labels: bool) -> Table:
+    """Open a file as a table. `known` is what a model, or the training split, leads one to expect."""
+    file = DataFile(path, options.encoding)
+    form = detect_format(file, options, known)
+    if not file.first_bytes or (form not in ("parquet", "xlsx") and not any(map(str.strip, file.head))):
+        raise ValueError(f"{file.name} is empty.")
+    if form == "text" and needs_labels:
+        if options.input_format or not first_words_could_be_labels(file):
+            raise ValueError(
+                f"{file.name} reads as plain text, without labels. If each line begins with its label, pass "
+                "--input-format labelled-lines; if it is a table, name its --delimiter."
+            )
+        form = "labelled-lines"
+    expected = options.named_columns + (known.texts + known.label if known else ())
+    table = {
+        "csv": lambda: read_delimited(file, options, expected),
+        "xlsx": lambda: read_xlsx(file, options, expected),
+        "json": lambda: read_json(file),
+        "parquet": lambda: read_parquet(file),
+        "conll": lambda: read_conll(file),
+        "labelled-lines": lambda: read_labelled_lines(file),
+        "text": lambda: read_plain_lines(file),
+    }[form]()
+    table.cautions += file.cautions
+    return table

@@ -1,0 +1,61 @@
+"""Files with one text to a line, after its label or alone."""
+
+from collections.abc import Collection, Iterator
+
+from .files import DataFile
+from .table import Row, Table
+
+_FASTTEXT_PREFIX = "__label__"
+_MOST_LABELS = 100
+
+
+def _first_words(file: DataFile) -> list[str]:
+    return [line.split(maxsplit=1)[0] for line in file.head if line.strip()]
+
+
+def starts_with_labels(file: DataFile, labels: Collection[str]) -> bool:
+    """Whether each line begins with one of these labels, or with a label marked as in fastText."""
+    words = _first_words(file)
+    return words[0].startswith(_FASTTEXT_PREFIX) or all(word in labels for word in words)
+
+
+def first_words_could_be_labels(file: DataFile) -> bool:
+    """Whether lines begin with few different words, which are rare elsewhere, unlike "the" and "I"."""
+    first_words = _first_words(file)
+    labels = {word.casefold() for word in first_words}
+    elsewhere = sum(word in labels for line in file.head for word in line.casefold().split()[1:])
+    return len(labels) <= min(_MOST_LABELS, 0.7 * len(first_words)) and elsewhere < len(first_words) / 2
+
+
+def _filled_lines(file: DataFile) -> Iterator[tuple[str, str]]:
+    numbered = enumerate(file.lines(), start=1)
+    return ((f"line {number}", line.removesuffix("\n")) for number, line in numbered if line.strip())
+
+
+def _take_word(text: str) -> tuple[str, str]:
+    word, rest, *_ = [*text.split(maxsplit=1), "", ""]
+    return word, rest
+
+
+def read_labelled_lines(file: DataFile) -> Table:
+    is_fasttext = _first_words(file)[0].startswith(_FASTTEXT_PREFIX)
+
+    def rows() -> Iterator[Row]:
+        for place, text in _filled_lines(file):
+            labels = []
+            if not is_fasttext:
+                label, text = _take_word(text)
+                labels.append(label)
+            while is_fasttext and text.lstrip().startswith(_FASTTEXT_PREFIX):
+                label, text = _take_word(text)
+                labels.append(label.removeprefix(_FASTTEXT_PREFIX))
+            yield Row(place, {"label": labels if len(labels) > 1 else "".join(labels), "text": text})
+
+    return Table(file.name, f"a label and a text to a line, {file.encoding.upper()}", ["label", "text"], rows)
+
+
+def read_plain_lines(file: DataFile) -> Table:
+    def rows() -> Iterator[Row]:
+        return (Row(place, {"text": line}) for place, line in _filled_lines(file))
+
+    return Table(file.name, f"a text to a line, {file.encoding.upper()}", ["text"], rows)

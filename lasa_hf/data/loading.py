@@ -1,0 +1,140 @@
+"""Labelled data, read and split for training."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+
+from .examples import describe_columns, names_in, read_examples
+from .options import CLASSES, REGRESSION, ReadOptions, Schema
+from .sources import Data, Source
+from .splitting import check_overlap, split_examples
+from .table import counted, listed, listed_quoted, quoted, warn
+
+_SMALL_DATA_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class LabelledData:
+    """What `load_data` returns. Printing it shows what was inferred.
+
+    Args:
+        train: The columns `text`, `text_pair` for pairs, and `label`. A label is a name, a list of names or a number;
+            for tagging, `text` is a list of words and `label` a list of tags.
+        validation: The held-out rows, likewise.
+    """
+
+    train: Dataset
+    validation: Dataset
+    _schema: Schema
+    _name: str
+    _hub_name: str | None
+    _held_out: str
+    _repeated_rows: int
+    _readings: tuple[str, ...]
+
+    @property
+    def task(self) -> str:
+        """One of "classes", "multi-label", "regression" and "tagging"."""
+        return self._schema.task
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of the model's outputs, in order."""
+        return self._schema.labels
+
+    def __str__(self) -> str:
+        values = self.train.to_dict()["label"] + self.validation.to_dict()["label"]
+        if self.task == REGRESSION:
+            labels = f"from {min(values):g} to {max(values):g}"
+        else:
+            counts = Counter(name for value in values for name in names_in(value))
+            labels = listed([f"{quoted(name)} ({counts[name]:,})" for name in self.labels], 12)
+        lines = [
+            *(f"Read {reading}" for reading in self._readings),
+            f"Task: {self.task}{', on pairs' if len(self._schema.texts) == 2 else ''}",
+            f"Labels: {labels}",
+            f"Rows: {len(values):,}, of which {len(self.train):,} train and {len(self.validation):,} are held out "
+            f"({self._held_out})",
+        ]
+        return "\n".join(lines)
+
+
+def load_data(
+    data: Data,
+    *,
+    validation: Data | None = None,
+    validation_share: float | None = None,
+    group_by: str | None = None,
+    seed: int = 42,
+    **options: Any,
+) -> LabelledData:
+    """Read labelled data, infer its task and columns, and hold out a part.
+
+    Args:
+        data: A file, a folder of splits, the name of a Hub data set, a `Dataset`, a `DatasetDict` or a list of dicts.
+        validation: Data to score on, or the name of a split. By default the validation split, if there is one, or
+            else a stratified sample. A test split is never chosen unasked.
+        validation_share: The share to sample: by default 0.1, or 0.2 of fewer than 1,000 rows.
+        group_by: A column, such as the author. Rows with the same value stay on one side of the sample.
+        seed: Decides the sample.
+        **options: The reading flags of `lasa train`, such as `text="body"`, `label="team"` or `header=False`.
+
+    Example:
+        >>> print(load_data("tickets.csv", label="team"))
+    """
+    reading = ReadOptions(**options)
+    samples = validation_share is not None or group_by is not None
+    if validation is not None and samples:
+        raise ValueError("--validation-share and --group-by shape a held-out sample, and --validation replaces it.")
+    if validation_share is not None and not 0 < validation_share < 1:
+        raise ValueError(f"--validation-share has to be between 0 and 1, not {validation_share}.")
+    source = Source(data, reading)
+    train_split = source.choose(None, "train", "Name the file to train on.")
+    table = source.open(train_split, None, needs_labels=True)
+    schema, train = read_examples(table, reading, group_by=group_by)
+    _check_learnable(table.name, schema, train)
+    readings = [describe_columns(table, schema.texts, schema.label)]
+
+    if validation is None and not samples:
+        found = source.find("validation", "Name one with --validation.")
+        validation = None if found == train_split else found
+    if validation is None:
+        share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
+        train, held_out = split_examples(train, schema.task, share, seed)
+        how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
+    else:
+        if isinstance(validation, str) and validation in source:
+            table = source.open(validation, schema, needs_labels=True)
+        else:
+            other = Source(validation, reading)
+            table = other.open(other.choose(None, "validation", "Name its file."), schema, needs_labels=True)
+        held_out_schema, held_out = read_examples(table, reading, schema)
+        readings.append(describe_columns(table, held_out_schema.texts, held_out_schema.label))
+        how = _short_name(table.name)
+    name = source.hub_name or _short_name(source.name)
+    return LabelledData(
+        train, held_out, schema, name, source.hub_name, how, check_overlap(train, held_out), tuple(readings)
+    )
+
+
+def _short_name(name: str) -> str:
+    """Without its folders, which a published model card has no use for."""
+    return Path(name).absolute().name
+
+
+def _check_learnable(name: str, schema: Schema, examples: Dataset) -> None:
+    values = examples.to_dict()["label"]
+    column = listed_quoted(schema.label)
+    counts = Counter(values if schema.task == REGRESSION else (name for value in values for name in names_in(value)))
+    if len(counts) < 2:
+        found = listed_quoted(list(counts)) or "empty labels"
+        raise ValueError(f"{name} has only {found} in {column}. Training takes two labels or more.")
+    if schema.task == CLASSES and (rare := [label for label, count in counts.items() if count == 1]):
+        if len(rare) > max(10, len(values) / 2):
+            raise ValueError(
+                f"{name}: most rows have a label of their own in {column}. Name another --label or --task."
+            )
+        warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")

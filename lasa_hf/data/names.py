@@ -1,0 +1,45 @@
+"""The column names that people give to texts and labels."""
+
+import re
+import unicodedata
+
+PAIRS = (
+    *((f"{stem}1", f"{stem}2") for stem in ("sentence", "text", "question", "sent", "s")),
+    *((f"{stem}a", f"{stem}b") for stem in ("sentence", "text")),
+    ("text", "textpair"),
+    ("premise", "hypothesis"),
+    ("question", "sentence"),
+    ("question", "passage"),
+    ("query", "passage"),
+    ("1string", "2string"),
+)
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+SURE_TEXTS = _names("text sentence tokens words")
+LIKELY_TEXTS = _names(
+    "review reviewtext comment commenttext content body message tweet document description query question utterance "
+    "phrase headline title subject abstract input ticket feedback"
+)
+SURE_LABELS = _names("label labels goldlabel class target nertags")
+# Whole numbers under these names can be meant as a scale.
+SCALES = _names("score rating stars similarity relatedness relatednessscore grade price")
+LIKELY_LABELS = SCALES | _names(
+    "category categories sentiment intent topic topics tag tags emotion polarity quality y"
+)
+
+KNOWN = SURE_TEXTS | LIKELY_TEXTS | SURE_LABELS | LIKELY_LABELS | {name for pair in PAIRS for name in pair} | {"id"}
+
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|idx|index|uuid|guid)\d*$|^unnamed)|[a-z](ID|Id)$")
+
+
+def name_key(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def is_identifier(name: str) -> bool:
+    return _IDENTIFIER.search(name) is not None

@@ -1,0 +1,38 @@
+"""Numbers as people write them: with a decimal point or comma, and with or without thousands marks."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+|0|[1-9]\d*)"
+    return re.compile(rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+
+
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    """The finite number that `text` spells with this decimal mark, if any. A code such as 007 is none."""
+    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    if not _PATTERNS[decimal].fullmatch(text):
+        return None
+    number = float(re.sub(rf"[^\deE+\-{decimal}]", "", text).replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+def is_number(text: str) -> bool:
+    return any(parse_number(text, decimal) is not None for decimal in _PATTERNS)
+
+
+def decimal_mark(texts: Iterable[str], suggested: str | None) -> str | None:
+    """The mark that a column's numbers use, or `None` if they are all like 1,234."""
+    has_comma = False
+    for text in texts:
+        fitting = [decimal for decimal in _PATTERNS if parse_number(text, decimal) is not None]
+        if len(fitting) == 1:
+            return fitting[0]
+        has_comma |= bool(fitting) and "," in text
+    return suggested if has_comma else "."

@@ -1,0 +1,150 @@
+"""Where data comes from: a file, a folder of splits, a Hub data set, or objects in memory."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import datasets
+
+from ..core.files_lasa import StrPath
+from .files import STANDARD_INPUT, content_suffix
+from .formats import SUFFIX_FORMATS, read_file
+from .options import ReadOptions, Schema
+from .table import Row, Table, listed_quoted, warn
+from .typed_tables import read_dataset, read_list
+
+Data: TypeAlias = StrPath | datasets.Dataset | datasets.DatasetDict | Sequence[str | Mapping[str, Any]]
+
+_ROLES = {
+    "train": {"train", "training"},
+    "validation": {"validation", "valid", "val", "dev", "devel", "eval", "testa"},
+    "test": {"test", "testb"},
+}
+_SHARD = re.compile(r"-\d{5}-of-\d{5}.*")
+_HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
+
+
+def _role(split: str) -> str | None:
+    words = set(re.split(r"[\W_]+", split.lower()))
+    return next((role for role, names in _ROLES.items() if words & names), None)
+
+
+class Source:
+    """The splits of some data, each read only when asked for. A single file is one split."""
+
+    def __init__(self, data: Data, options: ReadOptions):
+        self._options = options
+        self.hub_name: str | None = None
+        self._splits: Mapping[str, Any]
+        if not isinstance(data, str | os.PathLike):
+            self.name = "the data set"
+            self._splits = data if isinstance(data, Mapping) else {"": data}
+            return
+        self.name = os.fspath(data)
+        path = Path(data)
+        if path.is_dir():
+            self._splits = _folder_splits(path)
+        elif path.exists() or self.name == STANDARD_INPUT:
+            self._splits = {"": _Files([self.name])}
+        elif (
+            _HUB_NAME.fullmatch(self.name) and content_suffix(path) not in SUFFIX_FORMATS and not path.parent.exists()
+        ):
+            self.hub_name = self.name
+            self._splits = _hub_splits(self.name, options.config)
+        else:
+            raise FileNotFoundError(f"{self.name} does not exist.")
+
+    def __contains__(self, split: object) -> bool:
+        return isinstance(split, str) and split in self._splits
+
+    def find(self, role: str, advice: str) -> str | None:
+        """The name of the split that plays this role, if there is one."""
+        found = [split for split in self._splits if _role(split) == role]
+        if len(found) > 1 and role not in found:
+            raise ValueError(f"{self.name} has several {role} splits: {listed_quoted(found)}. {advice}")
+        return role if role in found else next(iter(found), None)
+
+    def choose(self, split: str | None, role: str | None, advice: str = "Name one with --split.") -> str:
+        """The split that was asked for; or else the one with this role, or the only one."""
+        if split is None:
+            split = next(iter(self._splits)) if len(self._splits) == 1 else role and self.find(role, advice)
+        elif "" in self._splits:
+            raise ValueError(f"{self.name} has no splits, so --split does not apply.")
+        elif split not in self._splits and split in _ROLES:
+            split = self.find(split, advice)
+        if split is None or split not in self._splits:
+            raise ValueError(f"{self.name} has the splits {listed_quoted(list(self._splits))}. {advice}")
+        return split
+
+    def open(self, split: str, known: Schema | None, needs_labels: bool) -> Table:
+        part = self._splits[split]
+        if isinstance(part, _Files):
+            table = _join([read_file(path, self._options, known, needs_labels) for path in part])
+        elif isinstance(part, datasets.Dataset):
+            table = read_dataset(part, f"{self.name} ({split})" if split else self.name)
+        elif isinstance(part, Sequence):
+            table = read_list(part)
+        else:
+            raise TypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
+        for caution in table.cautions:
+            warn(caution)
+        if not table.sample:
+            raise ValueError(f"{table.name} holds no rows.")
+        return table
+
+
+class _Files(list[StrPath]):
+    """The shards of one split."""
+
+
+def _folder_splits(folder: Path) -> Mapping[str, Any]:
+    if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
+        saved = datasets.load_from_disk(str(folder))
+        return saved if isinstance(saved, Mapping) else {"": saved}
+    groups: dict[Path, _Files] = {}
+    # Hub repositories keep their files in data/.
+    for path in sorted([*folder.glob("*"), *folder.glob("data/*")]):
+        suffix = content_suffix(path)
+        is_data = suffix in SUFFIX_FORMATS or _role(suffix or path.name)
+        if is_data and path.is_file() and not path.name.startswith((".", "~$")):
+            groups.setdefault(path.with_name(_SHARD.sub(suffix, path.name)), _Files()).append(path)
+    if not groups:
+        raise ValueError(f"{folder} holds no data files, such as train.csv.")
+    stems = [_stem(path) for path in groups]
+    names = [
+        stem if stems.count(stem) == 1 else str(path.relative_to(folder))
+        for stem, path in zip(stems, groups, strict=True)
+    ]
+    return dict(zip(names, groups.values(), strict=True))
+
+
+def _stem(path: Path) -> str:
+    suffix = content_suffix(path)
+    return path.name[: path.name.lower().rindex(suffix)] if suffix in SUFFIX_FORMATS else path.name
+
+
+def _hub_splits(name: str, config: str | None) -> Mapping[str, Any]:
+    try:
+        return datasets.load_dataset(name, config)
+    except Exception as error:  # The network, the Hub and each format's loader have their own kinds.
+        advice = " Name one with --config." if "config" in str(error).lower() else ""
+        raise ValueError(f"{name} is no file here, and did not load as a Hub data set: {error}{advice}") from error
+
+
+def _join(shards: list[Table]) -> Table:
+    first = shards[0]
+    if len(shards) == 1:
+        return first
+    for shard in shards:
+        if set(shard.columns) != set(first.columns):
+            raise ValueError(f"{shard.name} has other columns than {first.name}.")
+
+    def rows() -> Iterator[Row]:
+        for shard in shards:
+            yield from (Row(f"{Path(shard.name).name}, {place}", cells) for place, cells in shard.rows())
+
+    cautions = [caution for shard in shards for caution in shard.cautions]
+    return replace(first, name=_SHARD.sub("-*", first.name), rows=rows, cautions=cautions)

@@ -1,0 +1,49 @@
+"""Writing rows as JSON Lines, or as CSV that a spreadsheet will not run."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TextIO
+
+from .table import cell_text
+
+# JSON allows these raw, but terminals obey them, or line readers split at them.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"[\t\r]|[\s\0]*[=+\-@＝＋－＠]")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?([eE][+-]?\d+)?", re.ASCII)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(_finite(value), ensure_ascii=False, default=str, indent=indent)
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
+
+
+def write_json_lines(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+    for row in rows:
+        stream.write(to_json(row) + "\n")
+
+
+def _csv_cell(value: Any) -> Any:
+    if type(value) in (int, float) and _finite(value) is not None:
+        return value
+    text = to_json(value) if isinstance(value, list | tuple | Mapping) else cell_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+    # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    for number, row in enumerate(rows):
+        if number == 0:
+            writer.writerow(map(_csv_cell, row))
+        writer.writerow(map(_csv_cell, row.values()))
