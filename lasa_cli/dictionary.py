@@ -2,16 +2,19 @@
 
 import argparse
 import heapq
-import os
 import re
 import sys
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
+from .commands import add_command, check_output_file
+from .reading import add_reading_flags, reading_options
 from .terminal import printable
 
 _BUILD_EXAMPLES = """examples:
   lasa dictionary build articles/ notes.txt.gz --output phrases.lasa.gz
+  lasa dictionary build tickets.csv --extend english --min-count 3 --max-size 3000 --output tickets.lasa.gz
   lasa dictionary build --dataset Salesforce/wikitext --config wikitext-103-raw-v1 --output wikitext.lasa.gz"""
 
 
@@ -21,22 +24,20 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     summary = "Count the 2- to 5-word phrases of a corpus and save the most frequent."
-    build = actions.add_parser(
-        "build",
-        help=summary,
-        description=summary,
-        epilog=_BUILD_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    build.add_argument("corpus", metavar="CORPUS", nargs="*", help="plain, .gz or .xz text files, or folders of them")
+    build = add_command(actions, "build", summary, _BUILD_EXAMPLES)
+    build.add_argument("corpus", metavar="CORPUS", nargs="*", help="text files, data files, or folders of them")
     build.add_argument("--output", metavar="FILE", required=True, help="gzipped if the name ends in .gz")
     build.add_argument("--min-count", metavar="N", type=int, default=11, help="fewest uses of a phrase (default: 11)")
     build.add_argument("--max-size", metavar="N", type=int, default=400_000, help="most phrases (default: 400000)")
     build.add_argument(
         "--memory-limit", metavar="SIZE", type=_size, default="1.5GB", help="spill to disk beyond it (default: 1.5GB)"
     )
+    build.add_argument(
+        "--extend", metavar="FILE", help="add up to --max-size new phrases to this dictionary, or to `english`"
+    )
     build.add_argument("--source", metavar="TEXT", help="credit for the corpus, saved in the dictionary")
     build.add_argument("--license", metavar="TEXT", default="", help="the corpus's terms, saved in the dictionary")
+    add_reading_flags(build, labels=False, hub=False)
     hub = build.add_argument_group("Hub data sets")
     hub.add_argument("--dataset", metavar="NAME", help="a data set to count, instead of files or as well")
     hub.add_argument("--config", metavar="NAME", help="its configuration")
@@ -58,30 +59,33 @@ def _size(text: str) -> int:
     return int(float(number) * (1024 if binary else 1000) ** (2 + "MGT".index(unit)))
 
 
-def _check_output(output: Path, corpus: list[Path]) -> None:
-    """Fail before the counting, not after it."""
-    if output.is_dir():
-        raise ValueError(f"{output} is a folder. --output names a file.")
-    if output.resolve() in {path.resolve() for path in corpus}:
-        raise ValueError(f"{output} is part of the corpus. Choose another --output.")
-    folder = next(parent for parent in output.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"{output} cannot be written: {folder} is not a writable folder.")
-
-
 def _build(args: argparse.Namespace) -> None:
     if not args.corpus and not args.dataset:
-        raise ValueError("Name a corpus: text files, folders, or --dataset NAME.")
-    from lasa_hf.phrases import build_dictionary
-    from lasa_hf.phrases.corpus import find_files, stream_dataset
+        raise ValueError("Name a corpus: text files, data files, folders, or --dataset NAME.")
+    from lasa_hf import PhraseDictionary
+    from lasa_hf.data.corpora import open_texts, sort_corpus
+    from lasa_hf.data.options import ReadOptions
+    from lasa_hf.phrases import build_dictionary, english_dictionary
+    from lasa_hf.phrases.corpus import stream_dataset
+    from lasa_hf.workflows.dictionaries import merged
 
-    files = find_files(args.corpus)
-    _check_output(Path(args.output), files)
+    options = ReadOptions(**reading_options(args) | {"config": None})
+    files, data_files = sort_corpus(args.corpus, options)
+    check_output_file(Path(args.output), files + data_files, "corpus")
+    base = PhraseDictionary()
+    if args.extend:
+        base = english_dictionary() if args.extend == "english" else PhraseDictionary.load(args.extend)
+    streams = [stream_dataset(args.dataset, args.config, args.split, args.column)] if args.dataset else []
+    for path in data_files:
+        reading, texts = open_texts(path, options)
+        print(f"Read {printable(reading)}", file=sys.stderr)
+        streams.append(texts)
     dictionary = build_dictionary(
         files,
-        texts=stream_dataset(args.dataset, args.config, args.split, args.column) if args.dataset else (),
+        texts=chain(*streams),
         min_count=args.min_count,
-        max_size=args.max_size,
+        # The most frequent may all be in the base already.
+        max_size=args.max_size + len(base) * (args.max_size > 0),
         memory_limit=args.memory_limit,
         source=args.source or args.dataset or "",
         license=args.license,
@@ -89,6 +93,9 @@ def _build(args: argparse.Namespace) -> None:
     )
     if not dictionary:
         raise ValueError(f"No phrase occurs {args.min_count} times or more. Lower --min-count, or add text.")
+    if args.extend:
+        dictionary = merged(base, dictionary, args.max_size)
+        print(f"Added {len(dictionary) - len(base):,} new phrases.", file=sys.stderr)
     dictionary.save(args.output)
     print(f"Saved {len(dictionary):,} phrases in {printable(args.output)}.", file=sys.stderr)
 

@@ -8,10 +8,12 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
-from . import dictionary, init, run, segment
+from . import dictionary, evaluate, init, predict, run, segment, train
 from .terminal import printable_lines
 
 _EXAMPLES = """examples:
+  lasa train tickets.csv --model google-bert/bert-base-uncased --output out
+  lasa predict out new.csv --output labelled.csv
   lasa init google-bert/bert-base-uncased lasa-bert
   lasa run run_glue.py --model_name_or_path lasa-bert --task_name cola --do_train --output_dir out
   lasa segment "She moved to New York."
@@ -34,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"lasa {_version()}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for command in (init, run, segment, dictionary):
+    for command in (train, predict, evaluate, init, run, segment, dictionary):
         command.add_parser(commands)
     return parser
 

@@ -1,0 +1,90 @@
+"""`lasa predict`."""
+
+import argparse
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from .commands import add_command, check_output_file
+from .reading import add_model_and_data, reading_options
+from .reporting import reporting, utf8_output
+from .terminal import printable_lines
+
+_EXAMPLES = """examples:
+  lasa predict out new.csv > labelled.jsonl
+  lasa predict out new.xlsx --output labelled.csv
+  echo "My card has not arrived." | lasa predict out - --spans"""
+
+_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", "": "jsonl"}
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = add_command(commands, "predict", "Label each row of a file with a trained model.", _EXAMPLES)
+    parser.add_argument("--output", metavar="FILE", type=Path, help="a .jsonl or .csv file (default: standard output)")
+    parser.add_argument("--format", choices=("jsonl", "csv"), help="of the output (default: by its name, or jsonl)")
+    parser.add_argument("--spans", action="store_true", help="add each text's spans")
+    add_model_and_data(parser, labels=False)
+    parser.set_defaults(handler=_predict)
+
+
+class _Terminal(io.StringIO):
+    def write(self, text: str) -> int:
+        return sys.stdout.write(printable_lines(text))
+
+
+@contextmanager
+def _open_output(path: Path | None, encoding: str) -> Iterator[TextIO]:
+    from lasa_hf.core.files_lasa import temporary_sibling
+
+    if path is None:
+        with utf8_output() as stream:
+            yield _Terminal() if stream.isatty() else stream
+    elif path.exists() and not path.is_file():  # A pipe or a device, which must not be replaced.
+        with open(path, "w", encoding="utf-8", newline="") as stream:
+            yield stream
+    else:
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = temporary_sibling(path)
+        try:
+            with open(temporary, "w", encoding=encoding, newline="") as stream:
+                yield stream
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def _predict(args: argparse.Namespace) -> None:
+    output: Path | None = args.output
+    form = args.format or _SUFFIXES.get(output.suffix.lower() if output else "")
+    if form is None:
+        raise ValueError(f"{output}: predictions are written as .jsonl or .csv. For another name, pass --format.")
+    if output and (output.is_file() or output.is_dir() or not output.exists()):
+        inputs = [
+            Path(args.data),
+            *Path(args.data).glob("*"),
+            *Path(args.data).glob("data/*"),
+            *Path(args.model).glob("*"),
+        ]
+        check_output_file(output, inputs, "input")
+    from lasa_hf.data.writing import write_csv, write_json_lines
+    from lasa_hf.workflows import predict
+
+    with reporting() as logger:
+        rows = predict(
+            args.model,
+            args.data,
+            split=args.split,
+            spans=args.spans,
+            batch_size=args.batch_size,
+            show_progress=output is not None or not sys.stdout.isatty(),
+            **reading_options(args),
+        )
+        # Without the byte order mark, Excel does not read CSV as UTF-8.
+        with _open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
+            (write_csv if form == "csv" else write_json_lines)(rows, stream)
+        if output:
+            logger.info(f"Saved the predictions in {output}.")

@@ -1,0 +1,44 @@
+"""The flags that say how to read a data file, shared by the commands that read one."""
+
+import argparse
+from typing import Any
+
+DATA_HELP = "a file, a folder of splits, the name of a Hub data set, or - for standard input"
+
+_FORMATS = ("csv", "json", "parquet", "xlsx", "conll", "labelled-lines", "text")
+_CONTENT_OPTIONS = ("text", "text_pair", "label", "task", "no_label", "decimal", "config")
+_FILE_OPTIONS = ("input_format", "delimiter", "quoting", "encoding", "header", "sheet")
+
+
+def add_reading_flags(parser: argparse.ArgumentParser, *, labels: bool, hub: bool = True) -> Any:
+    group = parser.add_argument_group("reading (inferred where left out; a COLUMN is a name, or a number from 1)")
+    group.add_argument("--text", metavar="COLUMN", help="the text")
+    group.add_argument("--text-pair", metavar="COLUMN", help="the second text of a pair")
+    if labels:
+        group.add_argument("--label", metavar="COLUMN", action="append", help="the label; repeat it for 0/1 columns")
+        group.add_argument("--no-label", metavar="VALUE", help="the value that marks a row as unlabelled, such as -1")
+        group.add_argument("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
+    group.add_argument("--input-format", metavar="NAME", choices=_FORMATS, help=", ".join(_FORMATS))
+    group.add_argument("--delimiter", metavar="CHAR", help="one character, or `tab`")
+    group.add_argument("--quoting", choices=("csv", "none"), help="whether quotes enclose cells or are text")
+    group.add_argument("--encoding", metavar="NAME", help="such as windows-1252")
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
+    group.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
+    if hub:
+        group.add_argument("--config", metavar="NAME", help="a Hub data set's configuration")
+    return group
+
+
+def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None:
+    """The arguments of a command that runs a trained model on data."""
+    parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
+    parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="rows at a time (default: 32)")
+    add_reading_flags(parser, labels=labels)
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: value for name in _CONTENT_OPTIONS + _FILE_OPTIONS if (value := getattr(args, name, None)) is not None
+    }

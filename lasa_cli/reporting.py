@@ -1,0 +1,103 @@
+"""What the commands that run a model print: facts on standard error, and scores on standard output."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from .terminal import printable, printable_lines
+
+
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable_lines(record.getMessage())
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Transformers reports that a new head is untrained and that the encoder's old one is unused. Both are meant."""
+    message = record.getMessage()
+    return "LOAD REPORT" not in message or any(
+        "encoder." in line and "MISSING" in line for line in message.split("\n")
+    )
+
+
+@contextmanager
+def reporting() -> Iterator[logging.Logger]:
+    """Show the package's messages, from the first process only, in place of the libraries' bars."""
+    import torch
+    from huggingface_hub.utils import enable_progress_bars
+    from transformers.utils import logging as library_logging
+
+    logger, handler = logging.getLogger("lasa_hf"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_PrintableFormatter())
+    level, had_bars = logger.level, library_logging.is_progress_bar_enabled()
+    library_handlers = list(logging.getLogger("transformers").handlers)
+    if os.environ.get("RANK", "0") == "0":
+        logger.setLevel(logging.INFO)
+    else:
+        warnings.simplefilter("ignore")
+    logger.addHandler(handler)
+    for library_handler in library_handlers:
+        library_handler.addFilter(_is_news)
+    library_logging.disable_progress_bar()
+    if had_bars and sys.stderr.isatty():
+        enable_progress_bars()  # Those of downloads.
+    try:
+        yield logger
+    except torch.OutOfMemoryError as error:
+        raise MemoryError("The device ran out of memory. Lower --batch-size.") from error
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+        for library_handler in library_handlers:
+            library_handler.removeFilter(_is_news)
+        if had_bars:
+            library_logging.enable_progress_bar()
+
+
+def _print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        aligned = (
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        print("  ".join(aligned))
+
+
+def print_scores(scores: dict[str, Any], details: bool) -> None:
+    """Tables in a terminal, and JSON when piped."""
+    from lasa_hf.data.writing import to_json
+
+    if not sys.stdout.isatty():
+        with utf8_output() as stream:
+            print(to_json(scores), file=stream)
+        return
+    metrics = [(name, "undefined" if value is None else f"{value:.4f}") for name, value in scores["metrics"].items()]
+    _print_table([("rows scored", f"{scores['rows']:,}"), *metrics])
+    if details and scores["classes"]:
+        figures = ("precision", "recall", "f1")
+        rows = [
+            (label, *(f"{row[name]:.3f}" for name in figures), f"{row['support']:,}")
+            for label, row in scores["classes"].items()
+        ]
+        print()
+        _print_table([("label", *figures, "support"), *rows])
+    if details and scores["confusions"]:
+        pairs = [(pair["label"], pair["predicted"], f"{pair['count']:,}") for pair in scores["confusions"]]
+        print()
+        _print_table([("label", "mistaken for", "count"), *pairs], text_columns=2)
+
+
+@contextmanager
+def utf8_output() -> Iterator[Any]:
+    """Standard output for data, which is UTF-8 whatever the locale."""
+    reconfigure = getattr(sys.stdout, "reconfigure", lambda **_: None)
+    encoding, errors = sys.stdout.encoding, sys.stdout.errors
+    reconfigure(encoding="utf-8")
+    yield sys.stdout
+    reconfigure(encoding=encoding, errors=errors)

@@ -1,0 +1,129 @@
+"""Loading a model to train, or a trained one, together with what it says about its task."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from torch import nn
+from transformers import (
+    AutoConfig,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
+
+from ..core.configuration_lasa import LaSAConfig
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.encoders_lasa import position_limit, position_padding_index
+from ..core.files_lasa import StrPath
+from ..core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
+from ..core.tokenization_lasa import LaSATokenizer
+from ..data.options import CLASSES, MULTI_LABEL, REGRESSION, TAGGING, Schema
+from .run_folder import WORK_FOLDER
+
+_PROBLEM_TYPES = {
+    CLASSES: "single_label_classification",
+    MULTI_LABEL: "multi_label_classification",
+    REGRESSION: "regression",
+}
+# For an encoder with relative positions whose tokenizer states no length either.
+_LONGEST_ROW = 8192
+
+
+def is_hub_name(name: StrPath) -> bool:
+    return not os.path.exists(name) and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", os.fspath(name)) is not None
+
+
+def load_config(name: StrPath) -> PreTrainedConfig:
+    if Path(name, WORK_FOLDER).is_dir() and not Path(name, "config.json").exists():
+        raise ValueError(f"The training in {name} is not finished. Continue it with `lasa train ... --resume`.")
+    if not is_hub_name(name) and not Path(name, "config.json").is_file():
+        raise FileNotFoundError(f"{name} is not a model's folder: there is no {Path(name, 'config.json')}.")
+    return AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
+def schema_of(config: PreTrainedConfig) -> Schema | None:
+    """The task that a checkpoint was trained for, if any. Only `lasa train` records the columns."""
+    architecture = (config.architectures or [""])[0]
+    if architecture.endswith("ForTokenClassification"):
+        task = TAGGING
+    elif architecture.endswith("ForSequenceClassification"):
+        tasks = {problem: task for task, problem in _PROBLEM_TYPES.items()}
+        task = tasks.get(config.problem_type, REGRESSION if config.num_labels == 1 else CLASSES)
+    else:
+        return None
+    columns = getattr(config, "training_columns", {})
+    labels = tuple(str(config.id2label[number]) for number in range(config.num_labels))
+    return Schema(task, tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels)
+
+
+def _load(loader: Any, name: StrPath, **settings: Any) -> PreTrainedModel:
+    try:
+        return loader(name, dtype=torch.float32, **settings)
+    except SafetensorError as error:
+        raise ValueError(f"The weights in {name} are cut off or damaged: {error}.") from error
+
+
+def load_trained(name: StrPath) -> tuple[PreTrainedModel, PreTrainedTokenizerFast, Schema]:
+    schema = schema_of(load_config(name))
+    if schema is None:
+        raise ValueError(f"{name} is not trained for a task. Train it with `lasa train`.")
+    auto = AutoModelForTokenClassification if schema.task == TAGGING else AutoModelForSequenceClassification
+    model = _load(auto.from_pretrained, name, trust_remote_code=False)
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    tokenizer.model_max_length = min(tokenizer.model_max_length, length_limit(model) or _LONGEST_ROW)
+    return model, tokenizer, schema
+
+
+def length_limit(model: PreTrainedModel) -> int | None:
+    encoder = model.base_model.encoder if isinstance(model.config, LaSAConfig) else model.base_model
+    return position_limit(encoder.config, position_padding_index(encoder))
+
+
+def load_for_training(
+    name: StrPath, schema: Schema, dictionary: PhraseDictionary | StrPath | None, scale: tuple[float, float]
+) -> tuple[PreTrainedModel, LaSATokenizer]:
+    """A model with the data's labels, from a plain encoder or a LaSA checkpoint. A head that fits them is kept."""
+    config = load_config(name)
+    model_class = LaSAForTokenClassification if schema.task == TAGGING else LaSAForSequenceClassification
+    settings = {
+        "id2label": dict(enumerate(schema.labels)),
+        "label2id": {label: number for number, label in enumerate(schema.labels)},
+        "problem_type": _PROBLEM_TYPES.get(schema.task),
+    }
+    before = None
+    if isinstance(config, LaSAConfig):
+        before = schema_of(config)
+        tokenizer = LaSATokenizer.from_pretrained(name)
+        if dictionary is not None:
+            tokenizer.dictionary = dictionary
+        model = _load(model_class.from_pretrained, name, ignore_mismatched_sizes=True, **settings)
+    else:
+        model = _load(model_class.from_encoder_pretrained, name, **settings)
+        tokenizer = LaSATokenizer.from_encoder_pretrained(name, dictionary)
+    if before and (before.task, before.labels) != (schema.task, schema.labels):
+        layer = _output_layer(model)
+        nn.init.normal_(layer.weight, std=0.02)
+        nn.init.zeros_(layer.bias)
+    elif before and schema.task == REGRESSION:
+        rescale_output(model, -scale[0] / scale[1], 1 / scale[1])
+    model.config.training_columns = {"texts": list(schema.texts), "label": list(schema.label)}
+    return model, tokenizer
+
+
+def _output_layer(model: PreTrainedModel) -> nn.Linear:
+    return [module for module in model.modules() if isinstance(module, nn.Linear)][-1]
+
+
+@torch.no_grad()
+def rescale_output(model: PreTrainedModel, shift: float, factor: float) -> None:
+    """Make the model give `output * factor + shift`, so that no caller has to."""
+    layer = _output_layer(model)
+    layer.weight.mul_(factor)
+    layer.bias.mul_(factor).add_(shift)

@@ -1,0 +1,47 @@
+"""Progress on standard error: a bar in a terminal, and plain lines in a log."""
+
+import logging
+import sys
+from typing import Any
+
+from tqdm.auto import tqdm
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+logger = logging.getLogger("lasa_hf")
+
+
+def progress_bar(description: str, unit: str, shown: bool, **settings: Any) -> tqdm:
+    """A bar that stays away where standard error is no terminal."""
+    return tqdm(desc=description, unit=unit, disable=None if shown else True, file=sys.stderr, leave=False, **settings)
+
+
+class TrainingProgress(TrainerCallback):
+    """Replaces the Trainer's own, which prints to standard output."""
+
+    def __init__(self, shown: bool):
+        self._shown = shown
+        self._bar = progress_bar("", "", shown=False)
+
+    def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        shown = self._shown and state.is_world_process_zero
+        self._bar = progress_bar("Training", "step", shown, total=state.max_steps, initial=state.global_step)
+
+    def on_step_end(self, *_: Any, **__: Any) -> None:
+        self._bar.update()
+
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, logs: dict[str, Any], **_: Any
+    ) -> None:
+        timings = ("_runtime", "_per_second", "_time")
+        names = [name for name in logs if name == "loss" or (name.startswith("eval_") and not name.endswith(timings))]
+        figures = ", ".join(f"{name} {float(logs[name]):.4g}" for name in names)
+        if not figures or not state.is_world_process_zero:
+            return
+        if self._bar.disable or "loss" not in logs:
+            with tqdm.external_write_mode(sys.stderr):
+                logger.info(f"Step {state.global_step:,} of {state.max_steps:,}: {figures}")
+        else:
+            self._bar.set_postfix_str(figures)
+
+    def on_train_end(self, *_: Any, **__: Any) -> None:
+        self._bar.close()

@@ -1,0 +1,76 @@
+"""The output folder of a training run: resumable until it holds a model, and never overwritten after."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..core.files_lasa import StrPath, write_atomically
+
+WORK_FOLDER = "unfinished"
+
+# A model is whole once this is there, so it is moved in last.
+_LAST_FILE = "config.json"
+
+
+class RunFolder:
+    """Until the run ends, everything is in `work`: the Trainer's checkpoints, and the model in `staging`."""
+
+    def __init__(self, output: StrPath):
+        self.path = Path(output)
+        self.work = self.path.absolute() / WORK_FOLDER
+        self.staging = self.work / "model"
+        self._recipe_file = self.work / "recipe.json"
+
+    def check(self, resume: bool) -> None:
+        if (self.path / _LAST_FILE).exists():
+            raise FileExistsError(f"{self.path} holds a finished model. Name another --output.")
+        if self.path.exists() and not self.path.is_dir():
+            raise FileExistsError(f"{self.path} is a file. --output names a folder.")
+        contents = [*self.path.glob("*"), *self.work.glob("*")]
+        if not self._recipe_file.exists() and any(path.name not in (WORK_FOLDER, "lock") for path in contents):
+            raise FileExistsError(f"{self.path} holds other files. Name a new or empty folder.")
+        if not resume and self.last_checkpoint():
+            raise FileExistsError(f"{self.path} holds an unfinished run. Continue it with --resume, or delete it.")
+
+    def last_checkpoint(self) -> Path | None:
+        """The newest whole one. The Trainer writes its state last, so a kill leaves that absent or cut off."""
+        steps = {}
+        for state in self.work.glob("checkpoint-*/trainer_state.json"):
+            try:
+                steps[json.loads(state.read_bytes())["global_step"]] = state.parent
+            except ValueError:
+                continue
+        return steps[max(steps)] if steps else None
+
+    @contextmanager
+    def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
+        """Keep other runs out, and refuse to continue one that had another recipe."""
+        self.work.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.work / "lock").acquire(timeout=0)
+        except Timeout:
+            raise FileExistsError(f"Another run is training in {self.path}.") from None
+        with lock:
+            written = json.dumps(recipe, default=str)
+            if self.last_checkpoint():
+                before, now = json.loads(self._recipe_file.read_bytes()), json.loads(written)
+                if changed := sorted(name for name in before | now if before.get(name) != now.get(name)):
+                    raise ValueError(
+                        f"The run in {self.path} began with other settings: {', '.join(changed)}. Resume it with the "
+                        "same ones, or name another --output."
+                    )
+            write_atomically(self._recipe_file, written.encode())
+            shutil.rmtree(self.staging, ignore_errors=True)
+            yield
+
+    def publish(self) -> None:
+        # The Trainer's pickled arguments.
+        (self.staging / "training_args.bin").unlink(missing_ok=True)
+        for file in sorted(self.staging.iterdir(), key=lambda file: file.name == _LAST_FILE):
+            file.replace(self.path / file.name)
+        shutil.rmtree(self.work, ignore_errors=True)

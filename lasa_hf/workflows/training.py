@@ -1,0 +1,209 @@
+"""From labelled data to a trained, documented model."""
+
+import hashlib
+import json
+import os
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any
+
+import transformers
+from datasets import Dataset
+from transformers import PreTrainedModel, PreTrainedTokenizerFast, TrainingArguments, set_seed
+
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.files_lasa import StrPath
+from ..core.tokenization_lasa import LaSATokenizer
+from ..data.loading import LabelledData, load_data
+from ..data.metrics import score
+from ..data.options import REGRESSION, TAGGING
+from ..data.sources import Data
+from ..data.table import counted, warn
+from ..data.writing import to_json
+from .dictionaries import coverage, extended, texts_of
+from .encoding import encode_examples
+from .evaluation import predicted_labels, trainer_metrics
+from .hub import HUB_ARGUMENTS, prepare_upload
+from .model_card import model_card
+from .models import is_hub_name, length_limit, load_for_training, rescale_output
+from .predictor import Predictor
+from .progress import TrainingProgress, logger
+from .recipe import check_arguments, choose_max_length, training_arguments
+from .run_folder import RunFolder
+
+
+def train(
+    data: LabelledData | Data,
+    model: StrPath,
+    output: StrPath,
+    *,
+    dictionary: PhraseDictionary | StrPath | None = None,
+    extend_dictionary: int = 0,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    resume: bool = False,
+    show_progress: bool = False,
+    **arguments: Any,
+) -> dict[str, Any] | None:
+    """Fine-tune a model, score it on the held-out rows, and save it with a model card.
+
+    Args:
+        data: What `load_data` returns, or what it takes.
+        model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder.
+        output: A new or empty folder.
+        dictionary: By default the checkpoint's own, or the English one for a plain encoder.
+        extend_dictionary: How many of the training split's most frequent phrases to add to it.
+        max_length: The most pieces in a row. By default 256, or the encoder's limit if that is lower.
+        batch_size: Rows in a batch, over all devices.
+        resume: Whether to continue an unfinished run in `output`.
+        **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
+
+    Returns:
+        What `evaluate` returns, with the `settings` and facts about the `training`. In a distributed run, `None`
+        in every process but the first.
+
+    Example:
+        >>> train("tickets.csv", "google-bert/bert-base-uncased", "out")["metrics"]
+    """
+    check_arguments(arguments)
+    if extend_dictionary < 0 or (batch_size is not None and batch_size < 1):
+        raise ValueError("--batch-size has to be at least 1, and --extend-dictionary at least 0.")
+    if batch_size and "per_device_train_batch_size" in arguments:
+        raise ValueError("Give --batch-size or `per_device_train_batch_size`, not both.")
+    hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
+    folder = RunFolder(output)
+    folder.check(resume)
+    seed = arguments.setdefault("seed", 42)
+    set_seed(seed)
+    if not isinstance(data, LabelledData):
+        data = load_data(data, seed=seed)
+
+    scale = _target_scale(data)
+    network, tokenizer = load_for_training(model, data._schema, dictionary, scale)
+    tokenizer.model_max_length = choose_max_length(max_length, length_limit(network))
+    encoded, facts = _prepare_examples(data, tokenizer, extend_dictionary, scale)
+    args, recipe = training_arguments(folder.work, len(encoded), network.config.hidden_size, batch_size, arguments)
+    settings = {
+        "model": os.fspath(model) if is_hub_name(model) else Path(model).resolve().name,
+        "max_length": tokenizer.model_max_length,
+        **recipe,
+    }
+    logger.info(f"Settings: {', '.join(f'{name}={value}' for name, value in settings.items())}")
+
+    with ExitStack() as stack:
+        upload = None
+        with args.main_process_first(local=False):
+            if args.process_index == 0:
+                upload = prepare_upload(folder.path, hub_arguments)
+                checksums = {"data": _checksum(data), "dictionary": tokenizer.dictionary.checksum}
+                stack.enter_context(folder.claim(settings | checksums))
+            checkpoint = folder.last_checkpoint() if resume else None
+        if resume:
+            logger.info(f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh.")
+        trainer = _build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
+        trainer.train(checkpoint and str(checkpoint))
+        trainer.save_model(str(folder.staging))
+        trainer.accelerator.wait_for_everyone()
+        if args.process_index != 0:
+            return None
+        del trainer, network
+
+        report = _score_saved(folder.staging, data, args, scale, show_progress)
+        report |= {"settings": settings, "training": facts}
+        location = upload.repo if upload else os.fspath(output)
+        card = model_card(data, report, tokenizer.dictionary, location, is_hub_name(model))
+        for name, text in (("README.md", card), ("training.json", to_json(report, indent=2) + "\n")):
+            (folder.staging / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+        folder.publish()
+    logger.info(f"Saved the model in {output}.")
+    if upload:
+        upload.send(folder.path)
+        logger.info(f"Uploaded it as {upload.repo}.")
+    return report
+
+
+def _target_scale(data: LabelledData) -> tuple[float, float]:
+    """Regression is trained on standardised targets, so that one learning rate suits prices and stars alike."""
+    if data.task != REGRESSION:
+        return 0.0, 1.0
+    values = data.train.to_dict()["label"]
+    return fmean(values), pstdev(values) or 1.0
+
+
+def _checksum(data: LabelledData) -> str:
+    digest = hashlib.sha256(json.dumps(data.labels).encode())
+    for batch in data.train.iter(1000):
+        digest.update(json.dumps(batch).encode())
+    return digest.hexdigest()
+
+
+def _prepare_examples(
+    data: LabelledData, tokenizer: LaSATokenizer, new_phrases: int, scale: tuple[float, float]
+) -> tuple[Dataset, dict[str, Any]]:
+    """Extend the tokenizer's dictionary, encode the training split, and report on both."""
+    base = tokenizer.dictionary
+    tokenizer.truncation_side = "right" if data.task == TAGGING else tokenizer.truncation_side
+    if new_phrases:
+        tokenizer.dictionary = extended(base, texts_of(data.train), new_phrases, data._name)
+        added = counted(len(tokenizer.dictionary) - len(base), "phrase")
+        logger.info(f"Added {added} to a dictionary that covered {coverage(base, data.train):.0%} of training words.")
+    covered, held_out = (coverage(tokenizer.dictionary, split) for split in (data.train, data.validation))
+    logger.info(f"The dictionary's phrases cover {covered:.0%} of training words and {held_out:.0%} of held-out ones.")
+    encoded, truncated = encode_examples(tokenizer, data.train, data._schema, scale)
+    if truncated:
+        warn(
+            f"{truncated:,} of {len(data.train):,} training rows are truncated to {tokenizer.model_max_length} "
+            "pieces. --max-length sets that length."
+        )
+    else:
+        logger.info("No training row is truncated.")
+    return encoded, {
+        "rows": len(data.train),
+        "truncated_rows": truncated,
+        "repeated_rows": data._repeated_rows,
+        "coverage": covered,
+        "added_phrases": len(tokenizer.dictionary) - len(base),
+    }
+
+
+def _build_trainer(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerFast,
+    args: TrainingArguments,
+    data: LabelledData,
+    encoded: Dataset,
+    scale: tuple[float, float],
+    show_progress: bool,
+) -> Any:
+    held_out = None
+    if args.eval_strategy != "no" or args.eval_on_start:
+        held_out, _ = encode_examples(tokenizer, data.validation, data._schema, scale, every_piece=False)
+    # Reached through the package, which imports the Trainer only now: predicting need not wait for it.
+    trainer = transformers.Trainer(
+        model,
+        args,
+        data_collator=transformers.DataCollatorForTokenClassification(tokenizer) if data.task == TAGGING else None,
+        train_dataset=encoded,
+        eval_dataset=held_out,
+        processing_class=tokenizer,
+        compute_metrics=partial(trainer_metrics, data._schema, scale),
+        callbacks=[TrainingProgress(show_progress)],
+    )
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.remove_callback(transformers.ProgressCallback)
+    return trainer
+
+
+def _score_saved(
+    folder: Path, data: LabelledData, args: TrainingArguments, scale: tuple[float, float], show_progress: bool
+) -> dict[str, Any]:
+    """Score the model as it is on disk, so that `evaluate` will give the same figures."""
+    predictor = Predictor.load(folder, args.per_device_eval_batch_size, args.device)
+    if data.task == REGRESSION:
+        rescale_output(predictor.model, *scale)
+        predictor.model.save_pretrained(folder)
+    predicted = predicted_labels(predictor, data.validation, show_progress)
+    predictor.warn_of_truncation()
+    return score(data._schema, data.validation.to_dict()["label"], predicted)
