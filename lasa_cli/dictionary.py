@@ -67,7 +67,6 @@ def _build(args: argparse.Namespace) -> None:
     from lasa_hf.data.options import ReadOptions
     from lasa_hf.phrases import build_dictionary, english_dictionary
     from lasa_hf.phrases.corpus import stream_dataset
-    from lasa_hf.workflows.dictionaries import merged
 
     options = ReadOptions(**reading_options(args) | {"config": None})
     files, data_files = sort_corpus(args.corpus, options)
@@ -94,6 +93,8 @@ def _build(args: argparse.Namespace) -> None:
     if not dictionary:
         raise ValueError(f"No phrase occurs {args.min_count} times or more. Lower --min-count, or add text.")
     if args.extend:
+        from lasa_hf.workflows.dictionaries import merged
+
         dictionary = merged(base, dictionary, args.max_size)
         print(f"Added {len(dictionary) - len(base):,} new phrases.", file=sys.stderr)
     dictionary.save(args.output)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from contextlib import suppress
 from typing import Any
 
 from .commands import add_command
@@ -17,6 +18,7 @@ _EXAMPLES = """examples:
 
 _TASKS = ("classes", "multi-label", "regression", "pair", "tagging")
 _SHOWN_ROWS = 3
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -67,14 +69,10 @@ def _setting(text: str) -> tuple[str, Any]:
     if not name or not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE, such as weight_decay=0.1")
     name = name.replace("-", "_")
-    for parse in (
-        lambda value: json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value)),
-        float,
-    ):
-        try:
-            return name, parse(value)
-        except ValueError:
-            continue
+    with suppress(ValueError):
+        return name, json.loads(_PYTHON_WORDS.get(value, value))
+    with suppress(ValueError):
+        return name, float(value)  # JSON has no ".5".
     return name, value
 
 

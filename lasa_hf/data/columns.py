@@ -96,19 +96,21 @@ def find_texts(table: Table, options: ReadOptions, known: Schema | None) -> tupl
         return texts
 
     taken = [*second, *(column for name in options.label_columns for column in _matches(table, name))]
+    if not options.label_columns:
+        taken += _named(table.columns, names.SURE_LABELS)
     free = [column for column in table.columns if column not in taken]
     if not second:
         pairs = [found for pair in names.PAIRS if (found := _remembered(table, pair)) and set(found) <= set(free)]
         if len(pairs) == 1 and count != 1:
             return pairs[0]
-    unlabelled = [column for column in free if name_key(column) not in names.SURE_LABELS | names.LIKELY_LABELS]
+    unlabelled = [column for column in free if name_key(column) not in names.LIKELY_LABELS]
     prose = [column for column in unlabelled if _is_prose(table, column)]
     wanted = 2 if count == 2 and not second else 1
     likely = _named(free, names.LIKELY_TEXTS)
     if len(prose) > 1:
         # Of a text and a label of several words, only the label repeats.
         prose = [column for column in prose if column in likely or _mostly_distinct(table, column)] or prose
-    wordy = [column for column in unlabelled if not all(map(is_number, _values(table.sample, column)))]
+    wordy = [column for column in unlabelled if any(map(str.isalpha, "".join(_values(table.sample, column))))]
     varied = [column for column in wordy if _mostly_distinct(table, column)]
     for candidates in (_named(free, names.SURE_TEXTS) if wanted == 1 else [], prose, likely, varied, wordy, free):
         if len(candidates) == wanted:
@@ -116,7 +118,8 @@ def find_texts(table: Table, options: ReadOptions, known: Schema | None) -> tupl
         if len(candidates) > wanted:
             break
     if len(free) < wanted:
-        raise ValueError(f"{table.name} has too few columns for {'two texts' if count == 2 else 'a text'} to a row.")
+        needed = "two texts to a row (--text and --text-pair)" if count == 2 else "a text (--text)"
+        raise ValueError(f"{table.name} has too few columns for {needed}. It has {_shown(table, table.columns)}.")
     flags = {1: "--text", 2: "--text and --text-pair", None: "--text, and the second of a pair with --text-pair"}
     raise ValueError(f"{table.name}: the text could be in {_shown(table, candidates)}. Name it with {flags[count]}.")
 

@@ -27,7 +27,7 @@ class _Reading(NamedTuple):
 def _reader(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool = True) -> Any:
     # The limit is the whole process's, and by default lower than a long document.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=quotes)
 
 
@@ -48,7 +48,10 @@ def _has_familiar_header(file: DataFile, delimiter: str, least: int = 1) -> bool
 
 def looks_delimited(file: DataFile) -> bool:
     """Whether a file is a table although its name does not say so. Commas alone prove nothing: prose has them."""
-    return _regularity(file, "\t") > 0.6 or any(_has_familiar_header(file, mark, least=2) for mark in _DELIMITERS)
+    lines = [line.strip() for line in file.head if line.strip()]
+    if sum("\t" in line for line in lines) > len(lines) / 3 and _regularity(file, "\t") > 0.6:
+        return True
+    return any(_has_familiar_header(file, mark, least=2) and _regularity(file, mark) > 0.6 for mark in _DELIMITERS)
 
 
 def _find_delimiter(file: DataFile) -> str:

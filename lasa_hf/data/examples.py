@@ -1,5 +1,6 @@
 """From a table to examples: a `Dataset` of `text`, perhaps `text_pair`, and `label`."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from datasets import Dataset
 
 from .columns import find_column, find_label, find_texts
 from .labels import LabelReader
+from .numbers import parse_number
 from .options import MULTI_LABEL, PAIR, REGRESSION, TAGGING, ReadOptions, Schema
 from .table import Row, Table, cell_text, counted, listed, listed_quoted, quoted, warn
 from .tasks import as_words, infer_task
@@ -52,8 +54,7 @@ def read_examples(
     task = task or (MULTI_LABEL if len(label) > 1 else infer_task(table, rows, texts, label[0], options))
     values, names = LabelReader(table, rows, label, options, known).read(task)
 
-    if any(cell_text(cell).strip(" :").casefold() in _TOTALS for cell in rows[-1].cells.values()):
-        warn(f"{table.name}, {rows[-1].place} looks like a row of totals. If it is, remove it.")
+    _check_for_totals(table, rows, values)
     labelled = [(row, value) for row, value in zip(rows, values, strict=True) if value is not None]
     if not labelled:
         raise ValueError(f"{table.name} has no labels in {listed_quoted(label)}.")
@@ -72,6 +73,8 @@ def read_examples(
             data[key] = [_words(table, row, column, tags) for row, tags in labelled]
         else:
             data[key] = [row_text(table, row, column).strip() for row, _ in labelled]
+        if not any(data[key]):
+            raise ValueError(f"{table.name} has no text in {quoted(column)}. Name another column with --text.")
         if empty := [row.place for (row, _), text in zip(labelled, data[key], strict=True) if not text]:
             warn(f"{table.name}: kept {counted(len(empty), 'row')} with no text in {quoted(column)}: {listed(empty)}.")
     data["label"] = [value for _, value in labelled]
@@ -80,6 +83,16 @@ def read_examples(
     if known and task != REGRESSION:
         _check_known(table, data["label"], known)
     return Schema(task, texts, label, names), Dataset.from_dict(data)
+
+
+def _check_for_totals(table: Table, rows: list[Row], values: list[Any]) -> None:
+    """A spreadsheet's last row is often a sum, which would be a gross outlier."""
+    if not any(cell_text(cell).strip(" :").casefold() in _TOTALS for cell in rows[-1].cells.values()):
+        return
+    *others, last = (parse_number(cell_text(value), ".") or 0.0 for value in values)
+    if last and len(others) > 1 and last > max(others) and math.isclose(last, sum(others), rel_tol=1e-3):
+        raise ValueError(f"{table.name}, {rows[-1].place} is a row of totals. Remove it.")
+    warn(f"{table.name}, {rows[-1].place} looks like a row of totals. If it is, remove it.")
 
 
 def _words(table: Table, row: Row, column: str, tags: list[str]) -> list[str]:

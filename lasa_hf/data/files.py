@@ -26,8 +26,9 @@ _HEAD_LINES = 1000
 _COMPRESSED_SUFFIXES = (".gz", ".xz")
 _WESTERN = "windows-1252"
 # Other code pages, read as Windows-1252, give rare signs and long runs of accents; so does UTF-8 with a stray byte.
+_SIGNS = "\xa0œŒ‘’“”„–—…•€£¡¿«»°©®™§ºª´·½²"
 _NOT_WESTERN = re.compile(
-    r"[^\x00-\x7f\xa0À-ÏÑ-Üß-ïñ-üœŒ‘’“”„–—…•€£¡¿«»°©®™§ºª´·½²]|[À-ÿ]{4}|[Â-ï][‘’“”„–—•€£¡¿°©®™§ºª´·½²]|[a-z][À-Ü]|[ÂÃ]\xa0"
+    rf"[^\x00-\x7fÀ-ÏÑ-ÖØ-Üß-ïñ-öø-ü{_SIGNS}]|[À-ÿ]{{4}}|[a-z][À-Ü]|[Â-Ü][{_SIGNS}]|[à-ï][{_SIGNS}]{{2}}"
 )
 
 

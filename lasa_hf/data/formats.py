@@ -7,7 +7,13 @@ from .conll import looks_like_conll, read_conll
 from .delimited import looks_delimited, read_delimited
 from .files import DataFile
 from .json_files import read_json
-from .line_files import first_words_could_be_labels, read_labelled_lines, read_plain_lines, starts_with_labels
+from .line_files import (
+    first_words_could_be_labels,
+    is_fasttext,
+    read_labelled_lines,
+    read_plain_lines,
+    starts_with_labels,
+)
 from .options import ReadOptions, Schema
 from .table import Table
 from .typed_tables import read_parquet, read_xlsx
@@ -24,7 +30,7 @@ SUFFIX_FORMATS = {
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 
 
-def detect_format(file: DataFile, options: ReadOptions, known: Schema | None = None) -> str:
+def detect_format(file: DataFile, options: ReadOptions) -> str:
     """A file's format, by its content and then its name. "text" if nothing shows it to be more."""
     by_name = SUFFIX_FORMATS.get(file.suffix, "text")
     if options.input_format:
@@ -45,21 +51,23 @@ def detect_format(file: DataFile, options: ReadOptions, known: Schema | None = N
         return "json"
     if file.suffix != ".csv" and looks_like_conll(file):
         return "conll"
-    if by_name == "text" and starts_with_labels(file, ()):
+    if by_name == "text" and is_fasttext(file):
         return "labelled-lines"
-    if by_name == "csv" or looks_delimited(file):
-        return "csv"
-    return "labelled-lines" if known and starts_with_labels(file, known.labels) else "text"
+    return "csv" if by_name == "csv" or looks_delimited(file) else "text"
 
 
 def read_file(path: StrPath, options: ReadOptions, known: Schema | None, needs_labels: bool) -> Table:
     """Open a file as a table. `known` is what a model, or the training split, leads one to expect."""
     file = DataFile(path, options.encoding)
-    form = detect_format(file, options, known)
+    form = detect_format(file, options)
     if not file.first_bytes or (form not in ("parquet", "xlsx") and not any(map(str.strip, file.head))):
         raise ValueError(f"{file.name} is empty.")
-    if form == "text" and needs_labels:
-        if options.input_format or not first_words_could_be_labels(file):
+    # A text to predict on can happen to begin with a label, so there one is not enough.
+    unmarked = form == "text" and not options.input_format
+    if unmarked and known and starts_with_labels(file, known.labels, least=1 if needs_labels else 2):
+        form = "labelled-lines"
+    elif form == "text" and needs_labels:
+        if not (unmarked and first_words_could_be_labels(file)):
             raise ValueError(
                 f"{file.name} reads as plain text, without labels. If each line begins with its label, pass "
                 "--input-format labelled-lines; if it is a table, name its --delimiter."

@@ -62,7 +62,7 @@ def grid_table(
             place = f"{unit} {number}"
             too_long = any(cell_text(cell).strip() for cell in cells[width:])
             if too_long or (advice is not None and len(cells) < width):
-                problem = f"{counted(len(cells), 'cell')} where the table has {width}"
+                problem = f"{counted(len(cells), 'cell')} where the table has {width}, starting {quoted(cells[0])}"
                 raise ValueError(f"{name}, {place}: {problem}. {advice or 'Give each column a name.'}")
             if width > 1 and list(cells) == names:
                 raise ValueError(f"{name}, {place}: the header again, as when files are joined. Remove it.")

@@ -1,5 +1,6 @@
 """Reading a column of labels, for each task."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ _LARGEST_TARGET = 1e30
 
 
 def _loose(name: str) -> str:
-    return "".join(name.casefold().split())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".") or name
 
 
 @dataclass
@@ -80,7 +81,9 @@ class LabelReader:
         known = self.known.labels if self.known else ()
         alike, known_alike = defaultdict(list), defaultdict(list)
         for name in known:
-            known_alike[_loose(name)].append(name)
+            # Transformers calls class 0 LABEL_0 where it was given no name.
+            for spelled in {name, name.removeprefix("LABEL_")}:
+                known_alike[_loose(spelled)].append(name)
         spelling = {}
         for name in sorted(set(names)):
             matches = known_alike[_loose(name)]
@@ -104,6 +107,17 @@ class LabelReader:
         if "-1" in names and self.options.no_label is None and self._minus_one_means_none(set(names) - {"-1", ""}):
             names = ["" if name == "-1" else name for name in names]
         spelling = self._respell(names)
+        words = {name for name in spelling if name and not is_number(name)}
+        if (
+            words
+            and not self.known
+            and sum(name in words for name in names) < len(names) / 4
+            and any(map(is_number, spelling))
+        ):
+            warn(
+                f"{self.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes too. "
+                "--no-label leaves out the rows with such a value."
+            )
         return [spelling[name] or None for name in names], self._ordered(spelling.values())
 
     def _minus_one_means_none(self, others: set[str]) -> bool:

@@ -13,10 +13,15 @@ def _first_words(file: DataFile) -> list[str]:
     return [line.split(maxsplit=1)[0] for line in file.head if line.strip()]
 
 
-def starts_with_labels(file: DataFile, labels: Collection[str]) -> bool:
-    """Whether each line begins with one of these labels, or with a label marked as in fastText."""
+def is_fasttext(file: DataFile) -> bool:
+    return _first_words(file)[0].startswith(_FASTTEXT_PREFIX)
+
+
+def starts_with_labels(file: DataFile, labels: Collection[str], least: int) -> bool:
+    """Whether nearly all lines begin with one of these labels, and with `least` different ones."""
     words = _first_words(file)
-    return words[0].startswith(_FASTTEXT_PREFIX) or all(word in labels for word in words)
+    found = [word for word in words if word in labels]
+    return len(found) >= 0.8 * len(words) and len(set(found)) >= least
 
 
 def first_words_could_be_labels(file: DataFile) -> bool:
@@ -38,15 +43,15 @@ def _take_word(text: str) -> tuple[str, str]:
 
 
 def read_labelled_lines(file: DataFile) -> Table:
-    is_fasttext = _first_words(file)[0].startswith(_FASTTEXT_PREFIX)
+    prefixed = is_fasttext(file)
 
     def rows() -> Iterator[Row]:
         for place, text in _filled_lines(file):
             labels = []
-            if not is_fasttext:
+            if not prefixed:
                 label, text = _take_word(text)
                 labels.append(label)
-            while is_fasttext and text.lstrip().startswith(_FASTTEXT_PREFIX):
+            while prefixed and text.lstrip().startswith(_FASTTEXT_PREFIX):
                 label, text = _take_word(text)
                 labels.append(label.removeprefix(_FASTTEXT_PREFIX))
             yield Row(place, {"label": labels if len(labels) > 1 else "".join(labels), "text": text})

@@ -107,7 +107,9 @@ def load_data(
         how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
     else:
         if isinstance(validation, str) and validation in source:
-            table = source.open(validation, schema, needs_labels=True)
+            table = source.open(
+                source.choose(validation, None, "Name one with --validation."), schema, needs_labels=True
+            )
         else:
             other = Source(validation, reading)
             table = other.open(other.choose(None, "validation", "Name its file."), schema, needs_labels=True)

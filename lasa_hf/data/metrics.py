@@ -22,6 +22,7 @@ def score(schema: Schema, true: Sequence[Any], predicted: Sequence[Any]) -> dict
 
     Labels are as in `LabelledData`. A metric that is undefined, like the correlation of constants, is `None`.
     """
+    classes: dict[str, dict[str, float]]
     with warnings.catch_warnings(action="ignore"):  # They announce the undefined metrics.
         if schema.task == REGRESSION:
             overall, classes, pairs = _regression(true, predicted), {}, []

@@ -58,7 +58,7 @@ class Source:
             raise FileNotFoundError(f"{self.name} does not exist.")
 
     def __contains__(self, split: object) -> bool:
-        return isinstance(split, str) and split in self._splits
+        return isinstance(split, str) and any(split in (name, _role(name)) for name in self._splits)
 
     def find(self, role: str, advice: str) -> str | None:
         """The name of the split that plays this role, if there is one."""

@@ -14,14 +14,14 @@ from .table import Row, Table, cell_text, listed_quoted, quoted
 from .tags import marks_entities
 
 _SEPARATORS = "|;,"
-_WHOLE_NUMBER_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|(\.\d+)?[eE][+-]0\d)", re.ASCII)
 _MOST_SCATTERED_CLASSES = 20
 
 
 def label_name(cell: Any) -> str:
     """A cell as the name of a class: 1, "1" and 1.0 are the same one, while "01" is another."""
     name = unicodedata.normalize("NFC", cell_text(cell)).strip()
-    return match.group(1) if (match := _WHOLE_NUMBER_WITH_POINT.fullmatch(name)) else name
+    return str(int(float(name))) if _FLOAT.fullmatch(name) and float(name).is_integer() else name
 
 
 def label_separator(names: Collection[str]) -> str | None:

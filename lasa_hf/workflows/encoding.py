@@ -1,6 +1,6 @@
 """From examples to the model's inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from datasets import Dataset, concatenate_datasets
@@ -57,7 +57,7 @@ def encode_windows(tokenizer: PreTrainedTokenizerFast, texts: list[str] | list[l
         stride=2 * margin,
         return_overflowing_tokens=True,
     )
-    owners = [None, *encoded["overflow_to_sample_mapping"], None]
+    owners = [-1, *encoded["overflow_to_sample_mapping"], -1]
     windows = []
     for index, (inputs, encoding) in enumerate(zip(_rows(tokenizer, encoded), encoded.encodings, strict=True)):
         before, row, after = owners[index : index + 3]
@@ -104,7 +104,7 @@ def encode_examples(
             than the training words were, so a tagger has to know that the "S" of "U.S." goes on with the entity.
     """
     ids = {name: number for number, name in enumerate(schema.labels)}
-    targets = {
+    targets: dict[str, Callable[[Any], Any]] = {
         CLASSES: ids.get,
         MULTI_LABEL: lambda names: [float(name in names) for name in schema.labels],
         REGRESSION: lambda value: (value - scale[0]) / scale[1],

@@ -10,7 +10,7 @@ from ..data.examples import describe_columns, row_text
 from ..data.options import TAGGING, ReadOptions
 from ..data.sources import Data, Source
 from ..data.table import Row, Table, cell_text, counted, warn
-from .entities import find_entities
+from .entities import Tagged, find_entities
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
 from .progress import logger, progress_bar
 
@@ -81,7 +81,7 @@ def _tag(predictor: Predictor, table: Table, rows: list[Row], column: str) -> tu
     lists = [as_list(row.cells[column]) for row in rows]
     split = {index: list(map(cell_text, words)) for index, words in enumerate(lists) if words is not None}
     running = {index: row_text(table, row, column) for index, row in enumerate(rows) if index not in split}
-    tagged = {}
+    tagged: dict[int, list[Tagged]] = {}
     groups: tuple[dict[int, Any], ...] = (split, running)
     for group in filter(None, groups):
         tagged.update(zip(group, predictor.tag(list(group.values())), strict=True))

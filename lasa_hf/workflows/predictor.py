@@ -74,7 +74,7 @@ class Predictor:
     @torch.inference_mode()
     def _logits(self, rows: Sequence[Inputs]) -> list[Tensor]:
         order = sorted(range(len(rows)), key=lambda row: len(rows[row]["input_ids"]))
-        results = {}
+        results: dict[int, Tensor] = {}
         for start in range(0, len(order), self.batch_size):
             members = order[start : start + self.batch_size]
             batch = self.tokenizer.pad([rows[row] for row in members], padding_side="right", return_tensors="pt")
@@ -93,7 +93,7 @@ class Predictor:
     def tag(self, texts: list[str] | list[list[str]]) -> list[list[Tagged]]:
         """Tag each word of running texts, or of lists of words, however long they are."""
         windows = encode_windows(self.tokenizer, texts)
-        pieces: list[list[tuple[int, Tagged]]] = [[] for _ in texts]
+        pieces: list[list[tuple[Any, Tagged]]] = [[] for _ in texts]
         for window, logits in zip(windows, self._logits([window.inputs for window in windows]), strict=True):
             scores, best = (values.tolist() for values in logits.softmax(1).max(1))
             words, offsets = window.encoding.word_ids, window.encoding.offsets

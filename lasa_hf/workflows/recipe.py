@@ -4,7 +4,8 @@ import dataclasses
 import difflib
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,19 @@ def check_arguments(arguments: Mapping[str, Any]) -> None:
             allowed = fields[name].type == kind or (fields[name].type == kind | None and value is not None)
             if allowed and not (isinstance(value, types) and isinstance(value, bool) == (kind is bool)):
                 raise ValueError(f"`{name}` has to be {wording}, not {value!r}.")
+        if name == "seed" and not 0 <= value < 2**32:
+            raise ValueError(f"`seed` has to be from 0 to {2**32 - 1}, not {value}.")
         if name in _POSITIVE and not 0 < value < math.inf:
             raise ValueError(f"`{name}` has to be above 0, not {value!r}.")
+
+
+@contextmanager
+def explained_refusal() -> Iterator[None]:
+    """Transformers refuses a setting, or misses the library that it takes, with errors of several kinds."""
+    try:
+        yield
+    except (ImportError, RuntimeError, TypeError) as error:
+        raise ValueError(f"The Trainer cannot use these settings: {error}") from error
 
 
 def choose_max_length(asked: int | None, limit: int | None) -> int:
@@ -97,7 +109,8 @@ def training_arguments(
         housekeeping["eval_steps"] = housekeeping["save_steps"] = overrides.get(
             "eval_steps", housekeeping["save_steps"]
         )
-    args = TrainingArguments(str(folder), **housekeeping | recipe)
+    with explained_refusal():
+        args = TrainingArguments(str(folder), **housekeeping | recipe)
 
     devices = args.world_size * max(1, args.n_gpu)
     if "per_device_train_batch_size" not in overrides:

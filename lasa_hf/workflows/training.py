@@ -30,7 +30,7 @@ from .model_card import model_card
 from .models import is_hub_name, length_limit, load_for_training, rescale_output
 from .predictor import Predictor
 from .progress import TrainingProgress, logger
-from .recipe import check_arguments, choose_max_length, training_arguments
+from .recipe import check_arguments, choose_max_length, explained_refusal, training_arguments
 from .run_folder import RunFolder
 
 
@@ -102,7 +102,8 @@ def train(
             checkpoint = folder.last_checkpoint() if resume else None
         if resume:
             logger.info(f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh.")
-        trainer = _build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
+        with explained_refusal():
+            trainer = _build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
         trainer.train(checkpoint and str(checkpoint))
         trainer.save_model(str(folder.staging))
         trainer.accelerator.wait_for_everyone()

@@ -1,0 +1,178 @@
+import gzip
+import io
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from datasets import ClassLabel, Dataset, Features, List, Value
+
+from lasa_hf.data import json_files
+from tests.data.helpers import examples, read, write
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ROWS = [("Très good film", "1"), ("None", "0"), ("007", "1")]
+RECORDS = [{"text": text, "label": int(label)} for text, label in ROWS]
+LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+
+
+def workbook(**sheets):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(stream)
+    return stream.getvalue()
+
+
+SHEET = [["text", "label"], ["Très good film", 1], [], ["None", 0.0], ["007", 1]]
+FILES = {
+    "lines.jsonl": LINES,
+    "lines.json": LINES,
+    "lines.txt": LINES,
+    "untidy.jsonl": "\ufeff" + LINES.replace("\n", "\r\n \r\n"),
+    "array.json": json.dumps(RECORDS),
+    "indented.json": json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "wrapped.json": json.dumps({"version": 1, "data": RECORDS}),
+    "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
+    "pandas.json": pd.DataFrame(RECORDS).to_json(),
+    "pandas-index.json": pd.DataFrame(RECORDS).to_json(orient="index"),
+    "rows.parquet": pd.DataFrame(RECORDS).to_parquet(),
+    "rows.xlsx": workbook(Reviews=SHEET),
+    "fasttext.txt": "".join(f"__label__{label} {text}\n" for text, label in ROWS),
+    "labels.txt": "".join(f"{label} {text}\n" for text, label in ROWS),
+}
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz"])
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_rows(tmp_path, name, suffix):
+    content = FILES[name] if isinstance(FILES[name], bytes) else FILES[name].encode()
+    assert examples(write(tmp_path, name + suffix, gzip.compress(content) if suffix else content)) == ROWS
+
+
+@pytest.mark.parametrize("size", [1, 7])
+def test_json_values_may_straddle_blocks(tmp_path, monkeypatch, size):
+    monkeypatch.setattr(json_files, "_BLOCK_SIZE", size)
+    records = [record | {"extra": [True, None, -1.5e10, "\U0001f600"]} for record in RECORDS]
+    assert examples(write(tmp_path, "a.json", json.dumps(records, indent=1))) == ROWS
+
+
+def test_a_lone_surrogate_becomes_a_replacement_character(tmp_path):
+    assert examples(write(tmp_path, "a.jsonl", '{"text": "a \\ud83d", "label": 1}'))[0][0] == "a \ufffd"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", LINES + '{"text": oops}\n' + LINES, "line 4: not valid JSON"),
+        ("a.jsonl", LINES + '{"text": "cut', "line 4: not valid JSON"),
+        ("a.json", json.dumps(RECORDS)[:-1], "cut off"),
+        ("a.json", "[[1, 2], [3, 4]]", "line 1: expected an object"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.json", "[]", "holds no rows"),
+        ("a.json", "{}", "holds no rows"),
+        ("a.json", json.dumps({"train": RECORDS, "test": RECORDS}), "several lists of rows"),
+        ("a.jsonl", '{"text": {"en": "a"}, "label": 1}', "line 1: expected text"),
+        ("a.parquet", FILES["rows.parquet"][:-20], "is damaged, or is not Parquet"),
+        ("a.xlsx", FILES["rows.xlsx"][:-200], "is damaged, or is not an xlsx"),
+        ("a.xlsx", workbook(), "holds no rows"),
+        ("a.txt", "The cat sat on the mat.\nThe dog, the cat.\nThe end of the day\n", "--input-format labelled-lines"),
+        ("a.conll", "New B-LOC\nYork I-LOC\nis\nbig O\n", "line 3: 1 column where"),
+        ("a.conll", "It O\n\nNew B-LOC\nYork I-LOC\nis 0\n", "line 3: word 3 has '0'"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_files_name_the_cause(tmp_path, name, content, message):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        read(write(tmp_path, name, content))
+
+
+def test_a_workbook_with_two_sheets_and_a_title(tmp_path):
+    path = write(tmp_path, "a.xlsx", workbook(Notes=[["Ask Finance"]], Data=[["Reviews of May"], [], *SHEET]))
+    with pytest.raises(ValueError, match=r"'Notes', 'Data'.*--sheet"):
+        read(path)
+    with pytest.warns(UserWarning, match="above the header: row 1"):
+        assert examples(path, sheet="Data") == ROWS
+
+
+def test_class_names_come_with_parquet_from_datasets(tmp_path):
+    features = Features({"text": Value("string"), "label": ClassLabel(names=["yes", "no"])})
+    Dataset.from_dict({"text": ["a", "b", "c"], "label": [1, -1, 0]}, features).to_parquet(tmp_path / "a.parquet")
+    with pytest.warns(UserWarning, match=r"left out 1 row without a label \('-1'\): row 2"):
+        schema, rows = read(tmp_path / "a.parquet")
+    assert (schema.labels, rows) == (("yes", "no"), [("a", "no"), ("c", "yes")])
+
+
+def test_tag_names_come_with_a_dataset():
+    features = Features({"tokens": List(Value("string")), "ner_tags": List(ClassLabel(names=["O", "B-X", "I-X"]))})
+    dataset = Dataset.from_dict({"tokens": [["a", "b", "c"]], "ner_tags": [[1, 2, 0]]}, features)
+    assert examples(dataset) == [(["a", "b", "c"], ["B-X", "I-X", "O"])]
+
+
+def test_fasttext_lines_with_several_labels(tmp_path):
+    schema, rows = read(write(tmp_path, "a.txt", "__label__b __label__a One text\n__label__a Another\n"))
+    assert (schema.task, rows) == ("multi-label", [("One text", ["a", "b"]), ("Another", ["a"])])
+
+
+WORDS = ["New", "York", "Paris", "met", "Ann", "Lee"]
+IOB2 = ["B-LOC", "I-LOC", "B-LOC", "O", "B-PER", "I-PER"]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        IOB2,
+        ["I-LOC", "I-LOC", "B-LOC", "O", "I-PER", "I-PER"],
+        ["B-LOC", "E-LOC", "S-LOC", "O", "B-PER", "E-PER"],
+        ["B-LOC", "L-LOC", "U-LOC", "O", "B-PER", "L-PER"],
+    ],
+    ids=["IOB2", "IOB1", "BIOES", "BILOU"],
+)
+@pytest.mark.parametrize(("name", "line", "gap"), [("a.txt", "{} NN {}\n", "\n"), ("a.tsv", "{}\t{}\r\n", "\t\r\n")])
+def test_tag_schemes_are_read_as_iob2(tmp_path, tags, name, line, gap):
+    sentence = "".join(map(line.format, WORDS, tags))
+    schema, rows = read(
+        write(tmp_path, name, "-DOCSTART- -X- O\n" * (name == "a.txt") + gap + sentence + gap + sentence)
+    )
+    assert rows == [(WORDS, IOB2)] * 2
+    assert schema.labels == ("O", "B-LOC", "I-LOC", "B-PER", "I-PER")
+
+
+def test_conll_words_that_look_like_comments_quotes_or_nothing(tmp_path):
+    words = ["#", "#tag", '"', '"so', "\u200b", "\xa0", "Ann"]
+    tags = ["O"] * 6 + ["B-PER"]
+    content = "# sent_id = 1\n" + "".join(map("{}\t{}\n".format, words, tags))
+    assert examples(write(tmp_path, "a.txt", content)) == [(words, tags)]
+
+
+def test_conllu_gives_parts_of_speech(tmp_path):
+    lines = [("1-2", "del", "_"), ("1", "de", "ADP"), ("2", "el", "DET"), ("3", "mar", "NOUN")]
+    content = "# text = del mar\n" + "".join(f"{n}\t{word}\t_\t{tag}" + "\t_" * 6 + "\n" for n, word, tag in lines)
+    assert examples(write(tmp_path, "a.conllu", content)) == [(["de", "el", "mar"], ["ADP", "DET", "NOUN"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "options"),
+    [
+        ("cola_dev.tsv", 100, {"label": "2"}),
+        ("mrpc_train.tsv", 99, {}),
+        ("rte_dev.tsv", 199, {}),
+        ("stsb_dev.tsv", 150, {}),
+    ],
+)
+def test_real_tables_load_with_every_row_and_character(data_dir, name, rows, options):
+    path = data_dir / "raw_samples" / name
+    found = examples(path, **options)
+    lines = path.read_text(encoding="utf-8").splitlines()[-rows:]
+    assert len(found) == rows
+    for (*texts, _), line in zip(found, lines, strict=True):
+        assert set(texts) <= {cell.strip() for cell in line.split("\t")}
+
+
+def test_real_conll_loads_with_every_word(data_dir):
+    path = data_dir / "raw_samples" / "conll2003_testa.txt"
+    words = [line.split()[0] for line in path.read_text().splitlines() if line.strip() and "DOCSTART" not in line]
+    assert [word for sentence, _ in examples(path) for word in sentence] == words

@@ -1,0 +1,53 @@
+from functools import cache
+
+import pytest
+
+from lasa_cli.main import main
+from lasa_hf.workflows import init_checkpoint, train
+from tests import tiny
+from tests.workflows import samples
+
+
+@pytest.fixture(scope="session")
+def steady_base(tmp_path_factory):
+    """A function from an architecture to a base checkpoint that learns quickly, and without dropout."""
+
+    @cache
+    def make(name="bert"):
+        folder = tmp_path_factory.mktemp(f"steady-{name}")
+        settings = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0, "initializer_range": 0.02}
+        tiny.save_encoder(name, folder / "plain", num_hidden_layers=1, **settings)
+        init_checkpoint(folder / "plain", folder / "base", tiny.dictionary())
+        config = folder / "base" / "config.json"
+        config.write_text(config.read_text().replace('"classifier_dropout": 0.1', '"classifier_dropout": 0.0'))
+        return str(folder / "base")
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, steady_base):
+    """A function from a task to the folder of a model that has learnt it, and the training's report."""
+
+    @cache
+    def make(task, architecture="bert"):
+        folder = tmp_path_factory.mktemp("trained") / task
+        settings = {"max_steps": 100, "learning_rate": 0.01, "bf16": False, "save_strategy": "no", "max_length": 40}
+        return str(folder), train(samples.rows(task), steady_base(architecture), folder, **settings)
+
+    return make
+
+
+@pytest.fixture
+def lasa(capsys, monkeypatch, tmp_path):
+    """Run the command in this process, in a scratch folder, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        code = main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    return run
