@@ -9,7 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_lasa import LaSAConfig
-from .unpadding_lasa import first_real_position, needs_static_shapes
+from .dropout_lasa import Dropout
+from .tracing_lasa import needs_static_shapes
+from .unpadding_lasa import first_real_position
 
 
 class Groups(NamedTuple):
@@ -68,7 +70,7 @@ class SequenceHead(nn.Module):
         super().__init__()
         self.within_spans = GroupConvolution(config.hidden_size, config.kernel_size)
         self.across_spans = GroupConvolution(config.hidden_size, config.kernel_size)
-        self.dropout = nn.Dropout(config.classifier_dropout)
+        self.dropout = Dropout(config.classifier_dropout)
         # Named apart from the token head's, so that neither loads as the other.
         self.sequence_output = nn.Linear(2 * config.hidden_size, config.num_labels)
 
@@ -95,7 +97,7 @@ class TokenHead(nn.Module):
     def __init__(self, config: LaSAConfig):
         super().__init__()
         self.within_spans = GroupConvolution(config.hidden_size, config.kernel_size)
-        self.dropout = nn.Dropout(config.classifier_dropout)
+        self.dropout = Dropout(config.classifier_dropout)
         self.token_output = nn.Linear(2 * config.hidden_size, config.num_labels)
 
     def forward(

@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .checkpoint_lasa import SavesOwnCode
 from .configuration_lasa import LaSAConfig
+from .dropout_lasa import replace_dropout
 from .encoders_lasa import (
     PACKABLE,
     build_encoder,
@@ -143,6 +144,7 @@ class LaSAModel(LaSAPreTrainedModel):
         super().__init__(config)
         config.check_settings()
         self.encoder = build_encoder(config.text_config)
+        replace_dropout(self.encoder)
         _allow_packing(self.encoder.config)
         self._position_padding_index = position_padding_index(self.encoder)
         self._takes_token_types = "token_type_ids" in inspect.signature(self.encoder.forward).parameters

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .unpadding_lasa import needs_static_shapes
+from .tracing_lasa import needs_static_shapes
 
 _HOW_TO_GET_THEM = (
     "LaSATokenizer makes them: load it from the checkpoint with `AutoTokenizer.from_pretrained`, or with "

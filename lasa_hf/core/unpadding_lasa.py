@@ -9,16 +9,12 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
 from .packing_lasa import ATTENTION_NAME, Packing
+from .tracing_lasa import needs_static_shapes
 
 # Moving tokens in and out of rows for attention costs a little, so packing has to save more than that.
 _MAX_PACKED_SHARE = 0.9
 # On a CPU, each new matrix shape in 16 bits costs a kernel build.
 _HALF_PRECISION_CPU_MULTIPLE = 32
-
-
-def needs_static_shapes() -> bool:
-    """Whether a graph is being recorded, so that no shape or branch may depend on the data."""
-    return torch.compiler.is_compiling() or torch.jit.is_tracing()
 
 
 def first_real_position(mask: Tensor) -> Tensor:

@@ -65,7 +65,7 @@ def test_a_base_checkpoint_is_the_encoder_and_a_task_model_adds_only_its_head(ba
         if name.endswith("bias"):
             assert not parameter.any()
         else:
-            assert parameter.std().item() == pytest.approx(model.config.initializer_range, rel=0.3)
+            assert parameter.std().item() == pytest.approx(model.config.text_config.initializer_range, rel=0.3)
 
 
 @every_architecture

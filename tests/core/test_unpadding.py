@@ -11,6 +11,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
 from lasa_hf import LaSAModel
+from lasa_hf.core import packing_lasa
 from lasa_hf.core.encoders_lasa import PACKABLE, TESTED
 from tests import tiny
 from tests.tiny import TEXTS
@@ -99,6 +100,26 @@ def test_logits_and_gradients_equal_the_plain_paths(base_folder, encode, archite
 
 
 @pytest.mark.parametrize("architecture", sorted(PACKABLE))
+def test_attention_with_dropout_is_the_same_attention(base_folder, encode, monkeypatch, architecture):
+    rates = []
+    monkeypatch.setattr(packing_lasa, "dropout", lambda weights, rate: rates.append(rate) or weights)
+    setting = "attention_dropout" if architecture in ("distilbert", "modernbert") else "attention_probs_dropout_prob"
+    model = AutoModelForSequenceClassification.from_pretrained(base_folder(architecture), **{setting: 0.25})
+    batch = encode(architecture)
+    expected = loss_and_gradients(model, batch)
+    for name, module in model.named_modules():
+        module.training = name.endswith(("attention.self", "attention", "attn"))
+    assert_close(loss_and_gradients(model, batch), expected, **EXACT)
+    assert set(rates) == {0.25}
+
+
+def test_attention_runs_on_blocks_of_similar_rows():
+    lengths = torch.tensor([10, 100, 0, 11, 99, 10, 12])
+    blocks = packing_lasa._similar_rows(torch.arange(128) < lengths[:, None])
+    assert [(rows.tolist(), width) for rows, width in blocks] == [([1, 4], 100), ([6, 3, 0, 5], 12)]
+
+
+@pytest.mark.parametrize("architecture", sorted(PACKABLE))
 def test_checkpointing_replays_the_same_dropout(base_folder, encode, architecture):
     model = AutoModelForSequenceClassification.from_pretrained(base_folder(architecture)).train()
     batch = encode(architecture)
@@ -118,7 +139,9 @@ def test_any_mask(base_folder, encoder_folder, architecture, masks):
     stock = AutoModel.from_pretrained(encoder_folder(architecture))
     mask = torch.tensor(masks)
     input_ids = torch.randint(stock.config.vocab_size // 8, mask.shape, generator=torch.Generator().manual_seed(0))
-    hidden = model(input_ids, mask)[0]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(packing_lasa, "_CALL_COST", 20)
+        hidden = model(input_ids, mask)[0]
     assert not hidden[~mask].any()
     for row, ids, real in zip(hidden, input_ids, mask, strict=True):
         if real.any():
