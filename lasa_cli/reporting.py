@@ -75,10 +75,14 @@ def print_scores(scores: dict[str, Any], details: bool) -> None:
     """Tables in a terminal, and JSON when piped."""
     from lasa_hf.data.writing import to_json
 
-    if not sys.stdout.isatty():
-        with utf8_output() as stream:
-            print(to_json(scores), file=stream)
-        return
+    with utf8_output() as stream:
+        if stream.isatty():
+            _print_score_tables(scores, details)
+        else:
+            print(to_json(scores))
+
+
+def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
     metrics = [(name, "undefined" if value is None else f"{value:.4f}") for name, value in scores["metrics"].items()]
     _print_table([("rows scored", f"{scores['rows']:,}"), *metrics])
     if details and scores["classes"]:
@@ -97,7 +101,7 @@ def print_scores(scores: dict[str, Any], details: bool) -> None:
 
 @contextmanager
 def utf8_output() -> Iterator[Any]:
-    """Standard output for data, which is UTF-8 whatever the locale."""
+    """Standard output as UTF-8, so that no locale makes users' text an error."""
     reconfigure = getattr(sys.stdout, "reconfigure", lambda **_: None)
     encoding, errors = sys.stdout.encoding, sys.stdout.errors
     reconfigure(encoding="utf-8")

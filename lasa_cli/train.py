@@ -7,7 +7,7 @@ from typing import Any
 
 from .commands import add_command
 from .reading import DATA_HELP, add_reading_flags, reading_options
-from .reporting import print_scores, reporting
+from .reporting import print_scores, reporting, utf8_output
 from .terminal import printable_lines
 
 _EXAMPLES = """examples:
@@ -110,7 +110,8 @@ def _train(args: argparse.Namespace) -> None:
         )
         if args.dry_run:
             rows = (f"Example: {str(row)[:300]}" for row in data.train.take(min(_SHOWN_ROWS, len(data.train))))
-            print(printable_lines("\n".join([str(data), *rows])))
+            with utf8_output():
+                print(printable_lines("\n".join([str(data), *rows])))
             return
         logger.info(data)
         report = train(

@@ -1,6 +1,7 @@
 """Finding the columns that hold the texts and the labels."""
 
 import ast
+import re
 from collections.abc import Sequence
 from statistics import mean
 from typing import Any
@@ -12,6 +13,7 @@ from .options import PAIR, TAGGING, ReadOptions, Schema
 from .table import Row, Table, cell_text, listed, quoted
 
 _MOST_LIST_CHARACTERS = 1 << 20
+_QUOTED_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?""")
 
 
 def as_list(cell: Any) -> list[Any] | None:
@@ -21,8 +23,8 @@ def as_list(cell: Any) -> list[Any] | None:
     if not isinstance(cell, str) or cell[:1] + cell[-1:] != "[]" or len(cell) > _MOST_LIST_CHARACTERS:
         return None
     # NumPy leaves out the commas, and Python would then join the items.
-    if "," not in cell.replace("','", ""):
-        cell = cell.replace("' '", "', '").replace("'\n '", "', '")
+    if not _QUOTED_ITEM.sub("", cell[1:-1]).strip():
+        cell = f"[{','.join(_QUOTED_ITEM.findall(cell))}]"
     try:
         items = ast.literal_eval(cell)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

@@ -32,9 +32,30 @@ def _rows(tokenizer: PreTrainedTokenizerFast, encoded: BatchEncoding) -> list[In
     return [dict(zip(names, row, strict=True)) for row in zip(*(encoded[name] for name in names), strict=True)]
 
 
+def _shortened(tokenizer: PreTrainedTokenizerFast, pair: tuple[str, ...]) -> tuple[str, ...]:
+    """Drop most of what truncation would, because `tokenizers` pairs up every leftover of two long texts."""
+    limit = tokenizer.model_max_length
+    if min(map(len, pair)) <= 4 * limit:
+        return pair
+    both = tokenizer(list(pair), add_special_tokens=False, return_offsets_mapping=True, verbose=False)[
+        "offset_mapping"
+    ]
+    texts = []
+    for text, offsets in zip(pair, both, strict=True):
+        # The longer text has to stay the longer one, since it gets the odd piece.
+        kept = limit * (3 if len(offsets) > min(map(len, both)) else 2)
+        if len(offsets) > kept:
+            text = text[: offsets[kept][0]] if tokenizer.truncation_side == "right" else text[offsets[-kept][0] :]
+        texts.append(text)
+    return tuple(texts)
+
+
 def encode_texts(tokenizer: PreTrainedTokenizerFast, columns: Sequence[list[str]]) -> tuple[list[Inputs], int]:
     """Encode texts or pairs at up to the tokenizer's `model_max_length`, and count those that were cut."""
     limit = tokenizer.model_max_length
+    if len(columns) == 2:
+        pairs = [_shortened(tokenizer, pair) for pair in zip(*columns, strict=True)]
+        columns = [list(column) for column in zip(*pairs, strict=True)]
     rows = _rows(tokenizer, tokenizer(*columns, truncation=True, max_length=limit))
     full = [index for index, row in enumerate(rows) if len(row["input_ids"]) == limit]
     if not full:

@@ -45,7 +45,12 @@ def load_config(name: StrPath) -> PreTrainedConfig:
         raise ValueError(f"The training in {name} is not finished. Continue it with `lasa train ... --resume`.")
     if not is_hub_name(name) and not Path(name, "config.json").is_file():
         raise FileNotFoundError(f"{name} is not a model's folder: there is no {Path(name, 'config.json')}.")
-    return AutoConfig.from_pretrained(name, trust_remote_code=False)
+    try:
+        return AutoConfig.from_pretrained(name, trust_remote_code=False)
+    except OSError as error:
+        if not is_hub_name(name):
+            raise
+        raise OSError(f"{name} is no folder here, and did not load from the Hub: {error}") from error
 
 
 def schema_of(config: PreTrainedConfig) -> Schema | None:

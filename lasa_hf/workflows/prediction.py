@@ -77,9 +77,16 @@ def _stream(
         warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
 
 
+def _word_list(cell: Any) -> list[str] | None:
+    words = as_list(cell)
+    # A footnote mark such as "[1]" is running text.
+    if words is None or (isinstance(cell, str) and not all(isinstance(word, str) for word in words)):
+        return None
+    return list(map(cell_text, words))
+
+
 def _tag(predictor: Predictor, table: Table, rows: list[Row], column: str) -> tuple[list[list[str]], list[dict]]:
-    lists = [as_list(row.cells[column]) for row in rows]
-    split = {index: list(map(cell_text, words)) for index, words in enumerate(lists) if words is not None}
+    split = {index: words for index, row in enumerate(rows) if (words := _word_list(row.cells[column])) is not None}
     running = {index: row_text(table, row, column) for index, row in enumerate(rows) if index not in split}
     tagged: dict[int, list[Tagged]] = {}
     groups: tuple[dict[int, Any], ...] = (split, running)

@@ -79,6 +79,7 @@ def train(
     set_seed(seed)
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=seed)
+    _check_best_metric(data, arguments.get("metric_for_best_model"))
 
     scale = _target_scale(data)
     network, tokenizer = load_for_training(model, data._schema, dictionary, scale)
@@ -123,6 +124,15 @@ def train(
         upload.send(folder.path)
         logger.info(f"Uploaded it as {upload.repo}.")
     return report
+
+
+def _check_best_metric(data: LabelledData, name: str | None) -> None:
+    """The Trainer would find out only at its first evaluation."""
+    if name is not None:
+        labels = data.validation[:2]["label"]
+        known = ["loss", *score(data._schema, labels, labels)["metrics"]]
+        if str(name).removeprefix("eval_") not in known:
+            raise ValueError(f"`metric_for_best_model` has to be one of {', '.join(known)}, not {name!r}.")
 
 
 def _target_scale(data: LabelledData) -> tuple[float, float]:

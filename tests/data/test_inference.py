@@ -77,6 +77,11 @@ def test_labels(cells, task, values, names):
     assert (schema.task, [label for _, label in rows], schema.labels) == (task, values, names)
 
 
+def test_lists_of_words_as_numpy_prints_them():
+    rows = [{"tokens": """['1,000' "n't"\n ',']""", "tags": "['B-X' 'O' 'O']"}]
+    assert examples(rows) == [(["1,000", "n't", ","], ["B-X", "O", "O"])]
+
+
 def test_columns_of_zeros_and_ones():
     rows = table(text=PROSE, rude=[1, 0, 1], spam=["TRUE", "false", ""])
     with pytest.raises(ValueError, match="repeat --label"):

@@ -7,7 +7,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 
 from lasa_hf.data.options import Schema
 from lasa_hf.workflows import evaluate, predict, predictor
-from lasa_hf.workflows.encoding import encode_examples, encode_windows
+from lasa_hf.workflows.encoding import _shortened, encode_examples, encode_texts, encode_windows
 from lasa_hf.workflows.entities import Tagged, find_entities, given_words
 from tests.workflows import samples
 
@@ -65,6 +65,18 @@ def test_windows_own_each_piece_once(base_folder, architecture):
     assert owned == tokenizer(texts, add_special_tokens=False)["input_ids"]
 
 
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_two_long_texts_are_cut_as_the_tokenizer_would_but_in_linear_time(base_folder, side):
+    tokenizer = AutoTokenizer.from_pretrained(base_folder(), model_max_length=16, truncation_side=side)
+    short, long = ("she moved to new york xyz " * count + "as well as" for count in (9, 10))
+    columns = [[short, long, long, "good"], [long, short, long, long]]
+    rows, truncated = encode_texts(tokenizer, columns)
+    assert truncated == 4
+    for key, expected in tokenizer(*columns, truncation=True).items():
+        assert [row[key] for row in rows] == expected
+    assert max(map(len, _shortened(tokenizer, (short * 100, long * 100)))) < len(long)
+
+
 def test_later_pieces_of_a_word_continue_its_entity(base_folder):
     examples = Dataset.from_dict({"text": [["U.S", "\u200b", "or"], ["\u200b"]], "label": [["B-X", "O", "O"], ["O"]]})
     tokenizer, schema = AutoTokenizer.from_pretrained(base_folder()), Schema("tagging", labels=("O", "B-X", "I-X"))
@@ -75,6 +87,11 @@ def test_a_word_without_pieces_neither_shifts_tags_nor_breaks_an_entity(trained)
     words = ["\u200b", "she", "moved", "to", "new", "\u200b", "york", "as", "well"]
     tags = ["O"] * 4 + ["B-LOC", "I-LOC", "I-LOC", "O", "O"]
     assert evaluate(trained("tagging")[0], [{"tokens": words, "tags": tags}])["metrics"]["accuracy"] == 1
+
+
+def test_brackets_in_running_text_are_no_list_of_words(trained):
+    rows = predict(trained("tagging")[0], ["[1]", "['as', 'well']"], spans=True)
+    assert [row["spans"] for row in rows] == [["[", "1", "]"], ["as", "well"]]
 
 
 def test_each_part_of_speech_is_an_entity():
@@ -117,11 +134,9 @@ def test_an_empty_text_keeps_its_row(trained):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
-def test_memory_does_not_grow_with_the_file(trained, tmp_path, monkeypatch, name):
-    monkeypatch.setattr(predictor, "_CHUNK_ROWS", 100)
-
+def test_memory_does_not_grow_with_the_file(trained, tmp_path, name):
     def peak(count):
-        rows = [{"review": "good", "padding": "x" * 5000}] * count
+        rows = [{"review": "good", "padding": "x" * 25_000}] * count
         samples.write_csv(tmp_path / "a.csv", rows)
         (tmp_path / "a.json").write_text(json.dumps(rows))
         tracemalloc.start()
@@ -132,7 +147,7 @@ def test_memory_does_not_grow_with_the_file(trained, tmp_path, monkeypatch, name
             tracemalloc.stop()
 
     trained("classes")
-    assert peak(3000) - peak(1000) < 2000 * 5000 / 10
+    assert peak(600) - peak(200) < 400 * 25_000 / 10
 
 
 def test_a_plain_model_from_elsewhere_predicts_too(encoder_folder, tmp_path):

@@ -114,6 +114,7 @@ def test_defaults_follow_the_data_and_the_encoder(tmp_path):
         ({"num_train_epochs": 0}, "above 0"),
         ({"output_dir": "elsewhere"}, "--output"),
         ({"max_length": 97}, "from 8 to 96"),
+        ({"metric_for_best_model": "f2"}, "one of loss, accuracy"),
         ({"batch_size": 0}, "at least 1"),
         ({"lr_scheduler_type": "wavy"}, "wavy"),
     ],
