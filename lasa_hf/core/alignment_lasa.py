@@ -3,9 +3,10 @@
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, repeat
+from operator import ne
 from typing import NamedTuple
 
 from tokenizers import Encoding
@@ -20,11 +21,10 @@ _SHORT_TEXT = 1000
 
 
 class _Pieces(NamedTuple):
-    """One row of input. `sides` is 0 or 1 for a pair's texts, and `None` for what the tokenizer added."""
+    """The pieces of one text in one row: the place of the first, and each one's start in the text."""
 
-    ids: list[int]
-    sides: list[int | None]
-    offsets: list[tuple[int, int]]
+    place: int
+    starts: list[int]
 
 
 @dataclass(frozen=True)
@@ -32,49 +32,49 @@ class Aligner:
     """Writes `span_ids`. Pieces with an id in `special_ids`, and those past a cap, get 0."""
 
     dictionary: PhraseDictionary
-    special_ids: Collection[int]
+    special_ids: frozenset[int]
     max_spans: int | None
     max_span_length: int | None
 
     def align(self, texts: Sequence[Text], windows: Sequence[Encoding]) -> list[list[int]]:
         """The `span_ids` of each window of one example: a text or a pair, whole or split into words."""
-        if isinstance(texts[0], str):
-            rows = [_Pieces(window.ids, window.sequence_ids, window.offsets) for window in windows]
-        else:
-            word_starts = [list(accumulate((len(word) + 1 for word in words), initial=0)) for words in texts]
-            rows = [_in_joined_text(window, word_starts) for window in windows]
-        ends = [self._span_ends(text, side, rows) for side, text in enumerate(texts)]
-        return [self._cap(self._number(row, ends)) for row in rows]
+        rows = [[0] * len(window) for window in windows]
+        last_numbers = [0] * len(windows)
+        for side, text in enumerate(texts):
+            pieces = _find_pieces(text, side, windows)
+            ends = self._span_ends(text if isinstance(text, str) else " ".join(text), pieces)
+            if not ends:
+                continue
+            ends.pop()  # A piece belongs to the first span that ends after it starts, or else to the last one.
+            for index, (place, starts) in enumerate(pieces):
+                if starts:
+                    stop = place + len(starts)
+                    spans = list(map(bisect_right, repeat(ends), starts))
+                    numbers = self._number(spans, windows[index].ids[place:stop], last_numbers[index])
+                    rows[index][place:stop] = numbers
+                    last_numbers[index] = numbers[-1] or max(last_numbers[index], *numbers)
+        return rows if self.max_spans is None and self.max_span_length is None else list(map(self._cap, rows))
 
-    def _span_ends(self, text: Text, side: int, rows: list[_Pieces]) -> list[int]:
-        text = text if isinstance(text, str) else " ".join(text)
+    def _span_ends(self, text: str, pieces: list[_Pieces]) -> list[int]:
         if len(text) < _SHORT_TEXT:
             return span_ends(text, self.dictionary)
-        kept = [start for row in rows for of, (start, _) in zip(row.sides, row.offsets, strict=True) if of == side]
+        kept = [start for _, starts in pieces for start in starts]
         return span_ends(text, self.dictionary, min(kept), max(kept)) if kept else []
 
-    def _number(self, row: _Pieces, ends_by_side: list[list[int]]) -> list[int]:
-        """A piece belongs to the first span that ends after it starts, or else to the last one."""
-        special_ids = self.special_ids
-        span_ids = []
-        number = 0
-        open_side: int | None = None
-        open_end: float = 0
-        for piece, side, (start, _) in zip(*row, strict=True):
-            if side is None or piece in special_ids or not (ends := ends_by_side[side]):
-                open_side = None
-                span_ids.append(0)
-                continue
-            if side != open_side or start >= open_end:
-                index = bisect_right(ends, start)
-                open_side, open_end = side, ends[index] if index < len(ends) - 1 else math.inf
-                number += 1
-            span_ids.append(number)
-        return span_ids
+    def _number(self, spans: list[int], ids: list[int], last_number: int) -> list[int]:
+        """Count on from `last_number`, by one wherever the span changes."""
+        if self.special_ids.isdisjoint(ids):
+            return list(accumulate(map(ne, spans[1:], spans), initial=last_number + 1))
+        numbers = []
+        previous = None
+        for span, piece in zip(spans, ids, strict=True):
+            current = None if piece in self.special_ids else span
+            last_number += current not in (None, previous)
+            numbers.append(0 if current is None else last_number)
+            previous = current
+        return numbers
 
     def _cap(self, span_ids: list[int]) -> list[int]:
-        if self.max_spans is None and self.max_span_length is None:
-            return span_ids
         lengths: Counter[int] = Counter()
         capped = []
         for number in span_ids:
@@ -84,11 +84,17 @@ class Aligner:
         return capped
 
 
-def _in_joined_text(window: Encoding, word_starts: list[list[int]]) -> _Pieces:
-    """Turn offsets within pre-split words into offsets within those words joined by spaces."""
-    sides = window.sequence_ids
-    offsets = []
-    for side, word, (start, end) in zip(sides, window.word_ids, window.offsets, strict=True):
-        shift = 0 if side is None else word_starts[side][word]
-        offsets.append((start + shift, end + shift))
-    return _Pieces(window.ids, sides, offsets)
+def _find_pieces(text: Text, side: int, windows: Sequence[Encoding]) -> list[_Pieces]:
+    """Each window's pieces of one text. Pre-split words count as joined by spaces."""
+    word_starts = None if isinstance(text, str) else list(accumulate((len(word) + 1 for word in text), initial=0))
+    found = []
+    for window in windows:
+        sides = window.sequence_ids
+        count = sides.count(side)
+        place = sides.index(side) if count else 0
+        starts = [start for start, _ in window.offsets[place : place + count]]
+        if word_starts is not None:
+            words = window.word_ids[place : place + count]
+            starts = [word_starts[word] + start for word, start in zip(words, starts, strict=True)]
+        found.append(_Pieces(place, starts))
+    return found

@@ -119,20 +119,32 @@ class PhraseDictionary:
         """Each phrase with its count, sorted by phrase. The count is 0 where none was given."""
         return zip(self, map(int, self._contents.counts.split()), strict=True)
 
-    def _phrase_ends(self, keys: list[str]) -> list[int]:
-        """The index of each span's last key, taking the longest phrase from left to right. Line ends are no spans."""
-        phrases, max_words, join = self._keys, self.max_words, " ".join
+    @cached_property
+    def _beginnings(self) -> frozenset[str]:
+        """The phrases and their first two or more words. Counting keeps those anyway, so it is often the same set."""
+        missing = set()
+        for phrase in self:
+            while " " in (phrase := phrase.rpartition(" ")[0]) and phrase not in self._keys:
+                missing.add(phrase)
+        return self._keys | missing if missing else self._keys
+
+    def _span_ends(self, keys: list[str], key_ends: list[int]) -> list[int]:
+        """Where each span ends, taking the longest phrase from left to right. Line ends are no spans."""
+        phrases, beginnings = self._keys, self._beginnings
+        all_are_phrases = beginnings is phrases
+        keys = [*keys, LINE_END]  # In no phrase, so it stops the search.
         ends = []
-        start, total = 0, len(keys)
+        start, total = 0, len(key_ends)
         while start < total:
-            stop = start + max_words
-            if stop > total:
-                stop = total
-            while stop > start + 1 and join(keys[start:stop]) not in phrases:
-                stop -= 1
-            if keys[start] != LINE_END:
-                ends.append(stop - 1)
-            start = stop
+            words = keys[start]
+            if words != LINE_END:
+                reach = start + 1
+                while (words := f"{words} {keys[reach]}") in beginnings:
+                    if all_are_phrases or words in phrases:
+                        start = reach
+                    reach += 1
+                ends.append(key_ends[start])
+            start += 1
         return ends
 
     def __len__(self) -> int:

@@ -20,8 +20,8 @@ def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int
     if stop is not None:
         stop = skip_blank(text, stop)  # Other blanks join the span after them.
     tokens = split_tokens(text, origin, stop, lookahead=dictionary.max_words)
-    token_ends = list(accumulate(map(len, tokens), initial=origin))
-    return [token_ends[index + 1] for index in dictionary._phrase_ends(list(map(lookup_key, tokens)))]
+    token_ends = list(accumulate(map(len, tokens), initial=origin))[1:]
+    return dictionary._span_ends(list(map(lookup_key, tokens)), token_ends)
 
 
 def span_texts(text: str, dictionary: PhraseDictionary) -> list[str]:

@@ -3,6 +3,7 @@
 Its results are part of the saved formats: a change to them needs a new format version.
 """
 
+import re
 import unicodedata
 
 import regex
@@ -24,7 +25,8 @@ _JOINER = r"""(?:
   | \+ (?=[\w.+\-]{1,64}@\w)     # name+tag@example.org
   | [ ]@[-,.]@[ ]                # WikiText
 )"""
-_DETACHED_CLITIC = rf"[ ] (?: [nN]['’][tT] | ['’] (?: [sStTmMdD] | re|RE | ve|VE | ll|LL ) ) (?! {_START} | ['’] )"
+_CLITIC = r"(?: [nN]['’][tT] | ['’] (?: [sStTmMdD] | re|RE | ve|VE | ll|LL ) )"
+_DETACHED_CLITIC = rf"[ ] {_CLITIC} (?! {_START} | ['’] )"
 _INITIALISM = rf"\p{{L}}{{1,2}} (?: \.\p{{L}} ){{1,8}} \. (?!{_START})"
 _URL_STOP = r"[.:;,!?']"  # inside an address, but the sentence's when it comes last
 _IN_URL = rf"(?: {_URL_STOP}*+ (?: {_INSIDE} | [-/~%&=+*$@\#] ) )"
@@ -50,6 +52,20 @@ _DROPPED_FROM_KEYS = regex.compile(rf"[ {_INVISIBLE}]+")
 _WIKITEXT_JOINER = regex.compile(r" @([-,.])@ ")
 _KEY_SPELLING = str.maketrans("’‐", "'-")
 
+# `_TOKEN` for ASCII text, in the standard library's engine, which is three times as fast. A test keeps them equal.
+_ASCII_GAP = "".join(map(chr, [*range(0x0A), *range(0x0E, 0x1C), 0x1F, 0x20, 0x7F]))
+_ASCII_IN_URL = rf"(?: {_URL_STOP}*+ [-\w/~%&=+*$@\#] )"
+_ASCII_TOKEN = re.compile(
+    rf"""[{_ASCII_GAP}]*+ (?:
+        {_PLAIN_WORD}
+      | (?: [A-Za-z]{{2,8}}:// | [wW]{{3}}\. ) (?: {_ASCII_IN_URL} | \({_ASCII_IN_URL}*+\) )++
+      | (?: [A-Za-z]{{1,2}} (?: \.[A-Za-z] ){{1,8}} \. (?!\w) | [@\#]? \w++ )
+        (?: {_JOINER}\w++ | [ ] {_CLITIC} (?! [\w'] ) )*+
+      | .
+    )""",
+    re.ASCII | re.VERBOSE | re.DOTALL,
+)
+
 
 def split_tokens(text: str, start: int = 0, stop: int | None = None, lookahead: int = 0) -> list[str]:
     """Cut `text[start:]` into words, symbols and line ends, each with the blank before it.
@@ -57,6 +73,8 @@ def split_tokens(text: str, start: int = 0, stop: int | None = None, lookahead: 
     With `stop`, reading ends `lookahead` tokens after the one that reaches that offset.
     """
     if stop is None or stop >= len(text):
+        if text.isascii():
+            return _ASCII_TOKEN.findall(text, start, len(text.rstrip(_ASCII_GAP)))
         return _TOKEN.findall(text, start)
     tokens = []
     for match in _TOKEN.finditer(text, start):

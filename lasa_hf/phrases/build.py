@@ -11,9 +11,11 @@ from tqdm.auto import tqdm
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from .corpus import find_files, read_file, read_texts
+from .threads import map_in_threads
 
 DEFAULT_MEMORY_LIMIT = 1_500_000_000
 MIN_MEMORY_LIMIT = 1_000_000_000
+_MEMORY_PER_THREAD = 250_000_000
 
 
 def build_dictionary(
@@ -34,12 +36,15 @@ def build_dictionary(
         texts: Strings to count as well, such as a `datasets` column.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
-        memory_limit: In bytes. Counts that do not fit go to the system's temporary folder.
+        memory_limit: In bytes. Counts that do not fit go to the system's temporary folder. Each 250 MB allows
+            one more thread, up to the number of cores.
         source: Credit for the corpus, saved with the dictionary.
         license: The corpus's terms, saved with the dictionary.
         show_progress: Whether to draw progress bars on standard error.
     """
     # DuckDB and pandas take a second to import, which users of the bundled dictionary need not wait.
+    import pyarrow as pa
+
     from .counting import MAX_WORDS, NgramCounter
     from .word_coder import WordCoder
 
@@ -52,12 +57,14 @@ def build_dictionary(
     paths = find_files([files] if isinstance(files, str | os.PathLike) else files)
 
     with tempfile.TemporaryDirectory(prefix="lasa-") as scratch:
-        counter = NgramCounter(Path(scratch), engine_memory=memory_limit // 3)
+        threads = min(pa.cpu_count(), memory_limit // _MEMORY_PER_THREAD)
+        counter = NgramCounter(Path(scratch), engine_memory=memory_limit // 3, threads=threads)
         coder = WordCoder()
         total_bytes = sum(path.stat().st_size for path in paths) or None
         with tqdm(desc="Reading", total=total_bytes, unit="B", unit_scale=True, disable=not show_progress) as bar:
-            for block in chain(*(read_file(path, bar.update) for path in paths), read_texts(texts, bar.update)):
-                counter.add(coder.encode(block))
+            blocks = chain(*(read_file(path, bar.update) for path in paths), read_texts(texts, bar.update))
+            for word_numbers in map_in_threads(coder.encode, blocks, threads):
+                counter.add(word_numbers)
         words = coder.words()
         del coder
         total_blocks = counter.block_count * (MAX_WORDS - 1)

@@ -4,28 +4,33 @@ An n-gram is no more frequent than the two shorter ones inside it, so each round
 round before. The corpus stays on disk as blocks of numbers: the surviving n-gram that starts at each position.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from .threads import map_in_threads
 from .word_coder import BREAK
 
 MAX_WORDS = 5
 
-_KEY_SCHEMA = pa.schema([("key", pa.int64())])
+Renumbering = Callable[[np.ndarray], np.ndarray]
 
 
 class NgramCounter:
-    """Counts in DuckDB, which uses every core and spills to `scratch` beyond `engine_memory` bytes."""
+    """Counts in DuckDB, which spills to `scratch` beyond `engine_memory` bytes."""
 
-    def __init__(self, scratch: Path, engine_memory: int):
+    def __init__(self, scratch: Path, engine_memory: int, threads: int):
         self._scratch = scratch
         self._engine_memory = engine_memory
+        self._threads = threads
         self._blocks: list[Path] = []
         self._word_counts = np.zeros(1, np.int64)
 
@@ -35,8 +40,8 @@ class NgramCounter:
 
     def add(self, word_numbers: np.ndarray) -> None:
         """Append a block of the corpus, which has to end in `BREAK`."""
-        self._blocks.append(self._scratch / f"{len(self._blocks)}.npy")
-        np.save(self._blocks[-1], word_numbers)
+        self._blocks.append(self._scratch / f"{len(self._blocks)}.parquet")
+        _write_block(self._blocks[-1], word_numbers)
         counts = np.bincount(word_numbers, minlength=len(self._word_counts))
         counts[: len(self._word_counts)] += self._word_counts
         self._word_counts = counts
@@ -45,68 +50,67 @@ class NgramCounter:
         self, words: list[str], min_count: int, max_size: int, advance: Callable[[int], object]
     ) -> dict[str, int]:
         """The `max_size` most frequent phrases with at least `min_count` uses, ties broken by text."""
-        frequent_word = self._word_counts >= min_count
-        frequent_word[BREAK] = False
-        vocabulary = np.array(words, object)
+        frequent_words = np.where(self._word_counts >= min_count, np.arange(len(self._word_counts)), BREAK)
+        renumber: Renumbering = frequent_words.take
         # Entry 0 stands for "no surviving n-gram starts here".
-        texts, last_words = vocabulary, vocabulary
-        renumber: Callable[[np.ndarray], np.ndarray] = lambda block: np.where(frequent_word[block], block, BREAK)  # noqa: E731
-        found: list[tuple[np.ndarray, np.ndarray]] = []
+        texts = last_words = pa.array(words, pa.large_string())
+        blank, space = pa.array([""], texts.type), pa.scalar(" ", texts.type)
+        found = pa.schema([("text", texts.type), ("uses", pa.int64())]).empty_table()
 
         for _ in range(2, MAX_WORDS + 1):
-            keys, counts = self._count(self._pair_up(renumber, advance), min_count)
-            min_count = _cut_off([counts, *(counts for _, counts in found)], min_count, max_size)
+            with closing(map_in_threads(partial(_pair_up, renumber), self._blocks, self._threads)) as done:
+                for _ in done:
+                    advance(1)
+            keys, counts = self._count(min_count)
+            min_count = _cut_off(np.concatenate([counts, found["uses"].to_numpy()]), min_count, max_size)
             keys, counts = keys[counts >= min_count], counts[counts >= min_count]
-            new_last_words = last_words[keys & 0xFFFFFFFF]
-            new_texts = texts[keys >> 32] + " " + new_last_words
-            found.append((new_texts, counts))
-            texts, last_words = np.insert(new_texts, 0, ""), np.insert(new_last_words, 0, "")
+            last_words = last_words.take(keys & 0xFFFFFFFF)
+            texts = pc.binary_join_element_wise(texts.take(keys >> 32), last_words, space)
+            found = pa.concat_tables([found, pa.table([texts, counts], schema=found.schema)])
+            texts, last_words = pa.concat_arrays([blank, texts]), pa.concat_arrays([blank, last_words])
             renumber = _numbering(keys)
 
-        ranked = sorted(
-            (-count, text) for texts, counts in found for text, count in zip(texts, counts.tolist(), strict=True)
-        )
-        return {text: -count for count, text in ranked[:max_size]}
+        found = found.filter(pc.field("uses") >= min_count).sort_by("text")
+        # A stable sort leaves ties in the order of their text.
+        kept = found.take(np.sort(np.argsort(-found["uses"].to_numpy(), kind="stable")[:max_size]))
+        return dict(zip(kept["text"].to_numpy(), kept["uses"].to_numpy().tolist(), strict=True))
 
-    def _pair_up(
-        self, renumber: Callable[[np.ndarray], np.ndarray], advance: Callable[[int], object]
-    ) -> Iterator[np.ndarray]:
-        """Yield the next length's candidates, each the numbers of two overlapping survivors, and store them."""
-        for path in self._blocks:
-            numbers = renumber(np.load(path)).astype(np.int64)
-            both_survive = (numbers[:-1] != BREAK) & (numbers[1:] != BREAK)
-            keys = np.append(np.where(both_survive, numbers[:-1] << 32 | numbers[1:], BREAK), BREAK)
-            # One break does the work of a run of them, so each round's blocks are shorter.
-            candidate = keys != BREAK
-            np.save(path, keys[candidate | np.roll(candidate, 1)])
-            advance(1)
-            yield keys[candidate]
-
-    def _count(self, blocks: Iterable[np.ndarray], min_count: int) -> tuple[np.ndarray, np.ndarray]:
-        # Through a file, so that no Python code runs on DuckDB's threads and its read-ahead stays bounded.
-        path = self._scratch / "candidates.parquet"
-        with pq.ParquetWriter(path, _KEY_SCHEMA, compression="none", use_dictionary=False) as writer:
-            for keys in blocks:
-                writer.write_table(pa.table([keys], _KEY_SCHEMA.names), row_group_size=1 << 17)
+    def _count(self, min_count: int) -> tuple[np.ndarray, np.ndarray]:
         settings = {
             "memory_limit": f"{self._engine_memory}B",
             "temp_directory": str(self._scratch / "spill"),
+            "threads": self._threads,
             "preserve_insertion_order": False,
         }
+        query = f"SELECT key, count(*) AS uses FROM read_parquet(?) WHERE key != {BREAK} GROUP BY key HAVING uses >= ?"
         with duckdb.connect(config=settings) as engine:
             engine.execute("SET enable_progress_bar = false")
-            query = "SELECT key, count(*) AS uses FROM read_parquet(?) GROUP BY key HAVING uses >= ?"
-            result = engine.execute(query, [str(path), min_count]).fetchnumpy()
+            result = engine.execute(query, [list(map(str, self._blocks)), min_count]).fetchnumpy()
         return np.asarray(result["key"]), np.asarray(result["uses"])
 
 
-def _numbering(survivors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _write_block(path: Path, keys: np.ndarray) -> None:
+    table = pa.table({"key": keys})
+    pq.write_table(table, path, compression="none", use_dictionary=False, write_statistics=False)
+
+
+def _pair_up(renumber: Renumbering, path: Path) -> None:
+    """Turn a block into the next length's candidates, each the numbers of two overlapping survivors."""
+    with pq.ParquetFile(path) as file:
+        numbers = renumber(file.read(use_threads=False)["key"].to_numpy())
+    both_survive = (numbers[:-1] != BREAK) & (numbers[1:] != BREAK)
+    # One break does the work of a run of them, so each round's blocks are shorter.
+    starts = np.flatnonzero(both_survive | np.roll(both_survive, 1))
+    _write_block(path, np.append((numbers[starts] << 32 | numbers[starts + 1]) * both_survive[starts], BREAK))
+
+
+def _numbering(survivors: np.ndarray) -> Renumbering:
     """A function that gives each surviving key its place from 1, and the others `BREAK`."""
     index = pd.Index(survivors)
+    index.get_indexer(survivors[:1])  # Builds the hash table, which is not safe to do in several threads.
     return lambda keys: index.get_indexer(keys) + 1
 
 
-def _cut_off(counts: list[np.ndarray], min_count: int, max_size: int) -> int:
+def _cut_off(counts: np.ndarray, min_count: int, max_size: int) -> int:
     """The count below which nothing can enter the result any more."""
-    merged = np.concatenate(counts)
-    return max(min_count, int(np.partition(merged, -max_size)[-max_size])) if len(merged) > max_size else min_count
+    return max(min_count, int(np.partition(counts, -max_size)[-max_size])) if len(counts) > max_size else min_count

@@ -1,11 +1,14 @@
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lasa_hf import PhraseDictionary
+from lasa_hf.core import words_lasa
 from lasa_hf.core.segmenters_lasa import span_ends, span_texts
 from lasa_hf.core.words_lasa import NOT_A_WORD, compute_key, skip_blank, split_tokens
-from tests.strategies import awkward_text, small_dictionary
+from tests.strategies import ASCII_PARTS, awkward_text, small_dictionary
 
 
 def words(text):
@@ -105,6 +108,23 @@ def test_tokens_cover_all_visible_text(text):
 def test_a_key_reads_back_as_itself(text):
     for key in set(map(compute_key, split_tokens(text))) - {NOT_A_WORD}:
         assert [compute_key(token) for token in split_tokens(key)] == [key]
+
+
+def test_the_ascii_pattern_equals_the_general_one():
+    generator = random.Random(0)
+    for _ in range(30_000):
+        text = "".join(generator.choices(ASCII_PARTS, k=12))
+        assert split_tokens(text) == words_lasa._TOKEN.findall(text), repr(text)
+
+
+@given(st.lists(st.sampled_from("abc"), max_size=20), st.lists(st.text("abc", min_size=2, max_size=5), max_size=12))
+def test_matching_equals_trying_every_length(letters, phrases):
+    expected, rest = [], "".join(letters)
+    while rest:
+        length = max((len(phrase) for phrase in phrases if rest.startswith(phrase)), default=1)
+        expected.append(" ".join(rest[:length]))
+        rest = rest[length:]
+    assert span_texts(" ".join(letters), PhraseDictionary([" ".join(phrase) for phrase in phrases])) == expected
 
 
 @given(awkward_text, st.data())

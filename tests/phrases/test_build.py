@@ -4,6 +4,7 @@ import lzma
 import random
 import tempfile
 from collections import Counter
+from itertools import groupby
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 from lasa_hf.core.words_lasa import LINE_END, NOT_A_WORD, compute_key, split_tokens
 from lasa_hf.phrases import build_dictionary, corpus, english_dictionary
 from lasa_hf.phrases.english import ENGLISH_PATH
-from tests.strategies import awkward_text
+from lasa_hf.phrases.word_coder import WordCoder
+from tests.strategies import ASCII_PARTS, awkward_text
 
 TEXT = "New York is big.\nSão Paulo is big, new York too.\n" * 3
 EXPECTED = {"new york": 6, "is big": 6}
@@ -49,6 +51,19 @@ def test_counts_equal_a_plain_count_across_blocks(tmp_path, monkeypatch, max_siz
     (tmp_path / "corpus.txt").write_bytes(text.encode())
     monkeypatch.setattr(corpus, "BLOCK_SIZE", 4099)
     assert build(tmp_path, min_count=3, max_size=max_size) == count_slowly([text], 3, max_size)
+
+
+def test_words_are_read_as_the_splitter_reads_them():
+    parts = [*ASCII_PARTS, *["(", '"', ")", ",", "-", "é", "’", " "] * 8]
+    text = "".join(random.Random(0).choices(parts, k=300_000))
+    coder = WordCoder()
+    numbers, vocabulary = coder.encode(text), coder.words()
+    expected = (compute_key(token).strip(LINE_END) for token in split_tokens(f"{text}\n"))
+
+    def runs(keys):
+        return [list(run) for is_word, run in groupby(keys, bool) if is_word]
+
+    assert runs(vocabulary[number] for number in numbers) == runs(expected)
 
 
 def test_counts_equal_a_plain_count_on_real_text(data_dir):
