@@ -1,0 +1,60 @@
+"""Save tiny checkpoints of the current format with their predictions: `python -m tests.save_fixtures`.
+
+Run it once for each new format version. It refuses to replace a released one.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import torch
+from transformers import AutoTokenizer
+
+from lasa_hf import LaSAForSequenceClassification, LaSAForTokenClassification, LaSATokenizer, PhraseDictionary
+from lasa_hf.core.checkpoint_lasa import FORMAT_VERSION
+from tests import tiny
+
+FIXTURES = Path(__file__).with_name("fixtures")
+CHECKPOINTS = {"bert": LaSAForSequenceClassification, "roberta": LaSAForTokenClassification}
+# These pin the word splitter and its keys, which are part of the format.
+PHRASES = [*tiny.PHRASES, "são paulo", "u.s. state-of-the-art", "1,000 times", "東京", "well-known man", "@name #tag"]
+TEXTS = [
+    *tiny.TEXTS,
+    "I do n't know Sa\u0303o Paulo 👍🏽, or 東京タワー.",
+    "The U.S. state-of-the-art is 1,000 times 3.5",
+    "A well @-@ known man: @name #tag www.example.org/a.",
+]
+
+
+def predictions(model, tokenizer, texts):
+    batch = tokenizer(texts, padding=True, return_tensors="pt")
+    logits = model(**batch).logits
+    if logits.ndim == 3:
+        logits = logits[batch["attention_mask"].bool()]
+    return {
+        "spans": list(map(tokenizer.segment, texts)),
+        "span_ids": batch["span_ids"].tolist(),
+        "logits": logits.tolist(),
+    }
+
+
+def main():
+    for architecture, model_class in CHECKPOINTS.items():
+        folder = FIXTURES / f"format-{FORMAT_VERSION}" / architecture
+        folder.mkdir(parents=True)
+        with tempfile.TemporaryDirectory() as encoder:
+            tiny.save_encoder(architecture, encoder)
+            torch.manual_seed(0)
+            model = model_class.from_encoder_pretrained(encoder)
+            LaSATokenizer.from_encoder_pretrained(encoder, PhraseDictionary(PHRASES)).save_pretrained(folder)
+            model.config.text_config._name_or_path = f"tiny-{architecture}"
+            model.save_pretrained(folder)
+            expected = predictions(model, AutoTokenizer.from_pretrained(folder), TEXTS)
+        (folder / "expected.json").write_text(json.dumps({"texts": TEXTS, **expected}) + "\n")
+        # With the package installed, only the entry module runs.
+        for code in set(folder.glob("*.py")) - {folder / "auto_lasa.py"}:
+            code.unlink()
+
+
+if __name__ == "__main__":
+    main()
