@@ -94,8 +94,8 @@ class LabelReader:
         for group in alike.values():
             if len(group) > 1 and not known:
                 warn(
-                    f"{self.table.name}: the labels {listed_quoted(group)} differ only by case or spaces. They are "
-                    "kept apart; if they are one label, correct the file."
+                    f"{self.table.name}: the labels {listed_quoted(group)} differ only by case or spaces, or the like."
+                    " They are kept apart; if they are one label, correct the file."
                 )
         return spelling
 
