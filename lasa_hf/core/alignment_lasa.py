@@ -1,100 +1,133 @@
-"""Projecting spans from the text onto word pieces, through character offsets."""
+"""Projecting spans from the text onto word pieces, through character offsets, a whole batch at once."""
 
-import math
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, repeat
-from operator import ne
-from typing import NamedTuple
+from itertools import accumulate, chain, pairwise
+from operator import itemgetter
+from typing import NamedTuple, cast
 
+import numpy as np
 from tokenizers import Encoding
 
 from .dictionary_lasa import PhraseDictionary
 from .segmenters_lasa import span_ends
 
 Text = str | Sequence[str]
+Example = Sequence[Text]
 
 # Below this many characters, segmenting all of a text is quicker than finding out which part truncation kept.
 _SHORT_TEXT = 1000
+# Setting a batch's texts this far apart lets one search serve them all.
+_TEXT_SPACING = 1 << 36
 
 
 class _Pieces(NamedTuple):
-    """The pieces of one text in one row: the place of the first, and each one's start in the text."""
+    """The pieces that come from texts: each one's row, place in the rows laid end to end, text, and start in it."""
 
-    place: int
-    starts: list[int]
+    row: np.ndarray
+    place: np.ndarray
+    text: np.ndarray
+    start: np.ndarray
 
 
 @dataclass(frozen=True)
 class Aligner:
-    """Writes `span_ids`. Pieces with an id in `special_ids`, and those past a cap, get 0."""
+    """Writes `span_ids` for examples: each a text or a pair, whole or split into words.
 
+    Pieces with an id in `special_ids`, and those past a cap, get 0.
+    """
+
+    examples: Sequence[Example]
     dictionary: PhraseDictionary
     special_ids: frozenset[int]
     max_spans: int | None
     max_span_length: int | None
 
-    def align(self, texts: Sequence[Text], windows: Sequence[Encoding]) -> list[list[int]]:
-        """The `span_ids` of each window of one example: a text or a pair, whole or split into words."""
-        rows = [[0] * len(window) for window in windows]
-        last_numbers = [0] * len(windows)
-        for side, text in enumerate(texts):
-            pieces = _find_pieces(text, side, windows)
-            ends = self._span_ends(text if isinstance(text, str) else " ".join(text), pieces)
-            if not ends:
-                continue
-            ends.pop()  # A piece belongs to the first span that ends after it starts, or else to the last one.
-            for index, (place, starts) in enumerate(pieces):
-                if starts:
-                    stop = place + len(starts)
-                    spans = list(map(bisect_right, repeat(ends), starts))
-                    numbers = self._number(spans, windows[index].ids[place:stop], last_numbers[index])
-                    rows[index][place:stop] = numbers
-                    last_numbers[index] = numbers[-1] or max(last_numbers[index], *numbers)
-        return rows if self.max_spans is None and self.max_span_length is None else list(map(self._cap, rows))
+    def segment_short_texts(self) -> list[list[int] | None]:
+        """Each text's span ends. A long text gets `None`, since truncation decides which part of it matters."""
+        texts = map(_joined, chain.from_iterable(self.examples))
+        return [span_ends(text, self.dictionary) if len(text) < _SHORT_TEXT else None for text in texts]
 
-    def _span_ends(self, text: str, pieces: list[_Pieces]) -> list[int]:
-        if len(text) < _SHORT_TEXT:
-            return span_ends(text, self.dictionary)
-        kept = [start for _, starts in pieces for start in starts]
-        return span_ends(text, self.dictionary, min(kept), max(kept)) if kept else []
+    def align(self, rows: Sequence[Encoding], owners: Sequence[int], known: list[list[int] | None]) -> list[list[int]]:
+        """The `span_ids` of each row, given the example that it came from and `segment_short_texts()`."""
+        row_bounds = list(accumulate(map(len, rows), initial=0))
+        pieces = self._find_pieces(rows, owners, row_bounds)
+        ends = self._segment_long_texts(known, pieces)
 
-    def _number(self, spans: list[int], ids: list[int], last_number: int) -> list[int]:
-        """Count on from `last_number`, by one wherever the span changes."""
+        counts = np.fromiter(map(len, ends), np.int64)
+        all_ends = np.fromiter(chain.from_iterable(ends), np.int64)
+        all_ends += np.arange(len(ends)).repeat(counts) * _TEXT_SPACING
+        # A piece belongs to the first span that ends after it starts, or else to its text's last one.
+        span = all_ends.searchsorted(pieces.text * _TEXT_SPACING + pieces.start, side="right")
+        span = np.minimum(span, counts.cumsum()[pieces.text] - 1)
+
+        has_span = counts[pieces.text] > 0
+        span_ids = np.zeros(row_bounds[-1], np.int64)
+        span_ids[pieces.place[has_span]] = self._number(span[has_span], pieces.row[has_span], pieces.place[has_span])
+        flat = span_ids.tolist()
+        return [flat[start:stop] for start, stop in pairwise(row_bounds)]
+
+    def _find_pieces(self, rows: Sequence[Encoding], owners: Sequence[int], row_bounds: list[int]) -> _Pieces:
+        first_texts = list(accumulate(map(len, self.examples), initial=0))
+        word_starts: dict[int, list[int]] = {}
+        runs: list[int] = []
+        starts: list[int] = []
+        ids: list[int] = []
+        for row, (encoding, owner) in enumerate(zip(rows, owners, strict=True)):
+            sides, row_offsets, row_ids = encoding.sequence_ids, encoding.offsets, encoding.ids
+            for side, text in enumerate(self.examples[owner]):
+                if not (count := sides.count(side)):
+                    continue
+                number, place = first_texts[owner] + side, sides.index(side)
+                run = slice(place, place + count)
+                runs += (row, row_bounds[row] + place - len(ids), number, count)
+                ids += row_ids[run]
+                if isinstance(text, str):
+                    starts += map(itemgetter(0), row_offsets[run])
+                    continue
+                if number not in word_starts:
+                    word_starts[number] = list(accumulate((len(word) + 1 for word in text), initial=0))
+                in_words = zip(cast(list[int], encoding.word_ids[run]), row_offsets[run], strict=True)
+                starts += (word_starts[number][word] + start for word, (start, _) in in_words)
+
+        table = np.array(runs, np.int64).reshape(-1, 4).T
+        row_of, shift, text_of = table[:3].repeat(table[3], axis=1)
+        pieces = _Pieces(row_of, shift + np.arange(len(ids)), text_of, np.array(starts, np.int64))
         if self.special_ids.isdisjoint(ids):
-            return list(accumulate(map(ne, spans[1:], spans), initial=last_number + 1))
-        numbers = []
-        previous = None
-        for span, piece in zip(spans, ids, strict=True):
-            current = None if piece in self.special_ids else span
-            last_number += current not in (None, previous)
-            numbers.append(0 if current is None else last_number)
-            previous = current
+            return pieces
+        ordinary = ~np.isin(ids, list(self.special_ids))
+        return _Pieces(*(column[ordinary] for column in pieces))
+
+    def _segment_long_texts(self, known: list[list[int] | None], pieces: _Pieces) -> list[list[int]]:
+        if None not in known:
+            return [ends or [] for ends in known]
+        first, last = np.full(len(known), _TEXT_SPACING), np.full(len(known), -1)
+        np.minimum.at(first, pieces.text, pieces.start)
+        np.maximum.at(last, pieces.text, pieces.start)
+        texts = zip(chain.from_iterable(self.examples), known, first.tolist(), last.tolist(), strict=True)
+        return [
+            span_ends(_joined(text), self.dictionary, start, stop) if ends is None and start <= stop else ends or []
+            for text, ends, start, stop in texts
+        ]
+
+    def _number(self, span: np.ndarray, row: np.ndarray, place: np.ndarray) -> np.ndarray:
+        """Count from 1 in each row, wherever the span changes or a piece without one came between."""
+        opens_row = _steps(row) != 0
+        opens_span = opens_row | (_steps(span) != 0) | (_steps(place) != 1)
+        numbers = opens_span.cumsum()
+        numbers -= np.maximum.accumulate(numbers * opens_row) - 1
+        if self.max_spans is not None:
+            numbers[numbers > self.max_spans] = 0
+        if self.max_span_length is not None:
+            numbers[place - np.maximum.accumulate(place * opens_span) >= self.max_span_length] = 0
         return numbers
 
-    def _cap(self, span_ids: list[int]) -> list[int]:
-        lengths: Counter[int] = Counter()
-        capped = []
-        for number in span_ids:
-            lengths[number] += 1
-            within = number <= (self.max_spans or math.inf) and lengths[number] <= (self.max_span_length or math.inf)
-            capped.append(number if within else 0)
-        return capped
+
+def _joined(text: Text) -> str:
+    """Pre-split words count as joined by spaces."""
+    return text if isinstance(text, str) else " ".join(text)
 
 
-def _find_pieces(text: Text, side: int, windows: Sequence[Encoding]) -> list[_Pieces]:
-    """Each window's pieces of one text. Pre-split words count as joined by spaces."""
-    word_starts = None if isinstance(text, str) else list(accumulate((len(word) + 1 for word in text), initial=0))
-    found = []
-    for window in windows:
-        sides = window.sequence_ids
-        count = sides.count(side)
-        place = sides.index(side) if count else 0
-        starts = [start for start, _ in window.offsets[place : place + count]]
-        if word_starts is not None:
-            words = window.word_ids[place : place + count]
-            starts = [word_starts[word] + start for word, start in zip(words, starts, strict=True)]
-        found.append(_Pieces(place, starts))
-    return found
+def _steps(values: np.ndarray) -> np.ndarray:
+    """Each value less the one before it. The first comes after -1."""
+    return values - np.concatenate([[-1], values[:-1]])

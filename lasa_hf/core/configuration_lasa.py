@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from transformers import CONFIG_MAPPING, AutoConfig, BertConfig, PreTrainedConfig
 
+from .adapters_lasa import register_lora_targets
 from .checkpoint_lasa import FORMAT_VERSION, MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .encoders_lasa import check_encoder
 from .files_lasa import StrPath
@@ -103,6 +104,11 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
             setattr(config, name, unused.pop(name))
         config.check_settings()
         return (config, unused) if return_unused else config
+
+    def to_dict(self) -> dict[str, Any]:
+        # PEFT calls this just before it looks its defaults up, whichever package was imported first.
+        register_lora_targets(self.model_type)
+        return super().to_dict()
 
     def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
         self.check_settings()

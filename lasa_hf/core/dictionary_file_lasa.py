@@ -55,13 +55,23 @@ class DictionaryContents:
         return f"{json.dumps(header)}\n{self.phrases}\n{self.counts}".encode()
 
 
+class _LargeReads:
+    """lzma asks for 8 KB at a time, and waits for the GIL after each: most of its time when other threads are busy."""
+
+    def __init__(self, file: BinaryIO):
+        self._file = file
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(max(size, 1 << 20))
+
+
 def decompressed(file: io.BufferedReader) -> BinaryIO:
     """Unwrap gzip or xz, going by the first bytes: the Hub's cache and users alike rename files."""
     magic = file.peek(6)
     if magic.startswith(b"\x1f\x8b"):
         return cast(BinaryIO, gzip.open(file))
     if magic.startswith(b"\xfd7zXZ\0"):
-        return cast(BinaryIO, lzma.open(file))
+        return cast(BinaryIO, lzma.open(cast(BinaryIO, _LargeReads(file))))
     return file
 
 

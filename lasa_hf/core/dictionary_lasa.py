@@ -3,12 +3,14 @@
 import gzip
 import os
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
 from .dictionary_file_lasa import DictionaryContents, has_header, parse, read_text
 from .files_lasa import StrPath, write_atomically
+from .trie_lasa import PhraseTrie
 from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 
 MAX_PHRASE_WORDS = 16
@@ -30,8 +32,8 @@ def _describe_unusable(places: Sequence[str]) -> str:
 def _to_contents(counts: Mapping[str, int], source: str, license: str) -> DictionaryContents:
     keys = sorted(counts)
     return DictionaryContents(
-        phrases="".join(f"{key}\n" for key in keys),
-        counts="".join(f"{counts[key]}\n" for key in keys),
+        phrases="\n".join([*keys, ""]),
+        counts="\n".join([*map(str, map(counts.get, keys)), ""]),
         max_words=max((key.count(" ") + 1 for key in keys), default=1),
         source=source,
         license=license,
@@ -119,42 +121,18 @@ class PhraseDictionary:
         """Each phrase with its count, sorted by phrase. The count is 0 where none was given."""
         return zip(self, map(int, self._contents.counts.split()), strict=True)
 
-    @cached_property
-    def _beginnings(self) -> frozenset[str]:
-        """The phrases and their first two or more words. Counting keeps those anyway, so it is often the same set."""
-        missing = set()
-        for phrase in self:
-            while " " in (phrase := phrase.rpartition(" ")[0]) and phrase not in self._keys:
-                missing.add(phrase)
-        return self._keys | missing if missing else self._keys
-
-    def _span_ends(self, keys: list[str], key_ends: list[int]) -> list[int]:
-        """Where each span ends, taking the longest phrase from left to right. Line ends are no spans."""
-        phrases, beginnings = self._keys, self._beginnings
-        all_are_phrases = beginnings is phrases
-        keys = [*keys, LINE_END]  # In no phrase, so it stops the search.
-        ends = []
-        start, total = 0, len(key_ends)
-        while start < total:
-            words = keys[start]
-            if words != LINE_END:
-                reach = start + 1
-                while (words := f"{words} {keys[reach]}") in beginnings:
-                    if all_are_phrases or words in phrases:
-                        start = reach
-                    reach += 1
-                ends.append(key_ends[start])
-            start += 1
-        return ends
-
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._phrases)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._contents.phrases.split("\n")[:-1])
+        return iter(self._phrases)
 
     def __contains__(self, phrase: object) -> bool:
-        return isinstance(phrase, str) and _phrase_key(phrase) in self._keys
+        key = _phrase_key(phrase) if isinstance(phrase, str) else None
+        if key is None:
+            return False
+        place = bisect_left(self._phrases, key)
+        return self._phrases[place : place + 1] == [key]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PhraseDictionary) and self._contents == other._contents
@@ -174,7 +152,8 @@ class PhraseDictionary:
 
     def __setstate__(self, contents: DictionaryContents) -> None:
         self._contents = contents
-        self._keys = frozenset(self)
+        self._phrases = contents.phrases.split("\n")[:-1]
+        self._trie = PhraseTrie(self._phrases)
 
 
 def _parse_list(text: str, path: StrPath) -> DictionaryContents:

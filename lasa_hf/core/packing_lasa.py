@@ -52,19 +52,20 @@ class Packing:
     ) -> Tensor:
         """Attention within each row, from `(1, heads, length, size)` to `(1, length, heads, size)`."""
         sizes = [mask.numel() for mask in self._block_masks]
+        # With `device_map`, this layer may be on another device than the inputs were.
+        into_blocks, out_of_blocks = self._into_blocks.to(query.device), self._out_of_blocks.to(query.device)
         split = (
-            part.squeeze(0).transpose(0, 1).index_select(0, self._into_blocks).split(sizes)
-            for part in (query, key, value)
+            part.squeeze(0).transpose(0, 1).index_select(0, into_blocks).split(sizes) for part in (query, key, value)
         )
         outputs = []
         for mask, *parts in zip(self._block_masks, *split, strict=True):
-            allowed = mask[:, None, None, :]
+            allowed = mask[:, None, None, :].to(query.device)
             if window is not None:
-                columns = torch.arange(mask.shape[1], device=mask.device)
+                columns = torch.arange(mask.shape[1], device=query.device)
                 allowed = allowed & ((columns[:, None] - columns).abs() < window)
             query, key, value = (part.unflatten(0, mask.shape).transpose(1, 2) for part in parts)
             outputs.append(_attend(query, key, value, allowed, dropout_rate, scaling).transpose(1, 2).flatten(0, 1))
-        return torch.cat(outputs).index_select(0, self._out_of_blocks).unsqueeze(0)
+        return torch.cat(outputs).index_select(0, out_of_blocks).unsqueeze(0)
 
 
 def _similar_rows(mask: Tensor) -> list[tuple[Tensor | slice, int]]:

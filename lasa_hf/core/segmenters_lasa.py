@@ -21,7 +21,7 @@ def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int
         stop = skip_blank(text, stop)  # Other blanks join the span after them.
     tokens = split_tokens(text, origin, stop, lookahead=dictionary.max_words)
     token_ends = list(accumulate(map(len, tokens), initial=origin))[1:]
-    return dictionary._span_ends(list(map(lookup_key, tokens)), token_ends)
+    return dictionary._trie.span_ends(list(map(lookup_key, tokens)), token_ends)
 
 
 def span_texts(text: str, dictionary: PhraseDictionary) -> list[str]:

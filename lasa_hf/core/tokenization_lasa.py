@@ -6,10 +6,11 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from tokenizers import Tokenizer, pre_tokenizers, processors
 from transformers import AutoTokenizer, BatchEncoding, PreTrainedTokenizerFast
@@ -22,6 +23,7 @@ from .segmenters_lasa import span_texts
 
 DICTIONARY_FILE = "dictionary.lasa.gz"
 
+_LARGE_BATCH = 128
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INHERITED_SETTINGS = (
     "model_max_length",
@@ -156,27 +158,26 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
         text, text_pair = _as_plain_text(text), _as_plain_text(text_pair)
         pre_split = kwargs.get("is_split_into_words", False)
-        with self._exclusive_backend(prefix_space=pre_split):
-            output = super()._encode_plus(text, text_pair, **kwargs)
-
         batched = _holds_several(text, pre_split)
         if not batched:
             examples = [[text, text_pair] if text_pair else [text]]
         elif text_pair is not None:
-            examples = [list(pair) for pair in zip(text, text_pair, strict=True)]
+            examples = [list(pair) for pair in zip(text, text_pair, strict=False)]  # Transformers checks the lengths.
         else:
             examples = [item if _holds_several(item, pre_split) else [item] for item in text]
 
-        overflowing = "overflow_to_sample_mapping" in output
-        windows: list[list[Any]] = [[] for _ in examples]
-        owners = output["overflow_to_sample_mapping"] if overflowing else range(len(examples))
-        for owner, window in zip(owners, output.encodings, strict=True):
-            windows[int(owner)].append(window)
-
         # The unknown token stands for a word of the text, so it belongs to a span.
         special_ids = frozenset(self.all_special_ids) - {self.unk_token_id}
-        aligner = Aligner(self.dictionary, special_ids, self.max_spans, self.max_span_length)
-        rows = [row for example in zip(examples, windows, strict=True) for row in aligner.align(*example)]
+        aligner = Aligner(examples, self.dictionary, special_ids, self.max_spans, self.max_span_length)
+        segment: Callable[[], list[Any]] = aligner.segment_short_texts
+        with ThreadPoolExecutor(1) as pool, self._exclusive_backend(prefix_space=pre_split):
+            if len(examples) >= _LARGE_BATCH:
+                segment = pool.submit(segment).result  # The backend leaves Python idle while it works.
+            output = super()._encode_plus(text, text_pair, **kwargs)
+
+        overflowing = "overflow_to_sample_mapping" in output
+        owners = list(map(int, output["overflow_to_sample_mapping"])) if overflowing else range(len(examples))
+        rows = aligner.align(output.encodings, owners, segment())
         tensor_type = kwargs.get("return_tensors")
         single_row = not batched and not overflowing and tensor_type is None
         output.update(BatchEncoding({"span_ids": rows[0] if single_row else rows}, tensor_type=tensor_type))
@@ -290,6 +291,6 @@ def _holds_several(item: Any, pre_split: bool) -> bool:
 def _byte_level_steps(backend: Tokenizer) -> list[Any]:
     steps: list[Any] = []
     for step in (backend.pre_tokenizer, backend.post_processor):
-        steps.extend(step if isinstance(step, pre_tokenizers.Sequence | processors.Sequence) else [step])
+        steps += cast(Any, step) if isinstance(step, pre_tokenizers.Sequence | processors.Sequence) else [step]
     kinds = (pre_tokenizers.ByteLevel, processors.ByteLevel, processors.RobertaProcessing)
     return [step for step in steps if isinstance(step, kinds)]

@@ -57,7 +57,8 @@ def run_encoder(
         _check_length(width, max_length)
         if skip_padding and real_tokens and _can_pack(encoder, options):
             packed_length = _packed_length(real_tokens, mask.shape[0] * width, encoder)
-    source = (columns[:width] + first) % length
+    source = columns[:width] + first
+    source = torch.where(source < length, source, source - length)  # `%` by a dynamic size does not export to ONNX.
     rows = torch.arange(mask.shape[0], device=mask.device).unsqueeze(1)
     inputs = {name: tensor[rows, source] for name, tensor in inputs.items()}
     aligned_mask = mask[rows, source]
@@ -67,8 +68,8 @@ def run_encoder(
         back = (columns - first).clamp(0, width - 1)
         return _restore(
             output,
-            lambda hidden: torch.where(mask.unsqueeze(2), hidden[rows, back], 0.0),
-            lambda weights: _restore_attention(weights, back, mask),
+            lambda hidden: torch.where(mask.unsqueeze(2), hidden.to(mask.device)[rows, back], 0.0),
+            lambda weights: _restore_attention(weights.to(mask.device), back, mask),
         )
 
     packing = Packing(aligned_mask, packed_length)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -76,7 +77,7 @@ class NgramCounter:
         return dict(zip(kept["text"].to_numpy(), kept["uses"].to_numpy().tolist(), strict=True))
 
     def _count(self, min_count: int) -> tuple[np.ndarray, np.ndarray]:
-        settings = {
+        settings: dict[str, Any] = {
             "memory_limit": f"{self._engine_memory}B",
             "temp_directory": str(self._scratch / "spill"),
             "threads": self._threads,

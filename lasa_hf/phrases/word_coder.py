@@ -16,7 +16,7 @@ BREAK = 0
 _KEPT_SPACE = "\0"
 _MAX_CACHED_CHUNKS = 1_000_000
 # Most chunks are one such word with, at most, some of this punctuation around it. Arrow reads those alone.
-_SIMPLE_WORD = r"^[A-Za-z0-9]+([-'][A-Za-z0-9]+)*$"
+_SIMPLE_WORD = r"^([A-Za-z0-9]+([-'][A-Za-z0-9]+)*|[0-9]+([,.][0-9]+)+)$"
 _OPENING, _CLOSING = '"([', '")],.;:!?'
 _BREAK_BYTES = array("i", [BREAK]).tobytes()
 

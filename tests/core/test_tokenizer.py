@@ -155,6 +155,15 @@ def test_pre_split_words_match_like_running_text(tokenizer):
     assert sorted(pairs) == [(0, 1), (1, 2), (2, 2), (3, 2), (4, 3), (5, 3), (7, 4), (8, 5)]
 
 
+def test_a_large_batch_equals_its_rows(tokenizer):
+    texts, pairs = [*TEXTS, TEXTS[2] * 20] * 30, ["", *TEXTS] * 30
+    options = {"truncation": True, "max_length": 40}
+    expected = [tokenizer([text], [pair], **options)["span_ids"][0] for text, pair in zip(texts, pairs, strict=True)]
+    assert tokenizer(texts, pairs, **options)["span_ids"] == expected
+    with pytest.raises(ValueError, match="does not match batch length"):
+        tokenizer(texts, pairs[1:])
+
+
 def test_columns_and_arrays(tokenizer):
     expected = tokenizer(TEXTS)["span_ids"]
     table = datasets.Dataset.from_dict({"text": TEXTS})

@@ -209,11 +209,18 @@ def test_threads_share_a_model(base_folder, encode):
         assert_close(list(pool.map(lambda batch: model(**batch).logits, batches * 10)), expected * 10, **EXACT)
 
 
-@both_tasks
-def test_compile_takes_the_whole_graph(base_folder, encode, auto):
-    model = auto.from_pretrained(base_folder())
+@pytest.mark.parametrize(
+    ("auto", "architecture"),
+    [
+        (AutoModelForTokenClassification, "bert"),
+        *((AutoModelForSequenceClassification, a) for a in tiny.ARCHITECTURES),
+    ],
+)
+def test_compile_takes_the_whole_graph(base_folder, encode, auto, architecture):
+    torch.compiler.reset()
+    model = tiny.without_dropout(auto.from_pretrained(base_folder(architecture))).train()
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager")
-    for batch in (encode("bert"), encode("bert", padding_side="left")):
+    for batch in (encode(architecture), encode(architecture, padding_side="left")):
         found, gradients = loss_and_gradients(compiled, batch)
         expected, expected_gradients = loss_and_gradients(model, batch)
         assert_close([found, *gradients.values()], [expected, *expected_gradients.values()], **EXACT)

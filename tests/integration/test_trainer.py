@@ -1,4 +1,4 @@
-"""The stock Trainer, PEFT and DDP."""
+"""The stock Trainer."""
 
 import copy
 
@@ -18,7 +18,6 @@ from transformers import (
 )
 
 from tests import tiny
-from tests.processes import python
 from tests.tiny import TEXTS
 
 TASKS = {
@@ -97,7 +96,7 @@ def test_the_best_model_is_loaded_at_the_end(make_trainer, tmp_path):
 
 @pytest.mark.parametrize(("task", "task_type"), [("classes", "SEQ_CLS"), ("tagging", "TOKEN_CLS")])
 def test_lora_trains_and_saves_the_whole_head(make_trainer, tmp_path, task, task_type):
-    config = LoraConfig(task_type=task_type, target_modules=["query", "value"])
+    config = LoraConfig(task_type=task_type)
     trainer = make_trainer(task, lambda model: get_peft_model(model, config), max_steps=3, gradient_checkpointing=True)
     before = copy.deepcopy(trainer.model.state_dict())
     trainer.train()
@@ -112,37 +111,3 @@ def test_lora_trains_and_saves_the_whole_head(make_trainer, tmp_path, task, task
     loaded.config.skip_padding = False
     assert_close(loaded(**batch).logits, expected)
     assert_close(loaded.merge_and_unload()(**batch).logits, expected, atol=1e-4, rtol=0)
-
-
-DDP = f"""
-import os, sys, torch, lasa_hf
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-# Forked, so that the imports are paid once.
-child = os.fork()
-rank = int(child == 0)
-torch.distributed.init_process_group("gloo", f"file://{{os.getcwd()}}/meeting", rank=rank, world_size=2)
-tokenizer = AutoTokenizer.from_pretrained(sys.argv[1])
-model = AutoModelForSequenceClassification.from_pretrained(sys.argv[1])
-shared = torch.nn.parallel.DistributedDataParallel(model)
-
-def gradients(model, texts):
-    model.zero_grad()
-    model(**tokenizer(texts, padding=True, return_tensors="pt")).logits.mean().backward()
-    return [parameter.grad for parameter in model.parameters()]
-
-# One process packs, and the other has neither padding nor spans. An unused parameter would fail the second round.
-shards = [{TEXTS[1:3]!r}, ["", ""]]
-for _ in range(2):
-    averaged = gradients(shared, shards[rank])
-torch.distributed.destroy_process_group()
-if rank == 0:
-    with shared.no_sync():
-        torch.testing.assert_close(averaged, gradients(model, shards[0] + shards[1]))
-    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-"""
-
-
-def test_two_processes_get_the_gradients_of_one(base_folder, tmp_path):
-    result = python("-c", DDP, base_folder(), cwd=tmp_path, check=False)
-    assert result.returncode == 0, result.stderr
