@@ -60,6 +60,7 @@ class _LargeReads:
 
     def __init__(self, file: BinaryIO):
         self._file = file
+        self.seek, self.seekable = file.seek, file.seekable
 
     def read(self, size: int) -> bytes:
         return self._file.read(max(size, 1 << 20))
