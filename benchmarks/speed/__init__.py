@@ -1,0 +1,1 @@
+"""LaSA beside stock Transformers, interleaved. Run `python -m benchmarks.speed --help`."""

@@ -1,0 +1,40 @@
+"""Time LaSA beside stock Transformers, and print medians and ratios.
+
+LASA_DATA_DIR holds glue/{cola,mrpc}/train.jsonl.gz and text/enwiki-2015-first-articles/*.txt.xz.
+"""
+
+import argparse
+import os
+import platform
+
+import torch
+import transformers
+
+from . import builder, model, tokenizer
+
+PARTS = {
+    "training": model.training,
+    "inference": model.inference,
+    "memory": model.memory,
+    "tokenizer": tokenizer.tokenizer,
+    "builder": builder.builder,
+    "engines": builder.engines,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+parser.add_argument("--encoder", default="google-bert/bert-base-uncased")
+parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+parser.add_argument("--precision", choices=["bf16", "fp32"], default="bf16", help="fp32 for a CPU without bf16")
+parser.add_argument("--rounds", type=int, default=5)
+args = parser.parse_args()
+if "LASA_DATA_DIR" not in os.environ:
+    parser.error("set LASA_DATA_DIR")
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+hardware = torch.cuda.get_device_name() if args.device.startswith("cuda") else platform.machine()
+print(f"{args.encoder}, {args.precision}, {hardware}, {os.cpu_count()} cores")
+print(f"torch {torch.__version__}, transformers {transformers.__version__}")
+for part in args.only:
+    PARTS[part](args)

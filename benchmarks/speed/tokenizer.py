@@ -1,0 +1,53 @@
+"""Tokenizing, and loading the dictionary."""
+
+import argparse
+import lzma
+from collections.abc import Callable
+from typing import Any
+
+from transformers import AutoTokenizer
+
+from lasa_hf import LaSATokenizer, PhraseDictionary
+from lasa_hf.phrases.english import ENGLISH_PATH
+
+from .builder import corpus_parts
+from .timing import interleave, read_glue, report
+
+# What `datasets.map(batched=True)` hands over.
+MAP_BATCH_SIZE = 1000
+
+
+def _call(function: Callable[..., Any], *arguments: Any, **options: Any) -> Callable[[int], object]:
+    return lambda _: function(*arguments, **options)
+
+
+def _map(tokenizer: Any, columns: list[list[str]], **options: Any) -> None:
+    for start in range(0, len(columns[0]), MAP_BATCH_SIZE):
+        tokenizer(*(texts[start : start + MAP_BATCH_SIZE] for texts in columns), **options)
+
+
+def tokenizer(args: argparse.Namespace) -> None:
+    lasa = LaSATokenizer.from_encoder_pretrained(args.encoder)
+    both = {"stock": AutoTokenizer.from_pretrained(args.encoder), "LaSA": lasa}
+    for task in ("cola", "mrpc"):
+        columns, _ = read_glue(task)
+        for padding in (False, "max_length"):
+            options = {"padding": padding, "truncation": True, "max_length": 128}
+            arms = {name: _call(_map, each, columns, **options) for name, each in both.items()}
+            title = f"Tokenizing {task}, {'padded to 128' if padding else 'unpadded'}"
+            report(title, interleave(arms, 3 * args.rounds))
+
+    report("Loading the default dictionary", interleave({"LaSA": _call(PhraseDictionary.load, ENGLISH_PATH)}, 9))
+
+    with lzma.open(corpus_parts()[0], "rt", encoding="utf-8") as file:
+        text = file.read(10_000_000)
+    arms = {name: _call(each, text, truncation=True, max_length=128) for name, each in both.items()}
+    report("10 MB of text truncated to 128 pieces", interleave(arms, 3, warm_up=0))
+
+    options = {"truncation": True, "max_length": 128, "stride": 32, "return_overflowing_tokens": True}
+    for title, sample in (("Overflow windows", text[:100_000]), ("A run of spaces", " " * 100_000)):
+        arms = {
+            f"{copies * len(sample):,} characters": _call(lasa, f"a{sample * copies}a", **options)
+            for copies in (1, 10)
+        }
+        report(title, interleave(arms, args.rounds))
