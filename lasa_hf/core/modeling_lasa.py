@@ -94,7 +94,11 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
         config, kwargs = LaSAConfig.from_dict({"text_config": encoder.config}, return_unused_kwargs=True, **kwargs)
         prefix = cls._encoder_prefix()
         weights = {prefix + name: tensor for name, tensor in encoder.state_dict().items()}
-        return cls.from_pretrained(None, config=config, state_dict=weights, dtype=encoder.dtype, **kwargs)
+        loaded = cls.from_pretrained(None, config=config, state_dict=weights, dtype=encoder.dtype, **kwargs)
+        model = loaded[0] if kwargs.get("output_loading_info") else loaded
+        # Transformers leaves "None" here, which PEFT and model cards would take for a name on the Hub.
+        model.name_or_path = model.config.name_or_path = ""
+        return loaded
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath | None, *args: Any, **kwargs: Any) -> Any:

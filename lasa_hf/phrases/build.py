@@ -14,8 +14,10 @@ from .corpus import find_files, read_file, read_texts
 from .threads import map_in_threads
 
 DEFAULT_MEMORY_LIMIT = 1_500_000_000
-MIN_MEMORY_LIMIT = 1_000_000_000
-_MEMORY_PER_THREAD = 250_000_000
+MIN_MEMORY_LIMIT = 1_200_000_000
+# The imported libraries and the distinct words take about this much.
+_FIXED_MEMORY = 800_000_000
+_MEMORY_PER_THREAD = 200_000_000
 
 
 def build_dictionary(
@@ -36,8 +38,8 @@ def build_dictionary(
         texts: Strings to count as well, such as a `datasets` column.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
-        memory_limit: In bytes. Counts that do not fit go to the system's temporary folder. Each 250 MB allows
-            one more thread, up to the number of cores.
+        memory_limit: In bytes. Counts that do not fit go to the system's temporary folder. It also decides how
+            many of the cores are used.
         source: Credit for the corpus, saved with the dictionary.
         license: The corpus's terms, saved with the dictionary.
         show_progress: Whether to draw progress bars on standard error.
@@ -57,7 +59,7 @@ def build_dictionary(
     paths = find_files([files] if isinstance(files, str | os.PathLike) else files)
 
     with tempfile.TemporaryDirectory(prefix="lasa-") as scratch:
-        threads = min(pa.cpu_count(), memory_limit // _MEMORY_PER_THREAD)
+        threads = min(pa.cpu_count(), int(memory_limit - _FIXED_MEMORY) // _MEMORY_PER_THREAD)
         counter = NgramCounter(Path(scratch), engine_memory=memory_limit // 3, threads=threads)
         coder = WordCoder()
         total_bytes = sum(path.stat().st_size for path in paths) or None

@@ -169,6 +169,11 @@ def test_encoder_settings_at_load(base_folder, encoder_folder):
         LaSAModel.from_encoder_pretrained(encoder_folder(), hidden_dropuot_prob=0.3)
 
 
+def test_a_new_model_names_no_checkpoint(encoder_folder):
+    model, _ = LaSAModel.from_encoder_pretrained(encoder_folder(), output_loading_info=True)
+    assert (model.name_or_path, model.config.name_or_path) == ("", "")
+
+
 def test_one_dtype_throughout(base_folder, encoder_folder, batch):
     for model in (
         AutoModelForSequenceClassification.from_pretrained(base_folder(), dtype=torch.bfloat16),

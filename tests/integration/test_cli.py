@@ -56,7 +56,7 @@ def test_init(lasa, encoder_folder):
 @pytest.mark.parametrize("compress", [bytes, gzip.compress, lzma.compress])
 def test_dictionary_build_and_info(lasa, tmp_path, compress):
     (tmp_path / "corpus.txt").write_bytes(compress((tmp_path / "corpus.txt").read_bytes()))
-    options = ["--min-count", 2, "--max-size", 2, "--source", "Notes", "--memory-limit", "1GiB"]
+    options = ["--min-count", 2, "--max-size", 2, "--source", "Notes", "--memory-limit", "2GiB"]
     assert lasa("dictionary", "build", "corpus.txt", "--output", "d.lasa.gz", *options)[0] == 0
     assert dict(PhraseDictionary.load("d.lasa.gz").items()) == {"new york": 2, "new york is": 2}
     facts = dict(line.split(":", 1) for line in lasa("dictionary", "info", "d.lasa.gz")[1].splitlines())
