@@ -1,17 +1,13 @@
 """`lasa predict`."""
 
 import argparse
-import io
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
-from .commands import add_command, check_output_file
+from .commands import add_command
+from .output import check_output, open_output
 from .reading import add_model_and_data, reading_options
-from .reporting import reporting, utf8_output
-from .terminal import printable_lines
+from .reporting import reporting
 
 _EXAMPLES = """examples:
   lasa predict out new.csv > labelled.jsonl
@@ -30,46 +26,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(handler=_predict)
 
 
-class _Terminal(io.StringIO):
-    def write(self, text: str) -> int:
-        return sys.stdout.write(printable_lines(text))
-
-
-@contextmanager
-def _open_output(path: Path | None, encoding: str) -> Iterator[TextIO]:
-    from lasa_hf.core.files_lasa import temporary_sibling
-
-    if path is None:
-        with utf8_output() as stream:
-            yield _Terminal() if stream.isatty() else stream
-    elif path.exists() and not path.is_file():  # A pipe or a device, which must not be replaced.
-        with open(path, "w", encoding="utf-8", newline="") as stream:
-            yield stream
-    else:
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        temporary = temporary_sibling(path)
-        try:
-            with open(temporary, "w", encoding=encoding, newline="") as stream:
-                yield stream
-            temporary.replace(path)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-
 def _predict(args: argparse.Namespace) -> None:
     output: Path | None = args.output
     form = args.format or _SUFFIXES.get(output.suffix.lower() if output else "")
     if form is None:
         raise ValueError(f"{output}: predictions are written as .jsonl or .csv. For another name, pass --format.")
-    if output and (output.is_file() or output.is_dir() or not output.exists()):
-        inputs = [
-            Path(args.data),
-            *Path(args.data).glob("*"),
-            *Path(args.data).glob("data/*"),
-            *Path(args.model).glob("*"),
-        ]
-        check_output_file(output, inputs, "input")
+    check_output(output, args.model, args.data)
     from lasa_hf.data.writing import write_csv, write_json_lines
     from lasa_hf.workflows import predict
 
@@ -84,7 +46,7 @@ def _predict(args: argparse.Namespace) -> None:
             **reading_options(args),
         )
         # Without the byte order mark, Excel does not read CSV as UTF-8.
-        with _open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
+        with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
             (write_csv if form == "csv" else write_json_lines)(rows, stream)
         if output:
             logger.info(f"Saved the predictions in {output}.")

@@ -1,11 +1,16 @@
 """Phrase structure for pre-trained encoders. Importing this registers model type "lasa" with the Auto classes."""
 
+import typing as _typing
+
 import transformers as _transformers
 
 from .core.configuration_lasa import LaSAConfig
 from .core.dictionary_lasa import PhraseDictionary
 from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
 from .core.tokenization_lasa import LaSATokenizer
+
+if _typing.TYPE_CHECKING:
+    from .workflows import explain
 
 __all__ = [
     "LaSAConfig",
@@ -14,6 +19,7 @@ __all__ = [
     "LaSAModel",
     "LaSATokenizer",
     "PhraseDictionary",
+    "explain",
 ]
 
 _transformers.AutoConfig.register(LaSAConfig.model_type, LaSAConfig, exist_ok=True)
@@ -21,3 +27,12 @@ _transformers.AutoTokenizer.register(LaSAConfig, LaSATokenizer, exist_ok=True)
 _transformers.AutoModel.register(LaSAConfig, LaSAModel, exist_ok=True)
 _transformers.AutoModelForSequenceClassification.register(LaSAConfig, LaSAForSequenceClassification, exist_ok=True)
 _transformers.AutoModelForTokenClassification.register(LaSAConfig, LaSAForTokenClassification, exist_ok=True)
+
+
+def __getattr__(name: str) -> _typing.Any:
+    # The workflows bring the data libraries with them, which only their users should wait for.
+    if name == "explain":
+        from .workflows import explain
+
+        return explain
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,9 @@
 """Whole jobs, as plain functions. The command line calls these."""
 
 from .evaluation import evaluate
+from .explaining import explain, rank_phrases
 from .initialize import init_checkpoint
 from .prediction import predict
 from .training import train
 
-__all__ = ["evaluate", "init_checkpoint", "predict", "train"]
+__all__ = ["evaluate", "explain", "init_checkpoint", "predict", "rank_phrases", "train"]

@@ -27,12 +27,12 @@ class Window(NamedTuple):
     owned: list[int]
 
 
-def _rows(tokenizer: PreTrainedTokenizerFast, encoded: BatchEncoding) -> list[Inputs]:
+def input_rows(tokenizer: PreTrainedTokenizerFast, encoded: BatchEncoding) -> list[Inputs]:
     names = [name for name in tokenizer.model_input_names if name in encoded]
     return [dict(zip(names, row, strict=True)) for row in zip(*(encoded[name] for name in names), strict=True)]
 
 
-def _shortened(tokenizer: PreTrainedTokenizerFast, pair: tuple[str, ...]) -> tuple[str, ...]:
+def shortened_pair(tokenizer: PreTrainedTokenizerFast, pair: tuple[str, ...]) -> tuple[str, ...]:
     """Drop most of what truncation would, because `tokenizers` pairs up every leftover of two long texts."""
     limit = tokenizer.model_max_length
     if min(map(len, pair)) <= 4 * limit:
@@ -54,9 +54,9 @@ def encode_texts(tokenizer: PreTrainedTokenizerFast, columns: Sequence[list[str]
     """Encode texts or pairs at up to the tokenizer's `model_max_length`, and count those that were cut."""
     limit = tokenizer.model_max_length
     if len(columns) == 2:
-        pairs = [_shortened(tokenizer, pair) for pair in zip(*columns, strict=True)]
+        pairs = [shortened_pair(tokenizer, pair) for pair in zip(*columns, strict=True)]
         columns = [list(column) for column in zip(*pairs, strict=True)]
-    rows = _rows(tokenizer, tokenizer(*columns, truncation=True, max_length=limit))
+    rows = input_rows(tokenizer, tokenizer(*columns, truncation=True, max_length=limit))
     full = [index for index, row in enumerate(rows) if len(row["input_ids"]) == limit]
     if not full:
         return rows, 0
@@ -80,7 +80,7 @@ def encode_windows(tokenizer: PreTrainedTokenizerFast, texts: list[str] | list[l
     )
     owners = [-1, *encoded["overflow_to_sample_mapping"], -1]
     windows = []
-    for index, (inputs, encoding) in enumerate(zip(_rows(tokenizer, encoded), encoded.encodings, strict=True)):
+    for index, (inputs, encoding) in enumerate(zip(input_rows(tokenizer, encoded), encoded.encodings, strict=True)):
         before, row, after = owners[index : index + 3]
         pieces = [position for position, side in enumerate(encoding.sequence_ids) if side is not None]
         owned = pieces[margin * (before == row) : len(pieces) - margin * (after == row)]

@@ -53,9 +53,9 @@ def load_config(name: StrPath) -> PreTrainedConfig:
         raise OSError(f"{name} is no folder here, and did not load from the Hub: {error}") from error
 
 
-def schema_of(config: PreTrainedConfig) -> Schema | None:
+def schema_of(config: PreTrainedConfig, model_class: type | None = None) -> Schema | None:
     """The task that a checkpoint was trained for, if any. Only `lasa train` records the columns."""
-    architecture = (config.architectures or [""])[0]
+    architecture = model_class.__name__ if model_class else (config.architectures or [""])[0]
     if architecture.endswith("ForTokenClassification"):
         task = TAGGING
     elif architecture.endswith("ForSequenceClassification"):
@@ -82,8 +82,12 @@ def load_trained(name: StrPath) -> tuple[PreTrainedModel, PreTrainedTokenizerFas
     auto = AutoModelForTokenClassification if schema.task == TAGGING else AutoModelForSequenceClassification
     model = _load(auto.from_pretrained, name, trust_remote_code=False)
     tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    tokenizer.model_max_length = min(tokenizer.model_max_length, length_limit(model) or _LONGEST_ROW)
+    limit_length(tokenizer, model)
     return model, tokenizer, schema
+
+
+def limit_length(tokenizer: PreTrainedTokenizerFast, model: PreTrainedModel) -> None:
+    tokenizer.model_max_length = min(tokenizer.model_max_length, length_limit(model) or _LONGEST_ROW)
 
 
 def length_limit(model: PreTrainedModel) -> int | None:

@@ -72,7 +72,7 @@ class Predictor:
         return cls(model.to(device or best), tokenizer, schema, batch_size)
 
     @torch.inference_mode()
-    def _logits(self, rows: Sequence[Inputs]) -> list[Tensor]:
+    def logits(self, rows: Sequence[Inputs]) -> list[Tensor]:
         order = sorted(range(len(rows)), key=lambda row: len(rows[row]["input_ids"]))
         results: dict[int, Tensor] = {}
         for start in range(0, len(order), self.batch_size):
@@ -88,13 +88,13 @@ class Predictor:
         """Label a column of texts, or two of pairs."""
         rows, truncated = encode_texts(self.tokenizer, columns)
         self.truncated += truncated
-        return [decide(self.schema, logits) for logits in self._logits(rows)]
+        return [decide(self.schema, logits) for logits in self.logits(rows)]
 
     def tag(self, texts: list[str] | list[list[str]]) -> list[list[Tagged]]:
         """Tag each word of running texts, or of lists of words, however long they are."""
         windows = encode_windows(self.tokenizer, texts)
         pieces: list[list[tuple[Any, Tagged]]] = [[] for _ in texts]
-        for window, logits in zip(windows, self._logits([window.inputs for window in windows]), strict=True):
+        for window, logits in zip(windows, self.logits([window.inputs for window in windows]), strict=True):
             scores, best = (values.tolist() for values in logits.softmax(1).max(1))
             words, offsets = window.encoding.word_ids, window.encoding.offsets
             pieces[window.row] += (

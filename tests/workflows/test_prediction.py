@@ -7,7 +7,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 
 from lasa_hf.data.options import Schema
 from lasa_hf.workflows import evaluate, predict, predictor
-from lasa_hf.workflows.encoding import _shortened, encode_examples, encode_texts, encode_windows
+from lasa_hf.workflows.encoding import encode_examples, encode_texts, encode_windows, shortened_pair
 from lasa_hf.workflows.entities import Tagged, find_entities, given_words
 from tests.workflows import samples
 
@@ -74,7 +74,7 @@ def test_two_long_texts_are_cut_as_the_tokenizer_would_but_in_linear_time(base_f
     assert truncated == 4
     for key, expected in tokenizer(*columns, truncation=True).items():
         assert [row[key] for row in rows] == expected
-    assert max(map(len, _shortened(tokenizer, (short * 100, long * 100)))) < len(long)
+    assert max(map(len, shortened_pair(tokenizer, (short * 100, long * 100)))) < len(long)
 
 
 def test_later_pieces_of_a_word_continue_its_entity(base_folder):

@@ -68,11 +68,20 @@ def test_help_has_examples_and_loads_no_heavy_library(tmp_path):
     script = """
 import contextlib, sys
 from lasa_cli.main import main
-for command in ("train", "predict", "evaluate"):
+for command in ("train", "predict", "evaluate", "explain"):
     with contextlib.suppress(SystemExit):
         main([command, "--help"])
 print({"torch", "transformers", "datasets", "numpy"} & set(sys.modules))
 """
     printed = python("-c", script, cwd=tmp_path).stdout
-    assert printed.count("examples:\n  lasa ") == 3
+    assert printed.count("examples:\n  lasa ") == 4
     assert printed.endswith("set()\n")
+
+
+def test_the_package_loads_the_workflows_only_for_explain(tmp_path):
+    script = """
+import sys, lasa_hf
+print("lasa_hf.workflows" in sys.modules, "datasets" in sys.modules, hasattr(lasa_hf, "explains"))
+print(lasa_hf.explain.__name__, {"onnxruntime", "onnxscript", "peft"} & set(sys.modules))
+"""
+    assert python("-c", script, cwd=tmp_path).stdout == "False False False\nexplain set()\n"

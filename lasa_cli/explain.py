@@ -1,0 +1,92 @@
+"""`lasa explain`."""
+
+import argparse
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from .commands import add_command
+from .output import check_output, open_output
+from .reading import add_reading_flags, reading_options
+from .reporting import reporting, utf8_output
+
+_EXAMPLES = """examples:
+  lasa explain out "The battery died after a week."
+  lasa explain out "She moved to New York." "She lives in America." --label entailment
+  lasa explain out "The battery died after a week." --output page.html
+  lasa explain out --data reviews.csv --sample 500"""
+
+_SUFFIXES = {".html": "html", ".htm": "html", ".json": "json", ".txt": "text"}
+_DATA_FLAGS = ("top", "sample", "split")
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = add_command(commands, "explain", "Show which phrases decided; as JSON when piped.", _EXAMPLES)
+    parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
+    parser.add_argument("texts", metavar="TEXT", nargs="+", help="a text, or the two texts of a pair")
+    parser.add_argument("--label", metavar="NAME", dest="explained", help="the label (default: the likeliest)")
+    parser.add_argument("--output", metavar="FILE", type=Path, help="an .html, .json or .txt file")
+    parser.add_argument("--format", choices=("text", "json", "html"), help="of the output (default: by its name)")
+    parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="masked texts at a time (default: 32)")
+    whole = parser.add_argument_group("a whole file")
+    whole.add_argument("--data", action="store_true", help="TEXT names data: list the phrases that decide its rows")
+    whole.add_argument("--top", metavar="N", type=int, help="phrases for each label (default: 10)")
+    whole.add_argument("--sample", metavar="N", type=int, help="rows to draw at random (default: all)")
+    whole.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
+    add_reading_flags(parser, labels=False)
+    parser.set_defaults(handler=_explain)
+
+
+def _output_format(args: argparse.Namespace) -> str:
+    if args.format:
+        return args.format
+    if args.output is None:
+        return "text" if sys.stdout.isatty() else "json"
+    if args.output.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"{args.output}: name an .html, .json or .txt file, or pass --format.")
+    return _SUFFIXES[args.output.suffix.lower()]
+
+
+def _data_options(args: argparse.Namespace) -> dict[str, Any]:
+    options = {name: value for name in _DATA_FLAGS if (value := getattr(args, name)) is not None}
+    options |= reading_options(args)
+    if len(args.texts) > (1 if args.data else 2):
+        wanted = "--data takes one file" if args.data else "Give one text or a pair, each in quotes"
+        raise ValueError(f"{wanted}, not {len(args.texts)} arguments.")
+    if options and not args.data:
+        raise ValueError(f"--{next(iter(options)).replace('_', '-')} is for a whole file, so it goes with --data.")
+    if not args.data and (args.texts[0] == "-" or os.path.isfile(args.texts[0])):
+        warnings.warn(f"{args.texts[0]} is explained as a text. To read it as a file, add --data.", stacklevel=1)
+    return options
+
+
+def _explain(args: argparse.Namespace) -> None:
+    form, options = _output_format(args), _data_options(args)
+    check_output(args.output, args.model, args.texts[0] if args.data else None)
+    from lasa_hf.data.writing import to_json
+    from lasa_hf.workflows.explaining import rank_phrases
+    from lasa_hf.workflows.explaining.texts import explain_with
+    from lasa_hf.workflows.predictor import Predictor
+
+    from .explanation_text import explanation_text, ranking_text
+
+    result: Any
+    with reporting() as logger:
+        if args.data:
+            settings = {"label": args.explained, "batch_size": args.batch_size, "show_progress": True}
+            result = rank_phrases(args.model, args.texts[0], **settings, **options)
+        else:
+            pair = args.texts[1] if len(args.texts) == 2 else None
+            result = explain_with(Predictor.load(args.model, args.batch_size), args.texts[0], pair, args.explained)
+        if form == "text":
+            colour = args.output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+            content = ranking_text(result) if args.data else explanation_text(result, colour)
+        else:
+            content = result.to_html() if form == "html" else to_json(result.to_dict()) + "\n"
+        # Each format has made the user's text harmless already, and the colours have to reach the terminal.
+        with open_output(args.output, "utf-8") if args.output else utf8_output() as stream:
+            stream.write(content)
+        if args.output:
+            logger.info(f"Saved the explanation in {args.output}.")
