@@ -2,8 +2,9 @@
 
 from .evaluation import evaluate
 from .explaining import explain, rank_phrases
+from .exporting import export
 from .initialize import init_checkpoint
 from .prediction import predict
 from .training import train
 
-__all__ = ["evaluate", "explain", "init_checkpoint", "predict", "rank_phrases", "train"]
+__all__ = ["evaluate", "explain", "export", "init_checkpoint", "predict", "rank_phrases", "train"]

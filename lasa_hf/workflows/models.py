@@ -25,6 +25,7 @@ from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.options import CLASSES, MULTI_LABEL, REGRESSION, TAGGING, Schema
+from .onnx_model import OnnxModel, is_export
 from .run_folder import WORK_FOLDER
 
 _PROBLEM_TYPES = {
@@ -76,12 +77,15 @@ def _load(loader: Any, name: StrPath, **settings: Any) -> PreTrainedModel:
 
 
 def load_trained(name: StrPath) -> tuple[PreTrainedModel, PreTrainedTokenizerFast, Schema]:
-    schema = schema_of(load_config(name))
+    config = load_config(name)
+    schema = schema_of(config)
     if schema is None:
         raise ValueError(f"{name} is not trained for a task. Train it with `lasa train`.")
     auto = AutoModelForTokenClassification if schema.task == TAGGING else AutoModelForSequenceClassification
-    model = _load(auto.from_pretrained, name, trust_remote_code=False)
     tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if is_export(config):
+        return OnnxModel.load(name, config), tokenizer, schema
+    model = _load(auto.from_pretrained, name, trust_remote_code=False)
     limit_length(tokenizer, model)
     return model, tokenizer, schema
 
@@ -100,6 +104,8 @@ def load_for_training(
 ) -> tuple[PreTrainedModel, LaSATokenizer]:
     """A model with the data's labels, from a plain encoder or a LaSA checkpoint. A head that fits them is kept."""
     config = load_config(name)
+    if is_export(config):
+        raise ValueError(f"{name} is an ONNX export, which cannot be trained. Name the model that it was made from.")
     model_class = LaSAForTokenClassification if schema.task == TAGGING else LaSAForSequenceClassification
     settings = {
         "id2label": dict(enumerate(schema.labels)),

@@ -68,13 +68,13 @@ def test_help_has_examples_and_loads_no_heavy_library(tmp_path):
     script = """
 import contextlib, sys
 from lasa_cli.main import main
-for command in ("train", "predict", "evaluate", "explain"):
+for command in ("train", "predict", "evaluate", "explain", "export"):
     with contextlib.suppress(SystemExit):
         main([command, "--help"])
 print({"torch", "transformers", "datasets", "numpy"} & set(sys.modules))
 """
     printed = python("-c", script, cwd=tmp_path).stdout
-    assert printed.count("examples:\n  lasa ") == 4
+    assert printed.count("examples:\n  lasa ") == 5
     assert printed.endswith("set()\n")
 
 

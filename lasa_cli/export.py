@@ -1,0 +1,37 @@
+"""`lasa export`."""
+
+import argparse
+import json
+import sys
+
+from .commands import add_command
+from .reporting import reporting
+
+_EXAMPLES = """examples:
+  lasa export out out-onnx
+  lasa export out out-int8 --int8 && lasa evaluate out-int8 checked.csv"""
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = add_command(commands, "export", "Save a trained model as ONNX, checked against torch.", _EXAMPLES)
+    parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
+    parser.add_argument("output", metavar="OUT", help="a new or empty folder")
+    parser.add_argument("--int8", action="store_true", help="quantise the weights: smaller and faster, less exact")
+    parser.set_defaults(handler=_export)
+
+
+def _export(args: argparse.Namespace) -> None:
+    from lasa_hf.workflows import export
+
+    with reporting() as logger:
+        report = export(args.model, args.output, int8=args.int8)
+        shapes = ", ".join(f"{rows}×{length}" for rows, length in report["shapes"])
+        logger.info(f"At shapes {shapes}, logits differ from torch's by at most {report['largest_difference']:.1e}.")
+        if args.int8:
+            logger.info(
+                f"After quantising they differ by up to {report['int8_largest_difference']:.2g}. "
+                "`lasa evaluate` shows what that costs on your data."
+            )
+        logger.info(f"Saved the export in {args.output} ({report['bytes'] / 1e6:,.1f} MB).")
+    if not sys.stdout.isatty():
+        print(json.dumps(report))
