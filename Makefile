@@ -1,8 +1,9 @@
 # Each target builds the virtual environment that it needs, from the versions in requirements/.
 PYTHON ?= python3
+EXTRAS = test
 PYTEST = -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test test-floor test-newest lint
+.PHONY: demo test test-floor test-newest lint docs
 
 demo: .venv/installed
 	rm -rf outputs/demo
@@ -26,10 +27,14 @@ lint: .venv/installed
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 
+docs: .venv/installed
+	.venv/bin/mkdocs build
+
+.venv/installed: EXTRAS = test,lint,docs
 .venv/installed: CONSTRAINTS = --constraint requirements/current.txt
 .venv-floor/installed: CONSTRAINTS = --constraint requirements/floor.txt
 .venv-newest/installed: CONSTRAINTS = $(shell grep '^torch==' requirements/common.txt)
 %/installed: setup.cfg $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv $*
-	$*/bin/pip install --quiet --no-compile $(CONSTRAINTS) --editable '.[test,lint]'
+	$*/bin/pip install --quiet --no-compile $(CONSTRAINTS) --editable '.[$(EXTRAS)]'
 	touch $@

@@ -1,0 +1,39 @@
+site_name: lasa_hf
+theme: readthedocs
+strict: true
+validation:
+  anchors: warn
+  omitted_files: warn
+markdown_extensions:
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            heading_level: 3
+            filters: ["!^_"]
+            docstring_options:
+              warnings: false
+nav:
+  - Quick start: index.md
+  - Your own scripts: scripts.md
+  - Training: training.md
+  - Data files: data-files.md
+  - Predicting: predicting.md
+  - Explaining: explaining.md
+  - Spans and the tokenizer: tokenizer.md
+  - Dictionaries: dictionaries.md
+  - Models: models.md
+  - Checkpoints and the Hub: hub.md
+  - Deployment: deployment.md
+  - Results: results.md
+  - Speed: speed.md
+  - Limits: limits.md
+  - API reference: reference.md
+  - Architecture: architecture.md
+  - Contributing: contributing.md
