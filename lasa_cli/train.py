@@ -18,6 +18,7 @@ _EXAMPLES = """examples:
 
 _TASKS = ("classes", "multi-label", "regression", "pair", "tagging")
 _SHOWN_ROWS = 3
+_LORA_RANK = 8
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -51,6 +52,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     recipe.add_argument(
         "--set", metavar="NAME=VALUE", type=_setting, action="append", default=[], help="any TrainingArguments field"
     )
+    recipe.add_argument("--lora", action="store_true", help="freeze the encoder; train a LoRA adapter and the head")
+    recipe.add_argument("--lora-rank", metavar="N", type=int, help=f"implies --lora (default: {_LORA_RANK})")
     recipe.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
     recipe.add_argument(
         "--extend-dictionary",
@@ -122,6 +125,7 @@ def _train(args: argparse.Namespace) -> None:
             extend_dictionary=args.extend_dictionary,
             max_length=args.max_length,
             batch_size=args.batch_size,
+            lora_rank=_LORA_RANK if args.lora and args.lora_rank is None else args.lora_rank,
             resume=args.resume,
             show_progress=True,
             **arguments,

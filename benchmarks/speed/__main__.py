@@ -14,6 +14,7 @@ from . import builder, model, tokenizer
 
 PARTS = {
     "training": model.training,
+    "unpadded": model.unpadded,
     "inference": model.inference,
     "memory": model.memory,
     "tokenizer": tokenizer.tokenizer,

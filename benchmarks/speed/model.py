@@ -128,10 +128,11 @@ def training(args: argparse.Namespace) -> None:
             "matrix products alone": _arm(products, lasa.batches(task)),
         }
         report(f"Training step, {task}", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
-    arms = {
-        name: _arm(learner.step, _without_padding(learner.batches("mrpc")))
-        for name, learner in (("LaSA", lasa), ("stock", stock))
-    }
+
+
+def unpadded(args: argparse.Namespace) -> None:
+    learners = {kind: Learner(kind, args) for kind in ("LaSA", "stock")}
+    arms = {kind: _arm(each.step, _without_padding(each.batches("mrpc"))) for kind, each in learners.items()}
     report("Training step, mrpc cut to have no padding", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
 
 

@@ -84,13 +84,15 @@ def _similar_rows(mask: Tensor) -> list[tuple[Tensor | slice, int]]:
 
 
 def _attend(
-    query: Tensor, key: Tensor, value: Tensor, allowed: Tensor, dropout_rate: float, scaling: float | None
+    query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None, dropout_rate: float, scaling: float | None
 ) -> Tensor:
     if not dropout_rate or query.device.type != "cpu":
         return nn.functional.scaled_dot_product_attention(query, key, value, allowed, dropout_rate, scale=scaling)
     # With dropout, torch has no fused kernel for a CPU, and its fallback takes three times as long as this.
     scores = query * (query.shape[3] ** -0.5 if scaling is None else scaling) @ key.transpose(2, 3)
-    scores += torch.zeros_like(allowed, dtype=scores.dtype).masked_fill_(~allowed, torch.finfo(scores.dtype).min / 2)
+    if allowed is not None:
+        lowest = torch.finfo(scores.dtype).min / 2
+        scores += torch.zeros_like(allowed, dtype=scores.dtype).masked_fill_(~allowed, lowest)
     return dropout(scores.softmax(dim=3), dropout_rate) @ value
 
 
@@ -105,10 +107,13 @@ def _attention(
     lasa_packing: Packing | None = None,
     **kwargs: Any,
 ) -> tuple[Tensor, None]:
-    """Transformers' SDPA, unless the call is packed."""
-    if lasa_packing is None:
-        return sdpa_attention_forward(module, query, key, value, attention_mask, dropout, scaling, **kwargs)
-    return lasa_packing.attend(query, key, value, dropout, scaling, kwargs.get("sliding_window")), None
+    """Transformers' SDPA, unless the call is packed, or has dropout on a CPU."""
+    if lasa_packing is not None:
+        return lasa_packing.attend(query, key, value, dropout, scaling, kwargs.get("sliding_window")), None
+    plain_mask = attention_mask is None or attention_mask.dtype == torch.bool
+    if dropout and query.device.type == "cpu" and plain_mask:
+        return _attend(query, key, value, attention_mask, dropout, scaling).transpose(1, 2).contiguous(), None
+    return sdpa_attention_forward(module, query, key, value, attention_mask, dropout, scaling, **kwargs)
 
 
 AttentionInterface.register(ATTENTION_NAME, _attention)

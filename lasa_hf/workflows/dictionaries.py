@@ -11,6 +11,9 @@ from ..core.words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 from ..data.examples import TEXT_KEYS, names_in
 from ..phrases import build_dictionary
 
+# Well under what a dictionary covers of its own language, and over the names that it finds in another.
+LOW_COVERAGE = 0.05
+
 _COVERAGE_ROWS = 5000
 _LEAST_USES = 3
 

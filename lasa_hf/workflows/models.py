@@ -22,9 +22,10 @@ from ..core.configuration_lasa import LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.encoders_lasa import position_limit, position_padding_index
 from ..core.files_lasa import StrPath
-from ..core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
+from ..core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.options import CLASSES, MULTI_LABEL, REGRESSION, TAGGING, Schema
+from .adapters import ADAPTER_CONFIG, ADAPTER_FOLDER, attach_adapter, base_of, is_adapter, merge_adapter
 from .onnx_model import OnnxModel, is_export
 from .run_folder import WORK_FOLDER
 
@@ -44,6 +45,11 @@ def is_hub_name(name: StrPath) -> bool:
 def load_config(name: StrPath) -> PreTrainedConfig:
     if Path(name, WORK_FOLDER).is_dir() and not Path(name, "config.json").exists():
         raise ValueError(f"The training in {name} is not finished. Continue it with `lasa train ... --resume`.")
+    if Path(name, ADAPTER_CONFIG).is_file() and not Path(name, "config.json").exists():
+        raise ValueError(
+            f"{name} is a PEFT adapter without its model's labels. Save the model from `merge_and_unload()` with its "
+            "tokenizer, and name that folder."
+        )
     if not is_hub_name(name) and not Path(name, "config.json").is_file():
         raise FileNotFoundError(f"{name} is not a model's folder: there is no {Path(name, 'config.json')}.")
     try:
@@ -85,9 +91,44 @@ def load_trained(name: StrPath) -> tuple[PreTrainedModel, PreTrainedTokenizerFas
     tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if is_export(config):
         return OnnxModel.load(name, config), tokenizer, schema
-    model = _load(auto.from_pretrained, name, trust_remote_code=False)
+    if is_adapter(config):
+        model = merge_adapter(_load_adapted(name, config))
+    else:
+        model = _load(auto.from_pretrained, name, trust_remote_code=False)
     limit_length(tokenizer, model)
     return model, tokenizer, schema
+
+
+def _load_adapted(adapter: StrPath, config: PreTrainedConfig) -> Any:
+    """An adapter on its base. The head that is built here is a placeholder: the adapter holds the trained one."""
+    base = base_of(adapter, config)
+    try:
+        on_lasa = isinstance(load_config(base), LaSAConfig)
+    except OSError as error:
+        raise OSError(
+            f"{adapter} needs the model that it was trained on. {error} If that has moved, change `base` in the "
+            "adapter's config.json."
+        ) from error
+    encoder = _load(LaSAModel.from_pretrained if on_lasa else LaSAModel.from_encoder_pretrained, base)
+    tagger = config.architectures == [LaSAForTokenClassification.__name__]
+    model_class = LaSAForTokenClassification if tagger else LaSAForSequenceClassification
+    weights = encoder.state_dict(prefix=f"{model_class.base_model_prefix}.")
+    weights |= model_class._head_class(config).state_dict(prefix="classifier.")
+    model = model_class.from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32)
+    return attach_adapter(model, adapter)
+
+
+def save_merged(folder: Path, tokenizer: LaSATokenizer, scale: tuple[float, float]) -> None:
+    """Finish the adapter that the Trainer left in a subfolder, and save the whole model in `folder`."""
+    adapter = folder / ADAPTER_FOLDER
+    model = _load_adapted(adapter, load_config(adapter))
+    rescale_output(model, *scale)
+    model.save_pretrained(adapter, save_embedding_layers=False)
+    # The Trainer's pickled arguments, and PEFT's blank model card.
+    for name in ("training_args.bin", "README.md"):
+        (adapter / name).unlink(missing_ok=True)
+    merge_adapter(model).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 def limit_length(tokenizer: PreTrainedTokenizerFast, model: PreTrainedModel) -> None:
@@ -106,6 +147,8 @@ def load_for_training(
     config = load_config(name)
     if is_export(config):
         raise ValueError(f"{name} is an ONNX export, which cannot be trained. Name the model that it was made from.")
+    if is_adapter(config):
+        raise ValueError(f"{name} is an adapter. To train on, name the merged model that was saved with it.")
     model_class = LaSAForTokenClassification if schema.task == TAGGING else LaSAForSequenceClassification
     settings = {
         "id2label": dict(enumerate(schema.labels)),

@@ -14,6 +14,9 @@ from transformers import TrainingArguments
 
 from ..data.table import listed_quoted
 
+# An adapter starts from nothing, so it takes larger steps than a pre-trained encoder bears.
+LORA_LEARNING_RATE = 5e-4
+
 _DEFAULT_MAX_LENGTH = 256
 _SHORTEST_MAX_LENGTH = 8
 _FEW_ROWS = 2000

@@ -72,5 +72,7 @@ class RunFolder:
         # The Trainer's pickled arguments.
         (self.staging / "training_args.bin").unlink(missing_ok=True)
         for file in sorted(self.staging.iterdir(), key=lambda file: file.name == _LAST_FILE):
+            if file.is_dir():  # A run that was killed in this loop may have left it.
+                shutil.rmtree(self.path / file.name, ignore_errors=True)
             file.replace(self.path / file.name)
         shutil.rmtree(self.work, ignore_errors=True)

@@ -22,15 +22,16 @@ from ..data.options import REGRESSION, TAGGING
 from ..data.sources import Data
 from ..data.table import counted, warn
 from ..data.writing import to_json
-from .dictionaries import coverage, extended, texts_of
+from .adapters import ADAPTER_FOLDER, add_adapter, check_rank
+from .dictionaries import LOW_COVERAGE, coverage, extended, texts_of
 from .encoding import encode_examples
 from .evaluation import predicted_labels, trainer_metrics
 from .hub import HUB_ARGUMENTS, prepare_upload
 from .model_card import model_card
-from .models import is_hub_name, length_limit, load_for_training, rescale_output
+from .models import is_hub_name, length_limit, load_for_training, rescale_output, save_merged
 from .predictor import Predictor
 from .progress import TrainingProgress, logger
-from .recipe import check_arguments, choose_max_length, explained_refusal, training_arguments
+from .recipe import LORA_LEARNING_RATE, check_arguments, choose_max_length, explained_refusal, training_arguments
 from .run_folder import RunFolder
 
 
@@ -43,6 +44,7 @@ def train(
     extend_dictionary: int = 0,
     max_length: int | None = None,
     batch_size: int | None = None,
+    lora_rank: int | None = None,
     resume: bool = False,
     show_progress: bool = False,
     **arguments: Any,
@@ -57,6 +59,8 @@ def train(
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
         max_length: The most pieces in a row. By default 256, or the encoder's limit if that is lower.
         batch_size: Rows in a batch, over all devices.
+        lora_rank: Train a LoRA adapter of this rank and the head, with the encoder frozen. `output` gets the merged
+            model, and the adapter alone in `adapter/`.
         resume: Whether to continue an unfinished run in `output`.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
 
@@ -72,6 +76,9 @@ def train(
         raise ValueError("--batch-size has to be at least 1, and --extend-dictionary at least 0.")
     if batch_size and "per_device_train_batch_size" in arguments:
         raise ValueError("Give --batch-size or `per_device_train_batch_size`, not both.")
+    if lora_rank is not None:
+        check_rank(lora_rank)
+        arguments.setdefault("learning_rate", LORA_LEARNING_RATE)
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
     folder = RunFolder(output)
     folder.check(resume)
@@ -91,6 +98,10 @@ def train(
         "max_length": tokenizer.model_max_length,
         **recipe,
     }
+    if lora_rank:
+        network = add_adapter(network, lora_rank, model)
+        settings["lora_rank"] = lora_rank
+        logger.info("LoRA and the head have {:,} of {:,} weights.".format(*network.get_nb_trainable_parameters()))
     logger.info(f"Settings: {', '.join(f'{name}={value}' for name, value in settings.items())}")
 
     with ExitStack() as stack:
@@ -106,11 +117,16 @@ def train(
         with explained_refusal():
             trainer = _build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
         trainer.train(checkpoint and str(checkpoint))
-        trainer.save_model(str(folder.staging))
+        trainer.save_model(str(folder.staging / ADAPTER_FOLDER if lora_rank else folder.staging))
         trainer.accelerator.wait_for_everyone()
         if args.process_index != 0:
             return None
+        config = network.config
         del trainer, network
+        if lora_rank:
+            config.save_pretrained(folder.staging / ADAPTER_FOLDER)
+            save_merged(folder.staging, tokenizer, scale)
+            scale = 0.0, 1.0  # It is in the saved weights now.
 
         report = _score_saved(folder.staging, data, args, scale, show_progress)
         report |= {"settings": settings, "training": facts}
@@ -162,6 +178,12 @@ def _prepare_examples(
         logger.info(f"Added {added} to a dictionary that covered {coverage(base, data.train):.0%} of training words.")
     covered, held_out = (coverage(tokenizer.dictionary, split) for split in (data.train, data.validation))
     logger.info(f"The dictionary's phrases cover {covered:.0%} of training words and {held_out:.0%} of held-out ones.")
+    if covered < LOW_COVERAGE:
+        warn(
+            f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
+            "For another language or domain, make one with `lasa dictionary build` and pass it as --dictionary, or "
+            "add the data's own phrases with --extend-dictionary."
+        )
     encoded, truncated = encode_examples(tokenizer, data.train, data._schema, scale)
     if truncated:
         warn(

@@ -100,12 +100,14 @@ def test_logits_and_gradients_equal_the_plain_paths(base_folder, encode, archite
 
 
 @pytest.mark.parametrize("architecture", sorted(PACKABLE))
-def test_attention_with_dropout_is_the_same_attention(base_folder, encode, monkeypatch, architecture):
+@pytest.mark.parametrize("path", ["packed", "padded", "no padding"])
+def test_attention_with_dropout_is_the_same_attention(base_folder, encode, monkeypatch, architecture, path):
     rates = []
     monkeypatch.setattr(packing_lasa, "dropout", lambda weights, rate: rates.append(rate) or weights)
     setting = "attention_dropout" if architecture in ("distilbert", "modernbert") else "attention_probs_dropout_prob"
     model = AutoModelForSequenceClassification.from_pretrained(base_folder(architecture), **{setting: 0.25})
-    batch = encode(architecture)
+    model.config.skip_padding = path == "packed"
+    batch = encode(architecture, TEXTS[:1], padding=False) if path == "no padding" else encode(architecture)
     expected = loss_and_gradients(model, batch)
     for name, module in model.named_modules():
         module.training = name.endswith(("attention.self", "attention", "attn"))

@@ -14,6 +14,7 @@ from lasa_hf.workflows import evaluate, predict, train, training
 from lasa_hf.workflows.dictionaries import coverage
 from lasa_hf.workflows.recipe import training_arguments
 from tests import tiny
+from tests.processes import ROOT
 from tests.workflows import samples
 
 TASKS = {"classes": "accuracy", "multi-label": "micro_f1", "regression": "pearson", "tagging": "entity_f1"}
@@ -95,6 +96,16 @@ def test_the_dictionary_is_extended_from_the_training_split_alone(tmp_path, stea
     assert set(AutoTokenizer.from_pretrained(tmp_path).dictionary) == {*tiny.dictionary(), "top up"}
     assert coverage(tiny.dictionary(), data.train) == 0
     assert report["training"]["coverage"] == pytest.approx(8 / 21)
+
+
+@pytest.mark.parametrize(
+    ("reviews", "flags", "warned"),
+    [("german_reviews", [], True), ("german_reviews", ["--extend-dictionary"], False), ("reviews", [], False)],
+)
+def test_a_dictionary_that_finds_almost_nothing_is_warned_of(lasa, encoder_folder, reviews, flags, warned):
+    data = ROOT / "examples" / f"{reviews}.csv"
+    printed = lasa("train", data, "--model", encoder_folder(), "--output", "out", "--set", "max_steps=1", *flags)
+    assert ("warning: The dictionary covers only" in printed.err) == warned
 
 
 def test_defaults_follow_the_data_and_the_encoder(tmp_path):

@@ -1,0 +1,29 @@
+"""Exports and adapters that a release saved keep opening, with the same predictions.
+
+Both come from `tests/fixtures/format-1/bert`: by `lasa export`, and by a few steps of `lasa train --lora`. Their
+copies of the code are left out, and the adapter's base is relative to the repository.
+"""
+
+import json
+
+import pytest
+
+from lasa_hf.workflows import predict
+from lasa_hf.workflows.adapters import ADAPTER_VERSION
+from lasa_hf.workflows.onnx_model import EXPORT_VERSION
+from tests.processes import ROOT
+
+NAMES = [
+    f"{kind}-{version}"
+    for kind, newest in (("export", EXPORT_VERSION), ("adapter", ADAPTER_VERSION))
+    for version in range(1, newest + 1)
+]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_same_predictions(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    folder = ROOT / "tests" / "workflows" / "fixtures" / name
+    expected = json.loads((folder / "expected.json").read_text())
+    found = predict(folder, [row["text"] for row in expected])
+    assert list(found) == [pytest.approx(row, abs=1e-5) for row in expected]
