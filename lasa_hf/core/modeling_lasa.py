@@ -94,11 +94,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
         config, kwargs = LaSAConfig.from_dict({"text_config": encoder.config}, return_unused_kwargs=True, **kwargs)
         prefix = cls._encoder_prefix()
         weights = {prefix + name: tensor for name, tensor in encoder.state_dict().items()}
-        loaded = cls.from_pretrained(None, config=config, state_dict=weights, dtype=encoder.dtype, **kwargs)
-        model = loaded[0] if kwargs.get("output_loading_info") else loaded
-        # Transformers leaves "None" here, which PEFT and model cards would take for a name on the Hub.
-        model.name_or_path = model.config.name_or_path = ""
-        return loaded
+        return cls.from_pretrained(None, config=config, state_dict=weights, dtype=encoder.dtype, **kwargs)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath | None, *args: Any, **kwargs: Any) -> Any:
@@ -111,6 +107,9 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
         _check_weights_were_found(
             encoder, loading["missing_keys"], cls._encoder_prefix(), pretrained_model_name_or_path
         )
+        if pretrained_model_name_or_path is None:
+            # Transformers leaves "None" here, which PEFT and model cards would take for a name on the Hub.
+            model.name_or_path = model.config.name_or_path = ""
         return (model, loading) if wants_loading_info else model
 
     @classmethod

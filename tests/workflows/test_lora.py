@@ -26,7 +26,7 @@ def adapted(tmp_path_factory, encoder_folder, steady_base):
     def make(task):
         folder = tmp_path_factory.mktemp("lora") / task
         base = encoder_folder() if task == "classes" else steady_base("roberta" if task == "tagging" else "bert")
-        return folder, train(samples.rows(task, 200), base, folder, max_steps=80, save_strategy="no", **SETTINGS)
+        return folder, train(samples.rows(task, 200), base, folder, max_steps=150, save_strategy="no", **SETTINGS)
 
     return make
 

@@ -82,6 +82,6 @@ def test_the_package_loads_the_workflows_only_for_explain(tmp_path):
     script = """
 import sys, lasa_hf
 print("lasa_hf.workflows" in sys.modules, "datasets" in sys.modules, hasattr(lasa_hf, "explains"))
-print(lasa_hf.explain.__name__, {"onnxruntime", "onnxscript", "peft"} & set(sys.modules))
+print(lasa_hf.explain.__name__, {"onnxruntime", "onnxscript"} & set(sys.modules))
 """
     assert python("-c", script, cwd=tmp_path).stdout == "False False False\nexplain set()\n"

@@ -47,7 +47,7 @@ def rank_phrases(
         **options: The reading flags, as for `load_data`.
 
     Example:
-        >>> rank_phrases("out", "tickets.csv", sample=500).toward["billing"][0].phrase
+        >>> [row.phrase for row in rank_phrases("out", "tickets.csv", sample=500).toward["billing"]]
     """
     if top < 1 or (sample is not None and sample < 1):
         raise ValueError("--top and --sample have to be at least 1.")
