@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
-from . import dictionary, evaluate, explain, export, init, predict, run, segment, train
+from . import dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
 from .terminal import printable_lines
 
 _EXAMPLES = """examples:
@@ -16,6 +16,7 @@ _EXAMPLES = """examples:
   lasa predict out new.csv --output labelled.csv
   lasa explain out "My card has not arrived."
   lasa export out out-onnx --int8
+  lasa pretrain articles/ --model google-bert/bert-base-uncased --output adapted
   lasa init google-bert/bert-base-uncased lasa-bert
   lasa run run_glue.py --model_name_or_path lasa-bert --task_name cola --do_train --output_dir out
   lasa segment "She moved to New York."
@@ -38,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"lasa {_version()}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for command in (train, predict, evaluate, explain, export, init, run, segment, dictionary):
+    for command in (train, predict, evaluate, explain, export, pretrain, init, run, segment, dictionary):
         command.add_parser(commands)
     return parser
 

@@ -60,7 +60,7 @@ def reporting() -> Iterator[logging.Logger]:
             library_logging.enable_progress_bar()
 
 
-def _print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
+def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
     cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
@@ -84,7 +84,7 @@ def print_scores(scores: dict[str, Any], details: bool) -> None:
 
 def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
     metrics = [(name, "undefined" if value is None else f"{value:.4f}") for name, value in scores["metrics"].items()]
-    _print_table([("rows scored", f"{scores['rows']:,}"), *metrics])
+    print_table([("rows scored", f"{scores['rows']:,}"), *metrics])
     if details and scores["classes"]:
         figures = ("precision", "recall", "f1")
         rows = [
@@ -92,11 +92,11 @@ def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
             for label, row in scores["classes"].items()
         ]
         print()
-        _print_table([("label", *figures, "support"), *rows])
+        print_table([("label", *figures, "support"), *rows])
     if details and scores["confusions"]:
         pairs = [(pair["label"], pair["predicted"], f"{pair['count']:,}") for pair in scores["confusions"]]
         print()
-        _print_table([("label", "mistaken for", "count"), *pairs], text_columns=2)
+        print_table([("label", "mistaken for", "count"), *pairs], text_columns=2)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Phrase structure for pre-trained encoders. Importing this registers model type "lasa" with the Auto classes."""
 
+import importlib as _importlib
 import typing as _typing
 
 import transformers as _transformers
@@ -10,9 +11,11 @@ from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClass
 from .core.tokenization_lasa import LaSATokenizer
 
 if _typing.TYPE_CHECKING:
+    from .pretraining import DataCollatorForSpanMasking
     from .workflows import explain
 
 __all__ = [
+    "DataCollatorForSpanMasking",
     "LaSAConfig",
     "LaSAForSequenceClassification",
     "LaSAForTokenClassification",
@@ -28,11 +31,11 @@ _transformers.AutoModel.register(LaSAConfig, LaSAModel, exist_ok=True)
 _transformers.AutoModelForSequenceClassification.register(LaSAConfig, LaSAForSequenceClassification, exist_ok=True)
 _transformers.AutoModelForTokenClassification.register(LaSAConfig, LaSAForTokenClassification, exist_ok=True)
 
+# These bring the Trainer or the data libraries with them, which only their users should wait for.
+_LAZY = {"DataCollatorForSpanMasking": ".pretraining", "explain": ".workflows"}
+
 
 def __getattr__(name: str) -> _typing.Any:
-    # The workflows bring the data libraries with them, which only their users should wait for.
-    if name == "explain":
-        from .workflows import explain
-
-        return explain
+    if name in _LAZY:
+        return getattr(_importlib.import_module(_LAZY[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

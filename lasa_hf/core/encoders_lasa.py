@@ -13,6 +13,8 @@ logger = logging.get_logger("transformers.lasa")
 PACKABLE = frozenset({"bert", "distilbert", "electra", "modernbert", "roberta", "xlm-roberta"})
 TESTED = PACKABLE | {"deberta-v2", "mpnet"}
 
+DOWNLOAD_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+
 _UNUSABLE = {
     "fnet": "it takes no attention mask, so padding would change its results",
     "perceiver": "it yields no vector per token",

@@ -1,33 +1,22 @@
 """The LaSA models."""
 
-import inspect
 from dataclasses import dataclass
 from typing import Any, Self
 
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import AutoConfig, AutoModel, PreTrainedModel
 from transformers.loss.loss_utils import ForSequenceClassificationLoss, ForTokenClassification
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .checkpoint_lasa import SavesOwnCode
 from .configuration_lasa import LaSAConfig
-from .dropout_lasa import replace_dropout
-from .encoders_lasa import (
-    PACKABLE,
-    build_encoder,
-    check_encoder,
-    position_limit,
-    position_padding_index,
-    without_pooler,
-)
+from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, without_pooler
 from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
-from .packing_lasa import ATTENTION_NAME
 from .span_ids_lasa import check_span_ids
-from .unpadding_lasa import run_encoder
+from .unpadding_lasa import EncoderRunner, allow_packing
 
-_DOWNLOAD_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 _WEIGHT_FILE_ARGUMENTS = ("use_safetensors", "variant", "dtype")
 
 
@@ -74,7 +63,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
         Example:
             >>> LaSAForSequenceClassification.from_encoder_pretrained("google-bert/bert-base-uncased", num_labels=3)
         """
-        download = {name: kwargs.pop(name) for name in _DOWNLOAD_ARGUMENTS if name in kwargs}
+        download = {name: kwargs.pop(name) for name in DOWNLOAD_ARGUMENTS if name in kwargs}
         weight_files = {name: kwargs.pop(name) for name in _WEIGHT_FILE_ARGUMENTS if name in kwargs}
         # An encoder's own code could not be loaded again from inside a LaSA checkpoint.
         kwargs.pop("trust_remote_code", None)
@@ -124,12 +113,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
 
     def set_attn_implementation(self, *args: Any, **kwargs: Any) -> None:
         super().set_attn_implementation(*args, **kwargs)
-        _allow_packing(self.base_model.encoder.config)
-
-
-def _allow_packing(encoder_config: PreTrainedConfig) -> None:
-    if encoder_config.model_type in PACKABLE and encoder_config._attn_implementation == "sdpa":
-        encoder_config._attn_implementation = ATTENTION_NAME
+        allow_packing(self.base_model.encoder.config)
 
 
 def _check_weights_were_found(encoder: nn.Module, missing: set[str], prefix: str, source: StrPath | None) -> None:
@@ -147,10 +131,7 @@ class LaSAModel(LaSAPreTrainedModel):
         super().__init__(config)
         config.check_settings()
         self.encoder = build_encoder(config.text_config)
-        replace_dropout(self.encoder)
-        _allow_packing(self.encoder.config)
-        self._position_padding_index = position_padding_index(self.encoder)
-        self._takes_token_types = "token_type_ids" in inspect.signature(self.encoder.forward).parameters
+        self._runner = EncoderRunner(self.encoder)
         self.post_init()
 
     @can_return_tuple
@@ -176,25 +157,17 @@ class LaSAModel(LaSAPreTrainedModel):
         inputs = {
             "input_ids": input_ids,
             "inputs_embeds": inputs_embeds,
-            "token_type_ids": token_type_ids if self._takes_token_types else None,
+            "token_type_ids": token_type_ids,
             "position_ids": None if position_ids is None else position_ids.expand(shape),
         }
         config = self.config
-        options = {
-            "output_attentions": config.output_attentions if output_attentions is None else output_attentions,
-            "output_hidden_states": config.output_hidden_states
-            if output_hidden_states is None
-            else output_hidden_states,
-            "return_dict": True,
-        }
-        return run_encoder(
+        return self._runner(
             self.encoder,
-            {name: tensor for name, tensor in inputs.items() if tensor is not None},
-            None if attention_mask is None else attention_mask != 0,
-            options,
+            inputs,
+            attention_mask,
             skip_padding=config.skip_padding,
-            max_length=position_limit(config.text_config, self._position_padding_index),
-            position_padding_index=self._position_padding_index,
+            output_attentions=config.output_attentions if output_attentions is None else output_attentions,
+            output_hidden_states=config.output_hidden_states if output_hidden_states is None else output_hidden_states,
         )
 
 

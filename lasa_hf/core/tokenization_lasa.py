@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from tokenizers import Tokenizer, pre_tokenizers, processors
-from transformers import AutoTokenizer, BatchEncoding, PreTrainedTokenizerFast
+from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .alignment_lasa import Aligner
+from .casing_lasa import load_encoder_tokenizer
 from .checkpoint_lasa import FORMAT_VERSION, TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .dictionary_lasa import PhraseDictionary
 from .files_lasa import StrPath, write_atomically
@@ -114,15 +115,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
             **kwargs: What `AutoTokenizer.from_pretrained` takes.
         """
-        dictionary = _default_dictionary() if dictionary is None else _to_dictionary(dictionary)
-        kwargs.setdefault("trust_remote_code", False)
-        plain = AutoTokenizer.from_pretrained(encoder_name_or_path, **kwargs)
-        if not plain.is_fast:
-            raise ValueError(
-                f"LaSA needs character offsets, and {type(plain).__name__} gives none: it is not a fast tokenizer."
-            )
-        if plain.vocab_size <= len(plain.all_special_ids):
-            raise ValueError(f"{encoder_name_or_path} has no tokenizer files: only special tokens were found.")
+        dictionary = _default_dictionary() if dictionary is None else to_dictionary(dictionary)
+        plain = load_encoder_tokenizer(encoder_name_or_path, **kwargs)
         return cls(
             tokenizer_object=plain.backend_tokenizer,
             dictionary=dictionary,
@@ -137,7 +131,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         """Leave `tokenizer.json` whole: the stock version takes it apart, and a subclass comes back as bare BPE."""
         # Read here, because Transformers hides the reason for an OSError in the constructor.
         if kwargs.get("dictionary") is not None:
-            kwargs["dictionary"] = _to_dictionary(kwargs["dictionary"])
+            kwargs["dictionary"] = to_dictionary(kwargs["dictionary"])
         return kwargs
 
     @property
@@ -147,7 +141,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
     @dictionary.setter
     def dictionary(self, value: PhraseDictionary | StrPath) -> None:
-        self._dictionary = _to_dictionary(value)
+        self._dictionary = to_dictionary(value)
 
     def segment(self, text: str) -> list[str]:
         """The spans of a text, as slices of it."""
@@ -266,7 +260,7 @@ def _default_dictionary() -> PhraseDictionary:
         raise ValueError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.") from error
 
 
-def _to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
+def to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
     if isinstance(value, str | os.PathLike):
         return PhraseDictionary.load(value)
     if not isinstance(value, PhraseDictionary):

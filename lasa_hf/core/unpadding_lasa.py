@@ -1,13 +1,16 @@
 """Running an encoder so that padding changes nothing and, where possible, costs nothing."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
+from .dropout_lasa import replace_dropout
+from .encoders_lasa import PACKABLE, position_limit, position_padding_index
 from .packing_lasa import ATTENTION_NAME, Packing
 from .tracing_lasa import needs_static_shapes
 
@@ -21,7 +24,47 @@ def first_real_position(mask: Tensor) -> Tensor:
     return mask.int().argmax(dim=1)
 
 
-def run_encoder(
+def allow_packing(encoder_config: PreTrainedConfig) -> None:
+    if encoder_config.model_type in PACKABLE and encoder_config._attn_implementation == "sdpa":
+        encoder_config._attn_implementation = ATTENTION_NAME
+
+
+class EncoderRunner:
+    """Prepares a stock encoder to skip padding, and runs it.
+
+    Each call names the encoder again, because wrappers such as `DataParallel` swap modules for copies.
+    """
+
+    def __init__(self, encoder: PreTrainedModel):
+        replace_dropout(encoder)
+        allow_packing(encoder.config)
+        self._padding_index = position_padding_index(encoder)
+        takes_token_types = "token_type_ids" in inspect.signature(encoder.forward).parameters
+        self._unused = () if takes_token_types else ("token_type_ids",)
+
+    def __call__(
+        self,
+        encoder: PreTrainedModel,
+        inputs: dict[str, Tensor | None],
+        attention_mask: Tensor | None,
+        *,
+        skip_padding: bool = True,
+        output_attentions: bool = False,
+        output_hidden_states: bool = False,
+    ) -> BaseModelOutput:
+        options = {"output_attentions": output_attentions, "output_hidden_states": output_hidden_states}
+        return _run_encoder(
+            encoder,
+            {name: tensor for name, tensor in inputs.items() if tensor is not None and name not in self._unused},
+            None if attention_mask is None else attention_mask != 0,
+            {**options, "return_dict": True},
+            skip_padding=skip_padding,
+            max_length=position_limit(encoder.config, self._padding_index),
+            padding_index=self._padding_index,
+        )
+
+
+def _run_encoder(
     encoder: PreTrainedModel,
     inputs: dict[str, Tensor],
     mask: Tensor | None,
@@ -29,7 +72,7 @@ def run_encoder(
     *,
     skip_padding: bool,
     max_length: int | None,
-    position_padding_index: int | None,
+    padding_index: int | None,
 ) -> BaseModelOutput:
     """Encode a batch, padded on either side, into outputs of its shape that are zero at padding.
 
@@ -74,7 +117,7 @@ def run_encoder(
 
     packing = Packing(aligned_mask, packed_length)
     if "position_ids" not in inputs:
-        inputs["position_ids"] = _positions(aligned_mask, inputs.get("input_ids"), position_padding_index)
+        inputs["position_ids"] = _positions(aligned_mask, inputs.get("input_ids"), padding_index)
     packed = {name: packing.pack(tensor) for name, tensor in inputs.items()}
     # Transformers passes a 4D mask through as it is, so this one keeps it from building a length × length one.
     output = encoder(**packed, attention_mask=mask.new_ones(1, 1, 1, 1), lasa_packing=packing, **options)

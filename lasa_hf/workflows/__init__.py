@@ -5,6 +5,7 @@ from .explaining import explain, rank_phrases
 from .exporting import export
 from .initialize import init_checkpoint
 from .prediction import predict
+from .pretraining import pretrain
 from .training import train
 
-__all__ = ["evaluate", "explain", "export", "init_checkpoint", "predict", "rank_phrases", "train"]
+__all__ = ["evaluate", "explain", "export", "init_checkpoint", "predict", "pretrain", "rank_phrases", "train"]

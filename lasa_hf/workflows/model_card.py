@@ -1,4 +1,4 @@
-"""The model card of a trained model."""
+"""The model cards of trained and adapted models."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,8 +9,10 @@ import transformers
 from huggingface_hub import EvalResult, ModelCardData
 
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.files_lasa import StrPath
 from ..data.loading import LabelledData
 from ..data.options import MULTI_LABEL, REGRESSION, TAGGING
+from .models import is_hub_name
 
 _MOST_CLASSES = 100
 
@@ -25,6 +27,10 @@ def _code(value: object) -> str:
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def _settings_table(settings: dict[str, Any]) -> str:
+    return _table(("Setting", "Value"), ((_code(key), _code(value)) for key, value in settings.items()))
 
 
 def _snippet(data: LabelledData, location: str, pipeline_task: str) -> str:
@@ -115,8 +121,33 @@ def model_card(
         _table(("Metric", "Value"), scores),
         _table(("Label", "Precision", "Recall", "F1", "Support"), classes) if classes else "",
         "## Settings",
-        _table(("Setting", "Value"), ((_code(key), _code(value)) for key, value in settings.items())),
+        _settings_table(settings),
         "## Limits",
         "\n".join(f"- {limit}" for limit in _limits(data, report)),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def adapted_encoder_card(report: dict[str, Any], location: str, base: StrPath) -> str:
+    """The card for the encoder at `location`, from the report that `pretrain` returns."""
+    settings, corpus = report["settings"], report["corpus"]
+    metadata = ModelCardData(
+        library_name="transformers",
+        pipeline_tag="fill-mask",
+        base_model=settings["model"] if is_hub_name(base) else None,
+    )
+    losses = ((when.title(), *(f"{loss:.3f}" for loss in report[when].values())) for when in ("before", "after"))
+    sections = [
+        f"---\n{metadata.to_yaml()}\n---",
+        f"# {_code(Path(location).absolute().name)}",
+        f"{_code(settings['model'])}, adapted to {_code(corpus['name'])} ({corpus['pieces']:,} pieces) with "
+        "`lasa pretrain`: span masking and the span boundary objective (SBO). It is a plain Transformers checkpoint.",
+        f"## Losses on {corpus['held_out_segments']:,} held-out segments",
+        _table(("Training", "Masked LM", "SBO"), losses),
+        "## Settings",
+        _settings_table(settings),
+        "## Limits",
+        "- The SBO head starts untrained and is not kept. Lower losses do not imply a better score on a task.\n"
+        "- The model can repeat text of its corpus. The licences of the encoder and the corpus apply.",
+    ]
+    return "\n\n".join(sections) + "\n"

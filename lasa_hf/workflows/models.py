@@ -42,9 +42,14 @@ def is_hub_name(name: StrPath) -> bool:
     return not os.path.exists(name) and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", os.fspath(name)) is not None
 
 
+def public_name(model: StrPath) -> str:
+    """Without its folders, which a published model card has no use for."""
+    return os.fspath(model) if is_hub_name(model) else Path(model).resolve().name
+
+
 def load_config(name: StrPath) -> PreTrainedConfig:
     if Path(name, WORK_FOLDER).is_dir() and not Path(name, "config.json").exists():
-        raise ValueError(f"The training in {name} is not finished. Continue it with `lasa train ... --resume`.")
+        raise ValueError(f"The training in {name} is not finished. Repeat its command with --resume.")
     if Path(name, ADAPTER_CONFIG).is_file() and not Path(name, "config.json").exists():
         raise ValueError(
             f"{name} is a PEFT adapter without its model's labels. Save the model from `merge_and_unload()` with its "
@@ -75,7 +80,7 @@ def schema_of(config: PreTrainedConfig, model_class: type | None = None) -> Sche
     return Schema(task, tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels)
 
 
-def _load(loader: Any, name: StrPath, **settings: Any) -> PreTrainedModel:
+def load_weights(loader: Any, name: StrPath, **settings: Any) -> Any:
     try:
         return loader(name, dtype=torch.float32, **settings)
     except SafetensorError as error:
@@ -94,7 +99,7 @@ def load_trained(name: StrPath) -> tuple[PreTrainedModel, PreTrainedTokenizerFas
     if is_adapter(config):
         model = merge_adapter(_load_adapted(name, config))
     else:
-        model = _load(auto.from_pretrained, name, trust_remote_code=False)
+        model = load_weights(auto.from_pretrained, name, trust_remote_code=False)
     limit_length(tokenizer, model)
     return model, tokenizer, schema
 
@@ -109,7 +114,7 @@ def _load_adapted(adapter: StrPath, config: PreTrainedConfig) -> Any:
             f"{adapter} needs the model that it was trained on. {error} If that has moved, change `base` in the "
             "adapter's config.json."
         ) from error
-    encoder = _load(LaSAModel.from_pretrained if on_lasa else LaSAModel.from_encoder_pretrained, base)
+    encoder = load_weights(LaSAModel.from_pretrained if on_lasa else LaSAModel.from_encoder_pretrained, base)
     tagger = config.architectures == [LaSAForTokenClassification.__name__]
     model_class = LaSAForTokenClassification if tagger else LaSAForSequenceClassification
     weights = encoder.state_dict(prefix=f"{model_class.base_model_prefix}.")
@@ -161,9 +166,9 @@ def load_for_training(
         tokenizer = LaSATokenizer.from_pretrained(name)
         if dictionary is not None:
             tokenizer.dictionary = dictionary
-        model = _load(model_class.from_pretrained, name, ignore_mismatched_sizes=True, **settings)
+        model = load_weights(model_class.from_pretrained, name, ignore_mismatched_sizes=True, **settings)
     else:
-        model = _load(model_class.from_encoder_pretrained, name, **settings)
+        model = load_weights(model_class.from_encoder_pretrained, name, **settings)
         tokenizer = LaSATokenizer.from_encoder_pretrained(name, dictionary)
     if before and (before.task, before.labels) != (schema.task, schema.labels):
         layer = _output_layer(model)

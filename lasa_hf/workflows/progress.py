@@ -2,10 +2,15 @@
 
 import logging
 import sys
+from collections.abc import Sequence
 from typing import Any
 
+import transformers
+from torch import nn
 from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from .recipe import explained_refusal
 
 logger = logging.getLogger("lasa_hf")
 
@@ -33,8 +38,10 @@ class TrainingProgress(TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, logs: dict[str, Any], **_: Any
     ) -> None:
         timings = ("_runtime", "_per_second", "_time")
-        names = [name for name in logs if name == "loss" or (name.startswith("eval_") and not name.endswith(timings))]
-        figures = ", ".join(f"{name} {float(logs[name]):.4g}" for name in names)
+        names = [
+            name for name in logs if name.endswith("loss") or (name.startswith("eval_") and not name.endswith(timings))
+        ]
+        figures = ", ".join(f"{name} {float(logs[name]):.4g}" for name in names if name != "train_loss")
         if not figures or not state.is_world_process_zero:
             return
         if self._bar.disable or "loss" not in logs:
@@ -45,3 +52,17 @@ class TrainingProgress(TrainerCallback):
 
     def on_train_end(self, *_: Any, **__: Any) -> None:
         self._bar.close()
+
+
+def quiet_trainer(
+    model: nn.Module, args: TrainingArguments, shown: bool, callbacks: Sequence[TrainerCallback] = (), **parts: Any
+) -> Any:
+    """The stock Trainer, with `TrainingProgress` in place of its own printing."""
+    # Reached through the package, which imports the Trainer only now: predicting need not wait for it.
+    with explained_refusal():
+        trainer = transformers.Trainer(model, args, callbacks=[TrainingProgress(shown)], **parts)
+    # First, so that what they add to the logs reaches TensorBoard and its like.
+    trainer.callback_handler.callbacks[:0] = callbacks
+    trainer.remove_callback(transformers.PrinterCallback)
+    trainer.remove_callback(transformers.ProgressCallback)
+    return trainer

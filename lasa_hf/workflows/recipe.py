@@ -52,6 +52,13 @@ def check_arguments(arguments: Mapping[str, Any]) -> None:
             raise ValueError(f"`{name}` has to be above 0, not {value!r}.")
 
 
+def check_batch_size(batch_size: int | None, arguments: Mapping[str, Any]) -> None:
+    if batch_size is not None and batch_size < 1:
+        raise ValueError(f"--batch-size has to be at least 1, not {batch_size}.")
+    if batch_size and "per_device_train_batch_size" in arguments:
+        raise ValueError("Give --batch-size or `per_device_train_batch_size`, not both.")
+
+
 @contextmanager
 def explained_refusal() -> Iterator[None]:
     """Transformers refuses a setting, or misses the library that it takes, with errors of several kinds."""
@@ -79,7 +86,12 @@ def _bf16_is_fast(on_cpu: bool) -> bool:
 
 
 def training_arguments(
-    folder: Path, rows: int, hidden_size: int, batch_size: int | None, overrides: Mapping[str, Any]
+    folder: Path,
+    rows: int,
+    hidden_size: int,
+    batch_size: int | None,
+    overrides: Mapping[str, Any],
+    default_batch_size: int | None = None,
 ) -> tuple[TrainingArguments, dict[str, Any]]:
     """The Trainer's arguments, and those of them that decide the result.
 
@@ -87,7 +99,7 @@ def training_arguments(
     """
     on_cpu = overrides.get("use_cpu", not torch.accelerator.is_available())
     precision_is_set = overrides.get("fp16") or os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
-    total = batch_size or (16 if rows < _FEW_ROWS else 32)
+    total = batch_size or default_batch_size or (16 if rows < _FEW_ROWS else 32)
     recipe = {
         "num_train_epochs": min(max(3, math.ceil(_WANTED_STEPS / math.ceil(rows / total))), 10),
         "learning_rate": 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5,

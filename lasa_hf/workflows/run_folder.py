@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core.files_lasa import StrPath, write_atomically
+from .progress import logger
 
 WORK_FOLDER = "unfinished"
 
@@ -47,6 +48,13 @@ class RunFolder:
                 continue
         return steps[max(steps)] if steps else None
 
+    def resume_point(self, resume: bool) -> str | None:
+        """What to pass to `Trainer.train`."""
+        checkpoint = self.last_checkpoint() if resume else None
+        if resume:
+            logger.info(f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh.")
+        return str(checkpoint) if checkpoint else None
+
     @contextmanager
     def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
         """Keep other runs out, and refuse to continue one that had another recipe."""
@@ -68,7 +76,10 @@ class RunFolder:
             shutil.rmtree(self.staging, ignore_errors=True)
             yield
 
-    def publish(self) -> None:
+    def publish(self, texts: dict[str, str]) -> None:
+        """Move the staged model into place, with these text files."""
+        for name, text in texts.items():
+            (self.staging / name).write_text(text, encoding="utf-8", errors="backslashreplace")
         # The Trainer's pickled arguments.
         (self.staging / "training_args.bin").unlink(missing_ok=True)
         for file in sorted(self.staging.iterdir(), key=lambda file: file.name == _LAST_FILE):

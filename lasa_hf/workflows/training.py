@@ -28,10 +28,10 @@ from .encoding import encode_examples
 from .evaluation import predicted_labels, trainer_metrics
 from .hub import HUB_ARGUMENTS, prepare_upload
 from .model_card import model_card
-from .models import is_hub_name, length_limit, load_for_training, rescale_output, save_merged
+from .models import is_hub_name, length_limit, load_for_training, public_name, rescale_output, save_merged
 from .predictor import Predictor
-from .progress import TrainingProgress, logger
-from .recipe import LORA_LEARNING_RATE, check_arguments, choose_max_length, explained_refusal, training_arguments
+from .progress import logger, quiet_trainer
+from .recipe import LORA_LEARNING_RATE, check_arguments, check_batch_size, choose_max_length, training_arguments
 from .run_folder import RunFolder
 
 
@@ -72,10 +72,9 @@ def train(
         >>> train("tickets.csv", "google-bert/bert-base-uncased", "out")["metrics"]
     """
     check_arguments(arguments)
-    if extend_dictionary < 0 or (batch_size is not None and batch_size < 1):
-        raise ValueError("--batch-size has to be at least 1, and --extend-dictionary at least 0.")
-    if batch_size and "per_device_train_batch_size" in arguments:
-        raise ValueError("Give --batch-size or `per_device_train_batch_size`, not both.")
+    check_batch_size(batch_size, arguments)
+    if extend_dictionary < 0:
+        raise ValueError(f"--extend-dictionary has to be at least 0, not {extend_dictionary}.")
     if lora_rank is not None:
         check_rank(lora_rank)
         arguments.setdefault("learning_rate", LORA_LEARNING_RATE)
@@ -94,7 +93,7 @@ def train(
     encoded, facts = _prepare_examples(data, tokenizer, extend_dictionary, scale)
     args, recipe = training_arguments(folder.work, len(encoded), network.config.hidden_size, batch_size, arguments)
     settings = {
-        "model": os.fspath(model) if is_hub_name(model) else Path(model).resolve().name,
+        "model": public_name(model),
         "max_length": tokenizer.model_max_length,
         **recipe,
     }
@@ -111,12 +110,9 @@ def train(
                 upload = prepare_upload(folder.path, hub_arguments)
                 checksums = {"data": _checksum(data), "dictionary": tokenizer.dictionary.checksum}
                 stack.enter_context(folder.claim(settings | checksums))
-            checkpoint = folder.last_checkpoint() if resume else None
-        if resume:
-            logger.info(f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh.")
-        with explained_refusal():
-            trainer = _build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
-        trainer.train(checkpoint and str(checkpoint))
+            checkpoint = folder.resume_point(resume)
+        trainer = build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
+        trainer.train(checkpoint)
         trainer.save_model(str(folder.staging / ADAPTER_FOLDER if lora_rank else folder.staging))
         trainer.accelerator.wait_for_everyone()
         if args.process_index != 0:
@@ -132,9 +128,7 @@ def train(
         report |= {"settings": settings, "training": facts}
         location = upload.repo if upload else os.fspath(output)
         card = model_card(data, report, tokenizer.dictionary, location, is_hub_name(model))
-        for name, text in (("README.md", card), ("training.json", to_json(report, indent=2) + "\n")):
-            (folder.staging / name).write_text(text, encoding="utf-8", errors="backslashreplace")
-        folder.publish()
+        folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
     logger.info(f"Saved the model in {output}.")
     if upload:
         upload.send(folder.path)
@@ -201,7 +195,7 @@ def _prepare_examples(
     }
 
 
-def _build_trainer(
+def build_trainer(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerFast,
     args: TrainingArguments,
@@ -213,20 +207,16 @@ def _build_trainer(
     held_out = None
     if args.eval_strategy != "no" or args.eval_on_start:
         held_out, _ = encode_examples(tokenizer, data.validation, data._schema, scale, every_piece=False)
-    # Reached through the package, which imports the Trainer only now: predicting need not wait for it.
-    trainer = transformers.Trainer(
+    return quiet_trainer(
         model,
         args,
+        show_progress,
         data_collator=transformers.DataCollatorForTokenClassification(tokenizer) if data.task == TAGGING else None,
         train_dataset=encoded,
         eval_dataset=held_out,
         processing_class=tokenizer,
         compute_metrics=partial(trainer_metrics, data._schema, scale),
-        callbacks=[TrainingProgress(show_progress)],
     )
-    trainer.remove_callback(transformers.PrinterCallback)
-    trainer.remove_callback(transformers.ProgressCallback)
-    return trainer
 
 
 def _score_saved(

@@ -1,0 +1,57 @@
+"""Reading a corpus as documents."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from ..core.files_lasa import StrPath
+from ..data.corpora import open_texts, sort_corpus
+from ..data.options import ReadOptions
+from ..phrases.corpus import find_files, read_file
+from ..pretraining.segments import Passage
+from .progress import logger
+
+# The tokenizer takes over a hundred bytes for each character that it is given at once.
+_LONGEST_PASSAGE = 1 << 16
+
+
+class Corpus:
+    """In running text, a blank line or the file's end closes a document. In a data file, each text is one."""
+
+    def __init__(self, paths: StrPath | Iterable[StrPath], options: ReadOptions):
+        named = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        if not named:
+            raise ValueError("Name a corpus: text files, data files, or folders of them.")
+        self.name = ", ".join(Path(path).absolute().name for path in named)
+        self._options = options
+        text_files, self._data_files = sort_corpus(named, options)
+        self._text_files = find_files(text_files)
+
+    def passages(self, advance: Callable[[int], object]) -> Iterator[Passage]:
+        """Stream the text, telling `advance` how many characters went by."""
+        numbers = count()
+        for path in self._text_files:
+            document = next(numbers)
+            for block in read_file(path, lambda _: None):
+                advance(len(block))
+                for line in block.split("\n"):
+                    document = document if line.strip() else next(numbers)
+                    yield from _passages(document, line)
+        for path in self._data_files:
+            reading, texts = open_texts(path, self._options)
+            logger.info(f"Read {reading}")
+            for text in texts:
+                advance(len(text))
+                yield from _passages(next(numbers), text)
+
+
+def _passages(document: int, text: str) -> Iterator[Passage]:
+    text, start = text.encode(errors="replace").decode(), 0  # JSON can hold lone surrogates, which tokenizers reject.
+    while start < len(text):
+        stop = start + _LONGEST_PASSAGE
+        if stop < len(text) and (space := text.rfind(" ", start + 1, stop)) > 0:
+            stop = space
+        if passage := text[start:stop].strip():
+            yield document, passage
+        start = stop
