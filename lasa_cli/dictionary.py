@@ -30,6 +30,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     build.add_argument("--min-count", metavar="N", type=int, default=11, help="fewest uses of a phrase (default: 11)")
     build.add_argument("--max-size", metavar="N", type=int, default=400_000, help="most phrases (default: 400000)")
     build.add_argument(
+        "--rank-by", choices=("frequency", "pmi"), default="frequency", help="which to keep (default: frequency)"
+    )
+    build.add_argument(
         "--memory-limit", metavar="SIZE", type=_size, default="1.5GB", help="spill to disk beyond it (default: 1.5GB)"
     )
     build.add_argument(
@@ -62,6 +65,8 @@ def _size(text: str) -> int:
 def _build(args: argparse.Namespace) -> None:
     if not args.corpus and not args.dataset:
         raise ValueError("Name a corpus: text files, data files, folders, or --dataset NAME.")
+    if args.extend and args.rank_by != "frequency":
+        raise ValueError("--extend adds the most frequent phrases, so it does not go with --rank-by pmi.")
     from lasa_hf import PhraseDictionary
     from lasa_hf.data.corpora import open_texts, sort_corpus
     from lasa_hf.data.options import ReadOptions
@@ -85,6 +90,7 @@ def _build(args: argparse.Namespace) -> None:
         min_count=args.min_count,
         # The most frequent may all be in the base already.
         max_size=args.max_size + len(base) * (args.max_size > 0),
+        rank_by=args.rank_by,
         memory_limit=args.memory_limit,
         source=args.source or args.dataset or "",
         license=args.license,

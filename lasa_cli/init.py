@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from .terminal import printable
+from .variant import add_variant_flags, variant_settings
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -12,11 +13,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("encoder", metavar="ENCODER", help="a Hub name or a folder")
     parser.add_argument("output", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
+    add_variant_flags(parser, "supplied")
     parser.set_defaults(handler=_init)
 
 
 def _init(args: argparse.Namespace) -> None:
     from lasa_hf.workflows import init_checkpoint
 
-    init_checkpoint(args.encoder, args.output, args.dictionary)
+    init_checkpoint(args.encoder, args.output, args.dictionary, variant=variant_settings(args))
     print(f"Saved a LaSA base checkpoint in {printable(args.output)}.", file=sys.stderr)

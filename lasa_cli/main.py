@@ -8,12 +8,13 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
-from . import dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
+from . import compare, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
 from .terminal import printable_lines
 
 _EXAMPLES = """examples:
   lasa train tickets.csv --model google-bert/bert-base-uncased --output out
   lasa predict out new.csv --output labelled.csv
+  lasa compare tickets.csv --model google-bert/bert-base-uncased
   lasa explain out "My card has not arrived."
   lasa export out out-onnx --int8
   lasa pretrain articles/ --model google-bert/bert-base-uncased --output adapted
@@ -39,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"lasa {_version()}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for command in (train, predict, evaluate, explain, export, pretrain, init, run, segment, dictionary):
+    for command in (train, predict, evaluate, compare, explain, export, pretrain, init, run, segment, dictionary):
         command.add_parser(commands)
     return parser
 
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, ImportError) as error:  # The last names an extra to install.
         named_file = isinstance(error, OSError) and error.filename and error.strerror
         _report(
             "error", f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and named_file else error

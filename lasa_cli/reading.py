@@ -6,6 +6,7 @@ from typing import Any
 DATA_HELP = "a file, a folder of splits, the name of a Hub data set, or - for standard input"
 
 _FORMATS = ("csv", "json", "parquet", "xlsx", "conll", "labelled-lines", "text")
+_TASKS = ("classes", "multi-label", "regression", "pair", "tagging")
 _CONTENT_OPTIONS = ("text", "text_pair", "label", "task", "no_label", "decimal", "config")
 _FILE_OPTIONS = ("input_format", "delimiter", "quoting", "encoding", "header", "sheet")
 
@@ -36,6 +37,28 @@ def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
     parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="rows at a time (default: 32)")
     add_reading_flags(parser, labels=labels)
+
+
+def add_training_data(parser: argparse.ArgumentParser) -> None:
+    """The arguments of a command that trains on labelled data and holds a part out."""
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add_reading_flags(parser, labels=True).add_argument(
+        "--task", metavar="NAME", choices=_TASKS, help=", ".join(_TASKS)
+    )
+
+    held_out = parser.add_argument_group("held-out rows")
+    held_out.add_argument("--validation", metavar="DATA", help="data to score on, or the name of a split")
+    held_out.add_argument(
+        "--validation-share", metavar="X", type=float, help="the share to hold out (default: 0.1; 0.2 of small data)"
+    )
+    held_out.add_argument("--group-by", metavar="COLUMN", help="keep rows with the same value on one side")
+
+
+def load_training_data(args: argparse.Namespace, seed: int) -> Any:
+    from lasa_hf.data import load_data
+
+    held_out = {name: getattr(args, name) for name in ("validation", "validation_share", "group_by")}
+    return load_data(args.data, seed=seed, **held_out, **reading_options(args))
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:

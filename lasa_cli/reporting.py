@@ -49,8 +49,6 @@ def reporting() -> Iterator[logging.Logger]:
         yield logger
     except torch.OutOfMemoryError as error:
         raise MemoryError("The device ran out of memory. Lower --batch-size.") from error
-    except ImportError as error:  # Some optimisers need a library of their own.
-        raise ValueError(str(error)) from error
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from operator import itemgetter
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from tokenizers import Encoding
 
 from .dictionary_lasa import PhraseDictionary
-from .segmenters_lasa import span_ends
+from .segmenters_lasa import Segmenter, supplied_ends
 
 Text = str | Sequence[str]
 Example = Sequence[Text]
@@ -38,6 +38,7 @@ class Aligner:
     """
 
     examples: Sequence[Example]
+    segmenter: Segmenter
     dictionary: PhraseDictionary
     special_ids: frozenset[int]
     max_spans: int | None
@@ -46,24 +47,28 @@ class Aligner:
     def segment_short_texts(self) -> list[list[int] | None]:
         """Each text's span ends. A long text gets `None`, since truncation decides which part of it matters."""
         texts = map(_joined, chain.from_iterable(self.examples))
-        return [span_ends(text, self.dictionary) if len(text) < _SHORT_TEXT else None for text in texts]
+        span_ends, dictionary = self.segmenter.span_ends, self.dictionary
+        return [span_ends(text, dictionary) if len(text) < _SHORT_TEXT else None for text in texts]
+
+    def read_supplied(self, sides: Sequence[Sequence[Any]]) -> list[list[int] | None]:
+        """The same from a user's spans: for the first texts and for the second, a list of spans for each example."""
+        if any(len(example) != len(sides) for example in self.examples):
+            raise ValueError("Pass `spans=` for single texts, and both `spans=` and `pair_spans=` for pairs.")
+        if any(len(side) != len(self.examples) for side in sides):
+            raise ValueError(f"There are {len(self.examples)} texts, so `spans` needs as many lists of spans.")
+        texts = zip(chain.from_iterable(self.examples), chain.from_iterable(zip(*sides, strict=True)), strict=True)
+        return [supplied_ends(_joined(text), _in_characters(text, spans)) for text, spans in texts]
 
     def align(self, rows: Sequence[Encoding], owners: Sequence[int], known: list[list[int] | None]) -> list[list[int]]:
         """The `span_ids` of each row, given the example that it came from and `segment_short_texts()`."""
         row_bounds = list(accumulate(map(len, rows), initial=0))
         pieces = self._find_pieces(rows, owners, row_bounds)
-        ends = self._segment_long_texts(known, pieces)
-
-        counts = np.fromiter(map(len, ends), np.int64)
-        all_ends = np.fromiter(chain.from_iterable(ends), np.int64)
-        all_ends += np.arange(len(ends)).repeat(counts) * _TEXT_SPACING
-        # A piece belongs to the first span that ends after it starts, or else to its text's last one.
-        span = all_ends.searchsorted(pieces.text * _TEXT_SPACING + pieces.start, side="right")
-        span = np.minimum(span, counts.cumsum()[pieces.text] - 1)
-
-        has_span = counts[pieces.text] > 0
+        if self.segmenter.by_piece:
+            span = np.arange(len(pieces.place))
+        else:
+            span, pieces = _project(self._segment_long_texts(known, pieces), pieces)
         span_ids = np.zeros(row_bounds[-1], np.int64)
-        span_ids[pieces.place[has_span]] = self._number(span[has_span], pieces.row[has_span], pieces.place[has_span])
+        span_ids[pieces.place] = self._number(span, pieces.row, pieces.place)
         flat = span_ids.tolist()
         return [flat[start:stop] for start, stop in pairwise(row_bounds)]
 
@@ -106,7 +111,9 @@ class Aligner:
         np.maximum.at(last, pieces.text, pieces.start)
         texts = zip(chain.from_iterable(self.examples), known, first.tolist(), last.tolist(), strict=True)
         return [
-            span_ends(_joined(text), self.dictionary, start, stop) if ends is None and start <= stop else ends or []
+            self.segmenter.span_ends(_joined(text), self.dictionary, start, stop)
+            if ends is None and start <= stop
+            else ends or []
             for text, ends, start, stop in texts
         ]
 
@@ -121,6 +128,30 @@ class Aligner:
         if self.max_span_length is not None:
             numbers[place - np.maximum.accumulate(place * opens_span) >= self.max_span_length] = 0
         return numbers
+
+
+def _project(ends: list[list[int]], pieces: _Pieces) -> tuple[np.ndarray, _Pieces]:
+    """The pieces that lie in a span, and each one's span, counted through all the texts."""
+    counts = np.fromiter(map(len, ends), np.int64)
+    all_ends = np.fromiter(chain.from_iterable(ends), np.int64)
+    all_ends += np.arange(len(ends)).repeat(counts) * _TEXT_SPACING
+    if not counts.all():
+        has_span = counts[pieces.text] > 0
+        pieces = _Pieces(*(column[has_span] for column in pieces))
+    # A piece belongs to the first span that ends after it starts, or else to its text's last one.
+    span = all_ends.searchsorted(pieces.text * _TEXT_SPACING + pieces.start, side="right")
+    return np.minimum(span, counts.cumsum()[pieces.text] - 1), pieces
+
+
+def _in_characters(text: Text, spans: Any) -> Any:
+    """Spans of pre-split text count words."""
+    if isinstance(text, str):
+        return spans
+    starts = dict(enumerate(accumulate((len(word) + 1 for word in text), initial=0)))
+    try:
+        return [(starts[int(first)], starts[int(stop)] - 1) for first, stop in spans]
+    except (KeyError, TypeError, ValueError):
+        raise ValueError(f"Spans of {len(text)} words are (start, end) pairs from 0 to {len(text)}.") from None
 
 
 def _joined(text: Text) -> str:

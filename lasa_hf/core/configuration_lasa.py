@@ -11,7 +11,8 @@ from .checkpoint_lasa import FORMAT_VERSION, MODEL_AUTO_MAP, SavesOwnCode, check
 from .encoders_lasa import check_encoder
 from .files_lasa import StrPath
 
-HEAD_TYPES = ("cnn-cnn",)
+# The pooling within spans, and that across them.
+HEAD_TYPES = ("cnn-cnn", "cnn-max", "attention-max", "attention-attention")
 
 
 def _from_encoder(name: str) -> property:
@@ -26,7 +27,9 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
 
     Args:
         text_config: The encoder's config, or its `to_dict()`. BERT-base if left out.
-        head_type: How the head reads spans: `"cnn-cnn"`, a convolution within spans and another across them.
+        head_type: The pooling within spans and across them: `"cnn-cnn"`, `"cnn-max"`, `"attention-max"` or
+            `"attention-attention"`. A tagger has the first alone.
+        use_first_token: Whether a sequence's logits read the first token's vector beside the pooled spans.
         kernel_size: The width of both convolutions. Odd, because windows are centred.
         classifier_dropout: Dropout after each level of the head.
         skip_padding: Whether the encoder computes on real tokens only. The results are the same either way.
@@ -39,6 +42,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
 
     text_config: Any = None
     head_type: str = "cnn-cnn"
+    use_first_token: bool = True
     kernel_size: int = 3
     classifier_dropout: float = 0.1
     skip_padding: bool = True
@@ -72,8 +76,9 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
             raise ValueError(f"`kernel_size` has to be a positive odd number, not {self.kernel_size!r}.")
         if not isinstance(self.classifier_dropout, int | float) or not 0 <= self.classifier_dropout < 1:
             raise ValueError(f"`classifier_dropout` has to be from 0 to below 1, not {self.classifier_dropout!r}.")
-        if not isinstance(self.skip_padding, bool):
-            raise ValueError(f"`skip_padding` has to be True or False, not {self.skip_padding!r}.")
+        for name in ("use_first_token", "skip_padding"):
+            if not isinstance(getattr(self, name), bool):
+                raise ValueError(f"`{name}` has to be True or False, not {getattr(self, name)!r}.")
 
     def _belongs_to_encoder(self, name: str) -> bool:
         encoder = self.__dict__.get("text_config")

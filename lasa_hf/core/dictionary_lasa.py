@@ -121,6 +121,15 @@ class PhraseDictionary:
         """Each phrase with its count, sorted by phrase. The count is 0 where none was given."""
         return zip(self, map(int, self._contents.counts.split()), strict=True)
 
+    def most_frequent(self, size: int) -> Self:
+        """A dictionary of the `size` phrases with the highest counts. Ties are broken by text."""
+        if size < 0:
+            raise ValueError(f"A dictionary's size cannot be {size}.")
+        if size >= len(self):
+            return self
+        # The sort is stable, and the phrases are in the order of their text.
+        return self._from_keys(dict(sorted(self.items(), key=lambda item: -item[1])[:size]), self.source, self.license)
+
     def __len__(self) -> int:
         return len(self._phrases)
 

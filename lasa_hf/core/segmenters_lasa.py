@@ -1,16 +1,21 @@
-"""Cutting text into spans."""
+"""Cutting text into spans. A new way is a `Segmenter` with an entry in `SEGMENTERS`."""
 
-from itertools import accumulate
+import hashlib
+import operator
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
+from .chunker_lasa import chunk_lengths, load_chunker
 from .dictionary_lasa import PhraseDictionary
-from .words_lasa import lookup_key, skip_blank, split_tokens
+from .words_lasa import LINE_END, lookup_key, skip_blank, split_tokens
 
 # No word or phrase crosses either of these, so reading can begin after one.
 _BARRIERS = ("\n", ", ")
 
 
 def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
-    """The end offsets of the whole text's spans, at least of those that meet `text[start:stop]`.
+    """The end offsets of the whole text's dictionary spans, at least of those that meet `text[start:stop]`.
 
     Only as much is read as decides them, so a long text that gets truncated costs little.
     """
@@ -24,6 +29,109 @@ def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int
     return dictionary._trie.span_ends(list(map(lookup_key, tokens)), token_ends)
 
 
+def slices(text: str, ends: list[int]) -> list[str]:
+    return [text[skip_blank(text, start) : end] for start, end in pairwise([0, *ends])]
+
+
 def span_texts(text: str, dictionary: PhraseDictionary) -> list[str]:
-    ends = span_ends(text, dictionary)
-    return [text[skip_blank(text, start) : end] for start, end in zip([0, *ends], ends, strict=False)]
+    return slices(text, span_ends(text, dictionary))
+
+
+def _word_ends(text: str) -> list[int]:
+    """Where each word and each symbol ends."""
+    tokens = split_tokens(text)
+    ends = accumulate(map(len, tokens))
+    return [end for token, end in zip(tokens, ends, strict=True) if lookup_key(token) != LINE_END]
+
+
+def supplied_ends(text: str, spans: Iterable[tuple[int, int]]) -> list[int]:
+    """The ends of a user's spans, which are offsets. A word outside them all is a span alone."""
+    try:
+        ordered = sorted((operator.index(start), operator.index(stop)) for start, stop in spans)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "A text's `spans` are a list of (start, end) offsets, and a batch has one list a text."
+        ) from None
+    words, ends, covered = _word_ends(text), [], 0
+    for start, stop in [*ordered, (len(text), None)]:
+        if stop is not None and not covered <= start < stop <= len(text):
+            raise ValueError(f"The span ({start}, {stop}) is empty, overlaps another, or lies outside its text.")
+        ends += words[bisect_right(words, covered) : bisect_right(words, start)]
+        # What is left of a word that the span begins inside.
+        ends.append(covered + len(text[covered:start].rstrip()))
+        if stop is not None:
+            ends.append(start + len(text[start:stop].rstrip()))
+            covered = stop
+    return [end for before, end in pairwise([0, *ends]) if skip_blank(text, before) < end]
+
+
+class Segmenter:
+    """Left to right, the longest dictionary phrase that starts at each word."""
+
+    by_piece = False
+    """Whether each piece is a span, whatever the text."""
+
+    def check(self) -> None:
+        """Raise an error if something that this needs is missing."""
+
+    def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
+        """The end offsets of the text's spans. Only those that meet `text[start:stop]` have to be right."""
+        return span_ends(text, dictionary, start, stop)
+
+
+class RandomSegmenter(Segmenter):
+    """The dictionary's span lengths in an order that the text decides, so that it is the same on every call."""
+
+    def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
+        words = _word_ends(text)
+        counts = [bisect_right(words, end) for end in span_ends(text, dictionary)]
+        lengths = [after - before for before, after in pairwise([0, *counts])]
+        # A hash, because saved models rely on this order and `random.shuffle` may change between Pythons.
+        noise = hashlib.shake_128(text.encode(errors="replace")).digest(8 * len(lengths))
+        order = sorted(range(len(lengths)), key=lambda span: noise[8 * span : 8 * span + 8])
+        return [words[count - 1] for count in accumulate(lengths[span] for span in order)]
+
+
+class NltkSegmenter(Segmenter):
+    """The chunks of NLTK's pre-trained chunker, which finds English names."""
+
+    def check(self) -> None:
+        load_chunker()
+
+    def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
+        ends = _word_ends(text)
+        words = slices(text, ends)
+        breaks = [number for number, word in enumerate(words, 1) if word in (".", "!", "?") or number == len(words)]
+        lengths: list[int] = []
+        for first, last in pairwise([0, *breaks]):
+            # The chunker is slow, so it skips the sentences that truncation dropped.
+            is_kept = ends[last - 1] >= start and (stop is None or first == 0 or ends[first - 1] <= stop)
+            lengths += chunk_lengths(words[first:last]) if is_kept else [last - first]
+        return [ends[count - 1] for count in accumulate(lengths)]
+
+
+class NoSegmenter(Segmenter):
+    """Each piece is a span."""
+
+    by_piece = True
+
+    def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
+        return []
+
+
+class SuppliedSegmenter(Segmenter):
+    """Each call to the tokenizer brings its own spans."""
+
+    def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
+        raise ValueError(
+            'This tokenizer has segmenter="supplied", so each call has to pass `spans=`, and `pair_spans=` for pairs.'
+        )
+
+
+SEGMENTERS = {
+    "dictionary": Segmenter(),
+    "random": RandomSegmenter(),
+    "nltk": NltkSegmenter(),
+    "none": NoSegmenter(),
+    "supplied": SuppliedSegmenter(),
+}

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -20,7 +21,7 @@ from .casing_lasa import load_encoder_tokenizer
 from .checkpoint_lasa import FORMAT_VERSION, TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .dictionary_lasa import PhraseDictionary
 from .files_lasa import StrPath, write_atomically
-from .segmenters_lasa import span_texts
+from .segmenters_lasa import SEGMENTERS, slices
 
 DICTIONARY_FILE = "dictionary.lasa.gz"
 
@@ -46,6 +47,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
     Args:
         dictionary: A `PhraseDictionary`, or the path of one or of a plain phrase list.
+        segmenter: What cuts the spans: `"dictionary"`, `"random"` (the dictionary's lengths, shuffled), `"nltk"`,
+            `"none"` (each piece is a span) or `"supplied"` (each call passes `spans=`).
         max_spans: The most spans in a row. Later pieces get span 0 and still reach the encoder.
         max_span_length: The most pieces in a span, likewise.
 
@@ -62,15 +65,14 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         *args: Any,
         dictionary: PhraseDictionary | StrPath | None = None,
         dictionary_file: str | None = None,
+        segmenter: str = "dictionary",
         max_spans: int | None = None,
         max_span_length: int | None = None,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ):
         check_format_version(format_version, "This LaSA tokenizer")
-        for name, cap in (("max_spans", max_spans), ("max_span_length", max_span_length)):
-            if cap is not None and (type(cap) is not int or cap < 1):
-                raise ValueError(f"`{name}` has to be a positive number or None, not {cap!r}.")
+        self._check_settings(segmenter, max_spans, max_span_length)
         dictionary = dictionary_file if dictionary is None else dictionary
         if dictionary is None:
             raise ValueError(
@@ -78,6 +80,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
                 "`LaSATokenizer.from_encoder_pretrained`; otherwise restore that file or pass `dictionary=`."
             )
         self.dictionary = dictionary
+        self.segmenter = segmenter
         self.max_spans = max_spans
         self.max_span_length = max_span_length
         self._lock = _PicklableLock()
@@ -88,6 +91,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         super().__init__(
             *args,
             model_input_names=list(dict.fromkeys([*names, "span_ids"])),
+            segmenter=segmenter,
             max_spans=max_spans,
             max_span_length=max_span_length,
             format_version=FORMAT_VERSION,
@@ -98,12 +102,24 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
                 step.add_prefix_space = kwargs["add_prefix_space"]
         self._reset_backend()
 
+    @staticmethod
+    def _check_settings(
+        segmenter: str = "dictionary", max_spans: int | None = None, max_span_length: int | None = None
+    ) -> None:
+        if not isinstance(segmenter, str) or segmenter not in SEGMENTERS:
+            raise ValueError(f"`segmenter` has to be one of {tuple(SEGMENTERS)}, not {segmenter!r}.")
+        SEGMENTERS[segmenter].check()
+        for name, cap in (("max_spans", max_spans), ("max_span_length", max_span_length)):
+            if cap is not None and (type(cap) is not int or cap < 1):
+                raise ValueError(f"`{name}` has to be a positive number or None, not {cap!r}.")
+
     @classmethod
     def from_encoder_pretrained(
         cls,
         encoder_name_or_path: StrPath,
         dictionary: PhraseDictionary | StrPath | None = None,
         *,
+        segmenter: str = "dictionary",
         max_spans: int | None = None,
         max_span_length: int | None = None,
         **kwargs: Any,
@@ -120,6 +136,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         return cls(
             tokenizer_object=plain.backend_tokenizer,
             dictionary=dictionary,
+            segmenter=segmenter,
             max_spans=max_spans,
             max_span_length=max_span_length,
             **{name: getattr(plain, name) for name in _INHERITED_SETTINGS},
@@ -147,9 +164,16 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         """The spans of a text, as slices of it."""
         if not isinstance(text, str):
             raise TypeError(f"`segment` takes one str, not {type(text).__name__}.")
-        return span_texts(text, self.dictionary)
+        self._check_settings(self.segmenter)
+        if not (segmenter := SEGMENTERS[self.segmenter]).by_piece:
+            return slices(text, segmenter.span_ends(text, self.dictionary))
+        offsets = self(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)["offset_mapping"]
+        return list(filter(None, slices(text, sorted({end for _, end in offsets}))))
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> BatchEncoding:
+    def _encode_plus(
+        self, text: Any, text_pair: Any = None, spans: Any = None, pair_spans: Any = None, **kwargs: Any
+    ) -> BatchEncoding:
+        self._check_settings(self.segmenter, self.max_spans, self.max_span_length)
         text, text_pair = _as_plain_text(text), _as_plain_text(text_pair)
         pre_split = kwargs.get("is_split_into_words", False)
         batched = _holds_several(text, pre_split)
@@ -162,8 +186,13 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
         # The unknown token stands for a word of the text, so it belongs to a span.
         special_ids = frozenset(self.all_special_ids) - {self.unk_token_id}
-        aligner = Aligner(examples, self.dictionary, special_ids, self.max_spans, self.max_span_length)
+        sides = [side if batched else [side] for side in (spans, pair_spans) if side is not None]
+        segmenter = SEGMENTERS["supplied" if sides else self.segmenter]
+        aligner = Aligner(examples, segmenter, self.dictionary, special_ids, self.max_spans, self.max_span_length)
         segment: Callable[[], list[Any]] = aligner.segment_short_texts
+        if sides:
+            # An empty second text makes no pair.
+            segment = partial(aligner.read_supplied, sides[:1] if text_pair == "" else sides)
         with ThreadPoolExecutor(1) as pool, self._exclusive_backend(prefix_space=pre_split):
             if len(examples) >= _LARGE_BATCH:
                 segment = pool.submit(segment).result  # The backend leaves Python idle while it works.
@@ -215,7 +244,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:
         """Train a new vocabulary as Transformers does, keeping the dictionary."""
         trainee = copy.copy(self)
-        trainee.init_kwargs = {**self.init_kwargs, "dictionary": self.dictionary}
+        trainee.init_kwargs = {**self.init_kwargs, "segmenter": self.segmenter, "dictionary": self.dictionary}
         return PreTrainedTokenizerFast.train_new_from_iterator(trainee, *args, **kwargs)
 
     def _save_pretrained(

@@ -26,6 +26,7 @@ def build_dictionary(
     texts: Iterable[str] = (),
     min_count: int = 11,
     max_size: int = 400_000,
+    rank_by: str = "frequency",
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
     source: str = "",
     license: str = "",
@@ -38,6 +39,8 @@ def build_dictionary(
         texts: Strings to count as well, such as a `datasets` column.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
+        rank_by: Which to keep: those of highest `"frequency"`, or of highest `"pmi"`, the pointwise mutual information
+            of a phrase's words divided by the gaps between them.
         memory_limit: In bytes. Counts that do not fit go to the system's temporary folder. It also decides how
             many of the cores are used.
         source: Credit for the corpus, saved with the dictionary.
@@ -52,6 +55,8 @@ def build_dictionary(
 
     if min_count < 1 or max_size < 1:
         raise ValueError(f"min_count and max_size have to be at least 1, not {min_count} and {max_size}.")
+    if rank_by not in ("frequency", "pmi"):
+        raise ValueError(f'`rank_by` has to be "frequency" or "pmi", not {rank_by!r}.')
     if memory_limit < MIN_MEMORY_LIMIT:
         raise ValueError(f"The memory limit has to be at least {MIN_MEMORY_LIMIT / 1e9:g} GB.")
     if isinstance(texts, str):
@@ -71,5 +76,5 @@ def build_dictionary(
         del coder
         total_blocks = counter.block_count * (MAX_WORDS - 1)
         with tqdm(desc="Counting", total=total_blocks, unit="block", disable=not show_progress) as bar:
-            counts = counter.most_frequent(words, min_count, max_size, bar.update)
+            counts = counter.best(words, min_count, max_size, rank_by == "pmi", bar.update)
     return PhraseDictionary._from_keys(counts, source, license)

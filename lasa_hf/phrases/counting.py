@@ -47,33 +47,42 @@ class NgramCounter:
         counts[: len(self._word_counts)] += self._word_counts
         self._word_counts = counts
 
-    def most_frequent(
-        self, words: list[str], min_count: int, max_size: int, advance: Callable[[int], object]
+    def best(
+        self, words: list[str], min_count: int, max_size: int, by_pmi: bool, advance: Callable[[int], object]
     ) -> dict[str, int]:
-        """The `max_size` most frequent phrases with at least `min_count` uses, ties broken by text."""
+        """The `max_size` phrases of highest count or PMI, among those with `min_count` uses. Ties go by text."""
         frequent_words = np.where(self._word_counts >= min_count, np.arange(len(self._word_counts)), BREAK)
         renumber: Renumbering = frequent_words.take
         # Entry 0 stands for "no surviving n-gram starts here".
         texts = last_words = pa.array(words, pa.large_string())
         blank, space = pa.array([""], texts.type), pa.scalar(" ", texts.type)
-        found = pa.schema([("text", texts.type), ("uses", pa.int64())]).empty_table()
+        found = pa.schema([("text", texts.type), ("uses", pa.int64()), ("rank", pa.float64())]).empty_table()
+        # The logarithm of the product of each n-gram's words' probabilities, and of its last word's alone.
+        total = max(1, self._word_counts[1:].sum())
+        chances = last_chances = np.log(self._word_counts.clip(1) / total)
 
-        for _ in range(2, MAX_WORDS + 1):
+        for length in range(2, MAX_WORDS + 1):
             with closing(map_in_threads(partial(_pair_up, renumber), self._blocks, self._threads)) as done:
                 for _ in done:
                     advance(1)
             keys, counts = self._count(min_count)
-            min_count = _cut_off(np.concatenate([counts, found["uses"].to_numpy()]), min_count, max_size)
-            keys, counts = keys[counts >= min_count], counts[counts >= min_count]
+            if not by_pmi:  # A rare phrase can have a high PMI, so there the count is no guide.
+                min_count = _cut_off(np.concatenate([counts, found["uses"].to_numpy()]), min_count, max_size)
+                keys, counts = keys[counts >= min_count], counts[counts >= min_count]
+            last_chances = last_chances[keys & 0xFFFFFFFF]
+            chances = chances[keys >> 32] + last_chances
+            # Shared among the gaps between its words, or the longest phrases would always win.
+            ranks = ((np.log(counts / total) - chances) / (length - 1)).round(9) if by_pmi else counts.astype(float)
+            chances, last_chances = np.append(0.0, chances), np.append(0.0, last_chances)
             last_words = last_words.take(keys & 0xFFFFFFFF)
             texts = pc.binary_join_element_wise(texts.take(keys >> 32), last_words, space)
-            found = pa.concat_tables([found, pa.table([texts, counts], schema=found.schema)])
+            found = pa.concat_tables([found, pa.table([texts, counts, ranks], schema=found.schema)])
             texts, last_words = pa.concat_arrays([blank, texts]), pa.concat_arrays([blank, last_words])
             renumber = _numbering(keys)
 
         found = found.filter(pc.field("uses") >= min_count).sort_by("text")
         # A stable sort leaves ties in the order of their text.
-        kept = found.take(np.sort(np.argsort(-found["uses"].to_numpy(), kind="stable")[:max_size]))
+        kept = found.take(np.sort(np.argsort(-found["rank"].to_numpy(), kind="stable")[:max_size]))
         return dict(zip(kept["text"].to_numpy(), kept["uses"].to_numpy().tolist(), strict=True))
 
     def _count(self, min_count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """Whole jobs, as plain functions. The command line calls these."""
 
+from .comparing import compare
 from .evaluation import evaluate
 from .explaining import explain, rank_phrases
 from .exporting import export
@@ -8,4 +9,14 @@ from .prediction import predict
 from .pretraining import pretrain
 from .training import train
 
-__all__ = ["evaluate", "explain", "export", "init_checkpoint", "predict", "pretrain", "rank_phrases", "train"]
+__all__ = [
+    "compare",
+    "evaluate",
+    "explain",
+    "export",
+    "init_checkpoint",
+    "predict",
+    "pretrain",
+    "rank_phrases",
+    "train",
+]

@@ -28,6 +28,7 @@ from ..data.options import CLASSES, MULTI_LABEL, REGRESSION, TAGGING, Schema
 from .adapters import ADAPTER_CONFIG, ADAPTER_FOLDER, attach_adapter, base_of, is_adapter, merge_adapter
 from .onnx_model import OnnxModel, is_export
 from .run_folder import WORK_FOLDER
+from .variants import Variant
 
 _PROBLEM_TYPES = {
     CLASSES: "single_label_classification",
@@ -145,8 +146,20 @@ def length_limit(model: PreTrainedModel) -> int | None:
     return position_limit(encoder.config, position_padding_index(encoder))
 
 
+def label_settings(schema: Schema) -> dict[str, Any]:
+    return {
+        "id2label": dict(enumerate(schema.labels)),
+        "label2id": {label: number for number, label in enumerate(schema.labels)},
+        "problem_type": _PROBLEM_TYPES.get(schema.task),
+    }
+
+
 def load_for_training(
-    name: StrPath, schema: Schema, dictionary: PhraseDictionary | StrPath | None, scale: tuple[float, float]
+    name: StrPath,
+    schema: Schema,
+    dictionary: PhraseDictionary | StrPath | None,
+    scale: tuple[float, float],
+    variant: Variant,
 ) -> tuple[PreTrainedModel, LaSATokenizer]:
     """A model with the data's labels, from a plain encoder or a LaSA checkpoint. A head that fits them is kept."""
     config = load_config(name)
@@ -155,11 +168,7 @@ def load_for_training(
     if is_adapter(config):
         raise ValueError(f"{name} is an adapter. To train on, name the merged model that was saved with it.")
     model_class = LaSAForTokenClassification if schema.task == TAGGING else LaSAForSequenceClassification
-    settings = {
-        "id2label": dict(enumerate(schema.labels)),
-        "label2id": {label: number for number, label in enumerate(schema.labels)},
-        "problem_type": _PROBLEM_TYPES.get(schema.task),
-    }
+    settings = label_settings(schema) | variant.head_settings()
     before = None
     if isinstance(config, LaSAConfig):
         before = schema_of(config)
@@ -170,14 +179,15 @@ def load_for_training(
     else:
         model = load_weights(model_class.from_encoder_pretrained, name, **settings)
         tokenizer = LaSATokenizer.from_encoder_pretrained(name, dictionary)
-    if before and (before.task, before.labels) != (schema.task, schema.labels):
+    other_head = any(getattr(config, key, value) != value for key, value in variant.head_settings().items())
+    if before and (other_head or (before.task, before.labels) != (schema.task, schema.labels)):
         layer = _output_layer(model)
         nn.init.normal_(layer.weight, std=0.02)
         nn.init.zeros_(layer.bias)
     elif before and schema.task == REGRESSION:
         rescale_output(model, -scale[0] / scale[1], 1 / scale[1])
     model.config.training_columns = {"texts": list(schema.texts), "label": list(schema.label)}
-    return model, tokenizer
+    return model, variant.apply_to(tokenizer)
 
 
 def _output_layer(model: PreTrainedModel) -> nn.Linear:

@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,19 @@ WORK_FOLDER = "unfinished"
 
 # A model is whole once this is there, so it is moved in last.
 _LAST_FILE = "config.json"
+
+
+def exclusive(lock_file: Path, refusal: str) -> AbstractContextManager[Any]:
+    try:
+        return FileLock(lock_file).acquire(timeout=0)
+    except Timeout:
+        raise FileExistsError(refusal) from None
+
+
+def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> str:
+    """The names of the settings that differ from those read from JSON."""
+    now = json.loads(json.dumps(settings, default=str))
+    return ", ".join(sorted(name for name in saved | now if saved.get(name) != now.get(name)))
 
 
 class RunFolder:
@@ -59,20 +72,15 @@ class RunFolder:
     def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
         """Keep other runs out, and refuse to continue one that had another recipe."""
         self.work.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.work / "lock").acquire(timeout=0)
-        except Timeout:
-            raise FileExistsError(f"Another run is training in {self.path}.") from None
-        with lock:
-            written = json.dumps(recipe, default=str)
-            if self.last_checkpoint():
-                before, now = json.loads(self._recipe_file.read_bytes()), json.loads(written)
-                if changed := sorted(name for name in before | now if before.get(name) != now.get(name)):
-                    raise ValueError(
-                        f"The run in {self.path} began with other settings: {', '.join(changed)}. Resume it with the "
-                        "same ones, or name another --output."
-                    )
-            write_atomically(self._recipe_file, written.encode())
+        with exclusive(self.work / "lock", f"Another run is training in {self.path}."):
+            if self.last_checkpoint() and (
+                changed := changed_settings(json.loads(self._recipe_file.read_bytes()), recipe)
+            ):
+                raise ValueError(
+                    f"The run in {self.path} began with other settings: {changed}. Resume it with the same ones, or "
+                    "name another --output."
+                )
+            write_atomically(self._recipe_file, json.dumps(recipe, default=str).encode())
             shutil.rmtree(self.staging, ignore_errors=True)
             yield
 

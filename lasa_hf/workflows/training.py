@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from contextlib import ExitStack
+from collections.abc import Mapping
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import fmean, pstdev
@@ -33,6 +34,8 @@ from .predictor import Predictor
 from .progress import logger, quiet_trainer
 from .recipe import LORA_LEARNING_RATE, check_arguments, check_batch_size, choose_max_length, training_arguments
 from .run_folder import RunFolder
+from .stand_ins import FROZEN_LEARNING_RATE, StateCache, frozen_encoder
+from .variants import Variant
 
 
 def train(
@@ -42,9 +45,11 @@ def train(
     *,
     dictionary: PhraseDictionary | StrPath | None = None,
     extend_dictionary: int = 0,
+    variant: Mapping[str, Any] | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
     lora_rank: int | None = None,
+    freeze_encoder: bool = False,
     resume: bool = False,
     show_progress: bool = False,
     **arguments: Any,
@@ -57,10 +62,13 @@ def train(
         output: A new or empty folder.
         dictionary: By default the checkpoint's own, or the English one for a plain encoder.
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
+        variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
+            `use_first_token`, and `dictionary_size`, which keeps that many of the most frequent phrases.
         max_length: The most pieces in a row. By default 256, or the encoder's limit if that is lower.
         batch_size: Rows in a batch, over all devices.
         lora_rank: Train a LoRA adapter of this rank and the head, with the encoder frozen. `output` gets the merged
             model, and the adapter alone in `adapter/`.
+        freeze_encoder: Train the head alone. The encoder reads each text once, and its vectors wait on disk.
         resume: Whether to continue an unfinished run in `output`.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
 
@@ -75,6 +83,11 @@ def train(
     check_batch_size(batch_size, arguments)
     if extend_dictionary < 0:
         raise ValueError(f"--extend-dictionary has to be at least 0, not {extend_dictionary}.")
+    chosen = Variant.of(variant)
+    if freeze_encoder:
+        if lora_rank is not None:
+            raise ValueError("--lora trains an adapter inside the encoder, so it does not go with --freeze-encoder.")
+        arguments.setdefault("learning_rate", FROZEN_LEARNING_RATE)
     if lora_rank is not None:
         check_rank(lora_rank)
         arguments.setdefault("learning_rate", LORA_LEARNING_RATE)
@@ -87,14 +100,16 @@ def train(
         data = load_data(data, seed=seed)
     _check_best_metric(data, arguments.get("metric_for_best_model"))
 
-    scale = _target_scale(data)
-    network, tokenizer = load_for_training(model, data._schema, dictionary, scale)
+    scale = target_scale(data)
+    network, tokenizer = load_for_training(model, data._schema, dictionary, scale, chosen)
     tokenizer.model_max_length = choose_max_length(max_length, length_limit(network))
     encoded, facts = _prepare_examples(data, tokenizer, extend_dictionary, scale)
     args, recipe = training_arguments(folder.work, len(encoded), network.config.hidden_size, batch_size, arguments)
     settings = {
         "model": public_name(model),
         "max_length": tokenizer.model_max_length,
+        **chosen.settings(),
+        **({"freeze_encoder": True} if freeze_encoder else {}),
         **recipe,
     }
     if lora_rank:
@@ -108,11 +123,13 @@ def train(
         with args.main_process_first(local=False):
             if args.process_index == 0:
                 upload = prepare_upload(folder.path, hub_arguments)
-                checksums = {"data": _checksum(data), "dictionary": tokenizer.dictionary.checksum}
+                checksums = {"data": checksum(data.labels, data.train), "dictionary": tokenizer.dictionary.checksum}
                 stack.enter_context(folder.claim(settings | checksums))
             checkpoint = folder.resume_point(resume)
-        trainer = build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
-        trainer.train(checkpoint)
+        cache = stack.enter_context(closing(StateCache(network))) if freeze_encoder else None
+        with frozen_encoder(network, cache) if cache else nullcontext():
+            trainer = build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
+            trainer.train(checkpoint)
         trainer.save_model(str(folder.staging / ADAPTER_FOLDER if lora_rank else folder.staging))
         trainer.accelerator.wait_for_everyone()
         if args.process_index != 0:
@@ -136,16 +153,20 @@ def train(
     return report
 
 
+def metric_names(data: LabelledData) -> list[str]:
+    labels = data.validation[:2]["label"]
+    return list(score(data._schema, labels, labels)["metrics"])
+
+
 def _check_best_metric(data: LabelledData, name: str | None) -> None:
     """The Trainer would find out only at its first evaluation."""
     if name is not None:
-        labels = data.validation[:2]["label"]
-        known = ["loss", *score(data._schema, labels, labels)["metrics"]]
+        known = ["loss", *metric_names(data)]
         if str(name).removeprefix("eval_") not in known:
             raise ValueError(f"`metric_for_best_model` has to be one of {', '.join(known)}, not {name!r}.")
 
 
-def _target_scale(data: LabelledData) -> tuple[float, float]:
+def target_scale(data: LabelledData) -> tuple[float, float]:
     """Regression is trained on standardised targets, so that one learning rate suits prices and stars alike."""
     if data.task != REGRESSION:
         return 0.0, 1.0
@@ -153,10 +174,11 @@ def _target_scale(data: LabelledData) -> tuple[float, float]:
     return fmean(values), pstdev(values) or 1.0
 
 
-def _checksum(data: LabelledData) -> str:
-    digest = hashlib.sha256(json.dumps(data.labels).encode())
-    for batch in data.train.iter(1000):
-        digest.update(json.dumps(batch).encode())
+def checksum(labels: tuple[str, ...], *splits: Dataset) -> str:
+    digest = hashlib.sha256(json.dumps(labels).encode())
+    for split in splits:
+        for batch in split.iter(1000):
+            digest.update(json.dumps(batch).encode())
     return digest.hexdigest()
 
 
@@ -172,7 +194,7 @@ def _prepare_examples(
         logger.info(f"Added {added} to a dictionary that covered {coverage(base, data.train):.0%} of training words.")
     covered, held_out = (coverage(tokenizer.dictionary, split) for split in (data.train, data.validation))
     logger.info(f"The dictionary's phrases cover {covered:.0%} of training words and {held_out:.0%} of held-out ones.")
-    if covered < LOW_COVERAGE:
+    if covered < LOW_COVERAGE and tokenizer.segmenter == "dictionary":
         warn(
             f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
             "For another language or domain, make one with `lasa dictionary build` and pass it as --dictionary, or "

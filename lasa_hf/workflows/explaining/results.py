@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ..markup import page
 from . import pages
 
 
@@ -42,7 +43,7 @@ class Explanation:
 
     def to_html(self) -> str:
         """A whole page, which needs no other file."""
-        return pages.page("Explanation", self._repr_html_())
+        return page("Explanation", self._repr_html_())
 
     def _repr_html_(self) -> str:
         return pages.explanation_section(self)
@@ -84,7 +85,7 @@ class PhraseRanking:
 
     def to_html(self) -> str:
         """A whole page, which needs no other file."""
-        return pages.page("Deciding phrases", self._repr_html_())
+        return page("Deciding phrases", self._repr_html_())
 
     def _repr_html_(self) -> str:
         return pages.ranking_section(self)

@@ -1,0 +1,25 @@
+"""The flags that choose a variant of the method."""
+
+import argparse
+from typing import Any
+
+_SEGMENTERS = ("dictionary", "random", "nltk", "none")
+_HEADS = ("cnn-cnn", "cnn-max", "attention-max", "attention-attention")
+_SETTINGS = ("segmenter", "head_type", "use_first_token", "max_spans", "max_span_length", "dictionary_size")
+
+
+def add_variant_flags(parser: argparse.ArgumentParser, *more_segmenters: str) -> None:
+    group = parser.add_argument_group("variants (saved with the checkpoint; the first choice is the default)")
+    segmenters = _SEGMENTERS + more_segmenters
+    group.add_argument("--segmenter", metavar="NAME", choices=segmenters, help=", ".join(segmenters))
+    group.add_argument("--head-type", metavar="NAME", choices=_HEADS, help=", ".join(_HEADS))
+    group.add_argument(
+        "--use-first-token", action=argparse.BooleanOptionalAction, help="whether the logits read the first token too"
+    )
+    group.add_argument("--max-spans", metavar="N", type=int, help="most spans in a row")
+    group.add_argument("--max-span-length", metavar="N", type=int, help="most pieces in a span")
+    group.add_argument("--dictionary-size", metavar="N", type=int, help="keep the N most frequent phrases")
+
+
+def variant_settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}

@@ -1,0 +1,5 @@
+"""Does LaSA help on this data?"""
+
+from .comparison import compare
+
+__all__ = ["compare"]
