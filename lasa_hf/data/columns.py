@@ -1,35 +1,14 @@
 """Finding the columns that hold the texts and the labels."""
 
-import ast
-import re
 from collections.abc import Sequence
 from statistics import mean
-from typing import Any
 
 from . import names
+from .lists import as_list
 from .names import name_key
 from .numbers import is_number
 from .options import PAIR, TAGGING, ReadOptions, Schema
-from .table import Row, Table, cell_text, listed, quoted
-
-_MOST_LIST_CHARACTERS = 1 << 20
-_QUOTED_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?""")
-
-
-def as_list(cell: Any) -> list[Any] | None:
-    """A cell's items if it is a list, or one that pandas wrote out as "['a', 'b']"."""
-    if isinstance(cell, list | tuple):
-        return list(cell)
-    if not isinstance(cell, str) or cell[:1] + cell[-1:] != "[]" or len(cell) > _MOST_LIST_CHARACTERS:
-        return None
-    # NumPy leaves out the commas, and Python would then join the items.
-    if not _QUOTED_ITEM.sub("", cell[1:-1]).strip():
-        cell = f"[{','.join(_QUOTED_ITEM.findall(cell))}]"
-    try:
-        items = ast.literal_eval(cell)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return None
-    return items if isinstance(items, list) else None
+from .table import Row, Table, cell_text, listed, quoted, warn
 
 
 def _matches(table: Table, name: str) -> list[str]:
@@ -137,6 +116,18 @@ def find_label(
     """The column of the labels, or one column of 0 and 1 for each label."""
     if options.label_columns:
         return tuple(find_column(table, name, "--label") for name in options.label_columns)
+    columns = _infer_label(table, rows, taken, known)
+    if (original := f"input_{columns[0]}") in table.columns:
+        raise ValueError(
+            f"{table.name} looks like the output of `lasa predict`, with predictions in {quoted(columns[0])}. "
+            f"Pass --label {original} for the original labels, or --label {columns[0]}."
+        )
+    if known and table.columns[-2:] == ["label", "score"] and columns[0] in table.columns[-2:]:
+        warn(f"{table.name} ends in 'label' and 'score', as predictions do. Scored against those, a model is perfect.")
+    return columns
+
+
+def _infer_label(table: Table, rows: Sequence[Row], taken: Sequence[str], known: Schema | None) -> tuple[str, ...]:
     if known and (remembered := _remembered(table, known.label)) and not set(remembered) & set(taken):
         return remembered
     free = [column for column in table.columns if column not in taken]

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import dropwhile, groupby, islice
 
 from .files import DataFile
-from .grid import most_common
-from .table import Row, Table, counted
-from .tags import is_entity_tag
+from .table import Row, Table, counted, most_common
+from .tags import OUTSIDE, is_entity_tag
 
 _DOCUMENT_START = "-DOCSTART-"
 _METADATA = re.compile(r"# ?[\w.]+ = |# (newdoc|newpar|id)\b")
@@ -29,7 +28,8 @@ def _word_lines(file: DataFile) -> list[list[str]]:
     return [cells for cells in rows if cells]
 
 
-def looks_like_conll(file: DataFile) -> bool:
+def looks_like_conll(file: DataFile, surely: bool = False) -> bool:
+    """With `surely`, short lines in stanzas are not enough: the last column has to look unlike words."""
     if any(line.startswith(_DOCUMENT_START) for line in file.head):
         return True
     words = _word_lines(file)
@@ -38,15 +38,21 @@ def looks_like_conll(file: DataFile) -> bool:
     regular = [cells for cells in words if len(cells) == width and not any(" " in cell for cell in cells[:2])]
     if len(regular) < 0.7 * len(words):
         return False
-    if sum(is_entity_tag(cells[-1]) for cells in regular) >= 0.7 * len(words):
-        return True
+    tags = {cells[-1] for cells in regular}
     sentences = sum(filled for filled, _ in groupby(file.head, lambda line: bool(line.strip())))
-    few_tags = len({cells[-1] for cells in regular}) <= len(regular) / 2
-    return len(regular) >= 0.95 * len(words) and few_tags and 2 < sentences <= len(words) / 2
+    if sum(is_entity_tag(cells[-1]) for cells in regular) >= 0.7 * len(words):
+        # I-95 is a road, and O a blood group.
+        typed = any(is_entity_tag(tag) and tag[2:3].isalpha() for tag in tags)
+        if typed + (OUTSIDE in tags) + (sentences > 1) >= 2 and sentences < len(words):
+            return True
+    if len(regular) < 0.95 * len(words) or len(tags) > len(regular) / 2 or not 2 < sentences <= len(words) / 2:
+        return False
+    capitals = not any(map(str.islower, "".join(tags))) and any(cells[0].islower() for cells in regular)
+    return not surely or capitals or sum("\t" in line.strip() for line in file.head) >= len(regular)
 
 
-def read_conll(file: DataFile) -> Table:
-    words = _word_lines(file)
+def read_conll(file: DataFile, header: bool) -> Table:
+    words = _word_lines(file)[header:]
     if not words:
         raise ValueError(f"{file.name} holds no rows.")
     width = most_common(map(len, words))
@@ -62,7 +68,8 @@ def read_conll(file: DataFile) -> Table:
 
     def rows() -> Iterator[Row]:
         lines = ((number, line, _cells(line)) for number, line in enumerate(file.lines(), start=1))
-        for filled, block in groupby(lines, lambda item: bool(item[2]) and item[2][0] != _DOCUMENT_START):
+        body = islice(dropwhile(lambda item: not item[2], lines), header, None)
+        for filled, block in groupby(body, lambda item: bool(item[2]) and item[2][0] != _DOCUMENT_START):
             sentence: list[list[str]] = []
             for number, line, cells in block if filled else ():
                 if (not sentence and is_comment(line, cells)) or (is_conllu and _CONLLU_EXTRA.fullmatch(cells[0])):

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 from ..phrases.corpus import MAX_LINE_CHARACTERS
 from .files import DataFile
-from .grid import grid_table, most_common
+from .grid import grid_table
 from .names import KNOWN, name_key
 from .options import ReadOptions
-from .table import Table
+from .table import Table, most_common
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+_LABEL = re.compile(r"-?\w[\w -]{0,40}")
 
 
 class _Reading(NamedTuple):
@@ -41,9 +42,9 @@ def _regularity(file: DataFile, delimiter: str) -> float:
     return max(shares)
 
 
-def _has_familiar_header(file: DataFile, delimiter: str, least: int = 1) -> bool:
+def _has_familiar_header(file: DataFile, delimiter: str, least: int = 1, names: Collection[str] = KNOWN) -> bool:
     rows = _reader(file.head[:20], delimiter, quotes=True, strict=False)
-    return any(len(row) > 1 and sum(name_key(cell) in KNOWN for cell in row) >= least for row in rows)
+    return any(len(row) > 1 and sum(name_key(cell) in names for cell in row) >= least for row in rows)
 
 
 def looks_delimited(file: DataFile) -> bool:
@@ -52,6 +53,26 @@ def looks_delimited(file: DataFile) -> bool:
     if sum("\t" in line for line in lines) > len(lines) / 3 and _regularity(file, "\t") > 0.6:
         return True
     return any(_has_familiar_header(file, mark, least=2) and _regularity(file, mark) > 0.6 for mark in _DELIMITERS)
+
+
+def is_surely_delimited(file: DataFile, options: ReadOptions) -> bool:
+    """Like `looks_delimited`, where prose is expected: tabs also follow bullets and the numbers of clauses."""
+    if options.delimiter:
+        return _regularity(file, options.delimiter) > 0.6
+    named = {name_key(name) for name in options.named_columns if not name.isdigit()}
+    for mark in _DELIMITERS:
+        has_header = _has_familiar_header(file, mark, least=2) or _has_familiar_header(file, mark, names=named)
+        if has_header and _regularity(file, mark) > 0.6:
+            return True
+    rows = [line.split("\t") for line in file.head if line.strip()]
+    if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        return False
+    if options.header is not None or options.quoting or (options.text or "").isdigit():
+        return True
+    return any(
+        1 < len(set(column)) <= len(column) / 2 and all(map(_LABEL.fullmatch, column))
+        for column in zip(*rows, strict=True)
+    )
 
 
 def _find_delimiter(file: DataFile) -> str:
@@ -73,12 +94,13 @@ def _read_through(
     file: DataFile, delimiter: str, quotes: bool, options: ReadOptions, expected: Collection[str]
 ) -> _Reading:
     def grid() -> Iterator[tuple[int, list[str]]]:
-        reader = _reader(file.lines(), delimiter, quotes)
+        text = ""
+        reader = _reader(((text := read) for read in file.lines()), delimiter, quotes)
         line = 1
         try:
             for cells in reader:
                 if line > 1 or not _EXCEL_HINT.fullmatch(file.head[0]):
-                    yield line, cells
+                    yield line, cells if text.strip() else []  # Spaces alone would read like "".
                 line = reader.line_num + 1
         except csv.Error as error:
             raise ValueError(

@@ -8,10 +8,11 @@ from datasets import Dataset
 
 from .columns import find_column, find_label, find_texts
 from .labels import LabelReader
+from .lists import as_words
 from .numbers import parse_number
 from .options import MULTI_LABEL, PAIR, REGRESSION, TAGGING, ReadOptions, Schema
 from .table import Row, Table, cell_text, counted, listed, listed_quoted, quoted, warn
-from .tasks import as_words, infer_task
+from .tasks import infer_task
 
 TEXT_KEYS = ("text", "text_pair")
 

@@ -16,25 +16,19 @@ from typing import BinaryIO, TextIO
 
 from ..core.dictionary_file_lasa import DECOMPRESSION_ERRORS, decompressed
 from ..core.files_lasa import StrPath, detect_encoding, unify_line_ends
-from ..phrases.corpus import MAX_LINE_CHARACTERS
+from ..phrases.corpus import MAX_LINE_CHARACTERS, content_suffix
 from .table import quoted
 
 STANDARD_INPUT = "-"
 
 _BLOCK_SIZE = 1 << 20
 _HEAD_LINES = 1000
-_COMPRESSED_SUFFIXES = (".gz", ".xz")
 _WESTERN = "windows-1252"
 # Other code pages, read as Windows-1252, give rare signs and long runs of accents; so does UTF-8 with a stray byte.
 _SIGNS = "\xa0œŒ‘’“”„–—…•€£¡¿«»°©®™§ºª´·½²"
 _NOT_WESTERN = re.compile(
     rf"[^\x00-\x7fÀ-ÏÑ-ÖØ-Üß-ïñ-öø-ü{_SIGNS}]|[À-ÿ]{{4}}|[a-z][À-Ü]|[Â-Ü][{_SIGNS}]|[à-ï][{_SIGNS}]{{2}}"
 )
-
-
-def content_suffix(path: StrPath) -> str:
-    name = Path(Path(path).name.lower())
-    return (name.with_suffix("") if name.suffix in _COMPRESSED_SUFFIXES else name).suffix
 
 
 class DataFile:

@@ -56,15 +56,29 @@ def detect_format(file: DataFile, options: ReadOptions) -> str:
     return "csv" if by_name == "csv" or looks_delimited(file) else "text"
 
 
+def is_surely_conll(file: DataFile) -> bool:
+    return SUFFIX_FORMATS.get(file.suffix) == "conll" or looks_like_conll(file, surely=True)
+
+
 def read_file(path: StrPath, options: ReadOptions, known: Schema | None, needs_labels: bool) -> Table:
     """Open a file as a table. `known` is what a model, or the training split, leads one to expect."""
     file = DataFile(path, options.encoding)
     form = detect_format(file, options)
     if not file.first_bytes or (form not in ("parquet", "xlsx") and not any(map(str.strip, file.head))):
         raise ValueError(f"{file.name} is empty.")
+    if form == "conll" and not (needs_labels or options.input_format or is_surely_conll(file)):
+        raise ValueError(
+            f"{file.name} could hold a text to a line, or a word and its tag. "
+            "Pass --input-format text or --input-format conll."
+        )
     # A text to predict on can happen to begin with a label, so there one is not enough.
     unmarked = form == "text" and not options.input_format
     if unmarked and known and starts_with_labels(file, known.labels, least=1 if needs_labels else 2):
+        if not needs_labels:
+            raise ValueError(
+                f"{file.name}: the lines begin with the model's labels, which could be part of the texts. "
+                "Pass --input-format text or --input-format labelled-lines."
+            )
         form = "labelled-lines"
     elif form == "text" and needs_labels:
         if not (unmarked and first_words_could_be_labels(file)):
@@ -74,14 +88,16 @@ def read_file(path: StrPath, options: ReadOptions, known: Schema | None, needs_l
             )
         form = "labelled-lines"
     expected = options.named_columns + (known.texts + known.label if known else ())
+    texts = (options.text,) if options.text else known.texts if known else ()
+    header = bool(options.header)
     table = {
         "csv": lambda: read_delimited(file, options, expected),
         "xlsx": lambda: read_xlsx(file, options, expected),
-        "json": lambda: read_json(file),
+        "json": lambda: read_json(file, texts),
         "parquet": lambda: read_parquet(file),
-        "conll": lambda: read_conll(file),
-        "labelled-lines": lambda: read_labelled_lines(file),
-        "text": lambda: read_plain_lines(file),
+        "conll": lambda: read_conll(file, header),
+        "labelled-lines": lambda: read_labelled_lines(file, header),
+        "text": lambda: read_plain_lines(file, header),
     }[form]()
     table.cautions += file.cautions
     return table

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
 from .files import DataFile
+from .names import LIKELY_TEXTS, SURE_TEXTS, name_key
 from .table import Row, Table, listed_quoted, quoted
 
 MAX_VALUE_CHARACTERS = 1 << 28
@@ -83,9 +84,27 @@ def _values(file: DataFile) -> Iterator[tuple[int, Any]]:
             raise scanner.error("more follows the array. Each row has to be an object with named fields")
 
 
-def _unwrap(file: DataFile, whole: dict[str, Any]) -> list[Any] | None:
+def _text_rank(record: dict[str, Any], texts: Collection[str]) -> int:
+    """How surely a record has a text of its own: 3 under an expected name, down to 0 under no familiar one."""
+    firsts = {key: value[0] if isinstance(value, list) and value else value for key, value in record.items()}
+    keys = {name_key(key) for key, value in firsts.items() if isinstance(value, str)}
+    ranked = enumerate((LIKELY_TEXTS, SURE_TEXTS, set(map(name_key, texts))), start=1)
+    return max((rank for rank, names in ranked if keys & names), default=0)
+
+
+def _unwrap(file: DataFile, whole: dict[str, Any], texts: Collection[str]) -> list[Any] | None:
     """The records in a file that is one object: under a key, or column by column as pandas writes them."""
     holders = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    own = _text_rank(whole, texts)
+    nested = max((_text_rank(whole[key][0], texts) for key in holders), default=0)
+    # A data set has a "title" or a "description" too, so such a name alone settles nothing.
+    if own > max(nested, 1):
+        holders = []
+    elif holders and (own > nested or own == nested > 1):
+        raise ValueError(
+            f"{file.name} could be one row, or hold its rows in {listed_quoted(holders)}. Name the text with --text; "
+            "if both have that field, save the rows as an array or as .jsonl."
+        )
     if len(holders) > 1:
         raise ValueError(f"{file.name} holds several lists of rows: {listed_quoted(holders)}. Give each its own file.")
     if holders:
@@ -101,11 +120,11 @@ def _unwrap(file: DataFile, whole: dict[str, Any]) -> list[Any] | None:
     return None
 
 
-def _records(file: DataFile) -> Iterator[tuple[str, Any]]:
+def _records(file: DataFile, texts: Collection[str]) -> Iterator[tuple[str, Any]]:
     values = _values(file)
     first = list(islice(values, 2))
     is_one_object = len(first) == 1 and "".join(file.head).lstrip().startswith("{") and file.suffix == ".json"
-    if is_one_object and (records := _unwrap(file, first[0][1])) is not None:
+    if is_one_object and (records := _unwrap(file, first[0][1], texts)) is not None:
         yield from ((f"record {number}", record) for number, record in enumerate(records, start=1))
         return
     for number, (line, value) in enumerate(chain(first, values), start=1):
@@ -113,9 +132,11 @@ def _records(file: DataFile) -> Iterator[tuple[str, Any]]:
         yield f"line {line}" if line >= number else f"record {number}", value
 
 
-def read_json(file: DataFile) -> Table:
+def read_json(file: DataFile, texts: Collection[str]) -> Table:
+    """`texts` are the fields in which a text is expected."""
+
     def objects() -> Iterator[Row]:
-        for place, record in _records(file):
+        for place, record in _records(file, texts):
             if not isinstance(record, dict | str):
                 raise ValueError(f"{file.name}, {place}: expected an object with named fields, not {quoted(record)}.")
             yield Row(place, record if isinstance(record, dict) else {"text": record})

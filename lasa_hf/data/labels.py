@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .columns import as_list
+from .lists import as_list, as_tags, bare_items
 from .numbers import decimal_mark, is_number, parse_number
 from .options import CLASSES, MULTI_LABEL, REGRESSION, TAGGING, ReadOptions, Schema
-from .table import Row, Table, cell_text, listed_quoted, quoted, warn
+from .table import Row, Table, cell_text, listed_quoted, most_common, quoted, warn
 from .tags import iob2_labels, is_entity_tag, marks_entities, to_iob2
-from .tasks import as_words, label_name, label_separator
+from .tasks import label_name, label_separator
 
 _INDICATORS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
+_FLAGS = {"0", "1", "true", "false"}
 _LARGEST_TARGET = 1e30
 
 
@@ -65,7 +66,7 @@ class LabelReader:
             if cell >= len(self._declared):
                 raise self._error(row, f"the class number {cell} has no name.")
             cell = self._declared[cell] if cell >= 0 else None
-        name = label_name(cell)
+        name = label_name(cell, self.options.decimal)
         return "" if name == self.options.no_label else name
 
     def _ordered(self, names: Iterable[str]) -> list[str]:
@@ -130,7 +131,16 @@ class LabelReader:
             )
         return len(others) != 1 and not any(name.startswith("-") and is_number(name) for name in others)
 
+    def _check_lists(self) -> None:
+        """Refuse a list that is cut off or garbled, whose pieces would become labels."""
+        lists = [as_list(cell) is not None or bare_items(cell) is not None for cell in self._cells]
+        for row, cell, is_list in zip(self.rows, self._cells, lists, strict=True) if any(lists) else ():
+            name = "" if is_list else self._name(row, cell)
+            if name.startswith("[") or name.endswith("]"):
+                raise self._error(row, f"{quoted(name)} is not a list like the others. Correct it.")
+
     def _label_sets(self) -> tuple[list[Any], Sequence[str]]:
+        self._check_lists()
         lists = [as_list(cell) for cell in self._cells]
         texts = {label_name(cell) for cell, items in zip(self._cells, lists, strict=True) if items is None}
         whole = set(self.known.labels if self.known else ())
@@ -138,17 +148,32 @@ class LabelReader:
         sets = []
         for row, cell, items in zip(self.rows, self._cells, lists, strict=True):
             if items is None:
-                items = cell_text(cell).split(separator) if separator and label_name(cell) not in whole else [cell]
-            sets.append([self._name(row, item) for item in items])
-        if _are_indicator_vectors(sets):
-            sets = [[str(index) for index, flag in enumerate(flags) if _INDICATORS[flag]] for flags in sets]
-        spelling = self._respell(name for names in sets for name in names)
-        values: list[Any] = [sorted({spelling[name] for name in names if name}) for names in sets]
-        # An empty cell is a row to which no label applies.
+                bare = bare_items(cell)
+                text = bare or cell
+                splits = (separator or bare) and label_name(text) not in whole
+                items = cell_text(text).split(separator) if splits else [text]
+            sets.append([name for item in items if (name := self._name(row, item))])
+        # An empty cell is a row to which no label applies, unless a vector of zeros would say that.
+        read = self._vectors(sets) or sets
+        spelling = self._respell(name for names in read for name in names or ())
+        values: list[Any] = [names and sorted({spelling[name] for name in names}) for names in read]
         if self.options.no_label:
             unlabelled = (label_name(cell) == self.options.no_label for cell in self._cells)
             values = [None if skip else value for skip, value in zip(unlabelled, values, strict=True)]
         return values, self._ordered(spelling.values())
+
+    def _vectors(self, sets: list[list[str]]) -> list[list[str] | None]:
+        """Each row's labels if the lists are like [0, 1, 0], with a place for each label. Otherwise nothing."""
+        vectors = [flags for flags in sets if len(flags) > 1 and set(flags) <= _FLAGS]
+        # [0, 1] could also be two class numbers, while [0, 0] could not.
+        share = 0.5 if any(len(set(flags)) < len(flags) for flags in vectors) else 0.9
+        if len(vectors) <= share * sum(map(bool, sets)):
+            return []
+        width = most_common(map(len, vectors))
+        for row, cell, flags in zip(self.rows, self._cells, sets, strict=True):
+            if flags and (len(flags) != width or not set(flags) <= _FLAGS):
+                raise self._error(row, f"expected {width} values of 0 or 1 as in the other rows, not {quoted(cell)}.")
+        return [[str(at) for at, flag in enumerate(flags) if _INDICATORS[flag]] if flags else None for flags in sets]
 
     def _indicators(self) -> tuple[list[Any], Sequence[str]]:
         spelling = self._respell(self.columns)
@@ -170,9 +195,9 @@ class LabelReader:
         decimal = self.options.decimal or decimal_mark(written, self.table.decimal)
         values: list[Any] = []
         for row, text, cell in zip(self.rows, texts, self._cells, strict=True):
-            if decimal is None and "," in text:
+            if decimal is None and is_number(text) and {".", ","} & set(text):
                 raise self._error(
-                    row, f"{quoted(text)} has a decimal or a thousands comma. Pass --decimal , or --decimal ."
+                    row, f"{quoted(text)} has a decimal or a thousands mark. Pass --decimal , or --decimal ."
                 )
             if not text or self.options.no_label in (text, label_name(text)):
                 values.append(None)
@@ -188,8 +213,9 @@ class LabelReader:
         return values, self.columns
 
     def _tags(self) -> tuple[list[Any], Sequence[str]]:
+        self._check_lists()
         rows = [
-            [self._name(row, tag) for tag in as_words(cell)] for row, cell in zip(self.rows, self._cells, strict=True)
+            [self._name(row, tag) for tag in as_tags(cell)] for row, cell in zip(self.rows, self._cells, strict=True)
         ]
         values: list[Any] = [tags if any(tags) else None for tags in rows]
         counts = Counter(tag for tags in values for tag in tags or ())
@@ -208,9 +234,3 @@ class LabelReader:
         spelling = self._respell(tag for tags in values for tag in tags or ())
         names = iob2_labels(spelling.values()) if marks_entities(counts) else self._ordered(spelling.values())
         return [tags and [spelling[tag] for tag in tags] for tags in values], names
-
-
-def _are_indicator_vectors(sets: list[list[str]]) -> bool:
-    """Whether lists are like [0, 1, 0], with a place for each label."""
-    width = len(sets[0])
-    return width > 1 and all(len(flags) == width and set(flags) <= {"0", "1", "true", "false"} for flags in sets)

@@ -1,6 +1,7 @@
 """Files with one text to a line, after its label or alone."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from .files import DataFile
 from .table import Row, Table
@@ -42,11 +43,11 @@ def _take_word(text: str) -> tuple[str, str]:
     return word, rest
 
 
-def read_labelled_lines(file: DataFile) -> Table:
+def read_labelled_lines(file: DataFile, header: bool) -> Table:
     prefixed = is_fasttext(file)
 
     def rows() -> Iterator[Row]:
-        for place, text in _filled_lines(file):
+        for place, text in islice(_filled_lines(file), header, None):
             labels = []
             if not prefixed:
                 label, text = _take_word(text)
@@ -59,8 +60,10 @@ def read_labelled_lines(file: DataFile) -> Table:
     return Table(file.name, f"a label and a text to a line, {file.encoding.upper()}", ["label", "text"], rows)
 
 
-def read_plain_lines(file: DataFile) -> Table:
-    def rows() -> Iterator[Row]:
-        return (Row(place, {"text": line}) for place, line in _filled_lines(file))
+def read_plain_lines(file: DataFile, header: bool) -> Table:
+    column = next(_filled_lines(file))[1].strip() if header else "text"
 
-    return Table(file.name, f"a text to a line, {file.encoding.upper()}", ["text"], rows)
+    def rows() -> Iterator[Row]:
+        return (Row(place, {column: line}) for place, line in islice(_filled_lines(file), header, None))
+
+    return Table(file.name, f"a text to a line, {file.encoding.upper()}", [column], rows)

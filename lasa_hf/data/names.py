@@ -27,9 +27,9 @@ LIKELY_TEXTS = _names(
 SURE_LABELS = _names("label labels goldlabel class target nertags")
 # Whole numbers under these names can be meant as a scale.
 SCALES = _names("score rating stars similarity relatedness relatednessscore grade price")
-LIKELY_LABELS = SCALES | _names(
-    "category categories sentiment intent topic topics tag tags emotion polarity quality y"
-)
+# Fractions under these names can be codes, such as 1.2.
+KINDS = _names("category categories intent topic topics tag tags")
+LIKELY_LABELS = SCALES | KINDS | _names("sentiment emotion polarity quality y")
 
 KNOWN = SURE_TEXTS | LIKELY_TEXTS | SURE_LABELS | LIKELY_LABELS | {name for pair in PAIRS for name in pair} | {"id"}
 

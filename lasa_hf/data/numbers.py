@@ -28,11 +28,14 @@ def is_number(text: str) -> bool:
 
 
 def decimal_mark(texts: Iterable[str], suggested: str | None) -> str | None:
-    """The mark that a column's numbers use, or `None` if they are all like 1,234."""
-    has_comma = False
+    """The mark that a column's numbers use, or `None` if they fit both and the format does not settle it."""
+    marks: set[str] = set()
     for text in texts:
         fitting = [decimal for decimal in _PATTERNS if parse_number(text, decimal) is not None]
         if len(fitting) == 1:
             return fitting[0]
-        has_comma |= bool(fitting) and "," in text
-    return suggested if has_comma else "."
+        marks.update(mark for mark in fitting if mark in text)
+    # Where decimal commas are usual, so are thousands points; but programs write decimal points everywhere.
+    if suggested == "," and "." in marks:
+        return None
+    return suggested if "," in marks else "."

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import datasets
 
 from ..core.files_lasa import StrPath
-from .files import STANDARD_INPUT, content_suffix
+from ..phrases.corpus import content_suffix
+from .files import STANDARD_INPUT
 from .formats import SUFFIX_FORMATS, read_file
 from .options import ReadOptions, Schema
 from .table import Row, Table, listed_quoted, warn

@@ -3,7 +3,8 @@
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -52,6 +53,11 @@ def cell_text(cell: Any) -> str:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def most_common(sizes: Iterable[int]) -> int:
+    """The most frequent size, and the largest of several."""
+    return max(Counter(sizes).items(), key=lambda item: item[::-1])[0]
 
 
 def quoted(value: object) -> str:

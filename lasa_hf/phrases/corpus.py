@@ -16,12 +16,12 @@ _COMPRESSED_SUFFIXES = (".gz", ".xz")
 _STRUCTURED_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
 
 
-def _content_suffix(path: Path) -> str:
-    name = Path(path.name.lower())
+def content_suffix(path: StrPath) -> str:
+    name = Path(Path(path).name.lower())
     return (name.with_suffix("") if name.suffix in _COMPRESSED_SUFFIXES else name).suffix
 
 
-def find_files(paths: Iterable[StrPath]) -> list[Path]:
+def walk_files(paths: Iterable[StrPath]) -> list[Path]:
     """The named files and everything but hidden files under the named folders, each once."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
@@ -34,15 +34,22 @@ def find_files(paths: Iterable[StrPath]) -> list[Path]:
             if not files:
                 raise ValueError(f"{path} holds no files.")
         for file in files:
-            if (suffix := _content_suffix(file)) in _STRUCTURED_SUFFIXES:
-                raise ValueError(f"{file} is a {suffix} file, not plain text. Save its text column as a .txt file.")
             found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
-def read_file(path: Path, advance: Callable[[int], object]) -> Iterator[str]:
+def find_files(paths: Iterable[StrPath]) -> list[Path]:
+    """Like `walk_files`, for plain text only."""
+    files = walk_files(paths)
+    for file in files:
+        if (suffix := content_suffix(file)) in _STRUCTURED_SUFFIXES:
+            raise ValueError(f"{file} is a {suffix} file, not plain text. Save its text column as a .txt file.")
+    return files
+
+
+def read_file(path: Path, advance: Callable[[int], object], encoding: str | None = None) -> Iterator[str]:
     """Yield a plain, gzip or xz file in blocks of whole lines, telling `advance` how many bytes each used up."""
-    decoder = None
+    decoder = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)() if encoding else None
     unfinished = ""
     lines = position = 0
     try:

@@ -5,8 +5,9 @@ from typing import Any
 
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
-from ..data.columns import as_list, find_texts
+from ..data.columns import find_texts
 from ..data.examples import describe_columns, row_text
+from ..data.lists import as_list
 from ..data.options import TAGGING, ReadOptions
 from ..data.sources import Data, Source
 from ..data.table import Row, Table, cell_text, counted, warn
@@ -80,7 +81,7 @@ def _stream(
 def _word_list(cell: Any) -> list[str] | None:
     words = as_list(cell)
     # A footnote mark such as "[1]" is running text.
-    if words is None or (isinstance(cell, str) and not all(isinstance(word, str) for word in words)):
+    if words is None or (isinstance(cell, str) and not cell.strip().startswith(("['", '["', "[]"))):
         return None
     return list(map(cell_text, words))
 

@@ -112,7 +112,7 @@ def test_rows_keep_their_order_and_columns(trained, monkeypatch):
     ("name", "content"),
     [
         ("a.txt", "good, as well\n\nbad, as well\n"),
-        ("a.txt", "liked good, as well\ndisliked bad, as well\n"),
+        ("a.txt", "__label__liked good, as well\n__label__disliked bad, as well\n"),
         ("a.csv", 'Review\n"good, as well"\n"bad, as well"\n'),
         ("a.json", '["good, as well", "bad, as well"]'),
     ],
