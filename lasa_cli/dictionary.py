@@ -40,12 +40,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     build.add_argument("--source", metavar="TEXT", help="credit for the corpus, saved in the dictionary")
     build.add_argument("--license", metavar="TEXT", default="", help="the corpus's terms, saved in the dictionary")
-    add_reading_flags(build, labels=False, hub=False)
+    reading = add_reading_flags(build, labels=False, hub=False)
+    reading.add_argument("--column", metavar="COLUMN", dest="text", help="the same as --text")
     hub = build.add_argument_group("Hub data sets")
     hub.add_argument("--dataset", metavar="NAME", help="a data set to count, instead of files or as well")
     hub.add_argument("--config", metavar="NAME", help="its configuration")
     hub.add_argument("--split", metavar="NAME", default="train", help="its split (default: train)")
-    hub.add_argument("--column", metavar="NAME", default="text", help="its text column (default: text)")
     build.set_defaults(handler=_build)
 
     summary = "Check a dictionary and describe it."
@@ -71,7 +71,7 @@ def _build(args: argparse.Namespace) -> None:
     from lasa_hf.data.corpora import open_texts, sort_corpus
     from lasa_hf.data.options import ReadOptions
     from lasa_hf.phrases import build_dictionary, english_dictionary
-    from lasa_hf.phrases.corpus import stream_dataset
+    from lasa_hf.phrases.corpus import read_file, stream_dataset
 
     options = ReadOptions(**reading_options(args) | {"config": None})
     files, data_files = sort_corpus(args.corpus, options)
@@ -79,13 +79,16 @@ def _build(args: argparse.Namespace) -> None:
     base = PhraseDictionary()
     if args.extend:
         base = english_dictionary() if args.extend == "english" else PhraseDictionary.load(args.extend)
-    streams = [stream_dataset(args.dataset, args.config, args.split, args.column)] if args.dataset else []
+    streams = [stream_dataset(args.dataset, args.config, args.split, args.text or "text")] if args.dataset else []
+    if options.encoding:  # `build_dictionary` reads only Unicode files itself.
+        blocks = (block for path in files for block in read_file(path, lambda _: None, options.encoding))
+        streams.append(line for block in blocks for line in block.split("\n"))
     for path in data_files:
         reading, texts = open_texts(path, options)
         print(f"Read {printable(reading)}", file=sys.stderr)
         streams.append(texts)
     dictionary = build_dictionary(
-        files,
+        [] if options.encoding else files,
         texts=chain(*streams),
         min_count=args.min_count,
         # The most frequent may all be in the base already.

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.files_lasa import StrPath
 from ..data.corpora import open_texts, sort_corpus
 from ..data.options import ReadOptions
-from ..phrases.corpus import find_files, read_file
+from ..phrases.corpus import read_file
 from ..pretraining.segments import Passage
 from .progress import logger
 
@@ -25,15 +25,14 @@ class Corpus:
             raise ValueError("Name a corpus: text files, data files, or folders of them.")
         self.name = ", ".join(Path(path).absolute().name for path in named)
         self._options = options
-        text_files, self._data_files = sort_corpus(named, options)
-        self._text_files = find_files(text_files)
+        self._text_files, self._data_files = sort_corpus(named, options)
 
     def passages(self, advance: Callable[[int], object]) -> Iterator[Passage]:
         """Stream the text, telling `advance` how many characters went by."""
         numbers = count()
         for path in self._text_files:
             document = next(numbers)
-            for block in read_file(path, lambda _: None):
+            for block in read_file(path, lambda _: None, self._options.encoding):
                 advance(len(block))
                 for line in block.split("\n"):
                     document = document if line.strip() else next(numbers)
