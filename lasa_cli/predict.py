@@ -14,13 +14,15 @@ _EXAMPLES = """examples:
   lasa predict out new.xlsx --output labelled.csv
   echo "My card has not arrived." | lasa predict out - --spans"""
 
-_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", "": "jsonl"}
+_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", "": "jsonl"}
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "predict", "Label each row of a file with a trained model.", _EXAMPLES)
-    parser.add_argument("--output", metavar="FILE", type=Path, help="a .jsonl or .csv file (default: standard output)")
-    parser.add_argument("--format", choices=("jsonl", "csv"), help="of the output (default: by its name, or jsonl)")
+    parser.add_argument("--output", metavar="FILE", type=Path, help=".jsonl, .json or .csv (default: standard output)")
+    parser.add_argument(
+        "--format", choices=("jsonl", "json", "csv"), help="of the output (default: by its name, or jsonl)"
+    )
     parser.add_argument("--spans", action="store_true", help="add each text's spans")
     add_model_and_data(parser, labels=False)
     parser.set_defaults(handler=_predict)
@@ -30,9 +32,11 @@ def _predict(args: argparse.Namespace) -> None:
     output: Path | None = args.output
     form = args.format or _SUFFIXES.get(output.suffix.lower() if output else "")
     if form is None:
-        raise ValueError(f"{output}: predictions are written as .jsonl or .csv. For another name, pass --format.")
+        raise ValueError(
+            f"{output}: predictions are written as .jsonl, .json or .csv. For another name, pass --format."
+        )
     check_output(output, args.model, args.data)
-    from lasa_hf.data.writing import write_csv, write_json_lines
+    from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
     from lasa_hf.workflows import predict
 
     with reporting() as logger:
@@ -47,6 +51,6 @@ def _predict(args: argparse.Namespace) -> None:
         )
         # Without the byte order mark, Excel does not read CSV as UTF-8.
         with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
-            (write_csv if form == "csv" else write_json_lines)(rows, stream)
+            {"jsonl": write_json_lines, "json": write_json_array, "csv": write_csv}[form](rows, stream)
         if output:
             logger.info(f"Saved the predictions in {output}.")

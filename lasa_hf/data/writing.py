@@ -1,4 +1,4 @@
-"""Writing rows as JSON Lines, or as CSV that a spreadsheet will not run."""
+"""Writing rows as JSON Lines, as a JSON array, or as CSV that a spreadsheet will not run."""
 
 import csv
 import json
@@ -31,6 +31,13 @@ def to_json(value: Any, indent: int | None = None) -> str:
 def write_json_lines(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
     for row in rows:
         stream.write(to_json(row) + "\n")
+
+
+def write_json_array(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+    stream.write("[")
+    for number, row in enumerate(rows):
+        stream.write((",\n" if number else "\n") + to_json(row))
+    stream.write("\n]\n")
 
 
 def _csv_cell(value: Any) -> Any:

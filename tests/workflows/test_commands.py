@@ -60,6 +60,12 @@ def test_predict_writes_csv_for_spreadsheets(lasa, trained):
     assert written == [("007", "'=é()", "liked"), ("007", "'=é()", "disliked")]
 
 
+def test_predict_writes_an_array_to_a_json_file(lasa, trained):
+    Path("a.txt").write_text("review\ngood\nbad\n")
+    lasa("predict", trained("classes")[0], "a.txt", "--header", "--output", "b.json")
+    assert [row["review"] for row in json.loads(Path("b.json").read_text())] == ["good", "bad"]
+
+
 def test_a_failure_half_way_keeps_the_old_output(lasa, trained):
     Path("a.jsonl").write_text('{"review": "good"}\n' * 600 + '{"review": {"not": "text"}}\n')
     Path("out.jsonl").write_text("old")
@@ -127,6 +133,14 @@ def test_a_dictionary_from_data_files_holds_no_labels_or_tags(lasa):
     assert dict(PhraseDictionary.load("a.lasa").items()) == {"new york": 2, "plain text": 2, "top up": 2}
     lasa("dictionary", "build", "corpus/a.csv", "--text", "label", "--min-count", 2, "--output", "b.lasa")
     assert list(PhraseDictionary.load("b.lasa")) == ["card problem"]
+
+
+def test_a_dictionary_takes_a_column_and_an_encoding(lasa):
+    Path("a.txt").write_text("café noir\n", encoding="cp1252")
+    Path("b.csv").write_text("text,body\nnot this,café noir\n", encoding="cp1252")
+    command = "dictionary build a.txt b.csv --column body --encoding cp1252 --min-count 1 --output a.lasa"
+    lasa(*command.split())
+    assert list(dict(PhraseDictionary.load("a.lasa").items()).values()) == [2]
 
 
 def test_extending_adds_the_most_frequent_new_phrases(lasa):
