@@ -1,6 +1,7 @@
 """Running Python afresh, as a user would."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -23,3 +24,15 @@ def python(*arguments, cwd, env=(), check=True):
     # A module cache of its own, so that no earlier checkpoint's code can stand in for a missing file.
     env = {"HF_MODULES_CACHE": str(Path(cwd, "modules")), **dict(env)}
     return run(sys.executable, *arguments, cwd=cwd, env=env, check=check)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def launch_two(*arguments, cwd, check=True):
+    # Its `--cpu` would start one process.
+    launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
+    address = ["--main_process_ip=127.0.0.1", f"--main_process_port={free_port()}"]
+    return python(*launcher, *address, *arguments, cwd=cwd, env={"ACCELERATE_USE_CPU": "1"}, check=check)

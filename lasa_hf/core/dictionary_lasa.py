@@ -1,6 +1,7 @@
 """The set of phrases that decides where spans fall."""
 
 import gzip
+import lzma
 import os
 import warnings
 from bisect import bisect_left
@@ -92,8 +93,10 @@ class PhraseDictionary:
         return cls._from_contents(_to_contents(counts, source, license))
 
     def save(self, path: StrPath) -> None:
-        """Write the dictionary atomically, gzipped if the name ends in `.gz`."""
-        write_atomically(path, self._gzipped if os.fspath(path).endswith(".gz") else self._contents.to_bytes())
+        """Write the dictionary atomically, compressed if the name ends in `.gz` or `.xz`."""
+        suffix = os.path.splitext(path)[1]
+        data = self._gzipped if suffix == ".gz" else self._contents.to_bytes()
+        write_atomically(path, lzma.compress(data) if suffix == ".xz" else data)
 
     @cached_property
     def _gzipped(self) -> bytes:
@@ -173,13 +176,12 @@ def _parse_list(text: str, path: StrPath) -> DictionaryContents:
         phrase, tab, count = line.strip().partition("\t")
         if not phrase or phrase.startswith("# "):
             continue
-        count = count.strip()
+        phrase, count = (cell.strip().strip('"') for cell in (phrase, count))  # Spreadsheets quote cells.
         if tab and not (count.isascii() and count.isdigit()):
             raise ValueError(
                 f"{path}, line {number}: expected a whole-number count after the tab, not {count[:60]!r}."
             )
-        # Spreadsheets quote cells.
-        if key := _phrase_key(phrase.strip().strip('"')):
+        if key := _phrase_key(phrase):
             counts[key] = counts.get(key, 0) + int(count or 0)
         else:
             unusable.append(f"line {number} ({phrase[:60]!r})")

@@ -58,11 +58,15 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
 
         Args:
             encoder_name_or_path: A Hub name or a folder.
-            **kwargs: What `from_pretrained` takes, with settings of `LaSAConfig` or of the encoder's config.
+            **kwargs: What `from_pretrained` takes but `config`, with settings of `LaSAConfig` or of the encoder's.
 
         Example:
             >>> LaSAForSequenceClassification.from_encoder_pretrained("google-bert/bert-base-uncased", num_labels=3)
         """
+        if "config" in kwargs:
+            raise TypeError("`from_encoder_pretrained` makes the config. Pass its settings as keyword arguments.")
+        if "torch_dtype" in kwargs:  # The older name.
+            kwargs.setdefault("dtype", kwargs.pop("torch_dtype"))
         download = {name: kwargs.pop(name) for name in DOWNLOAD_ARGUMENTS if name in kwargs}
         weight_files = {name: kwargs.pop(name) for name in _WEIGHT_FILE_ARGUMENTS if name in kwargs}
         # An encoder's own code could not be loaded again from inside a LaSA checkpoint.

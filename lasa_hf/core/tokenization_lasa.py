@@ -100,6 +100,10 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         if "add_prefix_space" in kwargs:
             for step in _byte_level_steps(self._tokenizer):
                 step.add_prefix_space = kwargs["add_prefix_space"]
+        if "do_lower_case" in kwargs:
+            if not hasattr(self._tokenizer.normalizer, "lowercase"):
+                raise ValueError("This tokenizer has no `do_lower_case`: only BERT's kind has that setting.")
+            self._tokenizer.normalizer.lowercase = kwargs["do_lower_case"]
         self._reset_backend()
 
     @staticmethod
@@ -140,6 +144,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             max_spans=max_spans,
             max_span_length=max_span_length,
             **{name: getattr(plain, name) for name in _INHERITED_SETTINGS},
+            **({"add_prefix_space": True} if kwargs.get("add_prefix_space") else {}),
             **plain.special_tokens_map,
         )
 
@@ -186,6 +191,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
         # The unknown token stands for a word of the text, so it belongs to a span.
         special_ids = frozenset(self.all_special_ids) - {self.unk_token_id}
+        if spans is None and pair_spans is not None:
+            raise ValueError("`pair_spans=` goes with `spans=`, which may hold empty lists.")
         sides = [side if batched else [side] for side in (spans, pair_spans) if side is not None]
         segmenter = SEGMENTERS["supplied" if sides else self.segmenter]
         aligner = Aligner(examples, segmenter, self.dictionary, special_ids, self.max_spans, self.max_span_length)

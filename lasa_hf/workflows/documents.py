@@ -46,7 +46,7 @@ class Corpus:
 
 
 def _passages(document: int, text: str) -> Iterator[Passage]:
-    text, start = text.encode(errors="replace").decode(), 0  # JSON can hold lone surrogates, which tokenizers reject.
+    start = 0
     while start < len(text):
         stop = start + _LONGEST_PASSAGE
         if stop < len(text) and (space := text.rfind(" ", start + 1, stop)) > 0:

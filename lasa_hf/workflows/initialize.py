@@ -7,6 +7,7 @@ from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
 from ..core.tokenization_lasa import LaSATokenizer
+from .models import load_weights
 from .new_folder import check_new_folder, new_folder
 from .variants import Variant
 
@@ -28,7 +29,7 @@ def init_checkpoint(
     """
     check_new_folder(output)
     chosen = Variant.of(variant)
-    model = LaSAModel.from_encoder_pretrained(encoder, **chosen.head_settings())
+    model = load_weights(LaSAModel.from_encoder_pretrained, encoder, **chosen.head_settings())
     tokenizer = chosen.apply_to(LaSATokenizer.from_encoder_pretrained(encoder, dictionary))
     with new_folder(output) as folder:
         model.save_pretrained(folder)

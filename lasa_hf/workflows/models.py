@@ -82,10 +82,13 @@ def schema_of(config: PreTrainedConfig, model_class: type | None = None) -> Sche
 
 
 def load_weights(loader: Any, name: StrPath, **settings: Any) -> Any:
+    """In full precision: weights that were saved in half precision would stay so, and Adam fails on them."""
     try:
         return loader(name, dtype=torch.float32, **settings)
     except SafetensorError as error:
-        raise ValueError(f"The weights in {name} are cut off or damaged: {error}.") from error
+        raise ValueError(
+            f"The weights in {name} are cut off or damaged: {error}. In a Git clone, run `git lfs pull`."
+        ) from error
 
 
 def load_trained(name: StrPath) -> tuple[PreTrainedModel, PreTrainedTokenizerFast, Schema]:

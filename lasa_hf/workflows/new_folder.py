@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ..core.files_lasa import StrPath, temporary_sibling
 
+LAST_FILE = "config.json"
+
 
 def check_new_folder(output: StrPath) -> None:
     folder = Path(output)
@@ -14,16 +16,27 @@ def check_new_folder(output: StrPath) -> None:
         raise FileExistsError(f"{output} exists already. Name a new or empty folder.")
 
 
+def move_files(source: Path, folder: Path) -> None:
+    """Move a model's files, with the one that shows it to be whole last."""
+    for file in sorted(source.iterdir(), key=lambda file: file.name == LAST_FILE):
+        if file.is_dir():  # A run that was killed in this loop may have left it.
+            shutil.rmtree(folder / file.name, ignore_errors=True)
+        file.replace(folder / file.name)
+
+
 @contextmanager
 def new_folder(output: StrPath) -> Iterator[Path]:
     """A hidden folder to fill, which then takes the name `output`."""
     folder = Path(output).resolve()
-    staging = temporary_sibling(folder)
+    # An empty folder may be a shell's working folder or a mount point, so it is filled and not replaced.
+    exists = folder.exists()
+    staging = temporary_sibling(folder / folder.name if exists else folder)
     staging.mkdir(parents=True)
     try:
         yield staging
-        if folder.exists():
-            folder.rmdir()
-        staging.rename(folder)
+        if exists:
+            move_files(staging, folder)
+        else:
+            staging.rename(folder)
     finally:
         shutil.rmtree(staging, ignore_errors=True)

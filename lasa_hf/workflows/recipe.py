@@ -17,6 +17,8 @@ from ..data.table import listed_quoted
 # An adapter starts from nothing, so it takes larger steps than a pre-trained encoder bears.
 LORA_LEARNING_RATE = 5e-4
 
+LOWER_IS_BETTER = ("rmse",)
+
 _DEFAULT_MAX_LENGTH = 256
 _SHORTEST_MAX_LENGTH = 8
 _FEW_ROWS = 2000
@@ -124,6 +126,9 @@ def training_arguments(
         housekeeping["eval_steps"] = housekeeping["save_steps"] = overrides.get(
             "eval_steps", housekeeping["save_steps"]
         )
+    # The Trainer takes any metric that is not named a loss for one to raise.
+    if str(overrides.get("metric_for_best_model")).removeprefix("eval_") in LOWER_IS_BETTER:
+        housekeeping["greater_is_better"] = False
     with explained_refusal():
         args = TrainingArguments(str(folder), **housekeeping | recipe)
 

@@ -10,12 +10,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core.files_lasa import StrPath, write_atomically
+from .new_folder import LAST_FILE, move_files
 from .progress import logger
 
 WORK_FOLDER = "unfinished"
-
-# A model is whole once this is there, so it is moved in last.
-_LAST_FILE = "config.json"
 
 
 def exclusive(lock_file: Path, refusal: str) -> AbstractContextManager[Any]:
@@ -41,7 +39,7 @@ class RunFolder:
         self._recipe_file = self.work / "recipe.json"
 
     def check(self, resume: bool) -> None:
-        if (self.path / _LAST_FILE).exists():
+        if (self.path / LAST_FILE).exists():
             raise FileExistsError(f"{self.path} holds a finished model. Name another --output.")
         if self.path.exists() and not self.path.is_dir():
             raise FileExistsError(f"{self.path} is a file. --output names a folder.")
@@ -90,8 +88,5 @@ class RunFolder:
             (self.staging / name).write_text(text, encoding="utf-8", errors="backslashreplace")
         # The Trainer's pickled arguments.
         (self.staging / "training_args.bin").unlink(missing_ok=True)
-        for file in sorted(self.staging.iterdir(), key=lambda file: file.name == _LAST_FILE):
-            if file.is_dir():  # A run that was killed in this loop may have left it.
-                shutil.rmtree(self.path / file.name, ignore_errors=True)
-            file.replace(self.path / file.name)
+        move_files(self.staging, self.path)
         shutil.rmtree(self.work, ignore_errors=True)

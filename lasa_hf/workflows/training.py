@@ -19,7 +19,7 @@ from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.loading import LabelledData, load_data
 from ..data.metrics import score
-from ..data.options import REGRESSION, TAGGING
+from ..data.options import MULTI_LABEL, REGRESSION, TAGGING
 from ..data.sources import Data
 from ..data.table import counted, warn
 from ..data.writing import to_json
@@ -226,8 +226,17 @@ def build_trainer(
     scale: tuple[float, float],
     show_progress: bool,
 ) -> Any:
+    if args.label_smoothing_factor and data.task in (REGRESSION, MULTI_LABEL):
+        raise ValueError(
+            f"`label_smoothing_factor` needs one class for each row or word, and this task is {data.task}."
+        )
     held_out = None
     if args.eval_strategy != "no" or args.eval_on_start:
+        if args.dataloader_drop_last or not args.eval_do_concat_batches:
+            raise ValueError(
+                "Evaluating during training takes all held-out rows together. Leave `dataloader_drop_last` and "
+                "`eval_do_concat_batches` as they are."
+            )
         held_out, _ = encode_examples(tokenizer, data.validation, data._schema, scale, every_piece=False)
     return quiet_trainer(
         model,

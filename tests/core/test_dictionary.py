@@ -159,3 +159,10 @@ def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
         PhraseDictionary(["a b"]).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_an_xz_name_gets_xz_and_quoted_counts_are_counts(tmp_path):
+    (tmp_path / "list.tsv").write_text('"new york"\t"12"\n')
+    PhraseDictionary.load(tmp_path / "list.tsv").save(tmp_path / "saved.xz")
+    assert (tmp_path / "saved.xz").read_bytes().startswith(b"\xfd7zXZ")
+    assert list(PhraseDictionary.load(tmp_path / "saved.xz").items()) == [("new york", 12)]

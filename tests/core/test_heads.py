@@ -1,5 +1,6 @@
 """The heads against a slow loop over the method's equations."""
 
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -42,9 +43,9 @@ def make_batch(rows):
     return torch.randn(*span_ids.shape, WIDTH, requires_grad=True), span_ids
 
 
-def make_head(head_class, kernel_size):
+def make_head(head_class, kernel_size, **settings):
     torch.manual_seed(0)
-    config = LaSAConfig(text_config=BertConfig(hidden_size=WIDTH), kernel_size=kernel_size, num_labels=3)
+    config = LaSAConfig(text_config=BertConfig(hidden_size=WIDTH), kernel_size=kernel_size, num_labels=3, **settings)
     return head_class(config).eval()
 
 
@@ -84,6 +85,40 @@ def test_token_head(rows, kernel_size):
         context = [convolved[number - 1].pop(0) if number else torch.zeros(WIDTH) for number in ids]
         expected.append(head.token_output(torch.cat([torch.stack(context), row], dim=1)))
     assert_same_with_gradients(logits, torch.stack(expected), [hidden, *head.parameters()])
+
+
+def pool(kind, layer, vectors):
+    if kind != "attention" or not vectors:
+        return maximum(convolve(layer, vectors) if kind == "cnn" else vectors)
+    scores = torch.cat([layer.scorer.weight @ (layer.keys.weight @ vector).tanh() for vector in vectors])
+    return scores.softmax(0) @ torch.stack(vectors)
+
+
+@pytest.mark.parametrize("head_type", ["cnn-max", "attention-max", "attention-attention"])
+@given(batches, st.booleans())
+@settings(max_examples=30)
+def test_the_other_sequence_heads(head_type, rows, use_first_token):
+    head = make_head(SequenceHead, 3, head_type=head_type, use_first_token=use_first_token)
+    hidden, span_ids = make_batch(rows)
+    within, across = head_type.split("-")
+    expected = []
+    for row, ids in zip(hidden, span_ids.tolist(), strict=True):
+        spans = [pool(within, head.within_spans, pieces) for pieces in pieces_by_span(row, ids)]
+        expected.append(
+            head.sequence_output(torch.cat([pool(across, head.across_spans, spans), *row[:use_first_token]]))
+        )
+    logits, _ = head(hidden, span_ids, None, False)
+    assert_same_with_gradients(logits, torch.stack(expected), [hidden, *head.parameters()])
+
+
+@given(batches)
+@settings(max_examples=30)
+def test_a_tagger_with_attention_gives_each_token_its_spans_vector(rows):
+    head = make_head(TokenHead, 3, head_type="attention-max")
+    hidden, span_ids = make_batch(rows)
+    for row, ids, found in zip(hidden, span_ids.tolist(), head(hidden, span_ids, None, False)[0], strict=True):
+        spans = [pool("attention", head.within_spans, pieces) for pieces in [[], *pieces_by_span(row, ids)]]
+        assert_close(found, head.token_output(torch.cat([torch.stack(spans)[ids], row], dim=1)))
 
 
 def test_the_work_is_on_real_pieces_and_spans_only():

@@ -126,3 +126,10 @@ def test_a_new_vocabulary_keeps_the_dictionary(tokenizer):
     trained = tokenizer.train_new_from_iterator([TEXTS], vocab_size=300, show_progress=False)
     assert trained.get_vocab() != tokenizer.get_vocab()
     assert max(trained(TEXTS[0])["span_ids"]) == 4
+
+
+def test_settings_of_the_encoders_tokenizer_are_obeyed(base_folder, encoder_folder):
+    assert LaSATokenizer.from_pretrained(base_folder(), do_lower_case=False).tokenize("Q") == ["Q"]
+    with pytest.raises(ValueError, match="no `do_lower_case`"):
+        LaSATokenizer.from_pretrained(base_folder("roberta"), do_lower_case=False)
+    assert LaSATokenizer.from_encoder_pretrained(encoder_folder("roberta"), add_prefix_space=True).add_prefix_space

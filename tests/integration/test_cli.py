@@ -117,3 +117,12 @@ def test_run_registers_the_plugin(base_folder, tmp_path):
         f"import transformers\nprint(type(transformers.AutoModel.from_pretrained({base_folder()!r})).__module__)"
     )
     assert python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "lasa_hf.core.modeling_lasa\n"
+
+
+def test_run_lets_a_script_set_variables_before_its_imports(tmp_path):
+    (tmp_path / "s.py").write_text(
+        "import importlib.util, os\nos.environ['HF_HOME'] = 'mine'\nimportlib.util.find_spec('transformers')\n"
+        "from transformers import CONFIG_MAPPING\nfrom huggingface_hub.constants import HF_HOME\n"
+        "print(HF_HOME, 'lasa' in CONFIG_MAPPING)"
+    )
+    assert python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "mine True\n"

@@ -1,6 +1,7 @@
 import gzip
 import json
 import lzma
+import math
 import random
 import tempfile
 from collections import Counter
@@ -51,6 +52,29 @@ def test_counts_equal_a_plain_count_across_blocks(tmp_path, monkeypatch, max_siz
     (tmp_path / "corpus.txt").write_bytes(text.encode())
     monkeypatch.setattr(corpus, "BLOCK_SIZE", 4099)
     assert build(tmp_path, min_count=3, max_size=max_size) == count_slowly([text], 3, max_size)
+
+
+@pytest.mark.parametrize("max_size", [5, 60, 10_000])
+def test_ranking_by_pmi_equals_a_plain_calculation(max_size):
+    parts = ["the", "of", "in", "hong kong", "as well as", "ad hoc", ","]
+    text = " ".join(random.Random(0).choices(parts, [30, 20, 9, 2, 3, 1, 5], k=5000))
+    words = Counter(word for word in text.split() if word != ",")
+
+    def rank(item):
+        phrase, count = item
+        chance = math.prod(words[word] / words.total() for word in phrase.split())
+        return -round(math.log(count / words.total() / chance) / phrase.count(" "), 9), phrase
+
+    expected = dict(sorted(count_slowly([text], 3, 10**6).items(), key=rank)[:max_size])
+    assert build(texts=[text], min_count=3, max_size=max_size, rank_by="pmi") == expected
+    assert "ad hoc" in expected
+
+
+def test_a_smaller_dictionary_equals_a_smaller_build():
+    texts = [" ".join(random.Random(0).choices("abcd", k=500))]
+    whole = build_dictionary(texts=texts, min_count=2, source="made up")
+    assert whole.most_frequent(30) == build_dictionary(texts=texts, min_count=2, max_size=30, source="made up")
+    assert len(whole.most_frequent(0)) == 0
 
 
 def test_words_are_read_as_the_splitter_reads_them():

@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.hub_stand_in import HubStandIn
-from tests.processes import python
+from tests.processes import free_port, python
 from tests.workflows import samples
 
 
@@ -42,15 +41,8 @@ def test_a_killed_run_resumes_to_the_same_weights(lasa, base_folder):
 def test_two_processes_train_the_same_model_as_one_and_push_it_once(lasa, steady_base, tmp_path):
     # Adam would magnify rounding in the gradients that are all but zero.
     flags = [*training_flags(steady_base(), 6), "--set=optim=sgd"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
+    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    launcher.append(f"--master-port={free_port()}")
     with HubStandIn() as hub:
         command = [*launcher, "-m", "lasa_cli", *flags, "--output=two", "--push-to-hub=org/reviews"]
         two = python(*command, cwd=tmp_path, env=hub.environment(tmp_path / "home"))
@@ -68,13 +60,13 @@ def test_help_has_examples_and_loads_no_heavy_library(tmp_path):
     script = """
 import contextlib, sys
 from lasa_cli.main import main
-for command in ("train", "predict", "evaluate", "explain", "export"):
+for command in ("train", "predict", "evaluate", "explain", "export", "compare", "pretrain"):
     with contextlib.suppress(SystemExit):
         main([command, "--help"])
 print({"torch", "transformers", "datasets", "numpy"} & set(sys.modules))
 """
     printed = python("-c", script, cwd=tmp_path).stdout
-    assert printed.count("examples:\n  lasa ") == 5
+    assert printed.count("examples:\n  lasa ") == 7
     assert printed.endswith("set()\n")
 
 

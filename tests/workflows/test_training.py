@@ -165,3 +165,34 @@ def test_a_run_that_failed_late_resumes_only_as_it_began(tmp_path, steady_base, 
     with pytest.raises(ValueError, match="other settings: data, learning_rate"):
         train(rows[1:], base, tmp_path / "out", resume=True, learning_rate=0.5, **BRIEF)
     assert train(rows, base, tmp_path / "out", resume=True, **BRIEF)["metrics"] == pytest.approx(expected["metrics"])
+
+
+def test_the_best_model_by_rmse_is_that_of_the_lowest(tmp_path):
+    settings = {"load_best_model_at_end": True, "metric_for_best_model": "rmse"}
+    assert training_arguments(tmp_path, 100, 16, None, settings)[0].greater_is_better is False
+    assert training_arguments(tmp_path, 100, 16, None, settings | {"metric_for_best_model": "f1"})[0].greater_is_better
+
+
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        ("regression", {"label_smoothing_factor": 0.1}),
+        ("classes", {"dataloader_drop_last": True, "load_best_model_at_end": True}),
+        ("tagging", {"eval_do_concat_batches": False, "eval_strategy": "epoch"}),
+    ],
+)
+def test_settings_that_would_fail_midway_are_refused(tmp_path, steady_base, task, settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        train(samples.rows(task), steady_base(), tmp_path, **settings)
+
+
+def test_init_fills_the_folder_that_one_is_in(lasa, encoder_folder):
+    lasa("init", encoder_folder(), ".")
+    assert Path("config.json").exists()
+    assert not list(Path().glob(".*"))
+
+
+def test_init_names_damaged_weights(lasa, encoder_folder):
+    shutil.copytree(encoder_folder(), "cut")
+    Path("cut/model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    assert "The weights in cut are cut off or damaged" in lasa("init", "cut", "out", status=1).err

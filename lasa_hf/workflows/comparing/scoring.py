@@ -12,8 +12,6 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 from ...data.options import CLASSES, MULTI_LABEL, REGRESSION, Schema
 
-LOWER_IS_BETTER = ("rmse",)
-
 
 class RowSums(NamedTuple):
     """`terms` has a line for each row of the data. `metric` turns each line of weighted sums of them into a score."""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...data.options import CLASSES, Schema
+from ..recipe import LOWER_IS_BETTER
 from .arms import LASA, NO_SEGMENTATION
-from .scoring import LOWER_IS_BETTER, row_sums
+from .scoring import row_sums
 from .statistics import mcnemar, paired_interval, resampled_scores
 
 BETTER, WORSE, SAME, UNKNOWN = "better", "worse", "no measurable difference", "too few seeds to tell"

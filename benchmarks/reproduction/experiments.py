@@ -1,0 +1,93 @@
+"""What is run: data, encoder, arms and recipe."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lasa_hf.data import LabelledData, load_data
+from lasa_hf.workflows import compare
+
+from .authors_release import AuthorsReleaseArm
+
+RESULTS = Path(__file__).parents[1] / "results"
+BERT, MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
+PAPER_ENCODERS = (
+    BERT,
+    "google-bert/bert-large-uncased-whole-word-masking",
+    "SpanBERT/spanbert-base-cased",
+    "FacebookAI/roberta-large",
+)
+GLUE = ("cola", "sst2", "mnli", "qnli", "rte", "mrpc", "qqp", "stsb")
+SUBSETS = ("mnli", "qnli", "qqp", "snli")
+SEGMENTATIONS = ("no-segmentation", "random", "nltk")
+HEADS = ("cnn-max", "attention-max", "attention-attention", "no-first-token")
+# The default dictionary, which the arm "lasa" has, completes them.
+SIZES = {f"size-{size}": size for size in (0, 20_000, 100_000)}
+
+_METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
+_OUTSIDE_GLUE = {"snli": "stanfordnlp/snli", "conll2003": "eriktks/conll2003"}
+_FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128}
+_FROZEN = _FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    group: str
+    task: str
+    model: str
+    recipe: dict[str, Any]
+    arms: list[Any] = field(default_factory=lambda: ["plain", "lasa"])
+
+    @property
+    def name(self) -> str:
+        encoder = f"-{self.model.partition('/')[2]}" if self.group == "paper" else ""
+        return f"{self.group}-{self.task}{encoder}"
+
+    def _data(self) -> LabelledData:
+        options: dict[str, Any] = {"label": "ner_tags" if self.task == "conll2003" else "label"}
+        if self.task == "mnli":
+            options["validation"] = "validation_matched"
+        if self.group != "paper":
+            folder = Path(os.environ["LASA_DATA_DIR"], "glue" if self.task in GLUE else "", self.task)
+            return load_data(folder, **options)
+        if self.task in GLUE:
+            return load_data("nyu-mll/glue", config=self.task, **options)
+        return load_data(_OUTSIDE_GLUE[self.task], **options)
+
+    def run(self) -> dict[str, Any]:
+        metric = _METRICS.get(self.task, "accuracy")
+        return compare(self._data(), self.model, RESULTS / self.name, arms=self.arms, metric=metric, **self.recipe)
+
+    def report(self) -> dict[str, Any] | None:
+        file = RESULTS / self.name / "comparison.json"
+        return json.loads(file.read_bytes()) if file.exists() else None
+
+
+def _experiments() -> list[Experiment]:
+    # LaSA comes first there, so that each variant is compared with it.
+    variants: list[Any] = ["lasa", "plain", *SEGMENTATIONS, *HEADS]
+    variants += ({"name": name, "dictionary_size": size} for name, size in SIZES.items())
+    one_epoch = _FINE_TUNING | {"num_train_epochs": 1, "learning_rate": 1e-4}
+    return [
+        *(Experiment("frozen", task, BERT, _FROZEN, variants) for task in ("cola", "mrpc")),
+        Experiment("bert", "cola", BERT, _FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
+        *(Experiment("bert", task, BERT, _FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
+        *(Experiment("minilm", task, MINILM, one_epoch) for task in ("sst2", *SUBSETS)),
+        Experiment("minilm", "conll2003", MINILM, one_epoch | {"num_train_epochs": 3}),
+        *(
+            Experiment("paper", task, model, _FINE_TUNING, _paper_arms(task, model))
+            for model in PAPER_ENCODERS
+            for task in (*GLUE, *_OUTSIDE_GLUE)
+        ),
+    ]
+
+
+def _paper_arms(task: str, model: str) -> list[str]:
+    """The paper varies the segmentation on GLUE and the head on SNLI, both with BERT-base."""
+    variants = SEGMENTATIONS if task in GLUE else HEADS if task == "snli" else ()
+    return ["plain", "lasa", *(variants if model == BERT else ())]
+
+
+EXPERIMENTS = {experiment.name: experiment for experiment in _experiments()}

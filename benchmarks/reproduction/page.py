@@ -1,0 +1,160 @@
+"""docs/reproduction.md, from the saved comparisons."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lasa_hf.core.files_lasa import write_atomically
+
+from .experiments import EXPERIMENTS, HEADS, SEGMENTATIONS, SIZES, SUBSETS
+from .size_plot import size_plot
+
+PAGE = Path(__file__).parents[2] / "docs" / "reproduction.md"
+NOT_RUN = "not run"
+
+_TASKS = {"cola": "CoLA", "sst2": "SST-2", "stsb": "STS-B", "conll2003": "CoNLL-2003"}
+# BERT-base without and with LaSA, on validation sets. CoNLL's are the split that other work calls validation.
+_PAPER = {
+    "cola": (51.7, 59.1),
+    "sst2": (92.0, 93.5),
+    "mnli": (84.0, 84.7),
+    "qnli": (91.3, 91.7),
+    "rte": (68.7, 71.1),
+    "mrpc": (91.0, 91.2),
+    "qqp": (90.8, 91.2),
+    "stsb": (89.0, 90.0),
+    "snli": (90.6, 91.3),
+    "conll2003": (95.7, 96.2),
+}
+
+
+class Claim(NamedTuple):
+    """That LaSA beats `arm` in these experiments."""
+
+    text: str
+    arm: str
+    experiments: tuple[str, ...]
+
+
+_FROZEN = ("frozen-cola", "frozen-mrpc")
+_CLAIMS = (
+    Claim("LaSA beats fine-tuned BERT-base", "plain", ("bert-cola", "bert-rte", "bert-mrpc", "bert-stsb")),
+    Claim("Dictionary spans beat no segmentation", "no-segmentation", _FROZEN),
+    Claim("They beat random spans", "random", _FROZEN),
+    Claim("They beat NLTK's chunks", "nltk", _FROZEN),
+    Claim("They beat an empty dictionary", "size-0", _FROZEN),
+    Claim("CNN-CNN beats CNN-Max", "cnn-max", _FROZEN),
+    Claim("It beats Attention-Max", "attention-max", _FROZEN),
+    Claim("It beats Attention-Attention", "attention-attention", _FROZEN),
+    Claim("LaSA helps RoBERTa-large", "plain", ("paper-cola-roberta-large",)),
+    Claim("It helps SpanBERT", "plain", ("paper-cola-spanbert-base-cased",)),
+    Claim("It helps BERT-large", "plain", ("paper-cola-bert-large-uncased-whole-word-masking",)),
+)
+
+
+def _task(name: str) -> str:
+    return _TASKS.get(name, name.upper())
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
+
+
+def _score(report: dict[str, Any], name: str) -> str:
+    arm = next(arm for arm in report["arms"] if arm["name"] == name)
+    return f"{100 * arm['mean']:.1f} ± {100 * arm['deviation']:.1f}"
+
+
+def _lead(report: dict[str, Any], arm: str, other: str) -> tuple[float, float, float]:
+    """How many points `arm` is ahead of `other`, and the interval."""
+    found = next(each for each in report["differences"] if {each["arm"], each["baseline"]} == {arm, other})
+    factor = 100 if found["arm"] == arm else -100
+    low, high = sorted(factor * end for end in found["interval"])
+    return factor * found["mean"], low, high
+
+
+def _lead_text(report: dict[str, Any], arm: str, other: str) -> str:
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*_lead(report, arm, other))
+
+
+def _outcome(claim: Claim) -> str:
+    outcomes = []
+    for experiment in map(EXPERIMENTS.__getitem__, claim.experiments):
+        if report := experiment.report():
+            _, low, high = _lead(report, "lasa", claim.arm)
+            outcome = "held" if low > 0 else "the reverse held" if high < 0 else "no measurable difference"
+            outcomes.append(f"{_task(experiment.task)}{', frozen' * (experiment.group == 'frozen')}: {outcome}")
+    return "; ".join(outcomes) or "Not tested"
+
+
+def _fine_tuned() -> str:
+    rows, missing = [], []
+    for experiment in EXPERIMENTS.values():
+        report = experiment.report()
+        if experiment.group == "frozen" or (experiment.group == "paper" and not report):
+            continue
+        subset = " (subset)" * (experiment.group == "minilm" and experiment.task in SUBSETS)
+        title = (_task(experiment.task) + subset, experiment.model.partition("/")[2])
+        paper = "{}, {}".format(*_PAPER[experiment.task])
+        if not report:
+            missing.append((*title, paper, NOT_RUN, "", ""))
+            continue
+        for arm in (arm["name"] for arm in report["arms"][1:]):
+            score = _score(report, arm) + f" ({arm})" * (arm != "lasa")
+            rows.append((*title, paper, _score(report, "plain"), score, _lead_text(report, arm, "plain")))
+    return _table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
+
+
+def _frozen(name: str) -> list[str]:
+    task, report = _task(EXPERIMENTS[name].task), EXPERIMENTS[name].report()
+    if not report:
+        return [f"### {task}", "Not run."]
+    spans = {arm["name"]: arm["mean_spans"] for arm in report["arms"]}
+    rows = [
+        (
+            f"`{arm}`",
+            _score(report, arm),
+            "" if arm == "lasa" else _lead_text(report, arm, "lasa"),
+            f"{spans[arm]:.1f}" if spans[arm] else "",
+        )
+        for arm in ("lasa", "plain", *SEGMENTATIONS, *HEADS, *SIZES)
+    ]
+    header = ("Arm", f"`{report['metric']}`", "Less LaSA's", "Spans a row")
+    return [f"### {task}", _table(header, rows), f"![Score and spans a row by dictionary size]({name}.svg)"]
+
+
+def page() -> str:
+    sections = [
+        "# The paper, beside our runs",
+        "<!-- Written by `python -m benchmarks.reproduction`. Edit benchmarks/reproduction/page.py. -->",
+        "The paper is Bao, Zhang and Zhao, *Span Fine-tuning for Pre-trained Language Models* (2021); its figures\n"
+        "here are from the draft *Later Span Adaptation for Language Understanding*. Ours are on the\n"
+        "[validation sets](contributing.md#real-data), as mean ± standard deviation over seeds, and a difference has\n"
+        "its [95% interval](comparing.md#the-statistics). No setting was tuned, for any arm.",
+        "## Claims",
+        "The paper fine-tunes its encoder, so a frozen run is evidence on a claim and no direct test of it.",
+        _table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
+        "Its figures for GLUE's test sets and for PMI dictionaries are not tested.",
+        "## Fine-tuned",
+        "Three seeds, batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
+        "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",
+        _fine_tuned(),
+        "## Frozen BERT-base",
+        "Five seeds, three epochs at 5e-4, batches of 32. The plain arm trains BERT's pooler and a linear layer.\n"
+        "`size-N` has the N most frequent phrases, and `lasa` has 400,000.",
+        *(section for name in _FROZEN for section in _frozen(name)),
+        "## Running it",
+        '```sh title="needs LASA_DATA_DIR and NLTK\'s models"\n'
+        "python -m benchmarks.reproduction frozen bert minilm\n```",
+        "Each run's settings, scores and predictions are in `benchmarks/results`, and the command skips those that\n"
+        "are there. The group `paper` is the whole grid of four encoders and ten tasks, from the Hub, for a GPU; its\n"
+        "data has never been loaded here. `--list` names every experiment.",
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def write_page() -> None:
+    write_atomically(PAGE, page().encode())
+    for name in _FROZEN:
+        if report := EXPERIMENTS[name].report():
+            write_atomically(PAGE.with_name(f"{name}.svg"), size_plot(report).encode())

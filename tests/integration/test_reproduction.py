@@ -1,0 +1,32 @@
+import torch
+from transformers import BertConfig
+
+from benchmarks.reproduction import authors_release, page
+from benchmarks.reproduction.authors_release import SPAN_LENGTH, SPANS, AuthorsRelease, AuthorsReleaseArm
+from lasa_hf.workflows import compare
+from tests.workflows import samples
+
+
+def test_the_page_is_that_of_the_saved_results():
+    assert page.PAGE.read_text(encoding="utf-8") == page.page()
+
+
+def test_the_authors_reading_equals_its_whole_grid():
+    model = AuthorsRelease(BertConfig(hidden_size=8, num_hidden_layers=0, num_attention_heads=1, vocab_size=5))
+    torch.nn.init.normal_(model.within_spans.bias, std=0.05)
+    span_ids, mask = torch.tensor([[0, 1, 1, 1, 2, 0], [0, 1, 0, 0, 0, 0]]), torch.tensor([[1] * 6, [1] * 3 + [0] * 3])
+    hidden, grid = torch.randn(2, 6, 8), torch.zeros(2, SPANS, SPAN_LENGTH, 8)
+    for row, spans in enumerate([[[0], [1, 2, 3], [4], [5]], [[0], [1], [2]]]):
+        for span, columns in enumerate(spans):
+            grid[row, span, : len(columns)] = hidden[row, columns]
+    expected = authors_release.convolve_and_pool(model.within_spans, grid.flatten(0, 1)).unflatten(0, (2, SPANS))
+    torch.testing.assert_close(model.span_vectors(hidden, span_ids, mask), expected)
+
+
+def test_the_authors_arm_learns(encoder_folder, tmp_path):
+    arms = ["plain", AuthorsReleaseArm("authors-release", encoder_folder())]
+    settings = {"seeds": 1, "max_steps": 60, "learning_rate": 0.01, "bf16": False}
+    assert (
+        compare(samples.rows("classes", 200), encoder_folder(), tmp_path, arms=arms, **settings)["arms"][1]["mean"]
+        > 0.8
+    )
