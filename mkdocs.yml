@@ -25,13 +25,17 @@ nav:
   - Training: training.md
   - Data files: data-files.md
   - Predicting: predicting.md
+  - Comparing: comparing.md
   - Explaining: explaining.md
   - Spans and the tokenizer: tokenizer.md
   - Dictionaries: dictionaries.md
   - Models: models.md
+  - Variants: variants.md
+  - Adapting an encoder: pretraining.md
   - Checkpoints and the Hub: hub.md
   - Deployment: deployment.md
   - Results: results.md
+  - The paper, beside our runs: reproduction.md
   - Speed: speed.md
   - Limits: limits.md
   - API reference: reference.md

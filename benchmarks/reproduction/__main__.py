@@ -1,7 +1,7 @@
 """Run the paper's experiments, and write docs/reproduction.md from all results so far.
 
-Each finished run is saved in benchmarks/results at once, and a restart goes on from there. LASA_DATA_DIR holds the data,
-except for the group `paper`, which reads it from the Hub and needs a GPU.
+Each finished run is saved in benchmarks/results at once, and a restart goes on from there. LASA_DATA_DIR holds the
+data, except for the group `paper`, which reads it from the Hub and needs a GPU.
 """
 
 import argparse

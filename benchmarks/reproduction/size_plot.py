@@ -34,8 +34,9 @@ def size_plot(report: dict[str, Any]) -> str:
     labels = [f"{size:,}" for size in (*SIZES.values(), 400_000)]
     scores = [[100 * score for score in arm["scores"]] for arm in arms]
     size = f'width="{2 * _PANEL}" height="{_BOTTOM + 55}"'
+    font = 'font-family="sans-serif" font-size="13" text-anchor="middle"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" text-anchor="middle">\n'
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>\n'
         f'<rect {size} fill="white"/>\n'
         f"{_panel(report['metric'] + ', each seed and the mean', scores, labels, 0)}\n"
         f"{_panel('Mean spans in a row', [[arm['mean_spans']] for arm in arms], labels, _PANEL)}\n</svg>\n"

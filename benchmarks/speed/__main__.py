@@ -10,7 +10,7 @@ import platform
 import torch
 import transformers
 
-from . import builder, model, tokenizer
+from . import builder, masking, model, tokenizer
 
 PARTS = {
     "training": model.training,
@@ -18,6 +18,7 @@ PARTS = {
     "inference": model.inference,
     "memory": model.memory,
     "tokenizer": tokenizer.tokenizer,
+    "masking": masking.masking,
     "builder": builder.builder,
     "engines": builder.engines,
 }

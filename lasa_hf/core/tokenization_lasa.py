@@ -137,15 +137,16 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         """
         dictionary = _default_dictionary() if dictionary is None else to_dictionary(dictionary)
         plain = load_encoder_tokenizer(encoder_name_or_path, **kwargs)
+        inherited = {name: getattr(plain, name) for name in _INHERITED_SETTINGS} | plain.special_tokens_map
+        if kwargs.get("add_prefix_space"):
+            inherited["add_prefix_space"] = True
         return cls(
             tokenizer_object=plain.backend_tokenizer,
             dictionary=dictionary,
             segmenter=segmenter,
             max_spans=max_spans,
             max_span_length=max_span_length,
-            **{name: getattr(plain, name) for name in _INHERITED_SETTINGS},
-            **({"add_prefix_space": True} if kwargs.get("add_prefix_space") else {}),
-            **plain.special_tokens_map,
+            **inherited,
         )
 
     @classmethod

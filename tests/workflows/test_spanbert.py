@@ -1,4 +1,4 @@
-"""A checkpoint in the form of SpanBERT's: cased BERT, half-precision pickled weights, no heads, no tokenizer config."""
+"""A checkpoint like SpanBERT's: cased BERT, half-precision pickled weights, no heads, no tokenizer config."""
 
 import json
 import string
