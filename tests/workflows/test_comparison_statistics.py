@@ -47,11 +47,26 @@ def share_called_different(seeds, seed_effect, row_effect=0.0, lead=0.0, trials=
     return called / trials
 
 
-@pytest.mark.parametrize(
-    ("seeds", "seed_effect", "row_effect"), [(3, 0, 0), (3, 0.15, 0), (5, 0.4, 0), (5, 0.1, 0.5), (10, 0, 1)]
-)
+@pytest.mark.parametrize(("seeds", "seed_effect", "row_effect"), [(3, 0.2, 0), (5, 0.4, 0), (5, 0.2, 0.5), (10, 0, 1)])
 def test_equal_arms_are_called_different_about_one_time_in_twenty(seeds, seed_effect, row_effect):
-    assert 0.025 <= share_called_different(seeds, seed_effect, row_effect) <= 0.075
+    assert 0.03 <= share_called_different(seeds, seed_effect, row_effect) <= 0.07
+
+
+def test_and_less_often_where_seeds_differ_only_by_luck_on_single_rows():
+    assert 0.005 <= share_called_different(3, 0) <= 0.05
+
+
+def test_seeds_that_tie_leave_the_uncertainty_of_the_rows():
+    true = ["a", "b"] * 16
+    first, second = (
+        [label if row not in wrong else "x" for row, label in enumerate(true)] for wrong in ({0, 1, 2}, {3, 4, 5})
+    )
+    runs = [
+        row_sums(Schema("classes", labels=("a", "b")), "accuracy", true, each) for each in (true, true, first, second)
+    ]
+    scores = resampled_scores(runs)
+    low, high = paired_interval(scores[:2] - scores[2:])
+    assert high - low >= 2 * 1.95 * (scores[:2] - scores[2:]).mean(axis=0)[1:].std()
 
 
 def test_a_real_lead_is_found():

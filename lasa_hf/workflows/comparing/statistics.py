@@ -38,10 +38,10 @@ def paired_interval(differences: np.ndarray) -> tuple[float, float] | None:
     of_seeds = whole.var(ddof=1) / seeds
     of_rows = shifts.mean(axis=0).var(ddof=1)
     counted_twice = shifts.var(axis=0, ddof=1).mean() / seeds
-    squared = stats.t.ppf(_QUANTILE, seeds - 1) ** 2 * of_seeds
-    squared += stats.norm.ppf(_QUANTILE) ** 2 * max(0, of_rows - counted_twice)
-    # On few rows, seeds can tie by luck and leave no width at all.
-    reach = np.sqrt(max(squared, of_rows))
+    student, normal = stats.t.ppf(_QUANTILE, seeds - 1), stats.norm.ppf(_QUANTILE)
+    squared = student**2 * of_seeds + normal**2 * max(0, of_rows - counted_twice)
+    # Seeds can agree by luck, which is no reason to be surer than the rows alone allow.
+    reach = np.sqrt(max(squared, normal**2 * of_rows))
     return float(whole.mean() - reach), float(whole.mean() + reach)
 
 

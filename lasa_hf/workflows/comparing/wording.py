@@ -49,8 +49,8 @@ def arm_table(report: dict[str, Any]) -> Table:
             (
                 arm["name"],
                 figure(arm["mean"], metric) + spread,
-                " ".join(figure(score, metric) for score in arm["scores"]),
-                f"{arm['training_seconds']:,.0f} s",
+                ", ".join(figure(score, metric) for score in arm["scores"]),
+                f"{arm['training_seconds']:,.1f} s",
                 *(f"{arm[key] / 1e6:.2f}M" for key in ("parameters", "trained_parameters")),
                 "" if arm["mean_spans"] is None else f"{arm['mean_spans']:.1f}",
             )
@@ -62,7 +62,7 @@ def difference_table(report: dict[str, Any]) -> Table:
     metric = report["metric"]
     rows: Table = [("Arm less baseline", "Difference", "95% interval", "Outcome", "McNemar's p, each seed")]
     for each in report["differences"]:
-        tests = " ".join(f"{test['p']:.2g}" for test in each["mcnemar"])
+        tests = ", ".join(f"{test['p']:.2g}" for test in each["mcnemar"])
         figures = figure(each["mean"], metric, "+"), interval_text(each, metric)
         rows.append((f"{each['arm']} − {each['baseline']}", *figures, each["outcome"], tests))
     return rows if report["differences"][0]["mcnemar"] else [row[:-1] for row in rows]
