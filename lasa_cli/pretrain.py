@@ -27,7 +27,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     recipe.add_argument(
         "--masking", choices=("geometric", "phrases"), default="geometric", help="what to mask (default: geometric)"
     )
-    recipe.add_argument("--mask-share", metavar="X", type=float, default=0.15, help="of the pieces (default: 0.15)")
+    recipe.add_argument(
+        "--mlm-probability", metavar="X", type=float, default=0.15, help="of the pieces (default: 0.15)"
+    )
     recipe.add_argument("--dictionary", metavar="FILE", help="for --masking phrases (default: English)")
     parser.set_defaults(handler=_pretrain)
 
@@ -45,7 +47,7 @@ def _pretrain(args: argparse.Namespace) -> None:
             args.model,
             args.output,
             masking=args.masking,
-            mask_share=args.mask_share,
+            mlm_probability=args.mlm_probability,
             dictionary=args.dictionary,
             max_length=args.max_length,
             batch_size=args.batch_size,

@@ -134,7 +134,7 @@ def page() -> str:
         "## Claims",
         "The paper fine-tunes its encoder, so a frozen run is evidence on a claim and no direct test of it.",
         _table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
-        "Its figures for GLUE's test sets and for PMI dictionaries are not tested.",
+        "Its figures for GLUE's test sets, MNLI's mismatched set and PMI dictionaries are not tested.",
         "## Fine-tuned",
         "Three seeds, batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
         "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",

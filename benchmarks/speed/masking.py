@@ -36,7 +36,7 @@ def masking(args: argparse.Namespace) -> None:
         arms = {
             "stock, whole words": _collate(stock, stock_rows),
             "geometric spans": _collate(DataCollatorForSpanMasking(tokenizer), rows),
-            "phrases": _collate(DataCollatorForSpanMasking(tokenizer, mode="phrases"), rows),
+            "phrases": _collate(DataCollatorForSpanMasking(tokenizer, masking="phrases"), rows),
         }
         pieces = sum(len(row["input_ids"]) for row in rows)
         speeds = {name: pieces / seconds for name, seconds in interleave(arms, 3 * args.rounds).items()}

@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from torch import Tensor
-from transformers import AutoConfig, AutoModelForMaskedLM, PreTrainedConfig, PreTrainedModel
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, PreTrainedConfig, PreTrainedModel
 
 from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS
 from ..core.files_lasa import StrPath
@@ -52,3 +52,12 @@ def load_masked_lm(name: StrPath, **kwargs: Any) -> PreTrainedModel:
             stacklevel=3,
         )
     return model
+
+
+def restore_pooler(masked_lm: PreTrainedModel, name: StrPath) -> None:
+    """Give back the trained pooler that a masked LM leaves out, since BERT's stock classifier starts from it."""
+    if not hasattr(masked_lm.base_model, "pooler"):
+        return
+    original, loading = AutoModel.from_pretrained(name, dtype=masked_lm.dtype, output_loading_info=True)
+    if not any(key.startswith("pooler.") for key in loading["missing_keys"]):
+        masked_lm.base_model.pooler = original.pooler

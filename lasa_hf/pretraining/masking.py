@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 from transformers import PreTrainedTokenizerFast
 
 from ..core.dictionary_lasa import PhraseDictionary
@@ -18,7 +17,7 @@ from .spans import SpanChoice
 from .vocabulary import Vocabulary
 
 IGNORED = -100
-MODES = ("geometric", "phrases")
+MASKINGS = ("geometric", "phrases")
 
 _MASK_SHARE, _RANDOM_SHARE = 0.8, 0.1
 
@@ -35,13 +34,14 @@ class DataCollatorForSpanMasking:
     Args:
         tokenizer: The fast tokenizer that made the examples.
         mlm_probability: The share of pieces to mask.
-        mode: `"geometric"` draws each span's length in words. `"phrases"` masks the dictionary's phrases.
+        masking: `"geometric"` draws each span's length in words. `"phrases"` masks the dictionary's phrases.
         geometric_p: The chance that a geometric span ends after each word.
         max_span_words: The most words in a geometric span.
         dictionary: For `"phrases"`. By default a `LaSATokenizer`'s own, or else the English one.
         pad_to_multiple_of: As for the stock collators.
-        seed: Makes the masks repeatable. Without it they follow torch's seed, which the Trainer sets. Either way,
-            they differ between epochs, workers and processes.
+        return_tensors: `"pt"` or `"np"`.
+        seed: Makes the masks repeatable. Without it, and in a loader's workers, they follow torch's seed, which the
+            Trainer sets. Either way, they differ between epochs, workers and processes.
 
     Example:
         >>> collator = DataCollatorForSpanMasking(tokenizer)
@@ -53,28 +53,32 @@ class DataCollatorForSpanMasking:
         tokenizer: PreTrainedTokenizerFast,
         mlm_probability: float = 0.15,
         *,
-        mode: str = "geometric",
+        masking: str = "geometric",
         geometric_p: float = 0.2,
         max_span_words: int = 10,
         dictionary: PhraseDictionary | StrPath | None = None,
         pad_to_multiple_of: int | None = None,
+        return_tensors: str = "pt",
         seed: int | None = None,
     ):
         if tokenizer.mask_token_id is None or tokenizer.pad_token_id is None:
             raise ValueError("Span masking needs a tokenizer with a mask token and a padding token.")
-        if mode not in MODES:
-            raise ValueError(f"`mode` has to be one of {MODES}, not {mode!r}.")
-        if dictionary is not None and mode != "phrases":
-            raise ValueError('A dictionary is used only in masking mode "phrases".')
+        if masking not in MASKINGS:
+            raise ValueError(f"`masking` has to be one of {MASKINGS}, not {masking!r}.")
+        if dictionary is not None and masking != "phrases":
+            raise ValueError('A dictionary is used only with masking="phrases".')
         if not 0 < mlm_probability <= 0.5:
             raise ValueError(f"Spans never touch, so mask a share above 0 and up to 0.5, not {mlm_probability}.")
         if not 0 < geometric_p <= 1 or max_span_words < 1:
             raise ValueError("`geometric_p` has to be above 0 and up to 1, and `max_span_words` at least 1.")
+        if return_tensors not in ("pt", "np"):
+            raise ValueError(f'`return_tensors` has to be "pt" or "np", not {return_tensors!r}.')
         self.tokenizer = tokenizer
-        self._share = mlm_probability
+        self.return_tensors = return_tensors
+        self.mlm_probability = mlm_probability
         self._geometric = geometric_p, max_span_words
         self._dictionary = None
-        if mode == "phrases":
+        if masking == "phrases":
             dictionary = getattr(tokenizer, "dictionary", None) if dictionary is None else dictionary
             self._dictionary = english_dictionary() if dictionary is None else to_dictionary(dictionary)
         self._multiple = pad_to_multiple_of or 1
@@ -82,7 +86,7 @@ class DataCollatorForSpanMasking:
         self._batches = 0
         self._vocabulary = Vocabulary(tokenizer)
 
-    def __call__(self, examples: Examples) -> dict[str, Tensor]:
+    def __call__(self, examples: Examples) -> dict[str, Any]:
         rows = [row if isinstance(row, Mapping) else {"input_ids": row} for row in examples]
         if not rows or "input_ids" not in rows[0]:
             raise ValueError("Span masking takes tokenized examples, each with its `input_ids`.")
@@ -96,7 +100,7 @@ class DataCollatorForSpanMasking:
         if "special_tokens_mask" in rows[0]:
             maskable &= self._pad([row["special_tokens_mask"] for row in rows], 1) == 0
         batch["input_ids"], batch["labels"] = self._mask(ids, maskable, self._generator(ids))
-        return {name: torch.from_numpy(array) for name, array in batch.items()}
+        return batch if self.return_tensors == "np" else {name: torch.from_numpy(rows) for name, rows in batch.items()}
 
     def _pad(self, rows: list[Any], filler: int) -> np.ndarray:
         width = max(map(len, rows))
@@ -134,7 +138,7 @@ class DataCollatorForSpanMasking:
             return []
         # Padding is left out, or most starts would fall on it.
         first, last = maskable.nonzero()[0][[0, -1]].tolist()
-        ids, choice = ids[first : last + 1], SpanChoice(maskable[first : last + 1], self._share, generator)
+        ids, choice = ids[first : last + 1], SpanChoice(maskable[first : last + 1], self.mlm_probability, generator)
         word_starts = self._vocabulary.word_starts(ids)
         if self._dictionary is None:
             choice.add_geometric(word_starts, *self._geometric)

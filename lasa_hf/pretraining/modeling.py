@@ -66,6 +66,16 @@ class SpanBoundaryModel(nn.Module):
     def config(self) -> PreTrainedConfig:
         return self.masked_lm.config
 
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.masked_lm.get_input_embeddings()
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        """As for any Transformers model. Call it here and not on `masked_lm`, so that both heads follow."""
+        embeddings = self.masked_lm.resize_token_embeddings(*args, **kwargs)
+        bias = self.span_boundary.bias.detach()
+        self.span_boundary.bias = nn.Parameter(nn.functional.pad(bias, (0, embeddings.num_embeddings - len(bias))))
+        return embeddings
+
     def __getattr__(self, name: str) -> Any:
         # The Trainer switches checkpointing on by a method whose name depends on the version of Transformers.
         if name.startswith(("gradient_checkpointing_", "activation_checkpointing_")):
@@ -89,7 +99,7 @@ class SpanBoundaryModel(nn.Module):
             nn.functional.cross_entropy(logits.float(), targets, reduction="sum")
             for logits in (
                 vocabulary_logits(self.masked_lm, hidden[pieces.row, pieces.column]),
-                self.span_boundary(hidden, pieces, self.masked_lm.get_input_embeddings().weight),
+                self.span_boundary(hidden, pieces, self.get_input_embeddings().weight),
             )
         )
         count = max(1, len(targets))  # A batch of short rows may have nothing masked.

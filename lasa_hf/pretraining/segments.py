@@ -86,21 +86,22 @@ def write_segments(
         return sum(write(cutter.add(batch)) for batch in _batches(passages)) + write(cutter.close())
 
 
-def count_pieces(segments: Dataset) -> int:
+def segment_lengths(segments: Dataset) -> np.ndarray:
     batches = segments.with_format("arrow").iter(10_000)
-    return sum(pc.sum(pc.list_value_length(batch["input_ids"])).as_py() for batch in batches)
+    return np.concatenate([pc.list_value_length(batch["input_ids"]).to_numpy() for batch in batches])
 
 
 def split_segments(segments: Dataset, seed: int) -> tuple[Dataset, Dataset]:
-    """Hold out a twentieth, up to 500 segments: whole documents, or the corpus's end if all are too long for that."""
+    """Hold out a twentieth, up to 500 segments: whole documents, or the corpus's end if they are too long for that."""
     wanted = min(max(1, round(len(segments) * _HELD_OUT_SHARE)), _MOST_HELD_OUT)
     _, document, sizes = np.unique(segments.data["document"].to_numpy(), return_inverse=True, return_counts=True)
     short = np.flatnonzero(sizes <= wanted)
-    chosen = np.array(random.Random(seed).sample(range(len(short)), min(wanted, len(short))), np.int64)
-    enough = np.searchsorted(sizes[short[chosen]].cumsum(), wanted) + 1
-    held_out = np.isin(document, short[chosen[:enough]])
-    if 2 * held_out.sum() < wanted:
-        held_out[-wanted:] = True
+    chosen = short[random.Random(seed).sample(range(len(short)), min(wanted, len(short)))]
+    held_out = np.isin(document, chosen[: np.searchsorted(sizes[chosen].cumsum(), wanted) + 1])
+    lengths = segment_lengths(segments)
+    # In pieces, because the only short documents may be headings.
+    if 2 * lengths[held_out].sum() < wanted * lengths.mean():
+        held_out = np.arange(len(segments)) >= len(segments) - wanted
     inputs = segments.select_columns("input_ids")
     train, held = (inputs.select(np.flatnonzero(rows), keep_in_memory=True) for rows in (~held_out, held_out))
     return train, held

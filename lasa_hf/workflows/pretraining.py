@@ -20,12 +20,13 @@ from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
 from ..data.options import ReadOptions
-from ..data.table import counted
+from ..data.table import counted, warn
 from ..data.writing import to_json
 from ..pretraining import DataCollatorForSpanMasking, SpanBoundaryModel, SpanLossCallback
 from ..pretraining.losses import LOSS_NAMES
+from ..pretraining.masked_lm import restore_pooler
 from ..pretraining.masking import IGNORED
-from ..pretraining.segments import count_pieces, split_segments, write_segments
+from ..pretraining.segments import segment_lengths, split_segments, write_segments
 from .documents import Corpus
 from .hub import HUB_ARGUMENTS, prepare_upload
 from .model_card import adapted_encoder_card
@@ -35,6 +36,7 @@ from .recipe import check_arguments, check_batch_size, choose_max_length, traini
 from .run_folder import RunFolder
 
 _BATCH_SIZE = 16
+_FEW_MASKED = 100
 _DEFAULTS = {"seed": 42, "num_train_epochs": 3, "learning_rate": 5e-5}
 
 
@@ -56,7 +58,7 @@ def pretrain(
     output: StrPath,
     *,
     masking: str = "geometric",
-    mask_share: float = 0.15,
+    mlm_probability: float = 0.15,
     dictionary: PhraseDictionary | StrPath | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
@@ -72,7 +74,7 @@ def pretrain(
         model: A plain encoder, as a Hub name or a folder.
         output: A new or empty folder.
         masking: `"geometric"` or `"phrases"`, as for `DataCollatorForSpanMasking`.
-        mask_share: The share of pieces to mask.
+        mlm_probability: The share of pieces to mask.
         dictionary: For `masking="phrases"`. By default the English one.
         max_length: The most pieces in a segment. By default 256, or the encoder's limit if that is lower.
         batch_size: Segments in a batch, over all devices. By default 16.
@@ -88,6 +90,8 @@ def pretrain(
     check_batch_size(batch_size, arguments)
     if arguments.get("load_best_model_at_end") or arguments.get("eval_strategy", "no") != "no":
         raise ValueError("Pre-training scores the held-out text before and after, and takes no evaluation settings.")
+    if arguments.get("label_smoothing_factor"):
+        raise ValueError("The Trainer's `label_smoothing_factor` cannot reach the two losses of pre-training.")
     if arguments.get("dataloader_persistent_workers"):
         raise ValueError("With `dataloader_persistent_workers`, workers would not learn that a new epoch has begun.")
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
@@ -100,7 +104,9 @@ def pretrain(
     network = load_weights(SpanBoundaryModel.from_encoder_pretrained, model)
     tokenizer = load_encoder_tokenizer(model)
     dictionary = None if dictionary is None else to_dictionary(dictionary)
-    collator = _RepeatableMasking(tokenizer, mask_share, mode=masking, dictionary=dictionary, seed=arguments["seed"])
+    collator = _RepeatableMasking(
+        tokenizer, mlm_probability, masking=masking, dictionary=dictionary, seed=arguments["seed"]
+    )
     max_length = choose_max_length(max_length, length_limit(network.masked_lm))
 
     with ExitStack() as stack:
@@ -116,9 +122,9 @@ def pretrain(
                 f"pieces, and training takes {recipe['batch_size']} for one batch and one more to hold out. Add text, "
                 "or lower --batch-size or --max-length."
             )
-        facts = {"name": documents.name, "segments": len(train), "pieces": count_pieces(train)}
+        facts = {"name": documents.name, "segments": len(train), "pieces": int(segment_lengths(train).sum())}
         facts["held_out_segments"] = len(held_out)
-        settings = {"model": public_name(model), "masking": masking, "mask_share": mask_share}
+        settings = {"model": public_name(model), "masking": masking, "mlm_probability": mlm_probability}
         settings |= {"max_length": max_length, **recipe}
         logger.info(
             f"Training on {facts['pieces']:,} pieces in {len(train):,} segments; {len(held_out):,} are held out."
@@ -147,6 +153,7 @@ def pretrain(
         if not all(map(np.isfinite, after.values())):
             raise ValueError("The held-out losses are not numbers: training diverged. Lower --learning-rate.")
         report = {"before": before, "after": after, "settings": settings, "corpus": facts}
+        restore_pooler(network.masked_lm, model)
         network.masked_lm.save_pretrained(folder.staging)
         tokenizer.save_pretrained(folder.staging)
         card = adapted_encoder_card(report, upload.repo if upload else os.fspath(output), model)
@@ -176,6 +183,8 @@ def _held_out_losses(model: SpanBoundaryModel, batches: list[dict[str, torch.Ten
     counts = [int((batch["labels"] != IGNORED).sum()) for batch in batches]
     if not any(counts):
         raise ValueError("The held-out text is too short to have a piece masked. Add text.")
+    if sum(counts) < _FEW_MASKED:
+        warn(f"The held-out losses rest on {counted(sum(counts), 'masked piece')}, so they are rough.")
     model.eval()
     outputs = [model(**{name: rows.to(model.masked_lm.device) for name, rows in batch.items()}) for batch in batches]
     return {name: float(np.average([float(each[name]) for each in outputs], weights=counts)) for name in LOSS_NAMES}

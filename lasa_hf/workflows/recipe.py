@@ -94,6 +94,7 @@ def training_arguments(
     batch_size: int | None,
     overrides: Mapping[str, Any],
     default_batch_size: int | None = None,
+    few_shot: bool = False,
 ) -> tuple[TrainingArguments, dict[str, Any]]:
     """The Trainer's arguments, and those of them that decide the result.
 
@@ -102,8 +103,9 @@ def training_arguments(
     on_cpu = overrides.get("use_cpu", not torch.accelerator.is_available())
     precision_is_set = overrides.get("fp16") or os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
     total = batch_size or default_batch_size or (16 if rows < _FEW_ROWS else 32)
+    most_epochs = _WANTED_STEPS if few_shot else 10
     recipe = {
-        "num_train_epochs": min(max(3, math.ceil(_WANTED_STEPS / math.ceil(rows / total))), 10),
+        "num_train_epochs": min(max(3, math.ceil(_WANTED_STEPS / math.ceil(rows / total))), most_epochs),
         "learning_rate": 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5,
         "warmup_steps": 0.1,
         "weight_decay": 0.01,

@@ -16,7 +16,15 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 from ..core.modeling_lasa import LaSAModel
 from ..core.unpadding_lasa import EncoderRunner
 
-FROZEN_LEARNING_RATE = 5e-4
+_FROZEN_LEARNING_RATE = 5e-4
+
+
+def frozen_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The training arguments for a frozen encoder."""
+    for name in ("neftune_noise_alpha", "gradient_checkpointing", "activation_checkpointing"):
+        if arguments.get(name):
+            raise ValueError(f"`{name}` acts on the encoder, so it does not go with --freeze-encoder.")
+    return {"learning_rate": _FROZEN_LEARNING_RATE, **arguments}
 
 
 def _output(hidden: Tensor, pooler: nn.Module | None) -> BaseModelOutputWithPooling:
@@ -30,6 +38,9 @@ class SkippingEncoder(nn.Module):
         super().__init__()
         self.encoder = encoder
         self._runner = EncoderRunner(encoder)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
 
     def forward(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, token_type_ids: Tensor | None = None, **_: Any

@@ -34,7 +34,7 @@ from .predictor import Predictor
 from .progress import logger, quiet_trainer
 from .recipe import LORA_LEARNING_RATE, check_arguments, check_batch_size, choose_max_length, training_arguments
 from .run_folder import RunFolder
-from .stand_ins import FROZEN_LEARNING_RATE, StateCache, frozen_encoder
+from .stand_ins import StateCache, frozen_arguments, frozen_encoder
 from .variants import Variant
 
 
@@ -87,7 +87,7 @@ def train(
     if freeze_encoder:
         if lora_rank is not None:
             raise ValueError("--lora trains an adapter inside the encoder, so it does not go with --freeze-encoder.")
-        arguments.setdefault("learning_rate", FROZEN_LEARNING_RATE)
+        arguments = frozen_arguments(arguments)
     if lora_rank is not None:
         check_rank(lora_rank)
         arguments.setdefault("learning_rate", LORA_LEARNING_RATE)
@@ -99,6 +99,8 @@ def train(
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=seed)
     _check_best_metric(data, arguments.get("metric_for_best_model"))
+    if data.task == TAGGING:
+        chosen.check_for_tagging()
 
     scale = target_scale(data)
     network, tokenizer = load_for_training(model, data._schema, dictionary, scale, chosen)

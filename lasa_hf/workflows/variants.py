@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from ..core.configuration_lasa import LaSAConfig
 from ..core.tokenization_lasa import LaSATokenizer
-from ..data.table import listed_quoted
+from ..data.table import listed_quoted, warn
 
 _OF_THE_HEAD = ("head_type", "use_first_token")
 _OF_THE_TOKENIZER = ("segmenter", "max_spans", "max_span_length")
@@ -45,9 +45,20 @@ class Variant:
     def head_settings(self) -> dict[str, Any]:
         return self._given(_OF_THE_HEAD)
 
+    def check_for_tagging(self) -> None:
+        if self.use_first_token is False or self.head_type in ("cnn-max", "attention-attention"):
+            raise ValueError(
+                "A tagger pools nothing across spans, so it has no `use_first_token`, and its `head_type` is "
+                '"cnn-cnn" or "attention-max".'
+            )
+
     def apply_to(self, tokenizer: LaSATokenizer) -> LaSATokenizer:
         for name, value in self._given(_OF_THE_TOKENIZER).items():
             setattr(tokenizer, name, value)
         if self.dictionary_size is not None:
+            if 0 < self.dictionary_size < len(tokenizer.dictionary) and not any(
+                n for _, n in tokenizer.dictionary.items()
+            ):
+                warn("The dictionary has no counts, so `dictionary_size` keeps the alphabetically first phrases.")
             tokenizer.dictionary = tokenizer.dictionary.most_frequent(self.dictionary_size)
         return tokenizer

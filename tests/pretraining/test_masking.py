@@ -57,13 +57,15 @@ def test_spans_are_whole_words_of_geometric_length(tokenizer):
     assert np.average(range(1, 11), weights=observed) == pytest.approx(3.8, abs=0.15)
 
 
-@pytest.mark.parametrize("mode", ["geometric", "phrases"])
+@pytest.mark.parametrize("masking", ["geometric", "phrases"])
 @pytest.mark.parametrize(
     ("rows", "words", "share"), [(3000, 4, 0.15), (500, 25, 0.15), (40, 300, 0.15), (40, 300, 0.4)]
 )
-def test_the_budget_holds_at_any_length(mode, rows, words, share):
+def test_the_budget_holds_at_any_length(masking, rows, words, share):
     tokenizer = tiny.TOKENIZERS["wordpiece"]()
-    batch = DataCollatorForSpanMasking(tokenizer, share, mode=mode, seed=0)(encode(tokenizer, sentences(rows, words)))
+    batch = DataCollatorForSpanMasking(tokenizer, share, masking=masking, seed=0)(
+        encode(tokenizer, sentences(rows, words))
+    )
     pieces = batch["attention_mask"].sum() - 2 * rows
     assert float((batch["labels"] != -100).sum() / pieces) == pytest.approx(share, abs=0.008)
 
@@ -86,12 +88,12 @@ def test_each_span_is_masked_replaced_or_kept_whole():
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-@pytest.mark.parametrize("mode", ["geometric", "phrases"])
-def test_all_but_the_spans_is_as_the_tokenizer_pads_it(tokenizer, side, mode):
+@pytest.mark.parametrize("masking", ["geometric", "phrases"])
+def test_all_but_the_spans_is_as_the_tokenizer_pads_it(tokenizer, side, masking):
     tokenizer.padding_side = side
     examples = [tokenizer(*pair) for pair in zip(tiny.TEXTS * 30, ["", *tiny.TEXTS[1:]] * 30, strict=True)]
     examples += [tokenizer(""), tokenizer("good bad", padding="max_length", max_length=30)]
-    batch = DataCollatorForSpanMasking(tokenizer, 0.5, mode=mode, pad_to_multiple_of=8)(examples)
+    batch = DataCollatorForSpanMasking(tokenizer, 0.5, masking=masking, pad_to_multiple_of=8)(examples)
     padded = tokenizer.pad(examples, pad_to_multiple_of=8, return_tensors="pt")
     masked = batch.pop("labels")
     assert masked.max() > 0
@@ -102,7 +104,7 @@ def test_all_but_the_spans_is_as_the_tokenizer_pads_it(tokenizer, side, mode):
 
 def test_phrases_are_masked_whole_and_before_single_words(tokenizer):
     text = "she moved to New York City or in the film as well as good bad was " * 20
-    collator = DataCollatorForSpanMasking(tokenizer, mode="phrases", dictionary=tiny.dictionary(), seed=0)
+    collator = DataCollatorForSpanMasking(tokenizer, masking="phrases", dictionary=tiny.dictionary(), seed=0)
     batch = collator(encode(tokenizer, [text] * 5))
     found = {tokenizer.decode(batch["labels"][row, span]).strip().lower() for row, span in spans(batch)}
     assert found == {"moved to", "new york city", "the film", "as well as"}
@@ -110,7 +112,7 @@ def test_phrases_are_masked_whole_and_before_single_words(tokenizer):
 
 def test_a_lasa_tokenizer_brings_its_dictionary_and_a_stock_model_trains_on_the_batch(encoder_folder):
     tokenizer = LaSATokenizer.from_encoder_pretrained(encoder_folder(), tiny.dictionary())
-    collator = pickle.loads(pickle.dumps(DataCollatorForSpanMasking(tokenizer, mode="phrases")))
+    collator = pickle.loads(pickle.dumps(DataCollatorForSpanMasking(tokenizer, masking="phrases")))
     batch = collator(encode(tokenizer, ["one of the film in " * 9] * 4, return_special_tokens_mask=True))
     assert {tokenizer.decode(batch["labels"][row, span]) for row, span in spans(batch)} == {"the film"}
     assert batch.keys() == {"input_ids", "attention_mask", "token_type_ids", "labels"}
@@ -158,10 +160,10 @@ def test_real_vocabularies_agree_on_the_words(name):
 @pytest.mark.parametrize(
     ("settings", "examples", "message"),
     [
-        ({"mode": "words"}, [], "has to be one of"),
+        ({"masking": "words"}, [], "has to be one of"),
         ({"mlm_probability": 15}, [], "up to 0.5"),
         ({"geometric_p": 0}, [], "geometric_p"),
-        ({"dictionary": tiny.dictionary()}, [], 'only in masking mode "phrases"'),
+        ({"dictionary": tiny.dictionary()}, [], 'only with masking="phrases"'),
         ({}, [{"text": "Good."}], "tokenized examples"),
         ({}, [[2, 99_999, 3]], "ids that this tokenizer lacks"),
     ],

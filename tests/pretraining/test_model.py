@@ -108,3 +108,10 @@ def test_other_models_are_refused(base_folder, tmp_path):
     AutoConfig.for_model("gpt2").save_pretrained(tmp_path)
     with pytest.raises(ValueError, match="Not 'gpt2'"):
         SpanBoundaryModel.from_encoder_pretrained(tmp_path)
+
+
+def test_new_tokens_can_be_predicted(encoder_folder):
+    model, batch = SpanBoundaryModel(masked_lm(encoder_folder())), masked_batch(encoder_folder())
+    model.resize_token_embeddings(model.config.vocab_size + 2)
+    batch["labels"][0, 1] = model.config.vocab_size - 1
+    assert model(**batch).loss.isfinite()

@@ -92,3 +92,9 @@ def test_whole_documents_are_held_out_or_else_the_end(per_document, expected):
         assert held_out == set(range(188, 198))
     else:
         assert not {n // per_document for n in train} & {n // per_document for n in held_out}
+
+
+def test_headings_alone_are_not_held_out():
+    bodies = [([0], 2 * n) if part == 0 else ([1] * 100, 2 * n + 1) for n in range(12) for part in range(31)]
+    rows = Dataset.from_list([{"input_ids": ids, "document": document} for ids, document in bodies])
+    assert sum(len(row["input_ids"]) for row in split_segments(rows, seed=0)[1]) == 19 * 100

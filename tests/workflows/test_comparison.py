@@ -94,6 +94,21 @@ def test_a_restart_goes_on_and_gives_the_same_scores(encoder, tmp_path, monkeypa
         scores("stopped")
 
 
+def test_another_model_of_the_same_name_does_not_get_the_saved_runs(tmp_path):
+    first, second = (tiny.save_encoder(name, tmp_path / name / "final") for name in ("bert", "roberta"))
+    settings = BRIEF | {"seeds": 1, "neftune_noise_alpha": 5.0}
+    compare(samples.rows("classes"), first, tmp_path / "out", **settings)
+    with pytest.raises(ValueError, match="other settings: weights"):
+        compare(samples.rows("classes"), second, tmp_path / "out", **settings)
+
+
+def test_a_few_shots_get_enough_steps_and_too_many_a_warning(encoder, tmp_path):
+    settings = {"arms": ["plain", "lasa"], "seeds": 1, "freeze_encoder": True, "bf16": False}
+    with pytest.warns(UserWarning, match="fewer than 8 training rows for 'disliked', 'liked'"):
+        report = compare(samples.rows("classes", 16), encoder, tmp_path, shots=8, **settings)
+    assert report["runs"][0]["recipe"]["num_train_epochs"] == 200
+
+
 def test_frozen_arms_share_one_reading_of_each_text(encoder, tmp_path, monkeypatch):
     forward, read = SkippingEncoder.forward, []
     monkeypatch.setattr(
@@ -125,6 +140,7 @@ def test_shots_are_a_few_of_each_class_and_follow_the_seed():
         (["--arms", "plain", "a:segmenter=none,size=2"], "no setting 'size'"),
         (["--arms", "plain", "a:model=./absent"], "not a model's folder"),
         (["--metric=pearson"], "one of accuracy"),
+        (["--freeze-encoder", "--set=neftune_noise_alpha=5"], "acts on the encoder"),
         (["--seeds=0"], "at least 1"),
         (["--set=load_best_model_at_end=true"], "rows that then score it"),
         (["--output=."], "not a comparison's folder"),

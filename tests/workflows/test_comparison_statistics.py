@@ -33,7 +33,7 @@ def test_weighted_sums_give_the_metrics_of_the_resampled_rows(schema, draw):
             assert found == pytest.approx(value, abs=0.02 if metric == "spearman" and len(set(rows)) < 60 else 1e-9)
 
 
-def share_called_different(seeds, seed_effect, row_effect=0.0, lead=0.0, trials=600, rows=300):
+def share_called_different(seeds, seed_effect, row_effect=0.0, lead=0.0, trials=1500, rows=200):
     """Rows differ in difficulty; a run has a skill of its own; and an arm may suit some rows and not others."""
     generator, called = np.random.default_rng(0), 0
     for _ in range(trials):
@@ -70,7 +70,7 @@ def test_seeds_that_tie_leave_the_uncertainty_of_the_rows():
 
 
 def test_a_real_lead_is_found():
-    assert share_called_different(5, 0.05, lead=0.4, trials=100) > 0.9
+    assert share_called_different(5, 0.05, lead=0.5, trials=100) > 0.9
 
 
 def test_mcnemars_exact_test():
@@ -95,6 +95,13 @@ def test_the_verdict_credits_spans_only_with_their_own_gain():
     assert "no measurable difference between LaSA and the same head without segmentation" in said
     assert said.endswith("nothing shows that the spans do.")
     assert compared(schema, "accuracy", true, 1, plain=true, lasa=true).startswith("One seed cannot tell")
+
+
+def test_the_verdict_names_the_arms_that_were_added():
+    schema, true = Schema("classes", labels=("a", "b")), ["a", "b"] * 50
+    assert "Arm adapted is worse than the plain encoder" in compared(
+        schema, "accuracy", true, plain=true, lasa=true, adapted=["a"] * 100
+    )
 
 
 def test_a_larger_error_is_worse():

@@ -40,13 +40,14 @@ def test_both_losses_fall_and_the_result_is_a_plain_encoder(lasa, corpus, encode
     script = """
 from transformers import AutoModelForMaskedLM as M
 model, loading = M.from_pretrained("out", output_loading_info=True)
-print(type(model).__name__, model.config._attn_implementation, any(loading.values()))"""
+print(type(model).__name__, model.config._attn_implementation, bool(loading['missing_keys']))"""
     assert python("-c", WITHOUT_PACKAGE + script, cwd=tmp_path).stdout == "BertForMaskedLM sdpa False\n"
     assert pipeline("fill-mask", "out")("the [MASK] was good")[0]["token_str"] in corpus.read_text().split()
     lasa("init", "out", "base")
     name = "embeddings.word_embeddings.weight"
     torch.testing.assert_close(weights("base")[f"encoder.{name}"], weights("out")[f"bert.{name}"])
     assert not torch.equal(weights(encoder_folder())[name], weights("out")[f"bert.{name}"])
+    assert torch.equal(weights(encoder_folder())["pooler.dense.weight"], weights("out")["bert.pooler.dense.weight"])
     lasa("train", samples.write_csv("a.csv", samples.rows("classes")), "--model=out", "--output=tuned", "--epochs=1")
 
 
@@ -55,7 +56,7 @@ def test_every_encoder_is_adapted_with_phrase_masks(corpus, encoder_folder, tmp_
     output, settings = tmp_path / "out", {"masking": "phrases", "dictionary": tiny.dictionary(), "max_steps": 8}
     report = pretrain(corpus, encoder_folder(architecture), output, **BRIEF | settings)
     assert sum(report["after"].values()) < sum(report["before"].values())
-    assert not any(AutoModelForMaskedLM.from_pretrained(output, output_loading_info=True)[1].values())
+    assert not AutoModelForMaskedLM.from_pretrained(output, output_loading_info=True)[1]["missing_keys"]
     plain, adapted = (AutoTokenizer.from_pretrained(name) for name in (encoder_folder(architecture), output))
     assert adapted(tiny.TEXTS) == plain(tiny.TEXTS)
 
@@ -91,8 +92,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, encoder_folder, 
         run("stopped")
     with pytest.raises(FileExistsError, match="--resume"):
         run("stopped")
-    with pytest.raises(ValueError, match="other settings: mask_share"):
-        run("stopped", resume=True, mask_share=0.2)
+    with pytest.raises(ValueError, match="other settings: mlm_probability"):
+        run("stopped", resume=True, mlm_probability=0.2)
     assert run("stopped", resume=True) == expected
     torch.testing.assert_close(weights(tmp_path / "stopped"), weights(tmp_path / "whole"))
 
@@ -122,7 +123,8 @@ def test_accelerate_launches_two_processes(corpus, encoder_folder, tmp_path):
         ("\n \n", [], "holds no text"),
         (None, [], "does not exist"),
         ("good", ["--set=eval_strategy=epoch"], "takes no evaluation settings"),
-        ("good", ["--mask-share=15"], "up to 0.5"),
+        ("good", ["--set=label_smoothing_factor=0.1"], "cannot reach the two losses"),
+        ("good", ["--mlm-probability=15"], "up to 0.5"),
     ],
 )
 def test_refusals_leave_nothing_behind(lasa, encoder_folder, text, flags, message):

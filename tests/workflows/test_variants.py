@@ -126,3 +126,10 @@ def test_a_frozen_run_resumes(steady_base, tmp_path, monkeypatch):
     assert_close(
         *(load_file(tmp_path / name / "model.safetensors") for name in ("whole", "stopped")), atol=1e-4, rtol=0
     )
+
+
+def test_settings_without_effect_are_reported(encoder_folder, tmp_path):
+    with pytest.raises(ValueError, match="A tagger pools nothing across spans"):
+        train(samples.rows("tagging"), encoder_folder(), tmp_path, variant={"head_type": "cnn-max"})
+    with pytest.warns(UserWarning, match="has no counts"):
+        init_checkpoint(encoder_folder(), tmp_path, tiny.dictionary(), variant={"dictionary_size": 2})

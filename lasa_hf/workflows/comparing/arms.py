@@ -1,9 +1,12 @@
 """The models that a comparison trains."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, PreTrainedModel
@@ -46,8 +49,18 @@ class Arm:
 
     def settings(self) -> dict[str, Any]:
         """What sets this arm's runs apart from another's."""
-        dictionary = {} if self.dictionary is None else {"dictionary": self.dictionary.checksum}
-        return {"model": public_name(self.model), "plain": self.plain, **self.variant.settings(), **dictionary}
+        settings = {"model": public_name(self.model), "plain": self.plain, **self.variant.settings()}
+        if os.path.isdir(self.model):  # Folders in different places share names such as "final".
+            settings["weights"] = self._weights_checksum
+        return settings if self.dictionary is None else settings | {"dictionary": self.dictionary.checksum}
+
+    @cached_property
+    def _weights_checksum(self) -> str:
+        digest = hashlib.sha256()
+        for path in sorted([*Path(self.model).glob("*.safetensors"), *Path(self.model).glob("pytorch_model*.bin")]):
+            with open(path, "rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()[:16]
 
     def load(self, schema: Schema, scale: tuple[float, float]) -> tuple[PreTrainedModel, LaSATokenizer]:
         if not self.plain:
@@ -77,9 +90,8 @@ def read_arms(
     names = [arm.name for arm in read]
     if len(names) < 2 or len(set(names)) < len(names):
         raise ValueError(f"A comparison takes two arms or more, each named once, not {listed_quoted(names)}.")
-    for arm in read:
-        if schema.task == TAGGING and (arm.variant.use_first_token is False or arm.variant.head_type == "cnn-max"):
-            raise ValueError(f"Arm {arm.name!r} changes only the pooling across spans, and a tagger has none.")
+    for arm in read if schema.task == TAGGING else ():
+        arm.variant.check_for_tagging()
     for name in dict.fromkeys(os.fspath(arm.model) for arm in read):
         config = load_config(name)
         if not isinstance(config, LaSAConfig):

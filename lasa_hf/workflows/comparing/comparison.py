@@ -15,7 +15,7 @@ from ...data.table import warn
 from ..hub import HUB_ARGUMENTS
 from ..progress import logger
 from ..recipe import check_arguments, check_batch_size
-from ..stand_ins import FROZEN_LEARNING_RATE
+from ..stand_ins import frozen_arguments
 from ..training import checksum, metric_names
 from .arms import DEFAULT_ARMS, read_arms
 from .folder import ComparisonFolder
@@ -68,7 +68,7 @@ def compare(
     first_seed = arguments.pop("seed", 42)
     check_arguments({"seed": first_seed + seeds - 1})
     if freeze_encoder:
-        arguments.setdefault("learning_rate", FROZEN_LEARNING_RATE)
+        arguments = frozen_arguments(arguments)
     folder = ComparisonFolder(output)
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=first_seed)

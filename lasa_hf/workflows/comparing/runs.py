@@ -13,7 +13,8 @@ from transformers import PreTrainedModel, set_seed
 
 from ...data.loading import LabelledData
 from ...data.metrics import score
-from ...data.options import REGRESSION, TAGGING
+from ...data.options import CLASSES, REGRESSION, TAGGING
+from ...data.table import warn
 from ..encoding import encode_examples
 from ..evaluation import predicted_labels
 from ..models import length_limit, rescale_output
@@ -54,7 +55,12 @@ class Runner:
         encoded, truncated = encode_examples(tokenizer, examples, schema, scale)
         arguments = {"save_strategy": "no", **self.arguments, "seed": seed}
         args, recipe = training_arguments(
-            self.scratch, len(encoded), model.config.hidden_size, self.batch_size, arguments
+            self.scratch,
+            len(encoded),
+            model.config.hidden_size,
+            self.batch_size,
+            arguments,
+            few_shot=self.shots is not None,
         )
         if args.world_size > 1:
             raise ValueError("A comparison runs in one process. Start it without `torchrun` or `accelerate launch`.")
@@ -72,6 +78,8 @@ class Runner:
                 rescale_output(model, *scale)
             predictor = Predictor(model, tokenizer, schema, args.per_device_eval_batch_size)
             predicted = predicted_labels(predictor, self.data.validation, self.show_progress)
+        if schema.task == CLASSES and len(set(predicted)) == 1:
+            warn(f"Arm {arm.name!r}, seed {seed}, gives every row one label. Try more --epochs or another rate.")
         has_spans = "span_ids" in encoded.column_names
         return {
             "arm": arm.name,

@@ -7,6 +7,7 @@ from datasets import Dataset
 
 from ...data.examples import names_in
 from ...data.options import REGRESSION, TAGGING, Schema
+from ...data.table import listed_quoted, warn
 from ...data.tags import marks_entities
 
 
@@ -23,4 +24,6 @@ def sample_shots(examples: Dataset, schema: Schema, shots: int, seed: int) -> Da
         if any(seen[name] < shots for name in classes or [""]):
             seen.update(classes or [""])
             chosen.append(row)
+    if short := sorted(name for name, count in seen.items() if count < shots and (name or schema.task == REGRESSION)):
+        warn(f"There are fewer than {shots} training rows{f' for {listed_quoted(short)}' * any(short)}. All are used.")
     return examples.select(sorted(chosen))

@@ -20,13 +20,15 @@ def interval_text(difference: dict[str, Any], metric: str) -> str:
 
 
 def verdict(differences: list[dict[str, Any]], metric: str) -> str:
-    """A sentence for each difference that concerns LaSA itself, or for all if it is no arm."""
-    concerned = [each for each in differences if LASA in (each["arm"], each["baseline"])] or differences
-    sentences = [_sentence(each, metric) for each in concerned]
-    outcomes = {each["baseline"]: each["outcome"] for each in concerned if each["arm"] == LASA}
+    """A sentence for each difference, with those of LaSA itself first."""
+    own = [each for each in differences if each["arm"] == LASA]
+    sentences = [_sentence(each, metric) for each in own]
+    outcomes = {each["baseline"]: each["outcome"] for each in own}
     if outcomes.get(PLAIN) == BETTER and outcomes.get(NO_SEGMENTATION, BETTER) != BETTER:
         sentences.append("So the head helps here, and nothing shows that the spans do.")
-    return " ".join(sentences)
+    # Beside LaSA, the arm without segmentation is only a control.
+    others = (each for each in differences if each["arm"] != LASA and each["arm"] not in outcomes)
+    return " ".join([*sentences, *(_sentence(each, metric) for each in others)])
 
 
 def _sentence(difference: dict[str, Any], metric: str) -> str:
