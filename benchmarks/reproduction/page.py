@@ -101,7 +101,8 @@ def _fine_tuned() -> str:
             continue
         for arm in (arm["name"] for arm in report["arms"][1:]):
             score = _score(report, arm) + f" ({arm})" * (arm != "lasa")
-            rows.append((*title, paper, _score(report, "plain"), score, _lead_text(report, arm, "plain")))
+            lead = f"{_lead_text(report, arm, 'plain')}, {len(report['seeds'])} seeds"
+            rows.append((*title, paper, _score(report, "plain"), score, lead))
     return _table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
 
 
@@ -120,7 +121,11 @@ def _frozen(name: str) -> list[str]:
         for arm in ("lasa", "plain", *SEGMENTATIONS, *HEADS, *SIZES)
     ]
     header = ("Arm", f"`{report['metric']}`", "Less LaSA's", "Spans a row")
-    return [f"### {task}", _table(header, rows), f"![Score and spans a row by dictionary size]({name}.svg)"]
+    return [
+        f"### {task}, {len(report['seeds'])} seeds",
+        _table(header, rows),
+        f"![Score and spans a row by dictionary size]({name}.svg)",
+    ]
 
 
 def page() -> str:
@@ -136,11 +141,11 @@ def page() -> str:
         _table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
         "Its figures for GLUE's test sets, MNLI's mismatched set and PMI dictionaries are not tested.",
         "## Fine-tuned",
-        "Three seeds, batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
+        "Batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
         "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",
         _fine_tuned(),
         "## Frozen BERT-base",
-        "Five seeds, three epochs at 5e-4, batches of 32. The plain arm trains BERT's pooler and a linear layer.\n"
+        "Three epochs at 5e-4, batches of 32. The plain arm trains BERT's pooler and a linear layer.\n"
         "`size-N` has the N most frequent phrases, and `lasa` has 400,000.",
         *(section for name in _FROZEN for section in _frozen(name)),
         "## Running it",
