@@ -1,6 +1,6 @@
 """Save tiny checkpoints of the current format with their predictions: `python -m tests.save_fixtures`.
 
-Run it once for each new format version. It refuses to replace a released one.
+Run it once for each new format version. It leaves those that exist alone.
 """
 
 import json
@@ -15,7 +15,16 @@ from lasa_hf.core.checkpoint_lasa import FORMAT_VERSION
 from tests import tiny
 
 FIXTURES = Path(__file__).with_name("fixtures")
-CHECKPOINTS = {"bert": LaSAForSequenceClassification, "roberta": LaSAForTokenClassification}
+# Each architecture's class, and the settings of its config and of its tokenizer.
+CHECKPOINTS = {
+    "bert": (LaSAForSequenceClassification, {}, {}),
+    "roberta": (LaSAForTokenClassification, {}, {}),
+    "distilbert": (
+        LaSAForSequenceClassification,
+        {"head_type": "attention-max", "use_first_token": False},
+        {"segmenter": "random", "max_spans": 9, "max_span_length": 5},
+    ),
+}
 # These pin the word splitter and its keys, which are part of the format.
 PHRASES = [*tiny.PHRASES, "são paulo", "u.s. state-of-the-art", "1,000 times", "東京", "well-known man", "@name #tag"]
 TEXTS = [
@@ -39,14 +48,16 @@ def predictions(model, tokenizer, texts):
 
 
 def main():
-    for architecture, model_class in CHECKPOINTS.items():
+    for architecture, (model_class, head, spans) in CHECKPOINTS.items():
         folder = FIXTURES / f"format-{FORMAT_VERSION}" / architecture
+        if folder.exists():
+            continue
         folder.mkdir(parents=True)
         with tempfile.TemporaryDirectory() as encoder:
             tiny.save_encoder(architecture, encoder)
             torch.manual_seed(0)
-            model = model_class.from_encoder_pretrained(encoder)
-            LaSATokenizer.from_encoder_pretrained(encoder, PhraseDictionary(PHRASES)).save_pretrained(folder)
+            model = model_class.from_encoder_pretrained(encoder, **head)
+            LaSATokenizer.from_encoder_pretrained(encoder, PhraseDictionary(PHRASES), **spans).save_pretrained(folder)
             model.config.text_config._name_or_path = f"tiny-{architecture}"
             model.save_pretrained(folder)
             expected = predictions(model, AutoTokenizer.from_pretrained(folder), TEXTS)
