@@ -143,7 +143,7 @@ class DataCollatorForSpanMasking:
         if self._dictionary is None:
             choice.add_geometric(word_starts, *self._geometric)
         else:
-            choice.add_phrases(self._vocabulary.span_starts(ids, self._dictionary), word_starts)
+            choice.add_phrases(self._vocabulary.span_starts(ids, word_starts, self._dictionary), word_starts)
         return [(first + start, first + stop) for start, stop in choice.spans]
 
 

@@ -1,7 +1,7 @@
 """Choosing the spans of a row to mask."""
 
 import random
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
@@ -56,14 +56,14 @@ class SpanChoice:
 
     def add_phrases(self, span_starts: np.ndarray, word_starts: np.ndarray) -> None:
         """Spend the budget on whole phrases, and on single words once those run out."""
-        words_before = [0, *word_starts.cumsum().tolist()]
-        spans = list(pairwise(_bounds(span_starts)))
-        self._generator.shuffle(spans)
-        for start, stop in sorted(spans, key=lambda span: words_before[span[1]] - words_before[span[0]] == 1):
-            if self._budget <= 0:
-                return
-            if self._is_free(start, stop):
-                self._offer(start, stop)
+        bounds = _bounds(span_starts)
+        is_phrase = np.add.reduceat(word_starts, bounds[:-1], dtype=np.int64) > 1
+        for kind in (is_phrase, ~is_phrase):
+            left = kind.nonzero()[0].tolist()
+            while left and self._budget > 0:
+                span = left.pop(self._generator.randrange(len(left)))
+                if self._is_free(bounds[span], bounds[span + 1]):
+                    self._offer(bounds[span], bounds[span + 1])
 
 
 def _bounds(starts: np.ndarray) -> list[int]:

@@ -1,6 +1,5 @@
 """Finding words and phrases in token ids, whatever the kind of vocabulary."""
 
-from itertools import accumulate
 
 import numpy as np
 import regex
@@ -26,18 +25,23 @@ class Vocabulary:
         first = tokenizer.all_special_ids[0]
         skipped = len(backend.decode([first], skip_special_tokens=False))
         decoded = backend.decode_batch([[first, number] for number in range(size)], skip_special_tokens=False)
-        self._texts = [text[skipped:] for text in decoded]
         self.is_special = np.isin(np.arange(size), tokenizer.all_special_ids)
-        self._opens = np.array([bool(_OPENS_WORD.match(text)) for text in self._texts]) | self.is_special
+        # As punctuation, a special token ends any phrase.
+        self._texts = [
+            " ; " if special else text[skipped:] for text, special in zip(decoded, self.is_special, strict=True)
+        ]
+        self._lengths = np.array(list(map(len, self._texts)))
+        self._opens = np.array([bool(_OPENS_WORD.match(text)) for text in self._texts])
         self._closes = np.array([bool(_CLOSES_WORD.search(text)) for text in self._texts]) | self.is_special
 
     def word_starts(self, ids: np.ndarray) -> np.ndarray:
         """Whether each piece begins a word."""
         return self._opens[ids] | np.append(True, self._closes[ids[:-1]])[: len(ids)]
 
-    def span_starts(self, ids: np.ndarray, dictionary: PhraseDictionary) -> np.ndarray:
+    def span_starts(self, ids: np.ndarray, word_starts: np.ndarray, dictionary: PhraseDictionary) -> np.ndarray:
         """Whether each piece begins a dictionary phrase, or a word outside any."""
-        texts = [" ; " if self.is_special[number] else self._texts[number] for number in ids.tolist()]
-        offsets = list(accumulate(map(len, texts), initial=0))[:-1]
-        span = np.searchsorted(span_ends("".join(texts), dictionary), offsets, side="right")
-        return (np.diff(span, prepend=-1) != 0) & self.word_starts(ids)
+        text, lengths = "".join(map(self._texts.__getitem__, ids.tolist())), self._lengths[ids]
+        span = np.array(span_ends(text, dictionary)).searchsorted(lengths.cumsum() - lengths, side="right")
+        starts = word_starts.copy()
+        starts[1:] &= span[1:] != span[:-1]
+        return starts
