@@ -1,6 +1,5 @@
 """Finding words and phrases in token ids, whatever the kind of vocabulary."""
 
-
 import numpy as np
 import regex
 from transformers import PreTrainedTokenizerFast
