@@ -58,7 +58,7 @@ class Experiment:
 
     def run(self, seeds: int | None = None) -> dict[str, Any]:
         metric = _METRICS.get(self.task, "accuracy")
-        recipe = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
+        recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
         return compare(self._data(), self.model, RESULTS / self.name, arms=self.arms, metric=metric, **recipe)
 
     def report(self) -> dict[str, Any] | None:
