@@ -106,7 +106,7 @@ LIST = "# cities\nNew York\n\n  São Paulo  \n"
         LIST.replace("\n", "\r\n").encode(),
         LIST.replace("\n", "\r").encode(),
         LIST.replace("New York", '"New York"').encode(),
-        gzip.compress(LIST.encode()),
+        gzip.compress(LIST.encode(), mtime=0),
         lzma.compress(LIST.encode()),
     ],
 )

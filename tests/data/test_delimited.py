@@ -46,8 +46,8 @@ SAME_RESULT = {
     "tabs.csv": joined("{}\t{}"),
     "commas.txt": CLEAN,
     "no-header.tsv": joined("{}\t{}", header=()),
-    "CAPITALS.CSV.GZ": gzip.compress(CLEAN.encode()),
-    "unannounced-gzip.csv": gzip.compress(CLEAN.encode()),
+    "CAPITALS.CSV.GZ": gzip.compress(CLEAN.encode(), mtime=0),
+    "unannounced-gzip.csv": gzip.compress(CLEAN.encode(), mtime=0),
     "rows.csv.xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -156,7 +156,7 @@ def test_a_cell_longer_than_the_csv_modules_limit(tmp_path):
         ("text,label\n", "holds no rows"),
         ("", "is empty"),
         ("\n \n", "is empty"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut off or damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut off or damaged"),
         (bytes(range(256)) * 9, "is not text"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old .xls workbook"),
         ("version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),

@@ -103,7 +103,7 @@ def test_counts_equal_a_plain_count_on_real_text(data_dir):
         TEXT.rstrip().encode("utf-8-sig"),
         TEXT.encode("utf-16"),
         TEXT.replace("\n", "\r").encode(),
-        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode(), mtime=0),
         lzma.compress(TEXT.encode()),
     ],
 )
@@ -123,7 +123,7 @@ def test_a_folder_counts_each_visible_file_once(tmp_path):
     ("name", "data", "message"),
     [
         ("a.txt", TEXT.encode("cp1252"), "a.txt, line 2: not valid UTF-8"),
-        ("a.txt.gz", gzip.compress(TEXT.encode())[:-9], "a.txt.gz is cut off"),
+        ("a.txt.gz", gzip.compress(TEXT.encode(), mtime=0)[:-9], "a.txt.gz is cut off"),
         ("a.txt.xz", lzma.compress(TEXT.encode())[:-9], "a.txt.xz is cut off"),
         ("a.txt", b"version https://git-lfs.github.com/spec/v1\n", "a.txt is a Git LFS pointer"),
         ("a.jsonl", b"{}", "a.jsonl is a .jsonl file, not plain text"),
