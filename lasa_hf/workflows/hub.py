@@ -7,6 +7,8 @@ from typing import Any
 
 from huggingface_hub import HfApi
 
+from .progress import logger
+
 HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_private_repo", "hub_token", "hub_revision")
 
 
@@ -26,6 +28,7 @@ class Upload:
                 f"The model is saved in {folder}, but the upload failed: {error}\n"
                 f"Try again with: hf upload {self.repo} {folder}"
             ) from error
+        logger.info(f"Uploaded it as {self.repo}.")
 
 
 def prepare_upload(folder: Path, arguments: Mapping[str, Any]) -> Upload | None:

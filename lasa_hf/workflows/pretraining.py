@@ -28,7 +28,7 @@ from ..pretraining.masked_lm import restore_pooler
 from ..pretraining.masking import IGNORED
 from ..pretraining.segments import segment_lengths, split_segments, write_segments
 from .documents import Corpus
-from .hub import HUB_ARGUMENTS, prepare_upload
+from .hub import HUB_ARGUMENTS
 from .model_card import adapted_encoder_card
 from .models import length_limit, load_config, load_weights, public_name
 from .progress import logger, progress_bar, quiet_trainer
@@ -129,15 +129,9 @@ def pretrain(
         logger.info(
             f"Training on {facts['pieces']:,} pieces in {len(train):,} segments; {len(held_out):,} are held out."
         )
-        logger.info(f"Settings: {', '.join(f'{name}={value}' for name, value in settings.items())}")
+        checksums = {"corpus": checksum, "dictionary": dictionary and dictionary.checksum}
 
-        upload = None
-        with args.main_process_first(local=False):
-            if args.process_index == 0:
-                upload = prepare_upload(folder.path, hub_arguments)
-                checksums = {"corpus": checksum, "dictionary": dictionary and dictionary.checksum}
-                stack.enter_context(folder.claim(settings | checksums))
-            checkpoint = folder.resume_point(resume)
+        checkpoint, upload = stack.enter_context(folder.start(args, settings, checksums, hub_arguments, resume))
         batches = [collator(batch["input_ids"]) for batch in held_out.iter(_BATCH_SIZE)]
         before = _held_out_losses(network.to(args.device), batches)
         logger.info(f"Held-out losses before: {_describe(before)}")
@@ -161,7 +155,6 @@ def pretrain(
     logger.info(f"Held-out losses after: {_describe(after)}. Saved the encoder in {output}.")
     if upload:
         upload.send(folder.path)
-        logger.info(f"Uploaded it as {upload.repo}.")
     return report
 
 

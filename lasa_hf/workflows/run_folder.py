@@ -2,14 +2,16 @@
 
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from transformers import TrainingArguments
 
 from ..core.files_lasa import StrPath, write_atomically
+from .hub import Upload, prepare_upload
 from .new_folder import LAST_FILE, move_files
 from .progress import logger
 
@@ -59,15 +61,32 @@ class RunFolder:
                 continue
         return steps[max(steps)] if steps else None
 
-    def resume_point(self, resume: bool) -> str | None:
-        """What to pass to `Trainer.train`."""
-        checkpoint = self.last_checkpoint() if resume else None
-        if resume:
-            logger.info(f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh.")
-        return str(checkpoint) if checkpoint else None
+    @contextmanager
+    def start(
+        self,
+        args: TrainingArguments,
+        settings: dict[str, Any],
+        checksums: dict[str, Any],
+        hub_arguments: Mapping[str, Any],
+        resume: bool,
+    ) -> Iterator[tuple[str | None, Upload | None]]:
+        """Hold the folder for a run. Gives what to pass to `Trainer.train` and, in the first process, the upload."""
+        logger.info(f"Settings: {', '.join(f'{name}={value}' for name, value in settings.items())}")
+        with ExitStack() as stack:
+            upload = None
+            with args.main_process_first(local=False):
+                if args.process_index == 0:
+                    upload = prepare_upload(self.path, hub_arguments)
+                    stack.enter_context(self._claim(settings | checksums))
+                checkpoint = self.last_checkpoint() if resume else None
+            if resume:
+                logger.info(
+                    f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh."
+                )
+            yield str(checkpoint) if checkpoint else None, upload
 
     @contextmanager
-    def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
+    def _claim(self, recipe: dict[str, Any]) -> Iterator[None]:
         """Keep other runs out, and refuse to continue one that had another recipe."""
         self.work.mkdir(parents=True, exist_ok=True)
         with exclusive(self.work / "lock", f"Another run is training in {self.path}."):

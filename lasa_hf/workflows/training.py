@@ -27,7 +27,7 @@ from .adapters import ADAPTER_FOLDER, add_adapter, check_rank
 from .dictionaries import LOW_COVERAGE, coverage, extended, texts_of
 from .encoding import encode_examples
 from .evaluation import predicted_labels, trainer_metrics
-from .hub import HUB_ARGUMENTS, prepare_upload
+from .hub import HUB_ARGUMENTS
 from .model_card import model_card
 from .models import is_hub_name, length_limit, load_for_training, public_name, rescale_output, save_merged
 from .predictor import Predictor
@@ -118,16 +118,10 @@ def train(
         network = add_adapter(network, lora_rank, model)
         settings["lora_rank"] = lora_rank
         logger.info("LoRA and the head have {:,} of {:,} weights.".format(*network.get_nb_trainable_parameters()))
-    logger.info(f"Settings: {', '.join(f'{name}={value}' for name, value in settings.items())}")
+    checksums = {"data": checksum(data.labels, data.train), "dictionary": tokenizer.dictionary.checksum}
 
     with ExitStack() as stack:
-        upload = None
-        with args.main_process_first(local=False):
-            if args.process_index == 0:
-                upload = prepare_upload(folder.path, hub_arguments)
-                checksums = {"data": checksum(data.labels, data.train), "dictionary": tokenizer.dictionary.checksum}
-                stack.enter_context(folder.claim(settings | checksums))
-            checkpoint = folder.resume_point(resume)
+        checkpoint, upload = stack.enter_context(folder.start(args, settings, checksums, hub_arguments, resume))
         cache = stack.enter_context(closing(StateCache(network))) if freeze_encoder else None
         with frozen_encoder(network, cache) if cache else nullcontext():
             trainer = build_trainer(network, tokenizer, args, data, encoded, scale, show_progress)
@@ -151,7 +145,6 @@ def train(
     logger.info(f"Saved the model in {output}.")
     if upload:
         upload.send(folder.path)
-        logger.info(f"Uploaded it as {upload.repo}.")
     return report
 
 
