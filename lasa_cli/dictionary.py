@@ -71,7 +71,7 @@ def _build(args: argparse.Namespace) -> None:
     from lasa_hf.data.corpora import open_texts, sort_corpus
     from lasa_hf.data.options import ReadOptions
     from lasa_hf.phrases import build_dictionary, english_dictionary
-    from lasa_hf.phrases.corpus import read_file, stream_dataset
+    from lasa_hf.phrases.corpus import stream_dataset
 
     options = ReadOptions(**reading_options(args) | {"config": None})
     files, data_files = sort_corpus(args.corpus, options)
@@ -80,16 +80,14 @@ def _build(args: argparse.Namespace) -> None:
     if args.extend:
         base = english_dictionary() if args.extend == "english" else PhraseDictionary.load(args.extend)
     streams = [stream_dataset(args.dataset, args.config, args.split, args.text or "text")] if args.dataset else []
-    if options.encoding:  # `build_dictionary` reads only Unicode files itself.
-        blocks = (block for path in files for block in read_file(path, lambda _: None, options.encoding))
-        streams.append(line for block in blocks for line in block.split("\n"))
     for path in data_files:
         reading, texts = open_texts(path, options)
         print(f"Read {printable(reading)}", file=sys.stderr)
         streams.append(texts)
     dictionary = build_dictionary(
-        [] if options.encoding else files,
+        files,
         texts=chain(*streams),
+        encoding=options.encoding,
         min_count=args.min_count,
         # The most frequent may all be in the base already.
         max_size=args.max_size + len(base) * (args.max_size > 0),

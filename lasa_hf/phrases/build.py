@@ -24,6 +24,7 @@ def build_dictionary(
     files: StrPath | Iterable[StrPath] = (),
     *,
     texts: Iterable[str] = (),
+    encoding: str | None = None,
     min_count: int = 11,
     max_size: int = 400_000,
     rank_by: str = "frequency",
@@ -37,6 +38,7 @@ def build_dictionary(
     Args:
         files: Plain, gzip or xz text files, or folders of them.
         texts: Strings to count as well, such as a `datasets` column.
+        encoding: The files' encoding, if it is neither UTF-8 nor named by a byte order mark.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
         rank_by: Which to keep: those of highest `"frequency"`, or of highest `"pmi"`, the pointwise mutual information
@@ -69,7 +71,7 @@ def build_dictionary(
         coder = WordCoder()
         total_bytes = sum(path.stat().st_size for path in paths) or None
         with tqdm(desc="Reading", total=total_bytes, unit="B", unit_scale=True, disable=not show_progress) as bar:
-            blocks = chain(*(read_file(path, bar.update) for path in paths), read_texts(texts, bar.update))
+            blocks = chain(*(read_file(path, bar.update, encoding) for path in paths), read_texts(texts, bar.update))
             for word_numbers in map_in_threads(coder.encode, blocks, threads):
                 counter.add(word_numbers)
         words = coder.words()
