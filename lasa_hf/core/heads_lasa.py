@@ -69,7 +69,8 @@ class TokenHead(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         batch_size, length, width = hidden.shape
         pieces, kept, slots = _group_by_span(hidden, span_ids)
-        context = self.dropout(self.within_spans.context(pieces, batch_size * slots)).to(hidden.dtype)
+        contexts = Groups(self.within_spans.context(pieces, batch_size * slots), pieces.number)
+        context = self.dropout(contexts.vectors).to(hidden.dtype)
         if kept is None:
             context = torch.where((pieces.number >= 0).unsqueeze(1), context, 0.0)
         else:
@@ -77,4 +78,4 @@ class TokenHead(nn.Module):
         logits = self.token_output(torch.cat([context.view_as(hidden), hidden], dim=2))
         if not output_span_vectors:
             return logits, None
-        return logits, self.within_spans(pieces, batch_size * slots).view(batch_size, slots, width)
+        return logits, contexts.maximum(batch_size * slots).view(batch_size, slots, width)

@@ -32,6 +32,12 @@ class Groups(NamedTuple):
         pooled = self.vectors.new_full((group_count + 1, self.vectors.shape[1]), initial)
         return pooled.scatter_reduce(0, index, self.vectors, how)
 
+    def maximum(self, group_count: int) -> Tensor:
+        """Of each group's vectors; zero for an empty group."""
+        lowest = torch.finfo(self.vectors.dtype).min
+        pooled = self.reduce(group_count, "amax", lowest)[1:]
+        return torch.where(pooled > lowest, pooled, 0.0)
+
 
 class Pooling(nn.Module):
     def __init__(self, width: int, kernel_size: int):
@@ -42,7 +48,7 @@ class Pooling(nn.Module):
         raise NotImplementedError
 
     def context(self, groups: Groups, group_count: int) -> Tensor:
-        """What each vector learns of its group, for tagging."""
+        """What each vector learns of its group, for tagging. Their maximum has to be the group's vector."""
         return nn.functional.pad(self(groups, group_count), (0, 0, 1, 0))[groups.number + 1]
 
 
@@ -71,9 +77,7 @@ class ConvolutionPooling(Pooling):
 
 class MaxPooling(Pooling):
     def forward(self, groups: Groups, group_count: int) -> Tensor:
-        lowest = torch.finfo(groups.vectors.dtype).min
-        pooled = groups.reduce(group_count, "amax", lowest)[1:]
-        return torch.where(pooled > lowest, pooled, 0.0)
+        return groups.maximum(group_count)
 
 
 class AttentionPooling(Pooling):

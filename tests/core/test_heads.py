@@ -119,6 +119,7 @@ def test_a_tagger_with_attention_gives_each_token_its_spans_vector(rows):
     for row, ids, found in zip(hidden, span_ids.tolist(), head(hidden, span_ids, None, False)[0], strict=True):
         spans = [pool("attention", head.within_spans, pieces) for pieces in [[], *pieces_by_span(row, ids)]]
         assert_close(found, head.token_output(torch.cat([torch.stack(spans)[ids], row], dim=1)))
+        assert_close(list(head(row[None], torch.tensor([ids]), None, True)[1][0]), spans[1:])
 
 
 def test_the_work_is_on_real_pieces_and_spans_only():
