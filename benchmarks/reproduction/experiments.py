@@ -26,7 +26,7 @@ HEADS = ("cnn-max", "attention-max", "attention-attention", "no-first-token")
 # The default dictionary, which the arm "lasa" has, completes them.
 SIZES = {f"size-{size}": size for size in (0, 20_000, 100_000)}
 
-_METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
+METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
 _OUTSIDE_GLUE = {"snli": "stanfordnlp/snli", "conll2003": "eriktks/conll2003"}
 _FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
 _FROZEN = _FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
@@ -57,7 +57,7 @@ class Experiment:
         return load_data(_OUTSIDE_GLUE[self.task], **options)
 
     def run(self, seeds: int | None = None) -> dict[str, Any]:
-        metric = _METRICS.get(self.task, "accuracy")
+        metric = METRICS.get(self.task, "accuracy")
         recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
         return compare(self._data(), self.model, RESULTS / self.name, arms=self.arms, metric=metric, **recipe)
 
