@@ -1,6 +1,6 @@
 """Save tiny checkpoints of the current format with their predictions: `python -m tests.save_fixtures`.
 
-Run it once for each new format version. It leaves those that exist alone.
+Run it once for each new format version or head. It leaves those that exist alone.
 """
 
 import json
@@ -17,8 +17,9 @@ from tests import tiny
 FIXTURES = Path(__file__).with_name("fixtures")
 # Each architecture's class, and the settings of its config and of its tokenizer.
 CHECKPOINTS = {
-    "bert": (LaSAForSequenceClassification, {}, {}),
-    "roberta": (LaSAForTokenClassification, {}, {}),
+    "bert": (LaSAForSequenceClassification, {"head_type": "cnn-cnn"}, {}),
+    "roberta": (LaSAForTokenClassification, {"head_type": "cnn-cnn"}, {}),
+    "electra": (LaSAForSequenceClassification, {"head_type": "cnn-aligned"}, {}),
     "distilbert": (
         LaSAForSequenceClassification,
         {"head_type": "attention-max", "use_first_token": False},
@@ -36,7 +37,8 @@ TEXTS = [
 
 
 def predictions(model, tokenizer, texts):
-    batch = tokenizer(texts, padding=True, return_tensors="pt")
+    pairs = texts[::-1] if model.config.head_type == "cnn-aligned" else None
+    batch = tokenizer(texts, pairs, padding=True, return_tensors="pt")
     logits = model(**batch).logits
     if logits.ndim == 3:
         logits = logits[batch["attention_mask"].bool()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lasa_hf.core.configuration_lasa import PAPER_HEAD
 from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
 from lasa_hf.workflows.variants import Variant
@@ -19,8 +20,8 @@ IDEAS = ("token-path", "open-windows", "aligned", "aligned-directly", "span-drop
 
 def _with_control(name: str, *ideas: str) -> list[Candidate]:
     return [
-        Candidate(name, MINILM, ideas=ideas),
-        Candidate(name + CONTROL, MINILM, variant=Variant(segmenter="none"), ideas=ideas),
+        Candidate(name, MINILM, variant=Variant(head_type=PAPER_HEAD), ideas=ideas),
+        Candidate(name + CONTROL, MINILM, variant=Variant(segmenter="none", head_type=PAPER_HEAD), ideas=ideas),
     ]
 
 
@@ -40,7 +41,8 @@ class Study:
 
     def run(self, task: str) -> None:
         recipe = {"batch_size": 32, "max_length": 128, "seeds": 3} | self.recipe
-        compare(self.data(task), MINILM, self.folder(task), arms=self.arms, metric=METRICS.get(task), **recipe)
+        arms = [arm for arm in self.arms if task != "cola" or arm != _PAPER]  # On one text, it is `cnn-aligned`.
+        compare(self.data(task), MINILM, self.folder(task), arms=arms, metric=METRICS.get(task), **recipe)
 
 
 _SCREENED = [
@@ -48,9 +50,15 @@ _SCREENED = [
     *_with_control("paper"),
     *(arm for idea in IDEAS for arm in _with_control(idea, idea)),
     *_with_control("combined", "aligned-directly", "token-path", "normalised", "mean"),
-    Candidate("content-phrases", MINILM, ideas=("content-phrases",)),
+    _with_control("content-phrases", "content-phrases")[0],  # Without segmentation it is the paper's head.
 ]
-_FINE_TUNED = ["plain", {"name": "paper", "head_type": "cnn-cnn"}]
+_PAPER = {"name": "paper", "head_type": PAPER_HEAD}
+_FINE_TUNED = [
+    "plain",
+    _PAPER,
+    {"name": "cnn-aligned"},
+    {"name": "cnn-aligned" + CONTROL, "head_type": "cnn-aligned", "segmenter": "none"},
+]
 _FROZEN = {"freeze_encoder": True, "num_train_epochs": 2, "learning_rate": 1e-3}
 _FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 1e-4}
 STUDIES = {

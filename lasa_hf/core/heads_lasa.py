@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from .configuration_lasa import LaSAConfig
 from .dropout_lasa import Dropout
-from .pooling_lasa import POOLINGS, Groups, Pooling
+from .pairs_lasa import compare_spans, in_second_text
+from .pooling_lasa import POOLINGS, AlignedPooling, Groups, Pooling
 from .tracing_lasa import needs_static_shapes
 from .unpadding_lasa import first_real_position
 
@@ -29,13 +30,19 @@ class SequenceHead(nn.Module):
         super().__init__()
         self.within_spans = _pooling(config, 0)
         self.across_spans = _pooling(config, 1)
+        self._aligns_pairs = isinstance(self.across_spans, AlignedPooling)
         self._uses_first_token = config.use_first_token
         self.dropout = Dropout(config.classifier_dropout)
         # Named apart from the token head's, so that neither loads as the other.
         self.sequence_output = nn.Linear((1 + config.use_first_token) * config.hidden_size, config.num_labels)
 
     def forward(
-        self, hidden: Tensor, span_ids: Tensor, mask: Tensor | None, output_span_vectors: bool
+        self,
+        hidden: Tensor,
+        span_ids: Tensor,
+        mask: Tensor | None,
+        output_span_vectors: bool,
+        input_ids: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         batch_size, _, width = hidden.shape
         pieces, _, slots = _group_by_span(hidden, span_ids)
@@ -43,8 +50,17 @@ class SequenceHead(nn.Module):
 
         rows = torch.arange(batch_size, device=hidden.device)
         filled = torch.arange(slots, device=hidden.device) < span_ids.amax(dim=1, keepdim=True)
-        spans, _ = Groups.select(span_vectors, torch.where(filled, rows.unsqueeze(1), -1).flatten())
-        sentence = self.across_spans(Groups(self.dropout(spans.vectors), spans.number), batch_size)
+        spans, kept = Groups.select(span_vectors, torch.where(filled, rows.unsqueeze(1), -1).flatten())
+        spans = Groups(self.dropout(spans.vectors), spans.number)
+        compared = None
+        if self._aligns_pairs:
+            compared = compare_spans(pieces, span_ids, in_second_text(span_ids, input_ids, mask), slots)
+        if compared is None:
+            sentence = self.across_spans(spans, batch_size)
+        else:
+            sentence = self.across_spans(
+                spans, batch_size, compared if kept is None else compared.index_select(0, kept)
+            )
 
         features = [self.dropout(sentence).to(hidden.dtype)]
         if self._uses_first_token:
@@ -65,7 +81,12 @@ class TokenHead(nn.Module):
         self.token_output = nn.Linear(2 * config.hidden_size, config.num_labels)
 
     def forward(
-        self, hidden: Tensor, span_ids: Tensor, mask: Tensor | None, output_span_vectors: bool
+        self,
+        hidden: Tensor,
+        span_ids: Tensor,
+        mask: Tensor | None,
+        output_span_vectors: bool,
+        input_ids: Tensor | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         batch_size, length, width = hidden.shape
         pieces, kept, slots = _group_by_span(hidden, span_ids)

@@ -233,7 +233,9 @@ class _LaSAClassifier(LaSAPreTrainedModel):
             return_dict=True,
         )
         hidden = encoded.last_hidden_state
-        logits, span_vectors = self.classifier(hidden, span_ids.to(hidden.device), attention_mask, output_span_vectors)
+        logits, span_vectors = self.classifier(
+            hidden, span_ids.to(hidden.device), attention_mask, output_span_vectors, input_ids
+        )
         return LaSAClassifierOutput(
             loss=None if labels is None else self._loss(logits, labels, kwargs.get("num_items_in_batch")),
             logits=logits,

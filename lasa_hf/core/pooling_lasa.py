@@ -4,7 +4,7 @@ All run on a flat list of vectors with a group number each, never on a spans × 
 with an entry in `POOLINGS`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -58,21 +58,51 @@ class ConvolutionPooling(Pooling):
     def __init__(self, width: int, kernel_size: int):
         super().__init__(width, kernel_size)
         self.kernel_size = kernel_size
-        self.projection = nn.Linear(kernel_size * width, width)
+        self.projection = self._projection(width)
+
+    def _projection(self, width: int) -> nn.Linear:
+        return nn.Linear(self.kernel_size * width, width)
 
     def forward(self, groups: Groups, group_count: int) -> Tensor:
         return Groups(self.context(groups, group_count), groups.number).reduce(group_count, "amax")[1:]
 
     def context(self, groups: Groups, group_count: int) -> Tensor:
+        return self.projection(torch.cat(self._windows(groups), dim=1)).relu()
+
+    def _windows(self, groups: Groups) -> list[Tensor]:
         vectors, number = groups
         reach, count = self.kernel_size // 2, vectors.shape[0]
         padded = nn.functional.pad(vectors, (0, 0, reach, reach))
         padded_number = nn.functional.pad(number, (reach, reach), value=-1)
-        window = [
+        return [
             torch.where((padded_number[i : i + count] == number).unsqueeze(1), padded[i : i + count], 0.0)
             for i in range(self.kernel_size)
         ]
-        return self.projection(torch.cat(window, dim=1)).relu()
+
+
+class _ZeroFilledLinear(nn.Linear):
+    """Takes an input, or saved weights, that stop short of its width as if zeros followed."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return nn.functional.linear(input, self.weight[:, : input.shape[-1]], self.bias)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
+        # A state dict or a PEFT adapter of the paper's head comes without a config that says so.
+        saved = state_dict.get(f"{prefix}weight")
+        if saved is not None and saved.shape == (self.out_features, self.in_features - 2 * self.out_features):
+            state_dict[f"{prefix}weight"] = nn.functional.pad(saved, (0, 2 * self.out_features))
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
+
+class AlignedPooling(ConvolutionPooling):
+    """A convolution across spans that also reads how the span at its centre compares with the other text."""
+
+    def _projection(self, width: int) -> nn.Linear:
+        return _ZeroFilledLinear((self.kernel_size + 2) * width, width)
+
+    def forward(self, groups: Groups, group_count: int, compared: Tensor | None = None) -> Tensor:
+        inputs = self._windows(groups) + ([] if compared is None else [compared.to(groups.vectors.dtype)])
+        return Groups(self.projection(torch.cat(inputs, dim=1)).relu(), groups.number).reduce(group_count, "amax")[1:]
 
 
 class MaxPooling(Pooling):
@@ -97,4 +127,9 @@ class AttentionPooling(Pooling):
         return Groups(shares.to(vectors.dtype) * vectors, number).reduce(group_count, "sum")[1:]
 
 
-POOLINGS: dict[str, type[Pooling]] = {"cnn": ConvolutionPooling, "max": MaxPooling, "attention": AttentionPooling}
+POOLINGS: dict[str, type[Pooling]] = {
+    "cnn": ConvolutionPooling,
+    "aligned": AlignedPooling,
+    "max": MaxPooling,
+    "attention": AttentionPooling,
+}
