@@ -2,6 +2,8 @@
 PYTHON ?= python3
 EXTRAS = test
 PYTEST = -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
+# Reading data, counting phrases and the statistics call nothing in Transformers, so one version of it is enough.
+OF_TRANSFORMERS = --ignore=tests/data --ignore=tests/phrases --ignore=tests/workflows/test_comparison_statistics.py
 
 .PHONY: demo test test-floor test-newest lint docs
 
@@ -14,12 +16,12 @@ test: .venv/installed
 	.venv/bin/python $(PYTEST)
 
 test-floor: .venv-floor/installed
-	.venv-floor/bin/python $(PYTEST)
+	.venv-floor/bin/python $(PYTEST) $(OF_TRANSFORMERS)
 
 # Runs only when a newer Transformers 5 is out than the one that `make test` pins.
 test-newest: .venv/installed
 	@if .venv/bin/pip install --dry-run --no-deps --upgrade 'transformers<6' | grep 'Would install'; then \
-		rm -rf .venv-newest && $(MAKE) .venv-newest/installed && .venv-newest/bin/python $(PYTEST); \
+		rm -rf .venv-newest && $(MAKE) .venv-newest/installed && .venv-newest/bin/python $(PYTEST) $(OF_TRANSFORMERS); \
 	else echo "The pinned Transformers is the newest."; fi
 
 lint: .venv/installed

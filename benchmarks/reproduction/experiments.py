@@ -29,8 +29,8 @@ SIZES = {f"size-{size}": size for size in (0, 20_000, 100_000)}
 
 METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
 _OUTSIDE_GLUE = {"snli": "stanfordnlp/snli", "conll2003": "eriktks/conll2003"}
-_FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
-_FROZEN = _FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
+FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
+_FROZEN = FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
 
 
 def _with_the_papers_head(arm: Any) -> Any:
@@ -78,15 +78,15 @@ def _experiments() -> list[Experiment]:
     # LaSA comes first there, so that each variant is compared with it.
     variants: list[Any] = ["lasa", "plain", *SEGMENTATIONS, *HEADS]
     variants += ({"name": name, "dictionary_size": size} for name, size in SIZES.items())
-    one_epoch = _FINE_TUNING | {"num_train_epochs": 1, "learning_rate": 1e-4}
+    one_epoch = FINE_TUNING | {"num_train_epochs": 1, "learning_rate": 1e-4}
     return [
         *(Experiment("frozen", task, BERT, _FROZEN, variants) for task in ("cola", "mrpc")),
-        Experiment("bert", "cola", BERT, _FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
-        *(Experiment("bert", task, BERT, _FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
+        Experiment("bert", "cola", BERT, FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
+        *(Experiment("bert", task, BERT, FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
         *(Experiment("minilm", task, MINILM, one_epoch) for task in ("sst2", *SUBSETS)),
         Experiment("minilm", "conll2003", MINILM, one_epoch | {"num_train_epochs": 3}),
         *(
-            Experiment("paper", task, model, _FINE_TUNING, _paper_arms(task, model))
+            Experiment("paper", task, model, FINE_TUNING, _paper_arms(task, model))
             for model in PAPER_ENCODERS
             for task in (*GLUE, *_OUTSIDE_GLUE)
         ),

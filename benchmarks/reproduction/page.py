@@ -52,11 +52,11 @@ _CLAIMS = (
 )
 
 
-def _task(name: str) -> str:
+def task_title(name: str) -> str:
     return _TASKS.get(name, name.upper())
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
 
 
@@ -83,7 +83,7 @@ def _outcome(claim: Claim) -> str:
         if report := experiment.report():
             _, low, high = _lead(report, "lasa", claim.arm)
             outcome = "held" if low > 0 else "the reverse held" if high < 0 else "no measurable difference"
-            outcomes.append(f"{_task(experiment.task)}{', frozen' * (experiment.group == 'frozen')}: {outcome}")
+            outcomes.append(f"{task_title(experiment.task)}{', frozen' * (experiment.group == 'frozen')}: {outcome}")
     return "; ".join(outcomes) or "Not tested"
 
 
@@ -94,7 +94,7 @@ def _fine_tuned() -> str:
         if experiment.group == "frozen" or (experiment.group == "paper" and not report):
             continue
         subset = " (subset)" * (experiment.group == "minilm" and experiment.task in SUBSETS)
-        title = (_task(experiment.task) + subset, experiment.model.partition("/")[2])
+        title = (task_title(experiment.task) + subset, experiment.model.partition("/")[2])
         paper = "{}, {}".format(*_PAPER[experiment.task])
         if not report:
             missing.append((*title, paper, NOT_RUN, "", ""))
@@ -103,11 +103,11 @@ def _fine_tuned() -> str:
             score = _score(report, arm) + f" ({arm})" * (arm != "lasa")
             lead = f"{_lead_text(report, arm, 'plain')}, {len(report['seeds'])} seeds"
             rows.append((*title, paper, _score(report, "plain"), score, lead))
-    return _table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
+    return markdown_table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
 
 
 def _frozen(name: str) -> list[str]:
-    task, report = _task(EXPERIMENTS[name].task), EXPERIMENTS[name].report()
+    task, report = task_title(EXPERIMENTS[name].task), EXPERIMENTS[name].report()
     if not report:
         return [f"### {task}", "Not run."]
     spans = {arm["name"]: arm["mean_spans"] for arm in report["arms"]}
@@ -123,7 +123,7 @@ def _frozen(name: str) -> list[str]:
     header = ("Arm", f"`{report['metric']}`", "Less LaSA's", "Spans a row")
     return [
         f"### {task}, {len(report['seeds'])} seeds",
-        _table(header, rows),
+        markdown_table(header, rows),
         f"![Score and spans a row by dictionary size]({name}.svg)",
     ]
 
@@ -138,7 +138,7 @@ def page() -> str:
         "its [95% interval](comparing.md#the-statistics). No setting was tuned, for any arm.",
         "## Claims",
         "The paper fine-tunes its encoder, so a frozen run is evidence on a claim and no direct test of it.",
-        _table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
+        markdown_table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
         "Its figures for GLUE's test sets, MNLI's mismatched set and PMI dictionaries are not tested.",
         "## Fine-tuned",
         "Batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"

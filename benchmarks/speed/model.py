@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from lasa_hf import LaSAForSequenceClassification, LaSATokenizer
+from lasa_hf.core.configuration_lasa import DEFAULT_HEAD, PAPER_HEAD
 
 from .timing import in_fresh_process, interleave, read_glue, report
 
@@ -30,7 +31,7 @@ class Learner:
         torch.manual_seed(0)
         if kind == "LaSA":
             self.tokenizer = LaSATokenizer.from_encoder_pretrained(args.encoder)
-            self.model = LaSAForSequenceClassification.from_encoder_pretrained(args.encoder)
+            self.model = LaSAForSequenceClassification.from_encoder_pretrained(args.encoder, head_type=args.head_type)
         else:
             self.tokenizer = AutoTokenizer.from_pretrained(args.encoder)
             self.model = AutoModelForSequenceClassification.from_pretrained(args.encoder)
@@ -134,6 +135,16 @@ def unpadded(args: argparse.Namespace) -> None:
     learners = {kind: Learner(kind, args) for kind in ("LaSA", "stock")}
     arms = {kind: _arm(each.step, _without_padding(each.batches("mrpc"))) for kind, each in learners.items()}
     report("Training step, mrpc cut to have no padding", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
+
+
+def heads(args: argparse.Namespace) -> None:
+    learners = {
+        head: Learner("LaSA", argparse.Namespace(**vars(args) | {"head_type": head}))
+        for head in (PAPER_HEAD, DEFAULT_HEAD)
+    }
+    for task in TASKS:
+        arms = {head: _arm(each.step, each.batches(task)) for head, each in learners.items()}
+        report(f"Training step by head, {task}", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
 
 
 def inference(args: argparse.Namespace) -> None:

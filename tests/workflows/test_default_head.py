@@ -18,7 +18,7 @@ PAPER = {"head_type": "cnn-cnn"}
 
 
 def forget_the_head(folder):
-    """Make the records those of the first release, which named neither its default nor a head that was not asked for."""
+    """Make the records those of the first release, which named a head only when the user had."""
     for file in Path(folder).glob("*.json"):
         saved = json.loads(file.read_text())
         for record in (saved, saved.get("settings", {})):

@@ -1,0 +1,101 @@
+"""What is run: data, encoder, arms and recipe."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lasa_hf.core.configuration_lasa import PAPER_HEAD
+from lasa_hf.core.files_lasa import write_atomically
+from lasa_hf.data import LabelledData, load_data
+from lasa_hf.workflows import compare
+from lasa_hf.workflows.variants import Variant
+
+from ..reproduction.experiments import BERT, FINE_TUNING, METRICS, MINILM, RESULTS
+from .candidates import Candidate
+
+TASKS = ("cola", "rte", "mrpc", "stsb")
+PLAIN, PAPER, WINNER = "plain", "paper", "cnn-aligned"
+# Ends the name of an arm's control.
+UNSEGMENTED = "-unsegmented"
+
+
+@dataclass(frozen=True)
+class Study:
+    """It holds out a quarter of each training split, so that nothing is chosen on a validation set."""
+
+    name: str
+    tasks: tuple[str, ...]
+    arms: list[Any]
+    recipe: dict[str, Any]
+    model: str = MINILM
+
+    def folder(self, task: str) -> Path:
+        return RESULTS / "ideas" / f"{self.name}-{task}"
+
+    def data(self, task: str) -> LabelledData:
+        return load_data(_source(task), label="label", validation_share=0.25)
+
+    def metric(self, task: str) -> str:
+        return METRICS.get(task, "accuracy")
+
+    def run(self, task: str) -> None:
+        # On single texts, the winner is the paper's head.
+        arms = [arm for arm in self.arms if task != "cola" or arm != _PAPER_ARM]
+        recipe = FINE_TUNING | self.recipe
+        compare(self.data(task), self.model, self.folder(task), arms=arms, metric=self.metric(task), **recipe)
+
+    def report(self, task: str) -> dict[str, Any] | None:
+        file = self.folder(task) / "comparison.json"
+        return json.loads(file.read_bytes()) if file.exists() else None
+
+
+class Confirmation(Study):
+    """It scores on the validation sets, and takes the plain runs that the reproduction has made."""
+
+    def data(self, task: str) -> LabelledData:
+        return load_data(_source(task), label="label")
+
+    def run(self, task: str) -> None:
+        made, own = RESULTS / f"bert-{task}" / "runs", self.folder(task) / "runs"
+        for file in [*made.glob("recipe.json"), *made.glob(f"{PLAIN}.seed-*.json")]:
+            if not (own / file.name).exists():
+                own.mkdir(parents=True, exist_ok=True)
+                write_atomically(own / file.name, file.read_bytes())
+        super().run(task)
+
+
+def _source(task: str) -> Path:
+    return Path(os.environ["LASA_DATA_DIR"], "glue", task)
+
+
+def _with_control(name: str, *ideas: str) -> list[Candidate]:
+    return [
+        Candidate(name + ending, MINILM, variant=Variant(segmenter, PAPER_HEAD), ideas=ideas)
+        for ending, segmenter in (("", None), (UNSEGMENTED, "none"))
+    ]
+
+
+_IDEAS = ("token-path", "open-windows", "aligned", "aligned-directly", "span-dropout", "normalised", "mean")
+_SCREENED = [
+    PLAIN,
+    *_with_control(PAPER),
+    *(arm for idea in _IDEAS for arm in _with_control(idea, idea)),
+    *_with_control("combined", "aligned-directly", "token-path", "normalised", "mean"),
+    _with_control("content-phrases", "content-phrases")[0],  # Without segmentation it is the paper's head.
+]
+_PAPER_ARM = {"name": PAPER, "head_type": PAPER_HEAD}
+_WINNER_ARMS = [WINNER, {"name": WINNER + UNSEGMENTED, "head_type": WINNER, "segmenter": "none"}]
+_FROZEN = {"freeze_encoder": True, "num_train_epochs": 2, "learning_rate": 1e-3}
+_FEW_SHOT = {"num_train_epochs": 10, "learning_rate": 1e-4, "batch_size": 16}
+
+STUDIES = {
+    study.name: study
+    for study in (
+        Study("frozen", ("cola", "mrpc", "stsb"), _SCREENED, _FROZEN),
+        Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_WINNER_ARMS], {"learning_rate": 1e-4}),
+        *(Study(f"{n}-shot", ("mrpc", "stsb"), [PLAIN, *_WINNER_ARMS], _FEW_SHOT | {"shots": n}) for n in (16, 64)),
+        Confirmation("bert", TASKS, [PLAIN, *_WINNER_ARMS], {}, BERT),
+    )
+}

@@ -1,0 +1,60 @@
+"""A study's differences, on each task and on the mean of its tasks. They need the true labels, so they are saved."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lasa_hf.core.files_lasa import write_atomically
+from lasa_hf.workflows.comparing.scoring import row_sums
+from lasa_hf.workflows.comparing.statistics import paired_interval, resampled_scores
+
+from .studies import PAPER, PLAIN, UNSEGMENTED, WINNER, Study
+
+MEAN = "mean"
+CONTROL = "control"
+
+# For each arm, `(seeds, 1 + resamples)`.
+Scores = Mapping[str, np.ndarray]
+
+
+def summary_file(study: Study) -> Path:
+    return study.folder(MEAN).with_name(f"{study.name}.json")
+
+
+def _resampled(study: Study, task: str, report: dict[str, Any]) -> Scores:
+    data, names = study.data(task), [arm["name"] for arm in report["arms"]]
+    true = data.validation.to_dict()["label"]
+    files = (study.folder(task) / "runs" / f"{name}.seed-{seed}.json" for name in names for seed in report["seeds"])
+    runs = [row_sums(data._schema, report["metric"], true, json.loads(f.read_bytes())["predictions"]) for f in files]
+    scores = dict(zip(names, np.split(resampled_scores(runs), len(names)), strict=True))
+    if PAPER not in scores and WINNER in scores and task == "cola":
+        scores[PAPER] = scores[WINNER]
+    return scores
+
+
+def _figures(scores: Scores, arm: str) -> dict[str, Any]:
+    control = arm + UNSEGMENTED if arm + UNSEGMENTED in scores else PAPER + UNSEGMENTED
+    others = {PLAIN: PLAIN, PAPER: PAPER} | ({} if arm == PLAIN or arm.endswith(UNSEGMENTED) else {CONTROL: control})
+    leads = {kind: scores[arm] - scores[other] for kind, other in others.items() if other in scores and other != arm}
+    return {
+        "score": float(scores[arm][:, 0].mean()),
+        "leads": {kind: [float(lead[:, 0].mean()), *(paired_interval(lead) or ())] for kind, lead in leads.items()},
+    }
+
+
+def summarise(by_task: Mapping[str, Scores]) -> dict[str, Any]:
+    """Each arm's score and leads, by task. The mean's interval takes one bootstrap sample of each task at a time."""
+    arms = max(by_task.values(), key=len)
+    mean = {arm: np.mean([scores[arm] for scores in by_task.values()], axis=0) for arm in arms}
+    return {task: {arm: _figures(scores, arm) for arm in scores} for task, scores in {**by_task, MEAN: mean}.items()}
+
+
+def save_summary(study: Study) -> None:
+    """Does nothing until all the study's tasks are done."""
+    reports = {task: report for task in study.tasks if (report := study.report(task))}
+    if len(reports) == len(study.tasks):
+        summary = summarise({task: _resampled(study, task, report) for task, report in reports.items()})
+        write_atomically(summary_file(study), f"{json.dumps(summary, indent=1)}\n".encode())

@@ -1,0 +1,95 @@
+"""The tables of docs/results.md, from the saved summaries."""
+
+import json
+import re
+from typing import Any
+
+from lasa_hf.core.files_lasa import write_atomically
+
+from ..reproduction.page import PAGE as REPRODUCTION_PAGE
+from ..reproduction.page import markdown_table, task_title
+from .studies import PAPER, PLAIN, STUDIES, UNSEGMENTED, WINNER
+from .summary import CONTROL, MEAN, summary_file
+
+PAGE = REPRODUCTION_PAGE.with_name("results.md")
+
+_BLOCK = re.compile(r"(<!-- benchmarks\.ideas: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_IDEAS = {
+    PLAIN: "The stock head",
+    PAPER: "The paper's head",
+    "token-path": "A third convolution, over tokens, beside the spans",
+    "open-windows": "Windows that cross span edges",
+    "aligned": "Pairs compared, through a layer of their own",
+    "aligned-directly": "**Pairs compared, in the second convolution**",
+    "span-dropout": "A tenth of the span vectors dropped",
+    "normalised": "Span and sentence vectors normalised",
+    "mean": "The mean across spans beside the maximum",
+    "content-phrases": "No phrase with a stop word at its edge",
+    "combined": "The bold one with the token path, normalising and the mean",
+}
+
+
+def _summary(name: str) -> dict[str, Any] | None:
+    file = summary_file(STUDIES[name])
+    return json.loads(file.read_bytes()) if file.exists() else None
+
+
+def _score(figures: dict[str, Any]) -> str:
+    return f"{100 * figures['score']:.1f}"
+
+
+def _lead(figures: dict[str, Any], over: str) -> str:
+    lead = figures["leads"].get(over)
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * value for value in lead)) if lead else ""
+
+
+def _screening(summary: dict[str, Any]) -> str:
+    header = ("Head", *(task_title(task) for task in summary if task != MEAN), "Mean")
+    rows = (
+        (
+            title,
+            *(_score(arms[arm]) for arms in summary.values()),
+            *(_lead(summary[MEAN][arm], over) for over in (PAPER, CONTROL)),
+        )
+        for arm, title in _IDEAS.items()
+    )
+    return markdown_table((*header, "Less the paper's", "Less its control"), rows)
+
+
+def _winner(summaries: dict[str, dict[str, Any]]) -> str:
+    """A row for each title, from the figures of its arms."""
+    titles = {PLAIN: "Plain", PAPER: "`cnn-cnn`", WINNER: f"`{WINNER}`", WINNER + UNSEGMENTED: "Its control"}
+    shown = [arm for arm in titles if all(arm in arms for arms in summaries.values())]
+    leads = {PLAIN: f"`{WINNER}` less plain", PAPER: "Less `cnn-cnn`", CONTROL: "Less its control"}
+    over = [kind for kind in leads if kind in (*shown, CONTROL)]
+    rows = (
+        (title, *(_score(arms[arm]) for arm in shown), *(_lead(arms[WINNER], kind) for kind in over))
+        for title, arms in summaries.items()
+    )
+    return markdown_table(("", *map(titles.__getitem__, shown), *map(leads.__getitem__, over)), rows)
+
+
+def _table(name: str) -> str:
+    if name == "few-shot":
+        found = {study: _summary(study) or {} for study in STUDIES if study.endswith("-shot")}
+        rows = {
+            f"{task_title(task)}, {n}": arms
+            for n, tasks in found.items()
+            for task, arms in tasks.items()
+            if task != MEAN
+        }
+        return _winner(rows) if rows else "Not run."
+    if (summary := _summary(name)) is None:
+        return "Not run."
+    if name == "frozen":
+        return _screening(summary)
+    return _winner({"Mean" if task == MEAN else task_title(task): arms for task, arms in summary.items()})
+
+
+def page() -> str:
+    """The page as it is, with its marked blocks written anew."""
+    return _BLOCK.sub(lambda block: f"{block[1]}\n{_table(block[2])}\n\n{block[3]}", PAGE.read_text(encoding="utf-8"))
+
+
+def write_page() -> None:
+    write_atomically(PAGE, page().encode())

@@ -1,0 +1,70 @@
+"""The studies of the span head, in benchmarks/ideas."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from benchmarks.ideas import studies, summary, tables
+from benchmarks.ideas.candidates import CandidateHead
+from benchmarks.reproduction import experiments
+from lasa_hf import LaSAConfig
+from lasa_hf.core.heads_lasa import SequenceHead
+from lasa_hf.workflows.comparing.runs import Runner
+from tests.workflows import samples
+
+
+def test_the_tables_are_those_of_the_saved_results():
+    assert tables.PAGE.read_text(encoding="utf-8") == tables.page()
+
+
+@pytest.mark.parametrize(("ideas", "head_type"), [((), "cnn-cnn"), (("aligned-directly",), "cnn-aligned")])
+def test_the_screened_heads_are_the_packages(ideas, head_type):
+    config = LaSAConfig(text_config={"model_type": "bert", "hidden_size": 12}, head_type=head_type)
+    candidate, head = CandidateHead(config, ideas).eval(), SequenceHead(config).eval()
+    weights = {name.replace("output", "sequence_output"): weight for name, weight in candidate.state_dict().items()}
+    if ideas:
+        name = "across_spans.projection.weight"
+        weights[name] = torch.cat([weights[name], weights.pop("comparison.weight")], dim=1)
+        del weights["comparison.bias"]
+    head.load_state_dict(weights)
+    hidden, span_ids = torch.randn(2, 8, 12), torch.tensor([[0, 1, 1, 2, 0, 3, 4, 0], [0, 1, 0, 2, 2, 0, 0, 0]])
+    assert_close(candidate(hidden, span_ids)[0], head(hidden, span_ids, None, False)[0])
+
+
+def test_a_lead_on_the_mean_is_the_mean_of_the_leads_and_surer():
+    generator = np.random.default_rng(0)
+    tasks = {
+        task: {"plain": np.zeros((3, 501)), "other": np.tile([lead, *generator.normal(lead, 0.01, 500)], (3, 1))}
+        for task, lead in enumerate([0.0, 0.01, 0.02, 0.05])
+    }
+    mean, low, high = summary.summarise(tasks)["mean"]["other"]["leads"]["plain"]
+    assert mean == pytest.approx(0.02)
+    assert (high - low) / 2 == pytest.approx(1.96 * 0.01 / 2, rel=0.1)
+
+
+def test_the_confirmation_takes_the_reproductions_plain_runs(encoder_folder, tmp_path, monkeypatch):
+    (tmp_path / "glue/rte").mkdir(parents=True)
+    for seed, split in enumerate(("train", "validation")):
+        rows = ({"text": row["review"], "label": row["verdict"]} for row in samples.rows("classes", 20, seed))
+        (tmp_path / f"glue/rte/{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setenv("LASA_DATA_DIR", str(tmp_path))
+    for module in (studies, experiments):
+        monkeypatch.setattr(module, "RESULTS", tmp_path / "results")
+    brief = {"seeds": 2, "max_steps": 1, "max_length": 40}
+    reproduced = experiments.EXPERIMENTS["bert-rte"]
+    report = dataclasses.replace(reproduced, model=encoder_folder(), recipe=reproduced.recipe | brief).run()
+    assert report["runs"][-1]["settings"]["head_type"] == "cnn-cnn"
+
+    run, started = Runner.run, []
+    monkeypatch.setattr(Runner, "run", lambda self, arm, seed: started.append(arm.name) or run(self, arm, seed))
+    study = dataclasses.replace(studies.STUDIES["bert"], model=encoder_folder(), recipe=brief, tasks=("rte",))
+    study.run("rte")
+    summary.save_summary(study)
+    assert started == ["cnn-aligned", "cnn-aligned-unsegmented"] * 2
+    saved = json.loads(summary.summary_file(study).read_text())
+    assert saved["mean"]["plain"]["score"] == report["arms"][0]["mean"]
+    assert list(saved["rte"]["cnn-aligned"]["leads"]) == ["plain", "control"]
