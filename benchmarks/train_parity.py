@@ -20,7 +20,6 @@ from typing import Any
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 EXAMPLES = Path(__file__).parent.parent / "examples"
-HEAD = "--head-type=cnn-cnn"
 LASA = [sys.executable, "-m", "lasa_cli"]
 SETTINGS = {
     "num_train_epochs": 1,
@@ -54,13 +53,13 @@ def compare_scores(task: str, data: Path, model: Path, seed: int) -> dict[str, A
     _, (script, *script_options), metrics = TASKS[task]
     base, scripted = model.with_name("base"), model.with_name(f"{model.name}-script")
     if not base.exists():
-        run(*LASA, "init", ENCODER, base, HEAD)
+        run(*LASA, "init", ENCODER, base)
     settings = [f"{name}={value}" for name, value in (SETTINGS | {"seed": seed}).items()]
     script_options += ["--model", str(base), "--data_dir", str(data), f"--max_length={MAX_LENGTH}"]
     script_options += [f"--{setting}" for setting in settings]
     run(sys.executable, EXAMPLES / script, *script_options, "--output_dir", scripted, "--save_strategy=no")
     expected = json.loads((scripted / "eval_results.json").read_bytes())
-    options = [HEAD, f"--max-length={MAX_LENGTH}", *(f"--set={setting}" for setting in settings)]
+    options = [f"--max-length={MAX_LENGTH}", *(f"--set={setting}" for setting in settings)]
     found = json.loads(run(*LASA, "train", data, "--model", ENCODER, "--output", model, *options))["metrics"]
     return {
         ours: {"script": round(100 * expected[f"eval_{theirs}"], 2), "lasa train": round(100 * found[ours], 2)}

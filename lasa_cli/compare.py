@@ -17,7 +17,7 @@ _EXAMPLES = """examples:
   lasa compare tickets.csv --model google-bert/bert-base-uncased --arms plain lasa random small:dictionary_size=20000
 
 arms:
-  plain, lasa, no-segmentation, random, nltk, no-first-token, a head type such as cnn-cnn (the paper's),
+  plain, lasa, no-segmentation, random, nltk, cnn-aligned, cnn-max, attention-max, attention-attention, no-first-token,
   or NAME:SETTING=VALUE,... with model, plain, dictionary, dictionary_size, segmenter, head_type, use_first_token,
   max_spans and max_span_length"""
 

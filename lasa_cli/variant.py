@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 _SEGMENTERS = ("dictionary", "random", "nltk", "none")
-_HEADS = ("cnn-aligned", "cnn-cnn", "cnn-max", "attention-max", "attention-attention")
+_HEADS = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
 _SETTINGS = ("segmenter", "head_type", "use_first_token", "max_spans", "max_span_length", "dictionary_size")
 
 

@@ -17,8 +17,8 @@ from tests import tiny
 FIXTURES = Path(__file__).with_name("fixtures")
 # Each architecture's class, and the settings of its config and of its tokenizer.
 CHECKPOINTS = {
-    "bert": (LaSAForSequenceClassification, {"head_type": "cnn-cnn"}, {}),
-    "roberta": (LaSAForTokenClassification, {"head_type": "cnn-cnn"}, {}),
+    "bert": (LaSAForSequenceClassification, {}, {}),
+    "roberta": (LaSAForTokenClassification, {}, {}),
     "electra": (LaSAForSequenceClassification, {"head_type": "cnn-aligned"}, {}),
     "distilbert": (
         LaSAForSequenceClassification,

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lasa_hf.core.configuration_lasa import PAPER_HEAD
 from lasa_hf.core.files_lasa import write_atomically
 from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
 from lasa_hf.workflows.variants import Variant
 
 from ..reproduction.experiments import BERT, FINE_TUNING, METRICS, MINILM, RESULTS
-from .candidates import Candidate
+from .candidates import Candidate, WithoutDropout
 
 TASKS = ("cola", "rte", "mrpc", "stsb")
-PLAIN, PAPER, WINNER = "plain", "paper", "cnn-aligned"
+PLAIN, PAPER, ALIGNED = "plain", "paper", "cnn-aligned"
 # Ends the name of an arm's control.
 UNSEGMENTED = "-unsegmented"
+STEADY = "-no-dropout"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Study:
         return METRICS.get(task, "accuracy")
 
     def run(self, task: str) -> None:
-        # On single texts, the winner is the paper's head.
+        # On single texts, the aligned head is the paper's head.
         arms = [arm for arm in self.arms if task != "cola" or arm != _PAPER_ARM]
         recipe = FINE_TUNING | self.recipe
         compare(self.data(task), self.model, self.folder(task), arms=arms, metric=self.metric(task), **recipe)
@@ -72,7 +72,7 @@ def _source(task: str) -> Path:
 
 def _with_control(name: str, *ideas: str) -> list[Candidate]:
     return [
-        Candidate(name + ending, MINILM, variant=Variant(segmenter, PAPER_HEAD), ideas=ideas)
+        Candidate(name + ending, MINILM, variant=Variant(segmenter), ideas=ideas)
         for ending, segmenter in (("", None), (UNSEGMENTED, "none"))
     ]
 
@@ -85,17 +85,22 @@ _SCREENED = [
     *_with_control("combined", "aligned-directly", "token-path", "normalised", "mean"),
     _with_control("content-phrases", "content-phrases")[0],  # Without segmentation it is the paper's head.
 ]
-_PAPER_ARM = {"name": PAPER, "head_type": PAPER_HEAD}
-_WINNER_ARMS = [WINNER, {"name": WINNER + UNSEGMENTED, "head_type": WINNER, "segmenter": "none"}]
+_PAPER_ARM = {"name": PAPER, "head_type": "cnn-cnn"}
+_ALIGNED_ARMS = [ALIGNED, {"name": ALIGNED + UNSEGMENTED, "head_type": ALIGNED, "segmenter": "none"}]
 _FROZEN = {"freeze_encoder": True, "num_train_epochs": 2, "learning_rate": 1e-3}
-_FEW_SHOT = {"num_train_epochs": 10, "learning_rate": 1e-4, "batch_size": 16}
+_DROPOUT_ARMS = [
+    PLAIN,
+    ALIGNED,
+    WithoutDropout(PLAIN + STEADY, MINILM, plain=True),
+    WithoutDropout(ALIGNED + STEADY, MINILM, variant=Variant(head_type=ALIGNED)),
+]
 
 STUDIES = {
     study.name: study
     for study in (
         Study("frozen", ("cola", "mrpc", "stsb"), _SCREENED, _FROZEN),
-        Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_WINNER_ARMS], {"learning_rate": 1e-4}),
-        *(Study(f"{n}-shot", ("mrpc", "stsb"), [PLAIN, *_WINNER_ARMS], _FEW_SHOT | {"shots": n}) for n in (16, 64)),
-        Confirmation("bert", TASKS, [PLAIN, *_WINNER_ARMS], {}, BERT),
+        Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_ALIGNED_ARMS], {"learning_rate": 1e-4}),
+        Study("dropout", ("stsb",), _DROPOUT_ARMS, {"num_train_epochs": 1, "learning_rate": 1e-4}),
+        Confirmation("bert", TASKS, [PLAIN, *_ALIGNED_ARMS], {}, BERT),
     )
 }

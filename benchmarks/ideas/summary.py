@@ -11,7 +11,7 @@ from lasa_hf.core.files_lasa import write_atomically
 from lasa_hf.workflows.comparing.scoring import row_sums
 from lasa_hf.workflows.comparing.statistics import paired_interval, resampled_scores
 
-from .studies import PAPER, PLAIN, UNSEGMENTED, WINNER, Study
+from .studies import ALIGNED, PAPER, PLAIN, STEADY, UNSEGMENTED, Study
 
 MEAN = "mean"
 CONTROL = "control"
@@ -30,14 +30,15 @@ def _resampled(study: Study, task: str, report: dict[str, Any]) -> Scores:
     files = (study.folder(task) / "runs" / f"{name}.seed-{seed}.json" for name in names for seed in report["seeds"])
     runs = [row_sums(data._schema, report["metric"], true, json.loads(f.read_bytes())["predictions"]) for f in files]
     scores = dict(zip(names, np.split(resampled_scores(runs), len(names)), strict=True))
-    if PAPER not in scores and WINNER in scores and task == "cola":
-        scores[PAPER] = scores[WINNER]
+    if PAPER not in scores and ALIGNED in scores and task == "cola":
+        scores[PAPER] = scores[ALIGNED]
     return scores
 
 
 def _figures(scores: Scores, arm: str) -> dict[str, Any]:
     control = arm + UNSEGMENTED if arm + UNSEGMENTED in scores else PAPER + UNSEGMENTED
-    others = {PLAIN: PLAIN, PAPER: PAPER} | ({} if arm == PLAIN or arm.endswith(UNSEGMENTED) else {CONTROL: control})
+    plain = PLAIN + STEADY if arm == ALIGNED + STEADY else PLAIN
+    others = {PLAIN: plain, PAPER: PAPER} | ({} if arm == PLAIN or arm.endswith(UNSEGMENTED) else {CONTROL: control})
     leads = {kind: scores[arm] - scores[other] for kind, other in others.items() if other in scores and other != arm}
     return {
         "score": float(scores[arm][:, 0].mean()),

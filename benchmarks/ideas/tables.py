@@ -2,13 +2,14 @@
 
 import json
 import re
+from statistics import fmean
 from typing import Any
 
 from lasa_hf.core.files_lasa import write_atomically
 
 from ..reproduction.page import PAGE as REPRODUCTION_PAGE
 from ..reproduction.page import markdown_table, task_title
-from .studies import PAPER, PLAIN, STUDIES, UNSEGMENTED, WINNER
+from .studies import ALIGNED, PAPER, PLAIN, STUDIES, UNSEGMENTED
 from .summary import CONTROL, MEAN, summary_file
 
 PAGE = REPRODUCTION_PAGE.with_name("results.md")
@@ -56,34 +57,41 @@ def _screening(summary: dict[str, Any]) -> str:
     return markdown_table((*header, "Less the paper's", "Less its control"), rows)
 
 
-def _winner(summaries: dict[str, dict[str, Any]]) -> str:
+def _survivor(summaries: dict[str, dict[str, Any]]) -> str:
     """A row for each title, from the figures of its arms."""
-    titles = {PLAIN: "Plain", PAPER: "`cnn-cnn`", WINNER: f"`{WINNER}`", WINNER + UNSEGMENTED: "Its control"}
+    titles = {PLAIN: "Plain", PAPER: "`cnn-cnn`", ALIGNED: f"`{ALIGNED}`", ALIGNED + UNSEGMENTED: "Its control"}
     shown = [arm for arm in titles if all(arm in arms for arms in summaries.values())]
-    leads = {PLAIN: f"`{WINNER}` less plain", PAPER: "Less `cnn-cnn`", CONTROL: "Less its control"}
+    leads = {PLAIN: f"`{ALIGNED}` less plain", PAPER: "Less `cnn-cnn`", CONTROL: "Less its control"}
     over = [kind for kind in leads if kind in (*shown, CONTROL)]
     rows = (
-        (title, *(_score(arms[arm]) for arm in shown), *(_lead(arms[WINNER], kind) for kind in over))
+        (title, *(_score(arms[arm]) for arm in shown), *(_lead(arms[ALIGNED], kind) for kind in over))
         for title, arms in summaries.items()
     )
     return markdown_table(("", *map(titles.__getitem__, shown), *map(leads.__getitem__, over)), rows)
 
 
+def _dropout(arms: dict[str, Any]) -> str:
+    runs = (STUDIES["dropout"].report("stsb") or {})["runs"]
+    rows = (
+        (
+            f"`{arm}`",
+            _score(figures),
+            _lead(figures, PLAIN),
+            f"{fmean(run['metrics']['rmse'] for run in runs if run['arm'] == arm):.2f}",
+        )
+        for arm, figures in arms.items()
+    )
+    return markdown_table(("Arm", "Pearson", "Less plain", "RMSE"), rows)
+
+
 def _table(name: str) -> str:
-    if name == "few-shot":
-        found = {study: _summary(study) or {} for study in STUDIES if study.endswith("-shot")}
-        rows = {
-            f"{task_title(task)}, {n}": arms
-            for n, tasks in found.items()
-            for task, arms in tasks.items()
-            if task != MEAN
-        }
-        return _winner(rows) if rows else "Not run."
     if (summary := _summary(name)) is None:
         return "Not run."
     if name == "frozen":
         return _screening(summary)
-    return _winner({"Mean" if task == MEAN else task_title(task): arms for task, arms in summary.items()})
+    if name == "dropout":
+        return _dropout(summary["stsb"])
+    return _survivor({"Mean" if task == MEAN else task_title(task): arms for task, arms in summary.items()})
 
 
 def page() -> str:

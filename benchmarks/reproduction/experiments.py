@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lasa_hf.core.configuration_lasa import HEAD_TYPES, PAPER_HEAD
 from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
 
@@ -31,12 +30,6 @@ METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "en
 _OUTSIDE_GLUE = {"snli": "stanfordnlp/snli", "conll2003": "eriktks/conll2003"}
 FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
 _FROZEN = FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
-
-
-def _with_the_papers_head(arm: Any) -> Any:
-    if isinstance(arm, AuthorsReleaseArm) or arm in ("plain", *HEAD_TYPES):
-        return arm
-    return ({"name": arm} if isinstance(arm, str) else arm) | {"head_type": PAPER_HEAD}
 
 
 @dataclass(frozen=True)
@@ -66,8 +59,7 @@ class Experiment:
     def run(self, seeds: int | None = None) -> dict[str, Any]:
         metric = METRICS.get(self.task, "accuracy")
         recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
-        arms = map(_with_the_papers_head, self.arms)
-        return compare(self._data(), self.model, RESULTS / self.name, arms=arms, metric=metric, **recipe)
+        return compare(self._data(), self.model, RESULTS / self.name, arms=self.arms, metric=metric, **recipe)
 
     def report(self) -> dict[str, Any] | None:
         file = RESULTS / self.name / "comparison.json"

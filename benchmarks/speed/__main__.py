@@ -10,8 +10,6 @@ import platform
 import torch
 import transformers
 
-from lasa_hf.core.configuration_lasa import DEFAULT_HEAD, HEAD_TYPES
-
 from . import builder, masking, model, tokenizer
 
 PARTS = {
@@ -29,7 +27,6 @@ PARTS = {
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 parser.add_argument("--encoder", default="google-bert/bert-base-uncased")
-parser.add_argument("--head-type", choices=HEAD_TYPES, default=DEFAULT_HEAD)
 parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
 parser.add_argument("--precision", choices=["bf16", "fp32"], default="bf16", help="fp32 for a CPU without bf16")
 parser.add_argument("--rounds", type=int, default=5)

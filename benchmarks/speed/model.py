@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from lasa_hf import LaSAForSequenceClassification, LaSATokenizer
-from lasa_hf.core.configuration_lasa import DEFAULT_HEAD, PAPER_HEAD
 
 from .timing import in_fresh_process, interleave, read_glue, report
 
@@ -27,11 +26,11 @@ Batch = dict[str, Tensor]
 class Learner:
     """A classifier with its tokenizer, and the Trainer's default step."""
 
-    def __init__(self, kind: str, args: argparse.Namespace):
+    def __init__(self, kind: str, args: argparse.Namespace, **head: str):
         torch.manual_seed(0)
         if kind == "LaSA":
             self.tokenizer = LaSATokenizer.from_encoder_pretrained(args.encoder)
-            self.model = LaSAForSequenceClassification.from_encoder_pretrained(args.encoder, head_type=args.head_type)
+            self.model = LaSAForSequenceClassification.from_encoder_pretrained(args.encoder, **head)
         else:
             self.tokenizer = AutoTokenizer.from_pretrained(args.encoder)
             self.model = AutoModelForSequenceClassification.from_pretrained(args.encoder)
@@ -138,13 +137,9 @@ def unpadded(args: argparse.Namespace) -> None:
 
 
 def heads(args: argparse.Namespace) -> None:
-    learners = {
-        head: Learner("LaSA", argparse.Namespace(**vars(args) | {"head_type": head}))
-        for head in (PAPER_HEAD, DEFAULT_HEAD)
-    }
-    for task in TASKS:
-        arms = {head: _arm(each.step, each.batches(task)) for head, each in learners.items()}
-        report(f"Training step by head, {task}", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
+    learners = {head: Learner("LaSA", args, head_type=head) for head in ("cnn-cnn", "cnn-aligned")}
+    arms = {head: _arm(each.step, each.batches("mrpc")) for head, each in learners.items()}
+    report("Training step by head, mrpc", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
 
 
 def inference(args: argparse.Namespace) -> None:

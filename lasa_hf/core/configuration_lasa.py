@@ -12,8 +12,7 @@ from .encoders_lasa import check_encoder
 from .files_lasa import StrPath
 
 # The pooling within spans, and that across them.
-DEFAULT_HEAD, PAPER_HEAD = "cnn-aligned", "cnn-cnn"
-HEAD_TYPES = (DEFAULT_HEAD, PAPER_HEAD, "cnn-max", "attention-max", "attention-attention")
+HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
 
 
 def _from_encoder(name: str) -> property:
@@ -29,8 +28,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     Args:
         text_config: The encoder's config, or its `to_dict()`. BERT-base if left out.
         head_type: The pooling within spans and across them. `"cnn-cnn"` is the paper's head, and `"cnn-aligned"` also
-            compares the two texts of a pair. The others are `"cnn-max"`, `"attention-max"` and
-            `"attention-attention"`. A tagger has the first level alone.
+            compares the two texts of a pair, which suits a frozen encoder. The others are `"cnn-max"`,
+            `"attention-max"` and `"attention-attention"`. A tagger has the first level alone.
         use_first_token: Whether a sequence's logits read the first token's vector beside the pooled spans.
         kernel_size: The width of both convolutions. Odd, because windows are centred.
         classifier_dropout: Dropout after each level of the head.
@@ -43,7 +42,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     keys_to_ignore_at_inference = ["span_vectors"]
 
     text_config: Any = None
-    head_type: str = DEFAULT_HEAD
+    head_type: str = "cnn-cnn"
     use_first_token: bool = True
     kernel_size: int = 3
     classifier_dropout: float = 0.1

@@ -51,16 +51,11 @@ class SequenceHead(nn.Module):
         rows = torch.arange(batch_size, device=hidden.device)
         filled = torch.arange(slots, device=hidden.device) < span_ids.amax(dim=1, keepdim=True)
         spans, kept = Groups.select(span_vectors, torch.where(filled, rows.unsqueeze(1), -1).flatten())
-        spans = Groups(self.dropout(spans.vectors), spans.number)
-        compared = None
+        compared = []
         if self._aligns_pairs:
-            compared = compare_spans(pieces, span_ids, in_second_text(span_ids, input_ids, mask), slots)
-        if compared is None:
-            sentence = self.across_spans(spans, batch_size)
-        else:
-            sentence = self.across_spans(
-                spans, batch_size, compared if kept is None else compared.index_select(0, kept)
-            )
+            by_slot = compare_spans(pieces, span_ids, in_second_text(span_ids, input_ids, mask), slots)
+            compared = [(by_slot if kept is None else by_slot.index_select(0, kept)).to(span_vectors.dtype)]
+        sentence = self.across_spans(Groups(self.dropout(spans.vectors), spans.number), batch_size, *compared)
 
         features = [self.dropout(sentence).to(hidden.dtype)]
         if self._uses_first_token:

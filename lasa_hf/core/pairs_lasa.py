@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from .pooling_lasa import Groups
-from .tracing_lasa import needs_static_shapes
 
 # Multiplies the cosines before their softmax. Saved heads rely on its value.
 _SHARPNESS = 16
@@ -24,13 +23,11 @@ def in_second_text(span_ids: Tensor, input_ids: Tensor | None, mask: Tensor | No
     return (separates.cumsum(dim=1) > 0) & (span_ids > 0)
 
 
-def compare_spans(pieces: Groups, span_ids: Tensor, second: Tensor, slots: int) -> Tensor | None:
+def compare_spans(pieces: Groups, span_ids: Tensor, second: Tensor, slots: int) -> Tensor:
     """`[|m - m̂| ; m ⊙ m̂]` in each row's `slots`, where `m̂` mixes the other text's spans that are most like `m`.
 
-    It is zero in a row with one text, and `None` stands for a batch of such rows.
+    It is zero in a row with one text.
     """
-    if not needs_static_shapes() and not second.any():
-        return None
     batch_size, width = span_ids.shape[0], pieces.vectors.shape[1]
     # Summed in full precision, where a long span cannot overflow.
     exact = pieces.vectors.to(torch.promote_types(pieces.vectors.dtype, torch.float32))

@@ -4,7 +4,7 @@ All run on a flat list of vectors with a group number each, never on a spans × 
 with an entry in `POOLINGS`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -55,13 +55,12 @@ class Pooling(nn.Module):
 class ConvolutionPooling(Pooling):
     """The maximum of ReLU of one window centred on each vector, with zeros outside that vector's group."""
 
+    extra_inputs = 0
+
     def __init__(self, width: int, kernel_size: int):
         super().__init__(width, kernel_size)
         self.kernel_size = kernel_size
-        self.projection = self._projection(width)
-
-    def _projection(self, width: int) -> nn.Linear:
-        return nn.Linear(self.kernel_size * width, width)
+        self.projection = nn.Linear((kernel_size + self.extra_inputs) * width, width)
 
     def forward(self, groups: Groups, group_count: int) -> Tensor:
         return Groups(self.context(groups, group_count), groups.number).reduce(group_count, "amax")[1:]
@@ -80,29 +79,14 @@ class ConvolutionPooling(Pooling):
         ]
 
 
-class _ZeroFilledLinear(nn.Linear):
-    """Takes an input, or saved weights, that stop short of its width as if zeros followed."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return nn.functional.linear(input, self.weight[:, : input.shape[-1]], self.bias)
-
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
-        # A state dict or a PEFT adapter of the paper's head comes without a config that says so.
-        saved = state_dict.get(f"{prefix}weight")
-        if saved is not None and saved.shape == (self.out_features, self.in_features - 2 * self.out_features):
-            state_dict[f"{prefix}weight"] = nn.functional.pad(saved, (0, 2 * self.out_features))
-        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
-
-
 class AlignedPooling(ConvolutionPooling):
     """A convolution across spans that also reads how the span at its centre compares with the other text."""
 
-    def _projection(self, width: int) -> nn.Linear:
-        return _ZeroFilledLinear((self.kernel_size + 2) * width, width)
+    extra_inputs = 2
 
-    def forward(self, groups: Groups, group_count: int, compared: Tensor | None = None) -> Tensor:
-        inputs = self._windows(groups) + ([] if compared is None else [compared.to(groups.vectors.dtype)])
-        return Groups(self.projection(torch.cat(inputs, dim=1)).relu(), groups.number).reduce(group_count, "amax")[1:]
+    def forward(self, groups: Groups, group_count: int, *compared: Tensor) -> Tensor:
+        inputs = torch.cat([*self._windows(groups), *compared], dim=1)
+        return Groups(self.projection(inputs).relu(), groups.number).reduce(group_count, "amax")[1:]
 
 
 class MaxPooling(Pooling):

@@ -10,7 +10,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 from transformers import TrainingArguments
 
-from ..core.configuration_lasa import DEFAULT_HEAD, PAPER_HEAD
 from ..core.files_lasa import StrPath, write_atomically
 from .hub import Upload, prepare_upload
 from .new_folder import LAST_FILE, move_files
@@ -52,11 +51,6 @@ class RunFolder:
         if not resume and self.last_checkpoint():
             raise FileExistsError(f"{self.path} holds an unfinished run. Continue it with --resume, or delete it.")
 
-    def default_head(self) -> str:
-        """The default of the release that began this run. One that recorded none had the paper's head."""
-        began = self._recipe_file.exists() and self.last_checkpoint()
-        return json.loads(self._recipe_file.read_bytes()).get("default_head", PAPER_HEAD) if began else DEFAULT_HEAD
-
     def last_checkpoint(self) -> Path | None:
         """The newest whole one. The Trainer writes its state last, so a kill leaves that absent or cut off."""
         steps = {}
@@ -96,15 +90,14 @@ class RunFolder:
         """Keep other runs out, and refuse to continue one that had another recipe."""
         self.work.mkdir(parents=True, exist_ok=True)
         with exclusive(self.work / "lock", f"Another run is training in {self.path}."):
-            head = {"default_head": self.default_head()}
             if self.last_checkpoint() and (
-                changed := changed_settings(json.loads(self._recipe_file.read_bytes()) | head, recipe | head)
+                changed := changed_settings(json.loads(self._recipe_file.read_bytes()), recipe)
             ):
                 raise ValueError(
                     f"The run in {self.path} began with other settings: {changed}. Resume it with the same ones, or "
                     "name another --output."
                 )
-            write_atomically(self._recipe_file, json.dumps(recipe | head, default=str).encode())
+            write_atomically(self._recipe_file, json.dumps(recipe, default=str).encode())
             shutil.rmtree(self.staging, ignore_errors=True)
             yield
 

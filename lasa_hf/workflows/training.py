@@ -29,13 +29,13 @@ from .encoding import encode_examples
 from .evaluation import predicted_labels, trainer_metrics
 from .hub import HUB_ARGUMENTS
 from .model_card import model_card
-from .models import is_hub_name, length_limit, load_config, load_for_training, public_name, rescale_output, save_merged
+from .models import is_hub_name, length_limit, load_for_training, public_name, rescale_output, save_merged
 from .predictor import Predictor
 from .progress import logger, quiet_trainer
 from .recipe import LORA_LEARNING_RATE, check_arguments, check_batch_size, choose_max_length, training_arguments
 from .run_folder import RunFolder
 from .stand_ins import StateCache, frozen_arguments, frozen_encoder
-from .variants import Variant, unnamed_head
+from .variants import Variant
 
 
 def train(
@@ -103,8 +103,8 @@ def train(
         chosen.check_for_tagging()
 
     scale = target_scale(data)
-    with_head = chosen.with_head(unnamed_head(load_config(model), folder.default_head()))
-    network, tokenizer = load_for_training(model, data._schema, dictionary, scale, with_head)
+    network, tokenizer = load_for_training(model, data._schema, dictionary, scale, chosen)
+    _advise_on_head(network.config.head_type, len(data._schema.texts) == 2, freeze_encoder)
     tokenizer.model_max_length = choose_max_length(max_length, length_limit(network))
     encoded, facts = _prepare_examples(data, tokenizer, extend_dictionary, scale)
     args, recipe = training_arguments(folder.work, len(encoded), network.config.hidden_size, batch_size, arguments)
@@ -139,7 +139,7 @@ def train(
             scale = 0.0, 1.0  # It is in the saved weights now.
 
         report = _score_saved(folder.staging, data, args, scale, show_progress)
-        report |= {"settings": settings | {"head_type": with_head.head_type}, "training": facts}
+        report |= {"settings": settings, "training": facts}
         location = upload.repo if upload else os.fspath(output)
         card = model_card(data, report, tokenizer.dictionary, location, is_hub_name(model))
         folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
@@ -160,6 +160,13 @@ def _check_best_metric(data: LabelledData, name: str | None) -> None:
         known = ["loss", *metric_names(data)]
         if str(name).removeprefix("eval_") not in known:
             raise ValueError(f"`metric_for_best_model` has to be one of {', '.join(known)}, not {name!r}.")
+
+
+def _advise_on_head(head_type: str, on_pairs: bool, frozen: bool) -> None:
+    if on_pairs and frozen and head_type == "cnn-cnn":
+        logger.info("For pairs on a frozen encoder, try --head-type cnn-aligned, which compares the two texts.")
+    elif on_pairs and not frozen and head_type == "cnn-aligned":
+        warn("The head cnn-aligned suits --freeze-encoder. On an encoder that trains, it can rate pairs as too alike.")
 
 
 def target_scale(data: LabelledData) -> tuple[float, float]:

@@ -1,10 +1,8 @@
 """The method's variants, as settings that are saved with a checkpoint."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
-
-from transformers import PreTrainedConfig
 
 from ..core.configuration_lasa import LaSAConfig
 from ..core.tokenization_lasa import LaSATokenizer
@@ -12,11 +10,6 @@ from ..data.table import listed_quoted, warn
 
 _OF_THE_HEAD = ("head_type", "use_first_token")
 _OF_THE_TOKENIZER = ("segmenter", "max_spans", "max_span_length")
-
-
-def unnamed_head(config: PreTrainedConfig, default: str) -> str:
-    """The head that a model gets when no variant names one."""
-    return config.head_type if isinstance(config, LaSAConfig) else default
 
 
 @dataclass(frozen=True)
@@ -49,17 +42,14 @@ class Variant:
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
 
-    def with_head(self, unnamed: str) -> Self:
-        return replace(self, head_type=self.head_type or unnamed)
-
     def head_settings(self) -> dict[str, Any]:
         return self._given(_OF_THE_HEAD)
 
     def check_for_tagging(self) -> None:
-        if self.use_first_token is False or self.head_type in ("cnn-max", "attention-attention"):
+        if self.use_first_token is False or self.head_type in ("cnn-aligned", "cnn-max", "attention-attention"):
             raise ValueError(
                 "A tagger pools nothing across spans, so it has no `use_first_token`, and its `head_type` is "
-                '"cnn-aligned", "cnn-cnn" or "attention-max".'
+                '"cnn-cnn" or "attention-max".'
             )
 
     def apply_to(self, tokenizer: LaSATokenizer) -> LaSATokenizer:

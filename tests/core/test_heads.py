@@ -59,7 +59,7 @@ def assert_same_with_gradients(found, expected, inputs):
 @given(batches, kernel_sizes)
 @settings(max_examples=60)
 def test_sequence_head(rows, kernel_size):
-    head = make_head(SequenceHead, kernel_size, head_type="cnn-cnn")
+    head = make_head(SequenceHead, kernel_size)
     hidden, span_ids = make_batch(rows)
     logits, span_vectors = head(hidden, span_ids, None, True)
 

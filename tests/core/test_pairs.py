@@ -4,12 +4,10 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn.functional import layer_norm
 from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from lasa_hf import LaSAForSequenceClassification
 from lasa_hf.core.heads_lasa import SequenceHead
 from lasa_hf.core.pairs_lasa import in_second_text
 from tests import tiny
@@ -96,28 +94,3 @@ def test_half_precision(base_folder, dtype):
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
     for found in (logits, model.to(dtype)(**batch).logits):
         assert_close(found.float(), expected, atol=0.02, rtol=0)
-
-
-def test_single_texts_cost_what_they_cost_the_papers_head():
-    head, widths = make_head(SequenceHead, 3, head_type="cnn-aligned"), []
-    head.across_spans.projection.register_forward_pre_hook(lambda _, inputs: widths.append(inputs[0].shape[1]))
-    for rows in ([[2, 1, 0]], [[2, 0, 1, 0]]):
-        head(*make_batch(rows), None, False)
-    assert widths == [3 * WIDTH, 5 * WIDTH]
-
-
-def test_a_state_dict_or_an_adapter_of_the_papers_head_predicts_the_same_in_the_default_one(
-    encoder_folder, base_folder, tmp_path
-):
-    def load(**settings):
-        return LaSAForSequenceClassification.from_encoder_pretrained(encoder_folder(), **settings)
-
-    batch = AutoTokenizer.from_pretrained(base_folder())(FIRSTS, SECONDS, padding=True, return_tensors="pt")
-    paper, default = load(head_type="cnn-cnn"), load()
-    assert default.config.head_type == "cnn-aligned"
-    default.load_state_dict(paper.state_dict())
-    assert_close(default(**batch).logits, paper(**batch).logits)
-
-    adapted = get_peft_model(paper, LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)).eval()
-    adapted.save_pretrained(tmp_path, save_embedding_layers=False)
-    assert_close(PeftModel.from_pretrained(load(), tmp_path)(**batch).logits, adapted(**batch).logits)

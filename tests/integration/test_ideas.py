@@ -57,7 +57,6 @@ def test_the_confirmation_takes_the_reproductions_plain_runs(encoder_folder, tmp
     brief = {"seeds": 2, "max_steps": 1, "max_length": 40}
     reproduced = experiments.EXPERIMENTS["bert-rte"]
     report = dataclasses.replace(reproduced, model=encoder_folder(), recipe=reproduced.recipe | brief).run()
-    assert report["runs"][-1]["settings"]["head_type"] == "cnn-cnn"
 
     run, started = Runner.run, []
     monkeypatch.setattr(Runner, "run", lambda self, arm, seed: started.append(arm.name) or run(self, arm, seed))

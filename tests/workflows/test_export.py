@@ -52,8 +52,7 @@ def test_onnxruntime_alone_gives_torchs_logits_at_any_shape(exported, task):
         name: ["batch", "length"] for name in ("input_ids", "token_type_ids", "attention_mask", "span_ids")
     }
     assert tokenizer.segment("in New York") == ["in", "New York"]
-    pairs = list(zip(tiny.TEXTS, ["", *tiny.TEXTS[:3]], strict=True))
-    for texts, side in (([""], "right"), (tiny.TEXTS[:1], "right"), (pairs * 2, "right"), (pairs, "left")):
+    for texts, side in (([""], "right"), (tiny.TEXTS[:1], "right"), (tiny.TEXTS * 2, "right"), (tiny.TEXTS, "left")):
         batch = tokenizer(texts, padding=True, padding_side=side, truncation=True, return_tensors="pt")
         (logits,) = session.run(None, {name: tensor.numpy() for name, tensor in batch.items()})
         np.testing.assert_allclose(logits, model(**batch).logits.detach(), atol=1e-4, rtol=0)

@@ -4,14 +4,14 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, PreTrainedModel
 
-from ...core.configuration_lasa import DEFAULT_HEAD, HEAD_TYPES, LaSAConfig
+from ...core.configuration_lasa import HEAD_TYPES, LaSAConfig
 from ...core.dictionary_lasa import PhraseDictionary
 from ...core.encoders_lasa import check_encoder
 from ...core.files_lasa import StrPath
@@ -19,7 +19,7 @@ from ...core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ...data.options import TAGGING, Schema
 from ...data.table import listed_quoted, warn
 from ..models import label_settings, load_config, load_for_training, load_weights, public_name, schema_of
-from ..variants import Variant, unnamed_head
+from ..variants import Variant
 
 PLAIN, NO_SEGMENTATION, LASA = "plain", "no-segmentation", "lasa"
 DEFAULT_ARMS = (PLAIN, NO_SEGMENTATION, LASA)
@@ -30,7 +30,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
     NO_SEGMENTATION: {"segmenter": "none"},
     "random": {"segmenter": "random"},
     "nltk": {"segmenter": "nltk"},
-    **{head: {"head_type": head} for head in HEAD_TYPES},
+    **{head: {"head_type": head} for head in HEAD_TYPES[1:]},
     "no-first-token": {"use_first_token": False},
 }
 # It becomes part of a file's name, on systems that ignore case too.
@@ -46,12 +46,10 @@ class Arm:
     plain: bool = False
     variant: Variant = Variant()  # noqa: RUF009 (it is frozen)
     dictionary: PhraseDictionary | None = None
-    unnamed_head: str = DEFAULT_HEAD
 
     def settings(self) -> dict[str, Any]:
         """What sets this arm's runs apart from another's."""
-        variant = self.variant if self.plain else self.variant.with_head(self.unnamed_head)
-        settings = {"model": public_name(self.model), "plain": self.plain, **variant.settings()}
+        settings = {"model": public_name(self.model), "plain": self.plain, **self.variant.settings()}
         if os.path.isdir(self.model):  # Folders in different places share names such as "final".
             settings["weights"] = self._weights_checksum
         return settings if self.dictionary is None else settings | {"dictionary": self.dictionary.checksum}
@@ -66,9 +64,7 @@ class Arm:
 
     def load(self, schema: Schema, scale: tuple[float, float]) -> tuple[PreTrainedModel, LaSATokenizer]:
         if not self.plain:
-            return load_for_training(
-                self.model, schema, self.dictionary, scale, self.variant.with_head(self.unnamed_head)
-            )
+            return load_for_training(self.model, schema, self.dictionary, scale, self.variant)
         auto = AutoModelForTokenClassification if schema.task == TAGGING else AutoModelForSequenceClassification
         settings = {"trust_remote_code": False, "ignore_mismatched_sizes": True, **label_settings(schema)}
         model = load_weights(auto.from_pretrained, self.model, **settings)
@@ -85,11 +81,7 @@ def plain_tokenizer(model: StrPath) -> LaSATokenizer:
 
 
 def read_arms(
-    arms: Iterable[str | Mapping[str, Any] | Arm],
-    model: StrPath,
-    dictionary: PhraseDictionary | None,
-    schema: Schema,
-    default_head: str,
+    arms: Iterable[str | Mapping[str, Any] | Arm], model: StrPath, dictionary: PhraseDictionary | None, schema: Schema
 ) -> list[Arm]:
     """Check every arm now, so that none fails after hours of the others."""
     if isinstance(arms, str):
@@ -100,15 +92,15 @@ def read_arms(
         raise ValueError(f"A comparison takes two arms or more, each named once, not {listed_quoted(names)}.")
     for arm in read if schema.task == TAGGING else ():
         arm.variant.check_for_tagging()
-    configs = {name: load_config(name) for name in dict.fromkeys(os.fspath(arm.model) for arm in read)}
-    for name, config in configs.items():
+    for name in dict.fromkeys(os.fspath(arm.model) for arm in read):
+        config = load_config(name)
         if not isinstance(config, LaSAConfig):
             check_encoder(config)
         elif any(arm.plain and os.fspath(arm.model) == name for arm in read):
             raise ValueError(f"{name} is a LaSA checkpoint, and a plain arm needs the plain encoder. Name that.")
         if schema_of(config):
             warn(f"{name} has a trained head, which only the arms of its own kind keep. That favours them.")
-    return [replace(arm, unnamed_head=unnamed_head(configs[os.fspath(arm.model)], default_head)) for arm in read]
+    return read
 
 
 def _read_arm(arm: str | Mapping[str, Any], model: StrPath, dictionary: PhraseDictionary | None) -> Arm:

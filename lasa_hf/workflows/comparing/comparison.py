@@ -75,8 +75,7 @@ def compare(
     known = metric_names(data)
     if (metric := metric or known[0]) not in known:
         raise ValueError(f"--metric has to be one of {', '.join(known)}, not {metric!r}.")
-    dictionary = None if dictionary is None else to_dictionary(dictionary)
-    chosen = read_arms(arms, model, dictionary, data._schema, folder.default_head())
+    chosen = read_arms(arms, model, None if dictionary is None else to_dictionary(dictionary), data._schema)
     numbers = list(range(first_seed, first_seed + seeds))
     recipe = {"shots": shots, "freeze_encoder": freeze_encoder, "max_length": max_length, "batch_size": batch_size}
 

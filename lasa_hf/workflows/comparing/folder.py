@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ...core.checkpoint_lasa import FORMAT_VERSION, check_format_version
-from ...core.configuration_lasa import DEFAULT_HEAD, PAPER_HEAD
 from ...core.files_lasa import StrPath, write_atomically
 from ...data.writing import to_json
 from ..run_folder import changed_settings, exclusive
@@ -28,36 +27,27 @@ class ComparisonFolder:
     def __init__(self, output: StrPath):
         self.path = Path(output)
         self._runs = self.path / "runs"
-        self._recipe_file = self._runs / "recipe.json"
         if self.path.exists() and not self._runs.is_dir() and (self.path.is_file() or any(self.path.iterdir())):
             raise FileExistsError(f"{self.path} is not a comparison's folder. Name a new or empty --output.")
-
-    def _has_runs(self) -> bool:
-        return self._recipe_file.exists() and any(self._runs.glob("*.seed-*.json"))
-
-    def default_head(self) -> str:
-        """The default of the release that began this comparison. One that recorded none had the paper's head."""
-        return _read(self._recipe_file).get("default_head", PAPER_HEAD) if self._has_runs() else DEFAULT_HEAD
 
     @contextmanager
     def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
         """Keep other comparisons out, and refuse to add to runs that had another recipe."""
         self._runs.mkdir(parents=True, exist_ok=True)
         with exclusive(self._runs / "lock", f"Another comparison is running in {self.path}."):
-            head = {"default_head": self.default_head()}
-            if self._has_runs() and (changed := changed_settings(_read(self._recipe_file) | head, recipe | head)):
+            file = self._runs / "recipe.json"
+            has_runs = file.exists() and any(self._runs.glob("*.seed-*.json"))
+            if has_runs and (changed := changed_settings(_read(file), recipe)):
                 raise ValueError(
                     f"The comparison in {self.path} began with other settings: {changed}. Go on with the same ones, "
                     "or name another --output."
                 )
-            self._write(self._recipe_file, recipe | head)
+            self._write(file, recipe)
             yield
 
     def find(self, arm: Arm, seed: int) -> dict[str, Any] | None:
         file = self._file(arm.name, seed)
         run = _read(file) if file.exists() else None
-        if run and not arm.plain:
-            run.setdefault("settings", {}).setdefault("head_type", arm.unnamed_head)
         if run and (changed := changed_settings(run.get("settings", {}), arm.settings())):
             raise ValueError(f"{file} is a run of {arm.name!r} with other settings: {changed}. Name another --output.")
         return run
