@@ -2,8 +2,10 @@
 PYTHON ?= python3
 EXTRAS = test
 PYTEST = -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
-# Reading data, counting phrases and the statistics call nothing in Transformers, so one version of it is enough.
-OF_TRANSFORMERS = --ignore=tests/data --ignore=tests/phrases --ignore=tests/workflows/test_comparison_statistics.py
+# The file readers, the phrase counter and the statistics call neither Transformers nor the Hub's client, so one
+# version is enough. tests/data/test_loading.py does call the client.
+OF_TRANSFORMERS = --ignore-glob='tests/data/test_[!l]*' --ignore=tests/phrases \
+	--ignore=tests/workflows/test_comparison_statistics.py
 
 .PHONY: demo test test-floor test-newest lint docs
 

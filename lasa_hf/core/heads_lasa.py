@@ -30,7 +30,6 @@ class SequenceHead(nn.Module):
         super().__init__()
         self.within_spans = _pooling(config, 0)
         self.across_spans = _pooling(config, 1)
-        self._aligns_pairs = isinstance(self.across_spans, AlignedPooling)
         self._uses_first_token = config.use_first_token
         self.dropout = Dropout(config.classifier_dropout)
         # Named apart from the token head's, so that neither loads as the other.
@@ -52,7 +51,7 @@ class SequenceHead(nn.Module):
         filled = torch.arange(slots, device=hidden.device) < span_ids.amax(dim=1, keepdim=True)
         spans, kept = Groups.select(span_vectors, torch.where(filled, rows.unsqueeze(1), -1).flatten())
         compared = []
-        if self._aligns_pairs:
+        if isinstance(self.across_spans, AlignedPooling):
             by_slot = compare_spans(pieces, span_ids, in_second_text(span_ids, input_ids, mask), slots)
             compared = [(by_slot if kept is None else by_slot.index_select(0, kept)).to(span_vectors.dtype)]
         sentence = self.across_spans(Groups(self.dropout(spans.vectors), spans.number), batch_size, *compared)

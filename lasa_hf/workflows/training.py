@@ -35,7 +35,7 @@ from .progress import logger, quiet_trainer
 from .recipe import LORA_LEARNING_RATE, check_arguments, check_batch_size, choose_max_length, training_arguments
 from .run_folder import RunFolder
 from .stand_ins import StateCache, frozen_arguments, frozen_encoder
-from .variants import Variant
+from .variants import Variant, advise_on_pairs
 
 
 def train(
@@ -104,7 +104,8 @@ def train(
 
     scale = target_scale(data)
     network, tokenizer = load_for_training(model, data._schema, dictionary, scale, chosen)
-    _advise_on_head(network.config.head_type, len(data._schema.texts) == 2, freeze_encoder)
+    if len(data._schema.texts) == 2:
+        advise_on_pairs(network.config, tokenizer, freeze_encoder)
     tokenizer.model_max_length = choose_max_length(max_length, length_limit(network))
     encoded, facts = _prepare_examples(data, tokenizer, extend_dictionary, scale)
     args, recipe = training_arguments(folder.work, len(encoded), network.config.hidden_size, batch_size, arguments)
@@ -160,13 +161,6 @@ def _check_best_metric(data: LabelledData, name: str | None) -> None:
         known = ["loss", *metric_names(data)]
         if str(name).removeprefix("eval_") not in known:
             raise ValueError(f"`metric_for_best_model` has to be one of {', '.join(known)}, not {name!r}.")
-
-
-def _advise_on_head(head_type: str, on_pairs: bool, frozen: bool) -> None:
-    if on_pairs and frozen and head_type == "cnn-cnn":
-        logger.info("For pairs on a frozen encoder, try --head-type cnn-aligned, which compares the two texts.")
-    elif on_pairs and not frozen and head_type == "cnn-aligned":
-        warn("The head cnn-aligned suits --freeze-encoder. On an encoder that trains, it can rate pairs as too alike.")
 
 
 def target_scale(data: LabelledData) -> tuple[float, float]:

@@ -43,6 +43,12 @@ def test_it_is_advised_for_frozen_pairs(encoder_folder, tmp_path, caplog, task, 
     assert ("--head-type cnn-aligned" in caplog.text) == advised
 
 
+def test_a_cap_on_spans_gets_a_warning(encoder_folder, tmp_path):
+    settings = BRIEF | {"variant": ALIGNED | {"max_spans": 3}, "freeze_encoder": True, "max_steps": 1}
+    with pytest.warns(UserWarning, match="no second text to compare"):
+        train(samples.rows("regression"), encoder_folder(), tmp_path, **settings)
+
+
 def test_a_tagger_refuses_it(encoder_folder, tmp_path):
     with pytest.raises(ValueError, match="A tagger pools nothing across spans"):
         train(samples.rows("tagging"), encoder_folder(), tmp_path, variant=ALIGNED)
