@@ -43,7 +43,7 @@ class Study:
     def run(self, task: str) -> None:
         # On single texts, the aligned head is the paper's head.
         arms = [arm for arm in self.arms if task != "cola" or arm != _PAPER_ARM]
-        recipe = FINE_TUNING | self.recipe
+        recipe: dict[str, Any] = FINE_TUNING | self.recipe
         compare(self.data(task), self.model, self.folder(task), arms=arms, metric=self.metric(task), **recipe)
 
     def report(self, task: str) -> dict[str, Any] | None:
