@@ -1,6 +1,5 @@
 """What is run: data, encoder, arms and recipe."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
 from lasa_hf.workflows.variants import Variant
 
-from ..reproduction.experiments import BERT, FINE_TUNING, METRICS, MINILM, RESULTS
+from ..reproduction.experiments import BERT, FINE_TUNING, MINILM, RESULTS, metric_of, saved_report
 from .candidates import Candidate, WithoutDropout
 
 TASKS = ("cola", "rte", "mrpc", "stsb")
@@ -37,18 +36,14 @@ class Study:
     def data(self, task: str) -> LabelledData:
         return load_data(_source(task), label="label", validation_share=0.25)
 
-    def metric(self, task: str) -> str:
-        return METRICS.get(task, "accuracy")
-
     def run(self, task: str) -> None:
         # On single texts, the aligned head is the paper's head.
         arms = [arm for arm in self.arms if task != "cola" or arm != _PAPER_ARM]
         recipe: dict[str, Any] = FINE_TUNING | self.recipe
-        compare(self.data(task), self.model, self.folder(task), arms=arms, metric=self.metric(task), **recipe)
+        compare(self.data(task), self.model, self.folder(task), arms=arms, metric=metric_of(task), **recipe)
 
     def report(self, task: str) -> dict[str, Any] | None:
-        file = self.folder(task) / "comparison.json"
-        return json.loads(file.read_bytes()) if file.exists() else None
+        return saved_report(self.folder(task))
 
 
 class Confirmation(Study):

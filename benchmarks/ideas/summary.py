@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from .studies import ALIGNED, PAPER, PLAIN, STEADY, UNSEGMENTED, Study
 
 MEAN = "mean"
 CONTROL = "control"
+# Scored like an arm, to show what a head has to beat.
+CONSTANT = "constant"
 
 # For each arm, `(seeds, 1 + resamples)`.
 Scores = Mapping[str, np.ndarray]
@@ -28,8 +31,10 @@ def _resampled(study: Study, task: str, report: dict[str, Any]) -> Scores:
     data, names = study.data(task), [arm["name"] for arm in report["arms"]]
     true = data.validation.to_dict()["label"]
     files = (study.folder(task) / "runs" / f"{name}.seed-{seed}.json" for name in names for seed in report["seeds"])
-    runs = [row_sums(data._schema, report["metric"], true, json.loads(f.read_bytes())["predictions"]) for f in files]
-    scores = dict(zip(names, np.split(resampled_scores(runs), len(names)), strict=True))
+    predictions = [json.loads(file.read_bytes())["predictions"] for file in files]
+    predictions += [[mode(data.train.to_dict()["label"])] * len(true)] * len(report["seeds"])
+    runs = [row_sums(data._schema, report["metric"], true, predicted) for predicted in predictions]
+    scores = dict(zip([*names, CONSTANT], np.split(resampled_scores(runs), len(names) + 1), strict=True))
     if PAPER not in scores and ALIGNED in scores and task == "cola":
         scores[PAPER] = scores[ALIGNED]
     return scores
@@ -38,8 +43,14 @@ def _resampled(study: Study, task: str, report: dict[str, Any]) -> Scores:
 def _figures(scores: Scores, arm: str) -> dict[str, Any]:
     control = arm + UNSEGMENTED if arm + UNSEGMENTED in scores else PAPER + UNSEGMENTED
     plain = PLAIN + STEADY if arm == ALIGNED + STEADY else PLAIN
-    others = {PLAIN: plain, PAPER: PAPER} | ({} if arm == PLAIN or arm.endswith(UNSEGMENTED) else {CONTROL: control})
-    leads = {kind: scores[arm] - scores[other] for kind, other in others.items() if other in scores and other != arm}
+    has_spans = arm not in (PLAIN, CONSTANT) and not arm.endswith(UNSEGMENTED)
+    others = {PLAIN: plain, PAPER: PAPER} | ({CONTROL: control} if has_spans else {})
+    # One set of runs can stand for two arms, and has no lead over itself.
+    leads = {
+        kind: scores[arm] - scores[other]
+        for kind, other in others.items()
+        if other in scores and scores[other] is not scores[arm]
+    }
     return {
         "score": float(scores[arm][:, 0].mean()),
         "leads": {kind: [float(lead[:, 0].mean()), *(paired_interval(lead) or ())] for kind, lead in leads.items()},

@@ -8,14 +8,15 @@ from typing import Any
 from lasa_hf.core.files_lasa import write_atomically
 
 from ..reproduction.page import PAGE as REPRODUCTION_PAGE
-from ..reproduction.page import markdown_table, task_title
+from ..reproduction.page import lead_text, markdown_table, task_title
 from .studies import ALIGNED, PAPER, PLAIN, STUDIES, UNSEGMENTED
-from .summary import CONTROL, MEAN, summary_file
+from .summary import CONSTANT, CONTROL, MEAN, summary_file
 
 PAGE = REPRODUCTION_PAGE.with_name("results.md")
 
 _BLOCK = re.compile(r"(<!-- benchmarks\.ideas: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _IDEAS = {
+    CONSTANT: "None: the commonest label for every row",
     PLAIN: "The stock head",
     PAPER: "The paper's head",
     "token-path": "A third convolution, over tokens, beside the spans",
@@ -41,7 +42,7 @@ def _score(figures: dict[str, Any]) -> str:
 
 def _lead(figures: dict[str, Any], over: str) -> str:
     lead = figures["leads"].get(over)
-    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * value for value in lead)) if lead else ""
+    return lead_text(*lead) if lead else ""
 
 
 def _screening(summary: dict[str, Any]) -> str:
@@ -80,6 +81,7 @@ def _dropout(arms: dict[str, Any]) -> str:
             f"{fmean(run['metrics']['rmse'] for run in runs if run['arm'] == arm):.2f}",
         )
         for arm, figures in arms.items()
+        if arm != CONSTANT
     )
     return markdown_table(("Arm", "Pearson", "Less plain", "RMSE"), rows)
 

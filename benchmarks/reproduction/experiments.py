@@ -26,10 +26,19 @@ HEADS = ("cnn-max", "attention-max", "attention-attention", "no-first-token")
 # The default dictionary, which the arm "lasa" has, completes them.
 SIZES = {f"size-{size}": size for size in (0, 20_000, 100_000)}
 
-METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
+_METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
 _OUTSIDE_GLUE = {"snli": "stanfordnlp/snli", "conll2003": "eriktks/conll2003"}
 FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
 _FROZEN = FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
+
+
+def metric_of(task: str) -> str:
+    return _METRICS.get(task, "accuracy")
+
+
+def saved_report(folder: Path) -> dict[str, Any] | None:
+    file = folder / "comparison.json"
+    return json.loads(file.read_bytes()) if file.exists() else None
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,11 @@ class Experiment:
         encoder = f"-{self.model.partition('/')[2]}" if self.group == "paper" else ""
         return f"{self.group}-{self.task}{encoder}"
 
-    def _data(self) -> LabelledData:
+    @property
+    def folder(self) -> Path:
+        return RESULTS / self.name
+
+    def data(self) -> LabelledData:
         options: dict[str, Any] = {"label": "ner_tags" if self.task == "conll2003" else "label"}
         if self.task == "mnli":
             options["validation"] = "validation_matched"
@@ -57,13 +70,11 @@ class Experiment:
         return load_data(_OUTSIDE_GLUE[self.task], **options)
 
     def run(self, seeds: int | None = None) -> dict[str, Any]:
-        metric = METRICS.get(self.task, "accuracy")
         recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
-        return compare(self._data(), self.model, RESULTS / self.name, arms=self.arms, metric=metric, **recipe)
+        return compare(self.data(), self.model, self.folder, arms=self.arms, metric=metric_of(self.task), **recipe)
 
     def report(self) -> dict[str, Any] | None:
-        file = RESULTS / self.name / "comparison.json"
-        return json.loads(file.read_bytes()) if file.exists() else None
+        return saved_report(self.folder)
 
 
 def _experiments() -> list[Experiment]:

@@ -60,21 +60,21 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
 
 
+def lead_text(mean: float, low: float, high: float) -> str:
+    return f"{100 * mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
 def _score(report: dict[str, Any], name: str) -> str:
     arm = next(arm for arm in report["arms"] if arm["name"] == name)
     return f"{100 * arm['mean']:.1f} ± {100 * arm['deviation']:.1f}"
 
 
 def _lead(report: dict[str, Any], arm: str, other: str) -> tuple[float, float, float]:
-    """How many points `arm` is ahead of `other`, and the interval."""
+    """How far `arm` is ahead of `other`, and the interval."""
     found = next(each for each in report["differences"] if {each["arm"], each["baseline"]} == {arm, other})
-    factor = 100 if found["arm"] == arm else -100
-    low, high = sorted(factor * end for end in found["interval"])
-    return factor * found["mean"], low, high
-
-
-def _lead_text(report: dict[str, Any], arm: str, other: str) -> str:
-    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*_lead(report, arm, other))
+    sign = 1 if found["arm"] == arm else -1
+    low, high = sorted(sign * end for end in found["interval"])
+    return sign * found["mean"], low, high
 
 
 def _outcome(claim: Claim) -> str:
@@ -101,7 +101,7 @@ def _fine_tuned() -> str:
             continue
         for arm in (arm["name"] for arm in report["arms"][1:]):
             score = _score(report, arm) + f" ({arm})" * (arm != "lasa")
-            lead = f"{_lead_text(report, arm, 'plain')}, {len(report['seeds'])} seeds"
+            lead = f"{lead_text(*_lead(report, arm, 'plain'))}, {len(report['seeds'])} seeds"
             rows.append((*title, paper, _score(report, "plain"), score, lead))
     return markdown_table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
 
@@ -115,7 +115,7 @@ def _frozen(name: str) -> list[str]:
         (
             f"`{arm}`",
             _score(report, arm),
-            "" if arm == "lasa" else _lead_text(report, arm, "lasa"),
+            "" if arm == "lasa" else lead_text(*_lead(report, arm, "lasa")),
             f"{spans[arm]:.1f}" if spans[arm] else "",
         )
         for arm in ("lasa", "plain", *SEGMENTATIONS, *HEADS, *SIZES)
@@ -154,6 +154,10 @@ def page() -> str:
         "Each run's settings, scores and predictions are in `benchmarks/results`, and the command skips those that\n"
         "are there. The group `paper` is the whole grid of four encoders and ten tasks, from the Hub, for a GPU; its\n"
         "data has never been loaded here. `--list` names every experiment.",
+        "Processes with one thread each make better use of a few cores than one process does. This makes single runs\n"
+        "of a fine-tuned experiment, which the command above then finds:",
+        '```sh title="needs LASA_DATA_DIR"\n'
+        "OMP_NUM_THREADS=1 python -m benchmarks.reproduction.single_run bert-cola 44 authors-release plain lasa\n```",
     ]
     return "\n\n".join(sections) + "\n"
 

@@ -10,11 +10,8 @@ from torch.testing import assert_close
 
 from benchmarks.ideas import studies, summary, tables
 from benchmarks.ideas.candidates import CandidateHead
-from benchmarks.reproduction import experiments
 from lasa_hf import LaSAConfig
 from lasa_hf.core.heads_lasa import SequenceHead
-from lasa_hf.workflows.comparing.runs import Runner
-from tests.workflows import samples
 
 
 def test_the_tables_are_those_of_the_saved_results():
@@ -46,24 +43,22 @@ def test_a_lead_on_the_mean_is_the_mean_of_the_leads_and_surer():
     assert (high - low) / 2 == pytest.approx(1.96 * 0.01 / 2, rel=0.1)
 
 
-def test_the_confirmation_takes_the_reproductions_plain_runs(encoder_folder, tmp_path, monkeypatch):
-    (tmp_path / "glue/rte").mkdir(parents=True)
-    for seed, split in enumerate(("train", "validation")):
-        rows = ({"text": row["review"], "label": row["verdict"]} for row in samples.rows("classes", 20, seed))
-        (tmp_path / f"glue/rte/{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    monkeypatch.setenv("LASA_DATA_DIR", str(tmp_path))
-    for module in (studies, experiments):
-        monkeypatch.setattr(module, "RESULTS", tmp_path / "results")
-    brief = {"seeds": 2, "max_steps": 1, "max_length": 40}
-    reproduced = experiments.EXPERIMENTS["bert-rte"]
-    report = dataclasses.replace(reproduced, model=encoder_folder(), recipe=reproduced.recipe | brief).run()
+def test_runs_that_stand_for_two_arms_have_no_lead_over_themselves():
+    runs = np.ones((3, 11))
+    arms = summary.summarise({"cola": {"plain": runs / 2, "paper": runs, "cnn-aligned": runs}})["cola"]
+    assert list(arms["cnn-aligned"]["leads"]) == ["plain"]
 
-    run, started = Runner.run, []
-    monkeypatch.setattr(Runner, "run", lambda self, arm, seed: started.append(arm.name) or run(self, arm, seed))
-    study = dataclasses.replace(studies.STUDIES["bert"], model=encoder_folder(), recipe=brief, tasks=("rte",))
+
+def test_the_confirmation_takes_the_reproductions_plain_runs(experiment, started):
+    report = experiment.run()
+    started.clear()
+    study = dataclasses.replace(
+        studies.STUDIES["bert"], model=experiment.model, recipe=experiment.recipe, tasks=("rte",)
+    )
     study.run("rte")
     summary.save_summary(study)
-    assert started == ["cnn-aligned", "cnn-aligned-unsegmented"] * 2
+    assert started == [(arm, seed) for seed in (42, 43) for arm in ("cnn-aligned", "cnn-aligned-unsegmented")]
     saved = json.loads(summary.summary_file(study).read_text())
     assert saved["mean"]["plain"]["score"] == report["arms"][0]["mean"]
     assert list(saved["rte"]["cnn-aligned"]["leads"]) == ["plain", "control"]
+    assert saved["rte"]["constant"]["score"] == 0.5

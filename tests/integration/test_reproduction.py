@@ -1,14 +1,36 @@
+import json
+
+import pytest
 import torch
 from transformers import BertConfig
 
 from benchmarks.reproduction import authors_release, page
 from benchmarks.reproduction.authors_release import SPAN_LENGTH, SPANS, AuthorsRelease, AuthorsReleaseArm
+from benchmarks.reproduction.single_run import make_run
 from lasa_hf.workflows import compare
 from tests.workflows import samples
 
 
 def test_the_page_is_that_of_the_saved_results():
     assert page.PAGE.read_text(encoding="utf-8") == page.page()
+
+
+def test_a_single_run_is_the_experiments_own_and_is_made_once(experiment, started):
+    file = experiment.folder / "runs/lasa.seed-43.json"
+    for _ in range(2):
+        make_run(experiment, "lasa", 43)
+    experiment.run()
+    assert started == [("lasa", 43), ("plain", 42), ("lasa", 42), ("plain", 43)]
+
+    single, untimed = json.loads(file.read_text()), {"training_seconds": None}
+    file.unlink()
+    experiment.run()
+    assert json.loads(file.read_text()) | untimed == single | untimed
+
+
+def test_a_single_run_names_the_arms_that_there_are(experiment):
+    with pytest.raises(SystemExit, match="plain, lasa, not nltk"):
+        make_run(experiment, "nltk", 42)
 
 
 def test_the_authors_reading_equals_its_whole_grid():
