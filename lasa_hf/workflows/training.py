@@ -35,7 +35,7 @@ from .progress import logger, quiet_trainer
 from .recipe import LORA_LEARNING_RATE, check_arguments, check_batch_size, choose_max_length, training_arguments
 from .run_folder import RunFolder
 from .stand_ins import StateCache, frozen_arguments, frozen_encoder
-from .variants import Variant, advise_on_pairs
+from .variants import Variant, warn_on_pairs
 
 
 def train(
@@ -105,7 +105,9 @@ def train(
     scale = target_scale(data)
     network, tokenizer = load_for_training(model, data._schema, dictionary, scale, chosen)
     if len(data._schema.texts) == 2:
-        advise_on_pairs(network.config, tokenizer, freeze_encoder)
+        warn_on_pairs(network.config, tokenizer, freeze_encoder)
+        if freeze_encoder and network.config.head_type == "cnn-cnn":
+            logger.info("For pairs on a frozen encoder, try --head-type cnn-aligned, which compares the two texts.")
     tokenizer.model_max_length = choose_max_length(max_length, length_limit(network))
     encoded, facts = _prepare_examples(data, tokenizer, extend_dictionary, scale)
     args, recipe = training_arguments(folder.work, len(encoded), network.config.hidden_size, batch_size, arguments)

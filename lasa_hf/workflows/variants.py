@@ -7,7 +7,6 @@ from typing import Any, Self
 from ..core.configuration_lasa import LaSAConfig
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.table import listed_quoted, warn
-from .progress import logger
 
 _OF_THE_HEAD = ("head_type", "use_first_token")
 _OF_THE_TOKENIZER = ("segmenter", "max_spans", "max_span_length")
@@ -65,9 +64,7 @@ class Variant:
         return tokenizer
 
 
-def advise_on_pairs(config: LaSAConfig, tokenizer: LaSATokenizer, frozen: bool) -> None:
-    if config.head_type == "cnn-cnn" and frozen:
-        logger.info("For pairs on a frozen encoder, try --head-type cnn-aligned, which compares the two texts.")
+def warn_on_pairs(config: LaSAConfig, tokenizer: LaSATokenizer, frozen: bool) -> None:
     if config.head_type == "cnn-aligned" and not frozen:
         warn("The head cnn-aligned suits --freeze-encoder. On an encoder that trains, it can rate pairs as too alike.")
     if config.head_type == "cnn-aligned" and tokenizer.max_spans is not None:

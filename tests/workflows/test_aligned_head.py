@@ -36,6 +36,12 @@ def test_it_exports_and_warns_of_an_encoder_that_trains(encoder_folder, tmp_path
     assert exported == pytest.approx(trained, rel=1e-3, abs=1e-3)
 
 
+def test_a_comparison_gives_that_warning_too(encoder_folder, tmp_path):
+    settings = BRIEF | {"arms": ["plain", "cnn-aligned"], "seeds": 1, "max_steps": 1}
+    with pytest.warns(UserWarning, match="suits --freeze-encoder"):
+        compare(samples.rows("regression"), encoder_folder(), tmp_path, **settings)
+
+
 @pytest.mark.parametrize(("task", "advised"), [("regression", True), ("classes", False)])
 def test_it_is_advised_for_frozen_pairs(encoder_folder, tmp_path, caplog, task, advised):
     with caplog.at_level(logging.INFO, "lasa_hf"):

@@ -36,8 +36,9 @@ def test_each_head_ignores_padding_compiles_and_trains_in_bf16_under_lora(base_f
         auto.from_pretrained(base_folder(), head_type=head_type),
         AutoTokenizer.from_pretrained(base_folder()),
     )
-    batch = tokenizer([*tiny.TEXTS, ""], padding=True, return_tensors="pt")
-    alone, logits = model(**tokenizer(tiny.TEXTS[0], return_tensors="pt")).logits[0], model(**batch).logits
+    rows = [(text, tiny.TEXTS[1]) for text in tiny.TEXTS] if head_type == "cnn-aligned" else tiny.TEXTS
+    batch = tokenizer([*rows, ""], padding=True, return_tensors="pt")
+    alone, logits = model(**tokenizer(rows[:1], return_tensors="pt")).logits[0], model(**batch).logits
     assert_close(logits[0][: len(alone)], alone)
     torch.compiler.reset()
     assert_close(torch.compile(model, fullgraph=True, backend="eager")(**batch).logits, logits)

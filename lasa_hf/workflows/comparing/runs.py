@@ -22,6 +22,7 @@ from ..predictor import Predictor
 from ..recipe import choose_max_length, training_arguments
 from ..stand_ins import StateCache, frozen_encoder, skipping_padding
 from ..training import build_trainer, target_scale
+from ..variants import warn_on_pairs
 from .arms import Arm
 from .shots import sample_shots
 
@@ -50,6 +51,8 @@ class Runner:
         examples = self.data.train if self.shots is None else sample_shots(self.data.train, schema, self.shots, seed)
         set_seed(seed)
         model, tokenizer = arm.load(schema, scale)
+        if len(schema.texts) == 2 and not arm.plain:
+            warn_on_pairs(model.config, tokenizer, self.freeze_encoder)
         tokenizer.model_max_length = choose_max_length(self.max_length, length_limit(model))
         tokenizer.truncation_side = "right" if schema.task == TAGGING else tokenizer.truncation_side
         encoded, truncated = encode_examples(tokenizer, examples, schema, scale)
