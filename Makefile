@@ -1,11 +1,9 @@
 # Each target builds the virtual environment that it needs, from the versions in requirements/.
 PYTHON ?= python3
 EXTRAS = test
-PYTEST = -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
-# The file readers, the phrase counter and the statistics call neither Transformers nor the Hub's client, so one
-# version is enough. tests/data/test_loading.py does call the client.
-OF_TRANSFORMERS = --ignore-glob='tests/data/test_[!l]*' --ignore=tests/phrases \
-	--ignore=tests/workflows/test_comparison_statistics.py
+# Reordered, the files with few but long tests would come last, and leave the other workers idle.
+PYTEST = -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+OF_TRANSFORMERS = -m 'not one_version'
 
 .PHONY: demo test test-floor test-newest lint docs
 

@@ -13,6 +13,8 @@ from benchmarks.ideas.candidates import CandidateHead
 from lasa_hf import LaSAConfig
 from lasa_hf.core.heads_lasa import SequenceHead
 
+pytestmark = pytest.mark.one_version
+
 
 def test_the_tables_are_those_of_the_saved_results():
     assert tables.PAGE.read_text(encoding="utf-8") == tables.page()

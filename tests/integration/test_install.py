@@ -8,6 +8,8 @@ import pytest
 
 from tests.processes import ROOT, python, run
 
+pytestmark = pytest.mark.one_version
+
 FINE_TUNE = """
 import sys
 from importlib.metadata import entry_points

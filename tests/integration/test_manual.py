@@ -9,10 +9,13 @@ import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 
+import pytest
 import yaml
 
 from lasa_cli.main import main
 from tests.processes import ROOT, run
+
+pytestmark = pytest.mark.one_version
 
 NAVIGATION = yaml.safe_load((ROOT / "mkdocs.yml").read_text())["nav"]
 PAGES = [*(f"docs/{name}" for entry in NAVIGATION for name in entry.values()), "README.md", "MODEL_CARD.md"]

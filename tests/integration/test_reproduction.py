@@ -10,6 +10,8 @@ from benchmarks.reproduction.single_run import make_run
 from lasa_hf.workflows import compare
 from tests.workflows import samples
 
+pytestmark = pytest.mark.one_version
+
 
 def test_the_page_is_that_of_the_saved_results():
     assert page.PAGE.read_text(encoding="utf-8") == page.page()

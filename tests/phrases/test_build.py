@@ -17,6 +17,8 @@ from lasa_hf.phrases.english import ENGLISH_PATH
 from lasa_hf.phrases.word_coder import WordCoder
 from tests.strategies import ASCII_PARTS, awkward_text
 
+pytestmark = pytest.mark.one_version
+
 TEXT = "New York is big.\nSão Paulo is big, new York too.\n" * 3
 EXPECTED = {"new york": 6, "is big": 6}
 

@@ -27,6 +27,7 @@ def test_the_aligned_head_learns_whether_two_texts_share_a_word(encoder_folder, 
     assert paper["mean"] < 0.7 < 0.85 < aligned["mean"]
 
 
+@pytest.mark.one_version
 def test_it_exports_and_warns_of_an_encoder_that_trains(encoder_folder, tmp_path):
     rows = samples.rows("regression")
     with pytest.warns(UserWarning, match="suits --freeze-encoder"):

@@ -61,6 +61,7 @@ def test_an_arm_scores_what_train_scores(encoder, tmp_path, task):
     assert report["differences"][0]["interval"] is None
 
 
+@pytest.mark.one_version
 def test_a_restart_goes_on_and_gives_the_same_scores(encoder, tmp_path, monkeypatch):
     run, started = runs.Runner.run, []
 

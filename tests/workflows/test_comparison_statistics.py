@@ -10,6 +10,8 @@ from lasa_hf.workflows.comparing.statistics import mcnemar, paired_interval, res
 from lasa_hf.workflows.comparing.summary import summarise
 from lasa_hf.workflows.comparing.wording import verdict
 
+pytestmark = pytest.mark.one_version
+
 ENTITY_TAGS = ("O", "B-LOC", "I-LOC", "B-PER")
 ANSWERS = [
     (Schema("classes", labels=("a", "b")), lambda g: g.choice("ab")),

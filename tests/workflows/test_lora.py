@@ -78,6 +78,7 @@ def test_stock_classes_read_both_forms(adapted, encoder_folder):
     )
 
 
+@pytest.mark.one_version
 def test_an_adapter_is_explained_and_exported(lasa, adapted):
     folder, _ = adapted("classes")
     lasa("export", folder / "adapter", "exported")

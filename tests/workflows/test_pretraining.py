@@ -5,7 +5,7 @@ import pytest
 import torch
 from huggingface_hub import ModelCard
 from safetensors.torch import load_file
-from transformers import AutoModelForMaskedLM, AutoTokenizer, pipeline
+from transformers import AutoModelForMaskedLM, AutoTokenizer, TrainingArguments, pipeline
 
 from lasa_hf.workflows import pretrain, pretraining
 from tests import tiny
@@ -98,6 +98,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, encoder_folder, 
     torch.testing.assert_close(weights(tmp_path / "stopped"), weights(tmp_path / "whole"))
 
 
+@pytest.mark.one_version
 def test_accelerate_launches_two_processes(corpus, encoder_folder, tmp_path):
     command = ["-m", "lasa_cli", "pretrain", corpus, "--model", encoder_folder(), "--output=out", *FLAGS]
     result = launch_two(*command, "--epochs=2", cwd=tmp_path)
@@ -106,10 +107,12 @@ def test_accelerate_launches_two_processes(corpus, encoder_folder, tmp_path):
     assert result.stderr.count("Held-out losses before") == 1
     steps = -(-report["corpus"]["segments"] // 4) * 2
     assert f" of {steps}: loss" in result.stderr
-    assert (
-        "evenly among 2 devices"
-        in launch_two(*command, "--output=odd", "--batch-size=3", cwd=tmp_path, check=False).stderr
-    )
+
+
+def test_a_batch_that_two_processes_cannot_share_is_refused(corpus, encoder_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(TrainingArguments, "world_size", 2)
+    with pytest.raises(ValueError, match="evenly among 2 devices"):
+        pretrain(corpus, encoder_folder(), tmp_path / "out", **BRIEF | {"batch_size": 3})
 
 
 @pytest.mark.parametrize(

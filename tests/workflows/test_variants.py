@@ -48,6 +48,7 @@ def test_each_head_ignores_padding_compiles_and_trains_in_bf16_under_lora(base_f
     assert all(weight.grad.isfinite().all() for weight in adapted.parameters() if weight.requires_grad)
 
 
+@pytest.mark.one_version
 def test_the_other_poolings_export(encoder_folder, tmp_path):
     variant = {"head_type": "attention-max", "use_first_token": False}
     rows = samples.rows("classes")
