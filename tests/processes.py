@@ -31,8 +31,8 @@ def free_port():
         return free.getsockname()[1]
 
 
-def launch_two(*arguments, cwd, check=True):
+def launch_two(*arguments, cwd):
     # Its `--cpu` would start one process.
     launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
     address = ["--main_process_ip=127.0.0.1", f"--main_process_port={free_port()}"]
-    return python(*launcher, *address, *arguments, cwd=cwd, env={"ACCELERATE_USE_CPU": "1"}, check=check)
+    return python(*launcher, *address, *arguments, cwd=cwd, env={"ACCELERATE_USE_CPU": "1"})

@@ -1,7 +1,7 @@
-"""LaSA as its authors' release reads the paper, in the three points where that differs from this package.
+"""The head as its authors' release reads the paper, under this package's segmentation and recipe.
 
-Windows look forward over a zero-filled grid whose empty slots reach the maximum, each special token is a span, and the
-first token's vector goes through BERT's pooler.
+Windows look forward over a zero-filled grid of a fixed size whose empty slots reach the maximum, each special token is
+a span, and the first token's vector goes through BERT's pooler.
 """
 
 from dataclasses import dataclass

@@ -144,6 +144,9 @@ def page() -> str:
         "Batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
         "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",
         _fine_tuned(),
+        "`authors-release` is our own code for the head of the authors' release: windows that look forward over a\n"
+        "zero-filled grid of 64 spans of 16 pieces, special tokens as spans, and `t₁` through BERT's pooler. It has\n"
+        "the other arms' dictionary, word splitter and optimiser, where the release's Adam has no bias correction.",
         "## Frozen BERT-base",
         "Three epochs at 5e-4, batches of 32. The plain arm trains BERT's pooler and a linear layer.\n"
         "`size-N` has the N most frequent phrases, and `lasa` has 400,000.",
@@ -155,7 +158,7 @@ def page() -> str:
         "are there. The group `paper` is the whole grid of four encoders and ten tasks, from the Hub, for a GPU; its\n"
         "data has never been loaded here. `--list` names every experiment.",
         "Processes with one thread each make better use of a few cores than one process does. This makes single runs\n"
-        "of a fine-tuned experiment, which the command above then finds:",
+        "of a fine-tuned experiment. Start the command above once they have ended, to compare them.",
         '```sh title="needs LASA_DATA_DIR"\n'
         "OMP_NUM_THREADS=1 python -m benchmarks.reproduction.single_run bert-cola 44 authors-release plain lasa\n```",
     ]

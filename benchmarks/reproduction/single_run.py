@@ -1,7 +1,7 @@
 """Make chosen runs of an experiment, so that several processes can share it out.
 
-On a CPU with few cores, processes with one thread each train faster than one with all. `python -m
-benchmarks.reproduction NAME` then finds the runs, and compares them.
+On a CPU with few cores, processes with one thread each train faster than one with all. When they have ended,
+`python -m benchmarks.reproduction NAME` makes any runs that are missing, and compares all.
 """
 
 import argparse
@@ -21,16 +21,15 @@ def make_run(experiment: Experiment, name: str, seed: int) -> None:
     arms = {arm.name: arm for arm in read_arms(experiment.arms, experiment.model, None, data._schema)}
     if name not in arms:
         raise SystemExit(f"{experiment.name} has the arms {', '.join(arms)}, not {name}.")
-    if folder.find(arms[name], seed):
-        return
     arguments = {key: value for key, value in experiment.recipe.items() if key != "seeds"}
     sizes = arguments.pop("max_length"), arguments.pop("batch_size")
-    (folder.path / "runs").mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(prefix="lasa-") as scratch,
         closing(Runner(data, Path(scratch), None, False, *sizes, arguments, False)) as runner,
     ):
-        folder.keep(runner.run(arms[name], seed))
+        folder.record_recipe(runner.recipe())
+        if not folder.find(arms[name], seed):
+            folder.keep(runner.run(arms[name], seed))
 
 
 if __name__ == "__main__":

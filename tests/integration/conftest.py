@@ -14,7 +14,9 @@ def experiment(encoder_folder, tmp_path, monkeypatch):
     """The reproduction's RTE experiment, on a tiny encoder, generated rows and a results folder of its own."""
     (tmp_path / "glue/rte").mkdir(parents=True)
     for seed, split in enumerate(("train", "validation")):
-        rows = ({"text": row["review"], "label": row["verdict"]} for row in samples.rows("classes", 20, seed))
+        # 11 of 21 rows have one label in training, and the other in validation.
+        made = samples.rows("classes", 21 + seed, seed)[seed:]
+        rows = ({"text": row["review"], "label": row["verdict"]} for row in made)
         (tmp_path / f"glue/rte/{split}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     monkeypatch.setenv("LASA_DATA_DIR", str(tmp_path))
     for module in (studies, experiments):

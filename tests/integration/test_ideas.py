@@ -63,4 +63,4 @@ def test_the_confirmation_takes_the_reproductions_plain_runs(experiment, started
     saved = json.loads(summary.summary_file(study).read_text())
     assert saved["mean"]["plain"]["score"] == report["arms"][0]["mean"]
     assert list(saved["rte"]["cnn-aligned"]["leads"]) == ["plain", "control"]
-    assert saved["rte"]["constant"]["score"] == 0.5
+    assert saved["rte"]["constant"]["score"] == pytest.approx(10 / 21)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import pytest
@@ -28,6 +29,14 @@ def test_a_single_run_is_the_experiments_own_and_is_made_once(experiment, starte
     file.unlink()
     experiment.run()
     assert json.loads(file.read_text()) | untimed == single | untimed
+
+
+def test_single_runs_and_the_experiment_refuse_to_mix_recipes(experiment):
+    make_run(experiment, "plain", 42)
+    other = dataclasses.replace(experiment, recipe=experiment.recipe | {"learning_rate": 0.5})
+    for start in (other.run, lambda: make_run(other, "lasa", 42)):
+        with pytest.raises(ValueError, match=r"other settings: .*learning_rate"):
+            start()
 
 
 def test_a_single_run_names_the_arms_that_there_are(experiment):

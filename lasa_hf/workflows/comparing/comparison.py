@@ -16,7 +16,7 @@ from ..hub import HUB_ARGUMENTS
 from ..progress import logger
 from ..recipe import check_arguments, check_batch_size
 from ..stand_ins import frozen_arguments
-from ..training import checksum, metric_names
+from ..training import metric_names
 from .arms import DEFAULT_ARMS, read_arms
 from .folder import ComparisonFolder
 from .page import report_page
@@ -77,14 +77,13 @@ def compare(
         raise ValueError(f"--metric has to be one of {', '.join(known)}, not {metric!r}.")
     chosen = read_arms(arms, model, None if dictionary is None else to_dictionary(dictionary), data._schema)
     numbers = list(range(first_seed, first_seed + seeds))
-    recipe = {"shots": shots, "freeze_encoder": freeze_encoder, "max_length": max_length, "batch_size": batch_size}
 
     with (
-        folder.claim({"data": checksum(data.labels, data.train, data.validation), **recipe, **arguments}),
         tempfile.TemporaryDirectory(prefix="lasa-") as scratch,
         closing(
             Runner(data, Path(scratch), shots, freeze_encoder, max_length, batch_size, arguments, show_progress)
         ) as runner,
+        folder.claim(runner.recipe()),
     ):
         done = {(arm.name, seed): run for seed in numbers for arm in chosen if (run := folder.find(arm, seed))}
         if done:

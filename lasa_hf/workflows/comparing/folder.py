@@ -32,18 +32,23 @@ class ComparisonFolder:
 
     @contextmanager
     def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
-        """Keep other comparisons out, and refuse to add to runs that had another recipe."""
+        """Keep other comparisons out."""
         self._runs.mkdir(parents=True, exist_ok=True)
         with exclusive(self._runs / "lock", f"Another comparison is running in {self.path}."):
-            file = self._runs / "recipe.json"
-            has_runs = file.exists() and any(self._runs.glob("*.seed-*.json"))
-            if has_runs and (changed := changed_settings(_read(file), recipe)):
-                raise ValueError(
-                    f"The comparison in {self.path} began with other settings: {changed}. Go on with the same ones, "
-                    "or name another --output."
-                )
-            self._write(file, recipe)
+            self.record_recipe(recipe)
             yield
+
+    def record_recipe(self, recipe: dict[str, Any]) -> None:
+        """Refuse to add to runs that had another one."""
+        self._runs.mkdir(parents=True, exist_ok=True)
+        file = self._runs / "recipe.json"
+        has_runs = file.exists() and any(self._runs.glob("*.seed-*.json"))
+        if has_runs and (changed := changed_settings(_read(file), recipe)):
+            raise ValueError(
+                f"The comparison in {self.path} began with other settings: {changed}. Go on with the same ones, "
+                "or name another --output."
+            )
+        self._write(file, recipe)
 
     def find(self, arm: Arm, seed: int) -> dict[str, Any] | None:
         file = self._file(arm.name, seed)

@@ -21,7 +21,7 @@ from ..models import length_limit, rescale_output
 from ..predictor import Predictor
 from ..recipe import choose_max_length, training_arguments
 from ..stand_ins import StateCache, frozen_encoder, skipping_padding
-from ..training import build_trainer, target_scale
+from ..training import build_trainer, checksum, target_scale
 from ..variants import warn_on_pairs
 from .arms import Arm
 from .shots import sample_shots
@@ -44,6 +44,17 @@ class Runner:
     def close(self) -> None:
         for cache in self._caches.values():
             cache.close()
+
+    def recipe(self) -> dict[str, Any]:
+        """What runs have to share to be compared."""
+        return {
+            "data": checksum(self.data.labels, self.data.train, self.data.validation),
+            "shots": self.shots,
+            "freeze_encoder": self.freeze_encoder,
+            "max_length": self.max_length,
+            "batch_size": self.batch_size,
+            **self.arguments,
+        }
 
     def run(self, arm: Arm, seed: int) -> dict[str, Any]:
         """The run's settings, scores, costs and predictions."""
