@@ -8,13 +8,14 @@ import argparse
 import logging
 import os
 
-from .studies import STUDIES, TASKS
+from .studies import STUDIES
 from .summary import save_summary
 from .tables import write_page
 
+tasks = list(dict.fromkeys(task for study in STUDIES.values() for task in study.tasks))
 parser = argparse.ArgumentParser(prog="python -m benchmarks.ideas", description=__doc__)
 parser.add_argument("studies", nargs="*", help=", ".join(STUDIES))
-parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS, help="only these, to share out a study")
+parser.add_argument("--tasks", nargs="+", choices=tasks, default=tasks, help="only these, to share out a study")
 args = parser.parse_args()
 if unknown := set(args.studies) - set(STUDIES):
     parser.error(f"no study is named {', '.join(sorted(unknown))}")

@@ -118,15 +118,3 @@ class Candidate(Arm):
         if "content-phrases" in self.ideas:
             tokenizer.dictionary = _without_stop_word_edges()
         return model, tokenizer
-
-
-@dataclass(frozen=True)
-class WithoutDropout(Arm):
-    """The head keeps its dropout, and the encoder has none."""
-
-    def load(self, schema: Schema, scale: tuple[float, float]) -> tuple[PreTrainedModel, LaSATokenizer]:
-        model, tokenizer = super().load(schema, scale)
-        for module in model.base_model.modules():
-            if isinstance(module, nn.Dropout):
-                module.p = 0.0
-        return model, tokenizer

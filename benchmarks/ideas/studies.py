@@ -11,13 +11,15 @@ from lasa_hf.workflows import compare
 from lasa_hf.workflows.variants import Variant
 
 from ..reproduction.experiments import BERT, FINE_TUNING, MINILM, RESULTS, metric_of, saved_report
-from .candidates import Candidate, WithoutDropout
+from .candidates import Candidate
+from .encoders import WithLora, WithoutDropout
 
 TASKS = ("cola", "rte", "mrpc", "stsb")
 PLAIN, PAPER, ALIGNED = "plain", "paper", "cnn-aligned"
 # Ends the name of an arm's control.
 UNSEGMENTED = "-unsegmented"
 STEADY = "-no-dropout"
+SHOTS = {f"shots-{shots}": shots for shots in (16, 64)}
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,15 @@ class Study:
         return saved_report(self.folder(task))
 
 
-class Confirmation(Study):
-    """It scores on the validation sets, and takes the plain runs that the reproduction has made."""
+class Measurement(Study):
+    """Nothing is chosen by it, so it scores on the validation sets."""
 
     def data(self, task: str) -> LabelledData:
         return load_data(_source(task), label="label")
+
+
+class Confirmation(Measurement):
+    """It takes the plain runs that the reproduction has made."""
 
     def run(self, task: str) -> None:
         made, own = RESULTS / f"bert-{task}" / "runs", self.folder(task) / "runs"
@@ -82,7 +88,14 @@ _SCREENED = [
 ]
 _PAPER_ARM = {"name": PAPER, "head_type": "cnn-cnn"}
 _ALIGNED_ARMS = [ALIGNED, {"name": ALIGNED + UNSEGMENTED, "head_type": ALIGNED, "segmenter": "none"}]
-_FROZEN = {"freeze_encoder": True, "num_train_epochs": 2, "learning_rate": 1e-3}
+_BRIEF = {"num_train_epochs": 2, "learning_rate": 1e-3}
+_FEW_SHOT = {"max_steps": 200, "batch_size": 16, "learning_rate": 1e-4}
+_FEW_SHOT_ARMS = [PLAIN, _PAPER_ARM, _PAPER_ARM | {"name": PAPER + UNSEGMENTED, "segmenter": "none"}]
+_LORA_ARMS = [
+    WithLora(PLAIN, MINILM, plain=True),
+    WithLora(PAPER, MINILM),
+    WithLora(PAPER + UNSEGMENTED, MINILM, variant=Variant("none")),
+]
 _DROPOUT_ARMS = [
     PLAIN,
     ALIGNED,
@@ -93,9 +106,11 @@ _DROPOUT_ARMS = [
 STUDIES = {
     study.name: study
     for study in (
-        Study("frozen", ("cola", "mrpc", "stsb"), _SCREENED, _FROZEN),
+        Study("frozen", ("cola", "mrpc", "stsb"), _SCREENED, {"freeze_encoder": True, **_BRIEF}),
         Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_ALIGNED_ARMS], {"learning_rate": 1e-4}),
         Study("dropout", ("stsb",), _DROPOUT_ARMS, {"num_train_epochs": 1, "learning_rate": 1e-4}),
+        Study("lora", ("cola",), _LORA_ARMS, _BRIEF),
+        *(Measurement(name, ("sst2",), _FEW_SHOT_ARMS, _FEW_SHOT | {"shots": shots}) for name, shots in SHOTS.items()),
         Confirmation("bert", TASKS, [PLAIN, *_ALIGNED_ARMS], {}, BERT),
     )
 }

@@ -9,7 +9,7 @@ from lasa_hf.core.files_lasa import write_atomically
 
 from ..reproduction.page import PAGE as REPRODUCTION_PAGE
 from ..reproduction.page import lead_text, markdown_table, task_title
-from .studies import ALIGNED, PAPER, PLAIN, STUDIES, UNSEGMENTED
+from .studies import ALIGNED, PAPER, PLAIN, SHOTS, STUDIES, UNSEGMENTED
 from .summary import CONSTANT, CONTROL, MEAN, summary_file
 
 PAGE = REPRODUCTION_PAGE.with_name("results.md")
@@ -29,6 +29,7 @@ _IDEAS = {
     "content-phrases": "No phrase with a stop word at its edge",
     "combined": "The bold one with the token path, normalising and the mean",
 }
+_SETTINGS = {"lora": "LoRA, CoLA", **{name: f"{shots} examples a class, SST-2" for name, shots in SHOTS.items()}}
 
 
 def _summary(name: str) -> dict[str, Any] | None:
@@ -86,7 +87,23 @@ def _dropout(arms: dict[str, Any]) -> str:
     return markdown_table(("Arm", "Pearson", "Less plain", "RMSE"), rows)
 
 
+def _settings() -> str:
+    rows = (
+        (
+            title,
+            *(_score(summary[MEAN][arm]) for arm in (PLAIN, PAPER, PAPER + UNSEGMENTED)),
+            *(_lead(summary[MEAN][PAPER], over) for over in (PLAIN, CONTROL)),
+        )
+        for name, title in _SETTINGS.items()
+        if (summary := _summary(name))
+    )
+    header = ("", "Plain", "LaSA", "Its control", "LaSA less plain", "Less its control")
+    return markdown_table(header, rows)
+
+
 def _table(name: str) -> str:
+    if name == "settings":
+        return _settings()
     if (summary := _summary(name)) is None:
         return "Not run."
     if name == "frozen":

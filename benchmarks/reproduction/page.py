@@ -106,6 +106,16 @@ def _fine_tuned() -> str:
     return markdown_table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
 
 
+def _precisions() -> str:
+    used = [
+        f"{task_title(experiment.task)} in "
+        + " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in report["runs"]}))
+        for experiment in EXPERIMENTS.values()
+        if experiment.group != "frozen" and (report := experiment.report())
+    ]
+    return f"Training is in bf16 where the hardware has it: {', '.join(used) or NOT_RUN}."
+
+
 def _frozen(name: str) -> list[str]:
     task, report = task_title(EXPERIMENTS[name].task), EXPERIMENTS[name].report()
     if not report:
@@ -144,6 +154,7 @@ def page() -> str:
         "Batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
         "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",
         _fine_tuned(),
+        _precisions(),
         "`authors-release` is our own code for the head of the authors' release: windows that look forward over a\n"
         "zero-filled grid of 64 spans of 16 pieces, special tokens as spans, and `t₁` through BERT's pooler. It has\n"
         "the other arms' dictionary, word splitter and optimiser, where the release's Adam has no bias correction.",
@@ -158,7 +169,8 @@ def page() -> str:
         "are there. The group `paper` is the whole grid of four encoders and ten tasks, from the Hub, for a GPU; its\n"
         "data has never been loaded here. `--list` names every experiment.",
         "Processes with one thread each make better use of a few cores than one process does. This makes single runs\n"
-        "of a fine-tuned experiment. Start the command above once they have ended, to compare them.",
+        "of a fine-tuned experiment. Start the command above once they have ended, to compare them. On a CPU\n"
+        "without bf16, `--emulate-bf16` keeps the precision of runs that were made with it.",
         '```sh title="needs LASA_DATA_DIR"\n'
         "OMP_NUM_THREADS=1 python -m benchmarks.reproduction.single_run bert-cola 44 authors-release plain lasa\n```",
     ]

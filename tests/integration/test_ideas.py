@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from benchmarks.ideas import studies, summary, tables
 from benchmarks.ideas.candidates import CandidateHead
+from benchmarks.ideas.encoders import WithLora
 from lasa_hf import LaSAConfig
 from lasa_hf.core.heads_lasa import SequenceHead
 
@@ -32,6 +33,15 @@ def test_the_screened_heads_are_the_packages(ideas, head_type):
     head.load_state_dict(weights)
     hidden, span_ids = torch.randn(2, 8, 12), torch.tensor([[0, 1, 1, 2, 0, 3, 4, 0], [0, 1, 0, 2, 2, 0, 0, 0]])
     assert_close(candidate(hidden, span_ids)[0], head(hidden, span_ids, None, False)[0])
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_a_lora_arm_trains_its_adapter_and_head_alone(experiment, plain):
+    model, _ = WithLora("arm", experiment.model, plain).load(experiment.data()._schema, (0.0, 1.0))
+    trained = {name: weight.requires_grad for name, weight in model.named_parameters()}
+    parts = ("lora_", "classifier", *["pooler"] * plain)
+    assert trained == {name: any(part in name for part in parts) for name in trained}
+    assert all(any(part in name for name in trained) for part in parts)
 
 
 def test_a_lead_on_the_mean_is_the_mean_of_the_leads_and_surer():
