@@ -1,13 +1,17 @@
 """What is run: data, encoder, arms and recipe."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from lasa_hf.core.files_lasa import write_atomically
 from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
+from lasa_hf.workflows.recipe import _bf16_is_fast
 from lasa_hf.workflows.variants import Variant
 
 from ..reproduction.experiments import BERT, FINE_TUNING, MINILM, RESULTS, metric_of, saved_report
@@ -56,11 +60,15 @@ class Measurement(Study):
 
 
 class Confirmation(Measurement):
-    """It takes the plain runs that the reproduction has made."""
+    """It takes the plain runs that the reproduction has made, if they have the precision that its own will have."""
 
     def run(self, task: str) -> None:
         made, own = RESULTS / f"bert-{task}" / "runs", self.folder(task) / "runs"
-        for file in [*made.glob("recipe.json"), *made.glob(f"{PLAIN}.seed-*.json")]:
+        bf16 = _bf16_is_fast(on_cpu=not torch.cuda.is_available())
+        plain = [
+            file for file in made.glob(f"{PLAIN}.seed-*") if json.loads(file.read_bytes())["recipe"]["bf16"] == bf16
+        ]
+        for file in [*made.glob("recipe.json"), *plain]:
             if not (own / file.name).exists():
                 own.mkdir(parents=True, exist_ok=True)
                 write_atomically(own / file.name, file.read_bytes())

@@ -106,14 +106,19 @@ def _fine_tuned() -> str:
     return markdown_table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
 
 
+def precision_of(runs: Sequence[dict[str, Any]]) -> str:
+    used = " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in runs}))
+    emulated = [f"`{run['arm']}`, seed {run['seed']}" for run in runs if run.get("emulated_bf16")]
+    return used + (f" (emulated, and so slower, for {'; '.join(emulated)})" if emulated else "")
+
+
 def _precisions() -> str:
     used = [
-        f"{task_title(experiment.task)} in "
-        + " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in report["runs"]}))
+        f"{task_title(experiment.task)} in {precision_of(report['runs'])}"
         for experiment in EXPERIMENTS.values()
         if experiment.group != "frozen" and (report := experiment.report())
     ]
-    return f"Training is in bf16 where the hardware has it: {', '.join(used) or NOT_RUN}."
+    return f"Training is in bf16 where the hardware has it. We ran {', '.join(used) or 'nothing'}."
 
 
 def _frozen(name: str) -> list[str]:

@@ -33,7 +33,8 @@ def make_run(experiment: Experiment, name: str, seed: int, emulate_bf16: bool = 
             # The precision is the hardware's choice, and no part of the folder's recipe.
             runner.arguments = arguments | ({"bf16": True} if emulate_bf16 else {})
             with WidenedProducts() if emulate_bf16 else nullcontext():
-                folder.keep(runner.run(arms[name], seed))
+                run = runner.run(arms[name], seed)
+            folder.keep(run | ({"emulated_bf16": True} if emulate_bf16 else {}))
 
 
 if __name__ == "__main__":

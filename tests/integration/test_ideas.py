@@ -61,12 +61,27 @@ def test_runs_that_stand_for_two_arms_have_no_lead_over_themselves():
     assert list(arms["cnn-aligned"]["leads"]) == ["plain"]
 
 
-def test_the_confirmation_takes_the_reproductions_plain_runs(experiment, started):
-    report = experiment.run()
-    started.clear()
-    study = dataclasses.replace(
+@pytest.fixture
+def study(experiment):
+    return dataclasses.replace(
         studies.STUDIES["bert"], model=experiment.model, recipe=experiment.recipe, tasks=("rte",)
     )
+
+
+def test_the_confirmation_repeats_a_plain_run_of_another_precision(experiment, study, started):
+    experiment.run()
+    file = experiment.folder / "runs/plain.seed-43.json"
+    run = json.loads(file.read_text())
+    run["recipe"]["bf16"] = not run["recipe"]["bf16"]
+    file.write_text(json.dumps(run))
+    started.clear()
+    study.run("rte")
+    assert [seed for arm, seed in started if arm == "plain"] == [43]
+
+
+def test_the_confirmation_takes_the_reproductions_plain_runs(experiment, study, started):
+    report = experiment.run()
+    started.clear()
     study.run("rte")
     summary.save_summary(study)
     assert started == [(arm, seed) for seed in (42, 43) for arm in ("cnn-aligned", "cnn-aligned-unsegmented")]

@@ -98,7 +98,6 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, encoder_folder, 
     torch.testing.assert_close(weights(tmp_path / "stopped"), weights(tmp_path / "whole"))
 
 
-@pytest.mark.one_version
 def test_accelerate_launches_two_processes(corpus, encoder_folder, tmp_path):
     command = ["-m", "lasa_cli", "pretrain", corpus, "--model", encoder_folder(), "--output=out", *FLAGS]
     result = launch_two(*command, "--epochs=2", cwd=tmp_path)
