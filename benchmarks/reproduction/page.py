@@ -106,13 +106,15 @@ def _fine_tuned() -> str:
     return markdown_table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
 
 
-def _precision_of(runs: Sequence[dict[str, Any]]) -> str:
-    return " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in runs}))
+def precision_of(runs: Sequence[dict[str, Any]]) -> str:
+    used = " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in runs}))
+    emulated = [f"`{run['arm']}`, seed {run['seed']}" for run in runs if run.get("emulated_bf16")]
+    return used + (f" (emulated, and so slower, for {'; '.join(emulated)})" if emulated else "")
 
 
 def _precisions() -> str:
     used = [
-        f"{task_title(experiment.task)} in {_precision_of(report['runs'])}"
+        f"{task_title(experiment.task)} in {precision_of(report['runs'])}"
         for experiment in EXPERIMENTS.values()
         if experiment.group != "frozen" and (report := experiment.report())
     ]
@@ -172,7 +174,8 @@ def page() -> str:
         "are there. The group `paper` is the whole grid of four encoders and ten tasks, from the Hub, for a GPU; its\n"
         "data has never been loaded here. `--list` names every experiment.",
         "Processes with one thread each make better use of a few cores than one process does. This makes single runs\n"
-        "of a fine-tuned experiment. Start the command above once they have ended, to compare them.",
+        "of a fine-tuned experiment. Start the command above once they have ended, to compare them. On a CPU\n"
+        "without bf16, `--emulate-bf16` keeps the precision of runs that were made with it.",
         '```sh title="needs LASA_DATA_DIR"\n'
         "OMP_NUM_THREADS=1 python -m benchmarks.reproduction.single_run bert-cola 44 authors-release plain lasa\n```",
     ]

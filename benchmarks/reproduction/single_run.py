@@ -6,7 +6,7 @@ On a CPU with few cores, processes with one thread each train faster than one wi
 
 import argparse
 import tempfile
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from lasa_hf.workflows.comparing.arms import read_arms
@@ -14,9 +14,10 @@ from lasa_hf.workflows.comparing.folder import ComparisonFolder
 from lasa_hf.workflows.comparing.runs import Runner
 
 from .experiments import EXPERIMENTS, Experiment
+from .widened_products import WidenedProducts
 
 
-def make_run(experiment: Experiment, name: str, seed: int) -> None:
+def make_run(experiment: Experiment, name: str, seed: int, emulate_bf16: bool = False) -> None:
     data, folder = experiment.data(), ComparisonFolder(experiment.folder)
     arms = {arm.name: arm for arm in read_arms(experiment.arms, experiment.model, None, data._schema)}
     if name not in arms:
@@ -29,7 +30,11 @@ def make_run(experiment: Experiment, name: str, seed: int) -> None:
     ):
         folder.record_recipe(runner.recipe())
         if not folder.find(arms[name], seed):
-            folder.keep(runner.run(arms[name], seed))
+            # The precision is the hardware's choice, and no part of the folder's recipe.
+            runner.arguments = arguments | ({"bf16": True} if emulate_bf16 else {})
+            with WidenedProducts() if emulate_bf16 else nullcontext():
+                run = runner.run(arms[name], seed)
+            folder.keep(run | ({"emulated_bf16": True} if emulate_bf16 else {}))
 
 
 if __name__ == "__main__":
@@ -39,6 +44,7 @@ if __name__ == "__main__":
     parser.add_argument("experiment", choices=names, metavar="NAME")
     parser.add_argument("seed", type=int, help="the seeds count up from 42")
     parser.add_argument("arms", nargs="+")
+    parser.add_argument("--emulate-bf16", action="store_true", help="to add to bf16 runs on a CPU without bf16")
     args = parser.parse_args()
     for arm in args.arms:
-        make_run(EXPERIMENTS[args.experiment], arm, args.seed)
+        make_run(EXPERIMENTS[args.experiment], arm, args.seed, args.emulate_bf16)

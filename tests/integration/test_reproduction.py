@@ -3,15 +3,30 @@ import json
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import BertConfig
 
 from benchmarks.reproduction import authors_release, page
 from benchmarks.reproduction.authors_release import SPAN_LENGTH, SPANS, AuthorsRelease, AuthorsReleaseArm
 from benchmarks.reproduction.single_run import make_run
+from benchmarks.reproduction.widened_products import WidenedProducts
 from lasa_hf.workflows import compare
 from tests.workflows import samples
 
 pytestmark = pytest.mark.one_version
+
+
+class ProductTypes(TorchDispatchMode):
+    """Notes the types of the matrices that reach torch's own products."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if func.__name__ in ("mm.default", "addmm.default", "bmm.default"):
+            self.seen.add(args[0].dtype)
+        return func(*args, **kwargs or {})
 
 
 def test_the_page_is_that_of_the_saved_results():
@@ -37,6 +52,29 @@ def test_single_runs_and_the_experiment_refuse_to_mix_recipes(experiment):
     for start in (other.run, lambda: make_run(other, "lasa", 42)):
         with pytest.raises(ValueError, match=r"other settings: .*learning_rate"):
             start()
+
+
+def test_a_run_in_emulated_bf16_says_so_and_joins_the_others(experiment, started):
+    with ProductTypes() as products:
+        make_run(experiment, "lasa", 42, emulate_bf16=True)
+    assert products.seen == {torch.float32}
+    assert json.loads((experiment.folder / "runs/lasa.seed-42.json").read_text())["recipe"]["bf16"]
+    assert page.precision_of(experiment.run()["runs"]).endswith("(emulated, and so slower, for `lasa`, seed 42)")
+    assert started.count(("lasa", 42)) == 1
+
+
+def test_widened_products_are_torchs_own_to_the_last_place():
+    torch.manual_seed(0)
+    layer, rows = torch.nn.Linear(64, 16).bfloat16(), torch.randn(8, 64).bfloat16()
+
+    def output_and_gradient():
+        output = layer(rows)
+        return output, *torch.autograd.grad(output.sum(), layer.weight)
+
+    expected = output_and_gradient()
+    with ProductTypes() as products, WidenedProducts():
+        torch.testing.assert_close(output_and_gradient(), expected, rtol=2**-7, atol=1e-6)
+    assert products.seen == {torch.float32}
 
 
 def test_a_single_run_names_the_arms_that_there_are(experiment):
