@@ -117,7 +117,7 @@ STUDIES = {
         Study("frozen", ("cola", "mrpc", "stsb"), _SCREENED, {"freeze_encoder": True, **_BRIEF}),
         Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_ALIGNED_ARMS], {"learning_rate": 1e-4}),
         Study("dropout", ("stsb",), _DROPOUT_ARMS, {"num_train_epochs": 1, "learning_rate": 1e-4}),
-        Study("lora", ("cola",), _LORA_ARMS, _BRIEF),
+        Study("lora", ("cola",), _LORA_ARMS, _BRIEF | {"bf16": True}),
         *(Measurement(name, ("sst2",), _FEW_SHOT_ARMS, _FEW_SHOT | {"shots": shots}) for name, shots in SHOTS.items()),
         Confirmation("bert", TASKS, [PLAIN, *_ALIGNED_ARMS], {}, BERT),
     )
