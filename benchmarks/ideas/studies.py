@@ -96,8 +96,10 @@ _SCREENED = [
 ]
 _PAPER_ARM = {"name": PAPER, "head_type": "cnn-cnn"}
 _ALIGNED_ARMS = [ALIGNED, {"name": ALIGNED + UNSEGMENTED, "head_type": ALIGNED, "segmenter": "none"}]
-_BRIEF = {"num_train_epochs": 2, "learning_rate": 1e-3}
-_FEW_SHOT = {"max_steps": 200, "batch_size": 16, "learning_rate": 1e-4, "bf16": False, "seeds": 10}
+# Each names its precision, so that runs from different CPUs can be compared.
+_BRIEF = {"num_train_epochs": 2, "learning_rate": 1e-3, "bf16": False}
+_FULL = {"learning_rate": 1e-4, "bf16": False}
+_FEW_SHOT = _FULL | {"max_steps": 200, "batch_size": 16, "seeds": 10}
 _FEW_SHOT_ARMS = [PLAIN, _PAPER_ARM, _PAPER_ARM | {"name": PAPER + UNSEGMENTED, "segmenter": "none"}]
 _LORA_ARMS = [
     WithLora(PLAIN, MINILM, plain=True),
@@ -115,8 +117,8 @@ STUDIES = {
     study.name: study
     for study in (
         Study("frozen", ("cola", "mrpc", "stsb"), _SCREENED, {"freeze_encoder": True, **_BRIEF}),
-        Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_ALIGNED_ARMS], {"learning_rate": 1e-4}),
-        Study("dropout", ("stsb",), _DROPOUT_ARMS, {"num_train_epochs": 1, "learning_rate": 1e-4}),
+        Study("fine-tuned", TASKS, [PLAIN, _PAPER_ARM, *_ALIGNED_ARMS], _FULL),
+        Study("dropout", ("stsb",), _DROPOUT_ARMS, _FULL | {"num_train_epochs": 1}),
         Study("lora", ("cola",), _LORA_ARMS, _BRIEF | {"bf16": True}),
         *(Measurement(name, ("sst2",), _FEW_SHOT_ARMS, _FEW_SHOT | {"shots": shots}) for name, shots in SHOTS.items()),
         Confirmation("bert", TASKS, [PLAIN, *_ALIGNED_ARMS], {}, BERT),

@@ -63,13 +63,18 @@ def _survivor(summaries: dict[str, dict[str, Any]]) -> str:
     """A row for each title, from the figures of its arms."""
     titles = {PLAIN: "Plain", PAPER: "`cnn-cnn`", ALIGNED: f"`{ALIGNED}`", ALIGNED + UNSEGMENTED: "Its control"}
     shown = [arm for arm in titles if all(arm in arms for arms in summaries.values())]
-    leads = {PLAIN: f"`{ALIGNED}` less plain", PAPER: "Less `cnn-cnn`", CONTROL: "Less its control"}
-    over = [kind for kind in leads if kind in (*shown, CONTROL)]
+    leads = {
+        (PAPER, PLAIN): "`cnn-cnn` less plain",
+        (ALIGNED, PLAIN): f"`{ALIGNED}` less plain",
+        (ALIGNED, PAPER): "Less `cnn-cnn`",
+        (ALIGNED, CONTROL): "Less its control",
+    }
+    pairs = [pair for pair in leads if {*pair} <= {*shown, CONTROL}]
     rows = (
-        (title, *(_score(arms[arm]) for arm in shown), *(_lead(arms[ALIGNED], kind) for kind in over))
+        (title, *(_score(arms[arm]) for arm in shown), *(_lead(arms[arm], over) for arm, over in pairs))
         for title, arms in summaries.items()
     )
-    return markdown_table(("", *map(titles.__getitem__, shown), *map(leads.__getitem__, over)), rows)
+    return markdown_table(("", *map(titles.__getitem__, shown), *map(leads.__getitem__, pairs)), rows)
 
 
 def _dropout(arms: dict[str, Any]) -> str:

@@ -1,10 +1,11 @@
 import pytest
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import AutoPeftModelForSequenceClassification, LoraConfig, PeftModel, get_peft_model
 from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING
 from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
+from lasa_hf.workflows import init_checkpoint
 from tests import tiny
 
 
@@ -35,3 +36,19 @@ def test_lora_trains_saves_reloads_and_merges(base_folder, tmp_path, architectur
     assert_close(loaded(**batch).logits, expected)
     loaded.merge_and_unload().save_pretrained(tmp_path / "merged")
     assert_close(auto.from_pretrained(tmp_path / "merged")(**batch).logits, expected, atol=1e-4, rtol=0)
+
+
+def test_an_adapter_keeps_the_aligned_head(encoder_folder, tmp_path):
+    base = str(tmp_path / "base")
+    init_checkpoint(encoder_folder(), base, tiny.dictionary(), variant={"head_type": "cnn-aligned"})
+    batch = AutoTokenizer.from_pretrained(base)(tiny.TEXTS, tiny.TEXTS[::-1], padding=True, return_tensors="pt")
+    model = get_peft_model(AutoModelForSequenceClassification.from_pretrained(base), LoraConfig(task_type="SEQ_CLS"))
+    model(**batch).logits.sin().mean().backward()
+    torch.optim.Adam(model.parameters(), lr=0.05).step()
+    expected = model(**batch).logits
+
+    model.save_pretrained(tmp_path / "adapter")
+    loaded = AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
+    assert loaded.config.head_type == "cnn-aligned"
+    assert_close(loaded(**batch).logits, expected)
+    assert_close(loaded.merge_and_unload()(**batch).logits, expected, atol=1e-4, rtol=0)
