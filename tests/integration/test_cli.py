@@ -119,6 +119,7 @@ def test_run_registers_the_plugin(base_folder, tmp_path):
     assert python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "lasa_hf.core.modeling_lasa\n"
 
 
+@pytest.mark.one_version
 def test_run_lets_a_script_set_variables_before_its_imports(tmp_path):
     (tmp_path / "s.py").write_text(
         "import importlib.util, os\nos.environ['HF_HOME'] = 'mine'\nimportlib.util.find_spec('transformers')\n"

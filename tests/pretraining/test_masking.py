@@ -149,6 +149,7 @@ def test_masks_repeat_by_seed_and_differ_by_batch_epoch_and_process(workers, see
 @pytest.mark.parametrize(
     "name", ["google-bert/bert-base-uncased", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"]
 )
+@pytest.mark.one_version
 def test_real_vocabularies_agree_on_the_words(name):
     tokenizer = AutoTokenizer.from_pretrained(name)
     ids = np.array(tokenizer("Unbelievably, Zürichers hyperventilate (twice).", add_special_tokens=False).input_ids)

@@ -51,6 +51,7 @@ def test_the_command_trains_three_arms_alike_and_reports(lasa, encoder, monkeypa
 
 
 @pytest.mark.parametrize("task", ["classes", "multi-label", "regression", "tagging"])
+@pytest.mark.one_version
 def test_an_arm_scores_what_train_scores(encoder, tmp_path, task):
     data, settings = load_data(samples.rows(task)), {**BRIEF, "max_steps": 12, "seeds": 1}
     report = compare(data, encoder, tmp_path / "compared", arms=["plain", "lasa"], **settings)

@@ -134,6 +134,7 @@ def test_an_empty_text_keeps_its_row(trained):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
+@pytest.mark.one_version
 def test_memory_does_not_grow_with_the_file(trained, tmp_path, name):
     def peak(count):
         rows = [{"review": "good", "padding": "x" * 25_000}] * count

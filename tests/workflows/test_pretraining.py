@@ -30,6 +30,7 @@ def weights(folder):
     return load_file(Path(folder, "model.safetensors"))
 
 
+@pytest.mark.one_version
 def test_both_losses_fall_and_the_result_is_a_plain_encoder(lasa, corpus, encoder_folder, tmp_path):
     report = json.loads(lasa("pretrain", corpus, "--model", encoder_folder(), "--output", "out", *FLAGS).out)
     assert all(report["after"][name] < 0.75 * report["before"][name] for name in ("mlm_loss", "sbo_loss"))
@@ -98,6 +99,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, encoder_folder, 
     torch.testing.assert_close(weights(tmp_path / "stopped"), weights(tmp_path / "whole"))
 
 
+@pytest.mark.one_version
 def test_accelerate_launches_two_processes(corpus, encoder_folder, tmp_path):
     command = ["-m", "lasa_cli", "pretrain", corpus, "--model", encoder_folder(), "--output=out", *FLAGS]
     result = launch_two(*command, "--epochs=2", cwd=tmp_path)

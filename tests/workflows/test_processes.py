@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -23,6 +24,7 @@ def assert_same_weights(first, second, **tolerance):
     torch.testing.assert_close(*(load_file(Path(name, "model.safetensors")) for name in (first, second)), **tolerance)
 
 
+@pytest.mark.one_version
 def test_a_killed_run_resumes_to_the_same_weights(lasa, base_folder):
     flags = training_flags(base_folder(), 90)
     command = [sys.executable, "-m", "lasa_cli", *flags, "--output", "killed"]
@@ -70,6 +72,7 @@ print({"torch", "transformers", "datasets", "numpy"} & set(sys.modules))
     assert printed.endswith("set()\n")
 
 
+@pytest.mark.one_version
 def test_the_package_loads_the_workflows_only_for_explain(tmp_path):
     script = """
 import sys, lasa_hf

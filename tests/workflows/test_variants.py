@@ -31,6 +31,7 @@ def test_a_variant_is_saved_with_the_checkpoint_and_stays_in_training(lasa, enco
 
 @pytest.mark.parametrize("auto", AUTOS)
 @pytest.mark.parametrize("head_type", HEAD_TYPES[1:])
+@pytest.mark.one_version
 def test_each_head_ignores_padding_compiles_and_trains_in_bf16_under_lora(base_folder, auto, head_type):
     model, tokenizer = (
         auto.from_pretrained(base_folder(), head_type=head_type),
