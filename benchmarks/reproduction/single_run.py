@@ -6,7 +6,7 @@ On a CPU with few cores, processes with one thread each train faster than one wi
 
 import argparse
 import tempfile
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 
 from lasa_hf.workflows.comparing.arms import read_arms
@@ -29,12 +29,16 @@ def make_run(experiment: Experiment, name: str, seed: int, emulate_bf16: bool = 
         closing(Runner(data, Path(scratch), None, False, *sizes, arguments, False)) as runner,
     ):
         folder.record_recipe(runner.recipe())
-        if not folder.find(arms[name], seed):
+        if folder.find(arms[name], seed):
+            return
+        if emulate_bf16:
             # The precision is the hardware's choice, and no part of the folder's recipe.
-            runner.arguments = arguments | ({"bf16": True} if emulate_bf16 else {})
-            with WidenedProducts() if emulate_bf16 else nullcontext():
-                run = runner.run(arms[name], seed)
-            folder.keep(run | ({"emulated_bf16": True} if emulate_bf16 else {}))
+            runner.arguments = arguments | {"bf16": True}
+            with WidenedProducts():
+                run = runner.run(arms[name], seed) | {"emulated_bf16": True}
+        else:
+            run = runner.run(arms[name], seed)
+        folder.keep(run)
 
 
 if __name__ == "__main__":
