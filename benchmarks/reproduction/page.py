@@ -159,6 +159,9 @@ def page() -> str:
         "Batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
         "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",
         _fine_tuned(),
+        "MiniLM is smaller than the paper's encoders, and a [subset](contributing.md#real-data) is at most a tenth\n"
+        "of the training set, so their scores are not comparable with the paper's. QQP is scored on a held-out\n"
+        "tenth of its subset, and MNLI on its matched set.",
         _precisions(),
         "`authors-release` is our own code for the head of the authors' release: windows that look forward over a\n"
         "zero-filled grid of 64 spans of 16 pieces, special tokens as spans, and `t₁` through BERT's pooler. It has\n"
