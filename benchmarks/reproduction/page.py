@@ -1,5 +1,6 @@
 """docs/reproduction.md, from the saved comparisons."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -113,12 +114,11 @@ def precision_of(runs: Sequence[dict[str, Any]]) -> str:
 
 
 def _precisions() -> str:
-    used = [
-        f"{task_title(experiment.task)} in {precision_of(report['runs'])}"
-        for experiment in EXPERIMENTS.values()
-        if experiment.group != "frozen" and (report := experiment.report())
-    ]
-    return f"Training is in bf16 where the hardware has it. We ran {', '.join(used) or 'nothing'}."
+    names = defaultdict(list)
+    for name, experiment in EXPERIMENTS.items():
+        if report := experiment.report():
+            names[precision_of(report["runs"])].append(f"`{name}`")
+    return markdown_table(("Trained in", "Experiments"), ((used, ", ".join(each)) for used, each in names.items()))
 
 
 def _frozen(name: str) -> list[str]:
@@ -162,7 +162,6 @@ def page() -> str:
         "MiniLM is smaller than the paper's encoders, and a [subset](contributing.md#real-data) is at most a tenth\n"
         "of the training set, so their scores are not comparable with the paper's. QQP is scored on a held-out\n"
         "tenth of its subset, and MNLI on its matched set.",
-        _precisions(),
         "`authors-release` is our own code for the head of the authors' release: windows that look forward over a\n"
         "zero-filled grid of 64 spans of 16 pieces, special tokens as spans, and `t₁` through BERT's pooler. It has\n"
         "the other arms' dictionary, word splitter and optimiser, where the release's Adam has no bias correction.",
@@ -176,11 +175,13 @@ def page() -> str:
         "Each run's settings, scores and predictions are in `benchmarks/results`, and the command skips those that\n"
         "are there. The group `paper` is the whole grid of four encoders and ten tasks, from the Hub, for a GPU; its\n"
         "data has never been loaded here. `--list` names every experiment.",
-        "Processes with one thread each make better use of a few cores than one process does. This makes single runs\n"
-        "of a fine-tuned experiment. Start the command above once they have ended, to compare them. On a CPU\n"
-        "without bf16, `--emulate-bf16` keeps the precision of runs that were made with it.",
+        "Processes with one thread each make better use of a few cores than one process does. This makes the runs of\n"
+        "chosen seeds and arms. Start the command above once they have ended, to compare them.",
         '```sh title="needs LASA_DATA_DIR"\n'
         "OMP_NUM_THREADS=1 python -m benchmarks.reproduction.single_run bert-cola 44 authors-release plain lasa\n```",
+        "Training is in bf16 where the hardware has it. To match our runs on other hardware, give `single_run`\n"
+        "`--fp32` or `--emulate-bf16`.",
+        _precisions(),
     ]
     return "\n\n".join(sections) + "\n"
 

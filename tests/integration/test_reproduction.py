@@ -8,9 +8,9 @@ from transformers import BertConfig
 
 from benchmarks.reproduction import authors_release, page
 from benchmarks.reproduction.authors_release import SPAN_LENGTH, SPANS, AuthorsRelease, AuthorsReleaseArm
-from benchmarks.reproduction.single_run import make_run
+from benchmarks.reproduction.single_run import EMULATED_BF16, FP32, make_runs
 from benchmarks.reproduction.widened_products import WidenedProducts
-from lasa_hf.workflows import compare
+from lasa_hf.workflows import compare, recipe
 from tests.workflows import samples
 
 pytestmark = pytest.mark.one_version
@@ -33,10 +33,12 @@ def test_the_page_is_that_of_the_saved_results():
     assert page.PAGE.read_text(encoding="utf-8") == page.page()
 
 
-def test_a_single_run_is_the_experiments_own_and_is_made_once(experiment, started):
+@pytest.mark.parametrize("frozen", [False, True], ids=["fine-tuned", "frozen"])
+def test_a_single_run_is_the_experiments_own_and_is_made_once(experiment, started, frozen):
+    experiment = dataclasses.replace(experiment, recipe=experiment.recipe | {"freeze_encoder": frozen})
     file = experiment.folder / "runs/lasa.seed-43.json"
     for _ in range(2):
-        make_run(experiment, "lasa", 43)
+        make_runs(experiment, [43], ["lasa"])
     experiment.run()
     assert started == [("lasa", 43), ("plain", 42), ("lasa", 42), ("plain", 43)]
 
@@ -47,20 +49,27 @@ def test_a_single_run_is_the_experiments_own_and_is_made_once(experiment, starte
 
 
 def test_single_runs_and_the_experiment_refuse_to_mix_recipes(experiment):
-    make_run(experiment, "plain", 42)
+    make_runs(experiment, [42], ["plain"])
     other = dataclasses.replace(experiment, recipe=experiment.recipe | {"learning_rate": 0.5})
-    for start in (other.run, lambda: make_run(other, "lasa", 42)):
+    for start in (other.run, lambda: make_runs(other, [42], ["lasa"])):
         with pytest.raises(ValueError, match=r"other settings: .*learning_rate"):
             start()
 
 
 def test_a_run_in_emulated_bf16_says_so_and_joins_the_others(experiment, started):
     with ProductTypes() as products:
-        make_run(experiment, "lasa", 42, emulate_bf16=True)
+        make_runs(experiment, [42], ["lasa"], EMULATED_BF16)
     assert products.seen == {torch.float32}
     assert json.loads((experiment.folder / "runs/lasa.seed-42.json").read_text())["recipe"]["bf16"]
     assert page.precision_of(experiment.run()["runs"]).endswith("(emulated, and so slower, for `lasa`, seed 42)")
     assert started.count(("lasa", 42)) == 1
+
+
+def test_fp32_overrules_the_hardware_for_all_arms_and_seeds(experiment, started, monkeypatch):
+    monkeypatch.setattr(recipe, "_bf16_is_fast", lambda on_cpu: True)
+    make_runs(experiment, [42, 43], precision=FP32)
+    assert started == [("plain", 42), ("lasa", 42), ("plain", 43), ("lasa", 43)]
+    assert page.precision_of(experiment.run()["runs"]) == "fp32"
 
 
 def test_widened_products_are_torchs_own_to_the_last_place():
@@ -79,7 +88,7 @@ def test_widened_products_are_torchs_own_to_the_last_place():
 
 def test_a_single_run_names_the_arms_that_there_are(experiment):
     with pytest.raises(SystemExit, match="plain, lasa, not nltk"):
-        make_run(experiment, "nltk", 42)
+        make_runs(experiment, [42], ["lasa", "nltk"])
 
 
 def test_the_authors_reading_equals_its_whole_grid():
