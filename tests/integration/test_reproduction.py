@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 
 import pytest
 import torch
@@ -8,9 +9,11 @@ from transformers import BertConfig
 
 from benchmarks.reproduction import authors_release, page
 from benchmarks.reproduction.authors_release import SPAN_LENGTH, SPANS, AuthorsRelease, AuthorsReleaseArm
+from benchmarks.reproduction.experiments import EXPERIMENTS
 from benchmarks.reproduction.single_run import EMULATED_BF16, FP32, make_runs
 from benchmarks.reproduction.widened_products import WidenedProducts
 from lasa_hf.workflows import compare, recipe
+from lasa_hf.workflows.comparing.summary import BETTER, WORSE
 from tests.workflows import samples
 
 pytestmark = pytest.mark.one_version
@@ -31,6 +34,19 @@ class ProductTypes(TorchDispatchMode):
 
 def test_the_page_is_that_of_the_saved_results():
     assert page.PAGE.read_text(encoding="utf-8") == page.page()
+
+
+@pytest.mark.parametrize("name", ["README.md", "MODEL_CARD.md"])
+def test_the_summaries_give_each_measurable_difference_from_a_fine_tuned_encoder_and_no_other(name):
+    reports = [each.report() for each in EXPERIMENTS.values() if each.group != "frozen"]
+    measurable = {
+        page.lead_text(difference["mean"], *difference["interval"])
+        for report in filter(None, reports)
+        for difference in report["differences"]
+        if difference["outcome"] in (BETTER, WORSE)
+    }
+    text = " ".join((page.PAGE.parents[1] / name).read_text(encoding="utf-8").split())
+    assert set(re.findall(r"[+-][\d.]+ \([+-][\d.]+ to [+-][\d.]+\)", text)) == measurable
 
 
 @pytest.mark.parametrize("frozen", [False, True], ids=["fine-tuned", "frozen"])
