@@ -152,7 +152,8 @@ def page() -> str:
         "[validation sets](contributing.md#real-data), as mean ± standard deviation over seeds, and a difference has\n"
         "its [95% interval](comparing.md#the-statistics). No setting was tuned, for any arm.",
         "## Claims",
-        "The paper fine-tunes its encoder, so a frozen run is evidence on a claim and no direct test of it.",
+        "The paper fine-tunes its encoder, so a frozen run is evidence on a claim and no direct test of it. No\n"
+        "interval allows for the number of comparisons, so expect one in twenty to leave out zero by chance.",
         markdown_table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
         "Its figures for GLUE's test sets, MNLI's mismatched set and PMI dictionaries are not tested.",
         "## Fine-tuned",
