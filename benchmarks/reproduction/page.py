@@ -165,7 +165,8 @@ def page() -> str:
         "tenth of its subset, and MNLI on its matched set.",
         "`authors-release` is our own code for the head of the authors' release: windows that look forward over a\n"
         "zero-filled grid of 64 spans of 16 pieces, special tokens as spans, and `t₁` through BERT's pooler. It has\n"
-        "the other arms' dictionary, word splitter and optimiser, where the release's Adam has no bias correction.",
+        "the other arms' dictionary, word splitter and optimiser, where the release's Adam has no bias correction.\n"
+        "Its saved settings say `plain`, because its encoder is a stock one.",
         "## Frozen BERT-base",
         "Three epochs at 5e-4, batches of 32. The plain arm trains BERT's pooler and a linear layer.\n"
         "`size-N` has the N most frequent phrases, and `lasa` has 400,000.",
