@@ -109,7 +109,11 @@ def _fine_tuned() -> str:
 
 def precision_of(runs: Sequence[dict[str, Any]]) -> str:
     used = " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in runs}))
-    emulated = [f"`{run['arm']}`, seed {run['seed']}" for run in runs if run.get("emulated_bf16")]
+    seeds_of: dict[str, list[str]] = {}
+    for run in runs:
+        if run.get("emulated_bf16"):
+            seeds_of.setdefault(run["arm"], []).append(str(run["seed"]))
+    emulated = [f"`{arm}`, seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}" for arm, seeds in seeds_of.items()]
     return used + (f" (emulated, and so slower, for {'; '.join(emulated)})" if emulated else "")
 
 

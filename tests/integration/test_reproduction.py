@@ -81,6 +81,15 @@ def test_a_run_in_emulated_bf16_says_so_and_joins_the_others(experiment, started
     assert started.count(("lasa", 42)) == 1
 
 
+def test_emulated_seeds_are_listed_by_arm():
+    runs = [
+        {"arm": arm, "seed": seed, "recipe": {"bf16": True}, "emulated_bf16": seed >= first_emulated}
+        for seed in (42, 43, 44)
+        for arm, first_emulated in (("plain", 43), ("lasa", 44))
+    ]
+    assert page.precision_of(runs) == "bf16 (emulated, and so slower, for `plain`, seeds 43, 44; `lasa`, seed 44)"
+
+
 def test_fp32_overrules_the_hardware_for_all_arms_and_seeds(experiment, started, monkeypatch):
     monkeypatch.setattr(recipe, "_bf16_is_fast", lambda on_cpu: True)
     make_runs(experiment, [42, 43], precision=FP32)
