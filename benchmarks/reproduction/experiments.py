@@ -86,7 +86,9 @@ def _experiments() -> list[Experiment]:
         *(Experiment("frozen", task, BERT, _FROZEN, variants) for task in ("cola", "mrpc")),
         Experiment("bert", "cola", BERT, FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
         *(Experiment("bert", task, BERT, FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
-        *(Experiment("minilm", task, MINILM, one_epoch) for task in ("sst2", *SUBSETS)),
+        *(Experiment("minilm", task, MINILM, one_epoch) for task in ("sst2", "mnli", "qnli", "qqp")),
+        # LaSA leads here. The third arm tells whether the spans or the larger head do that.
+        Experiment("minilm", "snli", MINILM, one_epoch, ["plain", "lasa", "no-segmentation"]),
         Experiment("minilm", "conll2003", MINILM, one_epoch | {"num_train_epochs": 3}),
         *(
             Experiment("paper", task, model, FINE_TUNING, _paper_arms(task, model))
