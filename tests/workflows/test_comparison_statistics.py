@@ -95,8 +95,19 @@ def test_the_verdict_credits_spans_only_with_their_own_gain():
     said = compared(schema, "accuracy", true, plain=["a"] * 100, no_segmentation=true, lasa=true)
     assert said.startswith("LaSA is better than the plain encoder (accuracy +50.0, 95% interval +40.")
     assert "no measurable difference between LaSA and the same head without segmentation" in said
-    assert said.endswith("nothing shows that the spans do.")
+    assert "nothing shows that the spans do." in said
     assert compared(schema, "accuracy", true, 1, plain=true, lasa=true).startswith("One seed cannot tell")
+
+
+@pytest.mark.parametrize(("right_rows", "outcome"), [(100, "better"), (0, "worse"), (50, None)])
+def test_the_verdict_names_the_control_where_it_differs_from_the_plain_encoder(right_rows, outcome):
+    schema, true = Schema("classes", labels=("a", "b")), ["a"] * 100
+    half, control = (["a"] * right + ["b"] * (100 - right) for right in (50, right_rows))
+    said = compared(schema, "accuracy", true, plain=half, no_segmentation=control, lasa=half)
+    if outcome:
+        assert f"The same head without segmentation is {outcome} than the plain encoder" in said
+    else:
+        assert said.count("the plain encoder") == 1
 
 
 def test_the_verdict_names_the_arms_that_were_added():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .arms import LASA, NO_SEGMENTATION, PLAIN
-from .summary import BETTER, SAME, UNKNOWN
+from .summary import BETTER, SAME, UNKNOWN, WORSE
 
 Table = list[tuple[str, ...]]
 
@@ -26,8 +26,12 @@ def verdict(differences: list[dict[str, Any]], metric: str) -> str:
     outcomes = {each["baseline"]: each["outcome"] for each in own}
     if outcomes.get(PLAIN) == BETTER and outcomes.get(NO_SEGMENTATION, BETTER) != BETTER:
         sentences.append("So the head helps here, and nothing shows that the spans do.")
-    # Beside LaSA, the arm without segmentation is only a control.
-    others = (each for each in differences if each["arm"] != LASA and each["arm"] not in outcomes)
+    # Beside LaSA, the arm without segmentation is a control: it gets a sentence only where it measurably differs.
+    others = (
+        each
+        for each in differences
+        if each["arm"] != LASA and (each["arm"] not in outcomes or each["outcome"] in (BETTER, WORSE))
+    )
     return " ".join([*sentences, *(_sentence(each, metric) for each in others)])
 
 
