@@ -7,8 +7,8 @@ from typing import Any
 
 from lasa_hf.core.files_lasa import write_atomically
 
+from ..reproduction.formatting import lead_text, markdown_table, task_title
 from ..reproduction.page import PAGE as REPRODUCTION_PAGE
-from ..reproduction.page import lead_text, markdown_table, task_title
 from .studies import ALIGNED, PAPER, PLAIN, SHOTS, STUDIES, UNSEGMENTED
 from .summary import CONSTANT, CONTROL, MEAN, summary_file
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import datasets
+
 from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
 
@@ -25,9 +27,11 @@ SEGMENTATIONS = ("no-segmentation", "random", "nltk")
 HEADS = ("cnn-max", "attention-max", "attention-attention", "no-first-token")
 # The default dictionary, which the arm "lasa" has, completes them.
 SIZES = {f"size-{size}": size for size in (0, 20_000, 100_000)}
+FROZEN_EXPERIMENTS = ("frozen-cola", "frozen-mrpc")
 
 _METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
-_OUTSIDE_GLUE = {"snli": "stanfordnlp/snli", "conll2003": "eriktks/conll2003"}
+# Each has its repository and revision. CoNLL's main branch is a loading script, which `datasets` does not run.
+_OUTSIDE_GLUE = {"snli": ("stanfordnlp/snli", "main"), "conll2003": ("eriktks/conll2003", "refs/convert/parquet")}
 FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
 _FROZEN = FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
 
@@ -67,7 +71,8 @@ class Experiment:
             return load_data(folder, **options)
         if self.task in GLUE:
             return load_data("nyu-mll/glue", config=self.task, **options)
-        return load_data(_OUTSIDE_GLUE[self.task], **options)
+        repository, revision = _OUTSIDE_GLUE[self.task]
+        return load_data(datasets.load_dataset(repository, revision=revision), **options)
 
     def run(self, seeds: int | None = None) -> dict[str, Any]:
         recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}

@@ -1,92 +1,25 @@
 """docs/reproduction.md, from the saved comparisons."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from lasa_hf.core.files_lasa import write_atomically
 
-from .experiments import EXPERIMENTS, HEADS, SEGMENTATIONS, SIZES, SUBSETS
+from .claims import judged_claims, lead
+from .experiments import EXPERIMENTS, FROZEN_EXPERIMENTS, HEADS, SEGMENTATIONS, SIZES, SUBSETS
+from .formatting import lead_text, markdown_table, task_title
+from .published import PUBLISHED
 from .size_plot import size_plot
 
 PAGE = Path(__file__).parents[2] / "docs" / "reproduction.md"
 NOT_RUN = "not run"
 
-_TASKS = {"cola": "CoLA", "sst2": "SST-2", "stsb": "STS-B", "conll2003": "CoNLL-2003"}
-# BERT-base without and with LaSA, on validation sets. CoNLL's are the split that other work calls validation.
-_PAPER = {
-    "cola": (51.7, 59.1),
-    "sst2": (92.0, 93.5),
-    "mnli": (84.0, 84.7),
-    "qnli": (91.3, 91.7),
-    "rte": (68.7, 71.1),
-    "mrpc": (91.0, 91.2),
-    "qqp": (90.8, 91.2),
-    "stsb": (89.0, 90.0),
-    "snli": (90.6, 91.3),
-    "conll2003": (95.7, 96.2),
-}
-
-
-class Claim(NamedTuple):
-    """That LaSA beats `arm` in these experiments."""
-
-    text: str
-    arm: str
-    experiments: tuple[str, ...]
-
-
-_FROZEN = ("frozen-cola", "frozen-mrpc")
-_CLAIMS = (
-    Claim("LaSA beats fine-tuned BERT-base", "plain", ("bert-cola", "bert-rte", "bert-mrpc", "bert-stsb")),
-    Claim("Dictionary spans beat no segmentation", "no-segmentation", (*_FROZEN, "minilm-snli")),
-    Claim("They beat random spans", "random", _FROZEN),
-    Claim("They beat NLTK's chunks", "nltk", _FROZEN),
-    Claim("They beat an empty dictionary", "size-0", _FROZEN),
-    Claim("CNN-CNN beats CNN-Max", "cnn-max", _FROZEN),
-    Claim("It beats Attention-Max", "attention-max", _FROZEN),
-    Claim("It beats Attention-Attention", "attention-attention", _FROZEN),
-    Claim("LaSA helps RoBERTa-large", "plain", ("paper-cola-roberta-large",)),
-    Claim("It helps SpanBERT", "plain", ("paper-cola-spanbert-base-cased",)),
-    Claim("It helps BERT-large", "plain", ("paper-cola-bert-large-uncased-whole-word-masking",)),
-)
-
-
-def task_title(name: str) -> str:
-    return _TASKS.get(name, name.upper())
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
-
-
-def lead_text(mean: float, low: float, high: float) -> str:
-    return f"{100 * mean:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
-
 
 def _score(report: dict[str, Any], name: str) -> str:
     arm = next(arm for arm in report["arms"] if arm["name"] == name)
     return f"{100 * arm['mean']:.1f} ± {100 * arm['deviation']:.1f}"
-
-
-def _lead(report: dict[str, Any], arm: str, other: str) -> tuple[float, float, float]:
-    """How far `arm` is ahead of `other`, and the interval."""
-    found = next(each for each in report["differences"] if {each["arm"], each["baseline"]} == {arm, other})
-    sign = 1 if found["arm"] == arm else -1
-    low, high = sorted(sign * end for end in found["interval"])
-    return sign * found["mean"], low, high
-
-
-def _outcome(claim: Claim) -> str:
-    outcomes = []
-    for experiment in map(EXPERIMENTS.__getitem__, claim.experiments):
-        if report := experiment.report():
-            _, low, high = _lead(report, "lasa", claim.arm)
-            outcome = "held" if low > 0 else "the reverse held" if high < 0 else "no measurable difference"
-            setting = {"frozen": ", frozen", "minilm": ", MiniLM"}.get(experiment.group, "")
-            outcomes.append(f"{task_title(experiment.task)}{setting}: {outcome}")
-    return "; ".join(outcomes) or "Not tested"
 
 
 def _fine_tuned() -> str:
@@ -97,15 +30,24 @@ def _fine_tuned() -> str:
             continue
         subset = " (subset)" * (experiment.group == "minilm" and experiment.task in SUBSETS)
         title = (task_title(experiment.task) + subset, experiment.model.partition("/")[2])
-        paper = "{}, {}".format(*_PAPER[experiment.task])
+        paper = "{plain}, {lasa}".format(**PUBLISHED[experiment.task])
         if not report:
             missing.append((*title, paper, NOT_RUN, "", ""))
             continue
         for arm in (arm["name"] for arm in report["arms"][1:]):
             score = _score(report, arm) + f" ({arm})" * (arm != "lasa")
-            lead = f"{lead_text(*_lead(report, arm, 'plain'))}, {len(report['seeds'])} seeds"
-            rows.append((*title, paper, _score(report, "plain"), score, lead))
+            difference = f"{lead_text(*lead(report, arm, 'plain'))}, {len(report['seeds'])} seeds"
+            rows.append((*title, paper, _score(report, "plain"), score, difference))
     return markdown_table(("Task", "Our encoder", "Paper: BERT, LaSA", "Plain", "LaSA", "Difference"), rows + missing)
+
+
+def _baselines() -> str:
+    gaps = (
+        f"{100 * report['arms'][0]['mean'] - PUBLISHED[each.task]['plain']:+.1f} on {task_title(each.task)}"
+        for each in EXPERIMENTS.values()
+        if each.group == "bert" and (report := each.report())
+    )
+    return f"The baselines differ too. Our plain BERT less the paper's is {', '.join(gaps)}."
 
 
 def precision_of(runs: Sequence[dict[str, Any]]) -> str:
@@ -131,16 +73,18 @@ def _frozen(name: str) -> list[str]:
     if not report:
         return [f"### {task}", "Not run."]
     spans = {arm["name"]: arm["mean_spans"] for arm in report["arms"]}
+    published = PUBLISHED[EXPERIMENTS[name].task]
     rows = [
         (
             f"`{arm}`",
+            str(published.get(arm, "")),
             _score(report, arm),
-            "" if arm == "lasa" else lead_text(*_lead(report, arm, "lasa")),
+            "" if arm == "lasa" else lead_text(*lead(report, arm, "lasa")),
             f"{spans[arm]:.1f}" if spans[arm] else "",
         )
         for arm in ("lasa", "plain", *SEGMENTATIONS, *HEADS, *SIZES)
     ]
-    header = ("Arm", f"`{report['metric']}`", "Less LaSA's", "Spans a row")
+    header = ("Arm", "Paper, fine-tuned", f"Our `{report['metric']}`", "Less LaSA's", "Spans a row")
     return [
         f"### {task}, {len(report['seeds'])} seeds",
         markdown_table(header, rows),
@@ -155,16 +99,25 @@ def page() -> str:
         "The paper is Bao, Zhang and Zhao, *Span Fine-tuning for Pre-trained Language Models* (2021); its figures\n"
         "here are from the draft *Later Span Adaptation for Language Understanding*. Ours are on the\n"
         "[validation sets](contributing.md#real-data), as mean ± standard deviation over seeds, and a difference has\n"
-        "its [95% interval](comparing.md#the-statistics). No setting was tuned, for any arm.",
+        "its [95% interval](comparing.md#the-statistics). No setting was tuned, for any arm. Each run used one or\n"
+        "two cores of an AMD EPYC or an Intel Xeon.",
         "## Claims",
         "The paper fine-tunes its encoder, so a frozen run is evidence on a claim and no direct test of it. No\n"
-        "interval allows for the number of comparisons, so expect one in twenty to leave out zero by chance.",
-        markdown_table(("The paper's claim", "Our result"), ((claim.text, _outcome(claim)) for claim in _CLAIMS)),
-        "Its figures for GLUE's test sets, MNLI's mismatched set and PMI dictionaries are not tested.",
+        "interval allows for the number of comparisons, so expect one in twenty to leave out zero by chance. An\n"
+        "outcome is borderline if its interval ends within 0.1 of zero.",
+        markdown_table(("The paper's claim", "Our result"), judged_claims()),
+        "The paper ranks the segmentations by their mean over GLUE. On MRPC its own LaSA is behind no segmentation\n"
+        "and NLTK's chunks. It ranks the heads on SNLI: CNN-CNN {lasa}, CNN-Max {cnn-max}, Attention-Max\n"
+        "{attention-max} and Attention-Attention {attention-attention}.".format(**PUBLISHED["snli"]),
+        "It finds dictionaries of 20,000 to 500,000 phrases best, in a head without `t₁`. Our sizes keep `t₁` and\n"
+        "stop at 400,000, so they test that claim only against an empty dictionary. Its figures for GLUE's test\n"
+        "sets, MNLI's mismatched set and PMI dictionaries are not tested.",
         "## Fine-tuned",
         "Batches of 32, 128 pieces. BERT: three epochs at 2e-5. MiniLM: one epoch at 1e-4, and three on\n"
-        "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and CoNLL-2003.",
+        "CoNLL-2003. The metric is accuracy, but Matthews for CoLA, Pearson for STS-B and F1 for MRPC and\n"
+        "CoNLL-2003. On STS-B both arms train on standardised targets, which the paper's recipe does not mention.",
         _fine_tuned(),
+        _baselines(),
         "MiniLM is smaller than the paper's encoders, and a [subset](contributing.md#real-data) is at most a tenth\n"
         "of the training set, so their scores are not comparable with the paper's. QQP is scored on a held-out\n"
         "tenth of its subset, and MNLI on its matched set. SNLI alone has an arm without segmentation, chosen\n"
@@ -176,7 +129,9 @@ def page() -> str:
         "## Frozen BERT-base",
         "Three epochs at 5e-4, batches of 32. The plain arm trains BERT's pooler and a linear layer.\n"
         "`size-N` has the N most frequent phrases, and `lasa` has 400,000.",
-        *(section for name in _FROZEN for section in _frozen(name)),
+        "Calling every MRPC pair a paraphrase gives an F1 of 81.2, as 279 of the 408 are. `plain` and\n"
+        "`attention-max` score about that, so a lead over them there says little.",
+        *(section for name in FROZEN_EXPERIMENTS for section in _frozen(name)),
         "## Running it",
         '```sh title="needs LASA_DATA_DIR and NLTK\'s models"\n'
         "python -m benchmarks.reproduction frozen bert minilm\n```",
@@ -196,6 +151,6 @@ def page() -> str:
 
 def write_page() -> None:
     write_atomically(PAGE, page().encode())
-    for name in _FROZEN:
+    for name in FROZEN_EXPERIMENTS:
         if report := EXPERIMENTS[name].report():
             write_atomically(PAGE.with_name(f"{name}.svg"), size_plot(report).encode())

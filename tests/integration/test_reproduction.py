@@ -2,6 +2,7 @@ import dataclasses
 import json
 import re
 
+import datasets
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -9,7 +10,9 @@ from transformers import BertConfig
 
 from benchmarks.reproduction import authors_release, page
 from benchmarks.reproduction.authors_release import SPAN_LENGTH, SPANS, AuthorsRelease, AuthorsReleaseArm
+from benchmarks.reproduction.claims import judge_gain, judge_ordering
 from benchmarks.reproduction.experiments import EXPERIMENTS
+from benchmarks.reproduction.formatting import lead_text
 from benchmarks.reproduction.single_run import EMULATED_BF16, FP32, make_runs
 from benchmarks.reproduction.widened_products import WidenedProducts
 from lasa_hf.workflows import compare, recipe
@@ -40,13 +43,48 @@ def test_the_page_is_that_of_the_saved_results():
 def test_the_summaries_give_each_measurable_difference_from_a_fine_tuned_encoder_and_no_other(name):
     reports = [each.report() for each in EXPERIMENTS.values() if each.group != "frozen"]
     measurable = {
-        page.lead_text(difference["mean"], *difference["interval"])
+        lead_text(difference["mean"], *difference["interval"])
         for report in filter(None, reports)
         for difference in report["differences"]
         if difference["outcome"] in (BETTER, WORSE)
     }
     text = " ".join((page.PAGE.parents[1] / name).read_text(encoding="utf-8").split())
     assert set(re.findall(r"[+-][\d.]+ \([+-][\d.]+ to [+-][\d.]+\)", text)) == measurable
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "outcome"),
+    [
+        (0.01, 0.09, "Held$"),
+        (0.01, 0.04, "Held, by less"),
+        (-0.01, 0.09, "Undecided"),
+        (-0.01, 0.04, ".*Did not hold.*stops short"),
+        (-0.04, -0.01, ".*Did not hold.*worse"),
+    ],
+)
+def test_a_published_gain_is_judged_by_its_size(low, high, outcome):
+    assert re.match(outcome, judge_gain(low, high, gain=0.05))
+
+
+def test_an_interval_that_ends_near_zero_is_borderline():
+    assert judge_ordering(0.0004, 0.03) == "held (borderline)"
+    assert judge_ordering(-0.0003, 0.03) == "no measurable difference (borderline)"
+    assert judge_ordering(-0.03, -0.002) == "the reverse held"
+
+
+def test_the_papers_grid_reads_conll_without_its_loading_script(monkeypatch):
+    def load_dataset(path, name=None, revision=None):
+        if revision != "refs/convert/parquet":
+            raise RuntimeError("Dataset scripts are no longer supported")
+        words, tags = datasets.Value("string"), datasets.ClassLabel(names=["O", "B-LOC"])
+        features = datasets.Features(tokens=datasets.List(words), ner_tags=datasets.List(tags))
+        return datasets.DatasetDict(
+            (split, datasets.Dataset.from_list([{"tokens": [split, "Rome"], "ner_tags": [0, 1]}] * 4, features))
+            for split in ("train", "validation")
+        )
+
+    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
+    assert set(EXPERIMENTS["paper-conll2003-bert-base-uncased"].data()._schema.labels) >= {"O", "B-LOC"}
 
 
 @pytest.mark.parametrize("frozen", [False, True], ids=["fine-tuned", "frozen"])
