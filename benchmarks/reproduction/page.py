@@ -1,7 +1,7 @@
 """docs/reproduction.md, from the saved comparisons."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,13 +50,21 @@ def _baselines() -> str:
     return f"The baselines differ too. Our plain BERT less the paper's is {', '.join(gaps)}."
 
 
+def _seeds(seeds: Collection[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, sorted(seeds)))}"
+
+
 def precision_of(runs: Sequence[dict[str, Any]]) -> str:
-    used = " and ".join(sorted({"bf16" if run["recipe"]["bf16"] else "fp32" for run in runs}))
-    seeds_of: dict[str, list[str]] = {}
+    seeds_in = defaultdict(set)
+    for run in runs:
+        seeds_in["bf16" if run["recipe"]["bf16"] else "fp32"].add(run["seed"])
+    mixed = len(seeds_in) > 1
+    used = " and ".join(name + f" for {_seeds(seeds)}" * mixed for name, seeds in seeds_in.items())
+    seeds_of = defaultdict(list)
     for run in runs:
         if run.get("emulated_bf16"):
-            seeds_of.setdefault(run["arm"], []).append(str(run["seed"]))
-    emulated = [f"`{arm}`, seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}" for arm, seeds in seeds_of.items()]
+            seeds_of[run["arm"]].append(run["seed"])
+    emulated = [f"`{arm}`, {_seeds(seeds)}" for arm, seeds in seeds_of.items()]
     return used + (f" (emulated, and so slower, for {'; '.join(emulated)})" if emulated else "")
 
 
@@ -143,7 +151,7 @@ def page() -> str:
         '```sh title="needs LASA_DATA_DIR"\n'
         "OMP_NUM_THREADS=1 python -m benchmarks.reproduction.single_run bert-cola 44 authors-release plain lasa\n```",
         "Training is in bf16 where the hardware has it. To match our runs on other hardware, give `single_run`\n"
-        "`--fp32` or `--emulate-bf16`.",
+        "`--fp32` or `--emulate-bf16`. The arms of a seed have the same precision.",
         _precisions(),
     ]
     return "\n\n".join(sections) + "\n"

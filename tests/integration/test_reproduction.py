@@ -128,6 +128,16 @@ def test_emulated_seeds_are_listed_by_arm():
     assert page.precision_of(runs) == "bf16 (emulated, and so slower, for `plain`, seeds 43, 44; `lasa`, seed 44)"
 
 
+def test_mixed_precisions_are_listed_by_seed():
+    runs = [{"arm": arm, "seed": seed, "recipe": {"bf16": seed == 44}} for arm in "ab" for seed in (42, 43, 44)]
+    assert page.precision_of(runs) == "fp32 for seeds 42, 43 and bf16 for seed 44"
+
+
+def test_the_saved_arms_of_a_seed_have_the_same_precision():
+    for report in filter(None, (experiment.report() for experiment in EXPERIMENTS.values())):
+        assert len({(run["seed"], run["recipe"]["bf16"]) for run in report["runs"]}) == len(report["seeds"])
+
+
 def test_fp32_overrules_the_hardware_for_all_arms_and_seeds(experiment, started, monkeypatch):
     monkeypatch.setattr(recipe, "_bf16_is_fast", lambda on_cpu: True)
     make_runs(experiment, [42, 43], precision=FP32)
