@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lasa_hf.workflows.explaining.masking import MaskedText, evidence
+from lasa_hf.explaining.masking import MaskedText, evidence
 
 _GRADIENT_STEPS = 16
 

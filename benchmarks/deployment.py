@@ -11,8 +11,8 @@ import torch
 from torch import nn
 from transformers import BatchEncoding
 
+from lasa_hf.inference.models import load_trained
 from lasa_hf.workflows import evaluate
-from lasa_hf.workflows.models import load_trained
 
 from .speed.timing import interleave, report
 from .sst2 import sentences, split_file

@@ -12,9 +12,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from lasa_hf.workflows.explaining.attribution import attribute
-from lasa_hf.workflows.explaining.masking import MaskedText
-from lasa_hf.workflows.predictor import Predictor
+from lasa_hf.explaining.attribution import attribute
+from lasa_hf.explaining.masking import MaskedText
+from lasa_hf.inference.predictor import Predictor
 
 from .attribution_methods import integrated_gradients, occlusion
 from .sst2 import sentences

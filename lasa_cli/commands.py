@@ -5,21 +5,25 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from .messages import UsageError
+
 
 def add_command(
-    commands: argparse._SubParsersAction, name: str, summary: str, examples: str
+    commands: argparse._SubParsersAction, name: str, summary: str, examples: str | None = None
 ) -> argparse.ArgumentParser:
-    return commands.add_parser(
+    parser = commands.add_parser(
         name, help=summary, description=summary, epilog=examples, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.set_defaults(parser=parser)
+    return parser
 
 
 def check_output_file(output: Path, inputs: Iterable[Path], role: str) -> None:
     """Fail before the work, not after it."""
     if output.is_dir():
-        raise ValueError(f"{output} is a folder. --output names a file.")
+        raise UsageError(f"{output} is a folder. --output names a file.")
     if output.resolve() in {path.resolve() for path in inputs}:
-        raise ValueError(f"{output} is part of the {role}. Choose another --output.")
+        raise UsageError(f"{output} is part of the {role}. Choose another --output.")
     folder = next(parent for parent in output.resolve().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"{output} cannot be written: {folder} is not a writable folder.")
+        raise UsageError(f"{output} cannot be written: {folder} is not a writable folder.")

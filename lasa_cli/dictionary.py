@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from .commands import add_command, check_output_file
+from .messages import UsageError
 from .reading import add_reading_flags, reading_options
 from .terminal import printable
 
@@ -49,7 +50,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     build.set_defaults(handler=_build)
 
     summary = "Check a dictionary and describe it."
-    info = actions.add_parser("info", help=summary, description=summary)
+    info = add_command(actions, "info", summary)
     info.add_argument("file", metavar="FILE", nargs="?", help="a dictionary or a phrase list (default: English)")
     info.set_defaults(handler=_info)
 
@@ -64,14 +65,14 @@ def _size(text: str) -> int:
 
 def _build(args: argparse.Namespace) -> None:
     if not args.corpus and not args.dataset:
-        raise ValueError("Name a corpus: text files, data files, folders, or --dataset NAME.")
+        raise UsageError("Name a corpus: text files, data files, folders, or --dataset NAME.")
     if args.extend and args.rank_by != "frequency":
-        raise ValueError("--extend adds the most frequent phrases, so it does not go with --rank-by pmi.")
+        raise UsageError("--extend adds the most frequent phrases, so it does not go with --rank-by pmi.")
     from lasa_hf import PhraseDictionary
     from lasa_hf.data.corpora import open_texts, sort_corpus
-    from lasa_hf.data.options import ReadOptions
     from lasa_hf.phrases import build_dictionary, english_dictionary
     from lasa_hf.phrases.corpus import stream_dataset
+    from lasa_hf.tables.options import ReadOptions
 
     options = ReadOptions(**reading_options(args) | {"config": None})
     files, data_files = sort_corpus(args.corpus, options)
@@ -98,9 +99,9 @@ def _build(args: argparse.Namespace) -> None:
         show_progress=sys.stderr.isatty(),
     )
     if not dictionary:
-        raise ValueError(f"No phrase occurs {args.min_count} times or more. Lower --min-count, or add text.")
+        raise UsageError(f"No phrase occurs {args.min_count} times or more. Lower --min-count, or add text.")
     if args.extend:
-        from lasa_hf.workflows.dictionaries import merged
+        from lasa_hf.training.dictionaries import merged
 
         dictionary = merged(base, dictionary, args.max_size)
         print(f"Added {len(dictionary) - len(base):,} new phrases.", file=sys.stderr)

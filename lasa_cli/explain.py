@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .commands import add_command
+from .messages import UsageError
 from .output import check_output, open_output
 from .reading import add_reading_flags, reading_options
 from .reporting import reporting, utf8_output
@@ -45,7 +46,7 @@ def _output_format(args: argparse.Namespace) -> str:
     if args.output is None:
         return "text" if sys.stdout.isatty() else "json"
     if args.output.suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"{args.output}: name an .html, .json or .txt file, or pass --format.")
+        raise UsageError(f"{args.output}: name an .html, .json or .txt file, or pass --format.")
     return _SUFFIXES[args.output.suffix.lower()]
 
 
@@ -54,9 +55,9 @@ def _data_options(args: argparse.Namespace) -> dict[str, Any]:
     options |= reading_options(args)
     if len(args.texts) > (1 if args.data else 2):
         wanted = "--data takes one file" if args.data else "Give one text or a pair, each in quotes"
-        raise ValueError(f"{wanted}, not {len(args.texts)} arguments.")
+        raise UsageError(f"{wanted}, not {len(args.texts)} arguments.")
     if options and not args.data:
-        raise ValueError(f"--{next(iter(options)).replace('_', '-')} is for a whole file, so it goes with --data.")
+        raise UsageError(f"--{next(iter(options)).replace('_', '-')} is for a whole file, so it goes with --data.")
     if not args.data and (args.texts[0] == "-" or os.path.isfile(args.texts[0])):
         warnings.warn(f"{args.texts[0]} is explained as a text. To read it as a file, add --data.", stacklevel=1)
     return options
@@ -66,9 +67,9 @@ def _explain(args: argparse.Namespace) -> None:
     form, options = _output_format(args), _data_options(args)
     check_output(args.output, args.model, args.texts[0] if args.data else None)
     from lasa_hf.data.writing import to_json
-    from lasa_hf.workflows.explaining import rank_phrases
-    from lasa_hf.workflows.explaining.texts import explain_with
-    from lasa_hf.workflows.predictor import Predictor
+    from lasa_hf.explaining import rank_phrases
+    from lasa_hf.explaining.texts import explain_with
+    from lasa_hf.inference.predictor import Predictor
 
     from .explanation_text import explanation_text, ranking_text
 

@@ -3,13 +3,14 @@
 import argparse
 import sys
 
+from .commands import add_command
 from .terminal import printable
 from .variant import add_variant_flags, variant_settings
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "Make a LaSA base checkpoint from a plain encoder."
-    parser = commands.add_parser("init", help=summary, description=summary)
+    parser = add_command(commands, "init", summary)
     parser.add_argument("encoder", metavar="ENCODER", help="a Hub name or a folder")
     parser.add_argument("output", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")

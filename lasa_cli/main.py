@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
 from . import compare, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
-from .terminal import printable_lines
+from .messages import UsageError, naming_flags, report
 
 _EXAMPLES = """examples:
   lasa train tickets.csv --model google-bert/bert-base-uncased --output out
@@ -45,8 +45,13 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _report(kind: str, message: object) -> None:
-    print(f"lasa: {kind}: {printable_lines(str(message))}", file=sys.stderr)
+def _mistake(error: Exception) -> object:
+    """What to tell the user, or `None` for a bug, which keeps its traceback."""
+    from lasa_hf import LaSAError
+
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return error if isinstance(error, LaSAError | OSError | MemoryError) else None
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -56,22 +61,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         return args.handler(args) or 0
     # Unwinding on `kill` too is what removes temporary files.
     previous_handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+    with naming_flags(args.parser), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: report("warning", message)
+        try:
             args.handler(args)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (ValueError, OSError, MemoryError, ImportError) as error:  # The last names an extra to install.
-        named_file = isinstance(error, OSError) and error.filename and error.strerror
-        _report(
-            "error", f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and named_file else error
-        )
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    finally:
-        signal.signal(signal.SIGTERM, previous_handler)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except Exception as error:
+            if (message := error if isinstance(error, UsageError) else _mistake(error)) is None:
+                raise
+            report("error", message)
+            return 1
+        except KeyboardInterrupt:
+            return 130
+        finally:
+            signal.signal(signal.SIGTERM, previous_handler)
     return 0

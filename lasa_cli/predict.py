@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from .commands import add_command
+from .messages import UsageError
 from .output import check_output, open_output
 from .reading import add_model_and_data, reading_options
 from .reporting import reporting
@@ -32,7 +33,7 @@ def _predict(args: argparse.Namespace) -> None:
     output: Path | None = args.output
     form = args.format or _SUFFIXES.get(output.suffix.lower() if output else "")
     if form is None:
-        raise ValueError(
+        raise UsageError(
             f"{output}: predictions are written as .jsonl, .json or .csv. For another name, pass --format."
         )
     check_output(output, args.model, args.data)

@@ -37,8 +37,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def _pretrain(args: argparse.Namespace) -> None:
     arguments = training_arguments(args)
     from lasa_hf.data.writing import to_json
+    from lasa_hf.training.arguments import check_arguments
     from lasa_hf.workflows import pretrain
-    from lasa_hf.workflows.recipe import check_arguments
 
     check_arguments(arguments)
     with reporting():

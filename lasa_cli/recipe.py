@@ -5,6 +5,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from .messages import UsageError
+
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -48,5 +50,5 @@ def training_arguments(args: argparse.Namespace) -> dict[str, Any]:
     arguments = {name: value for name, value in flags.items() if value is not None}
     for name, value in args.set:
         if arguments.setdefault(name, value) != value:
-            raise ValueError(f"`{name}` is given twice, as {arguments[name]!r} and as {value!r}.")
+            raise UsageError(f"`{name}` is given twice, as {arguments[name]!r} and as {value!r}.")
     return arguments

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from .terminal import printable, printable_lines
+from .messages import for_terminal
+from .terminal import printable
 
 
 class _PrintableFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return printable_lines(record.getMessage())
+        return for_terminal(record.getMessage())
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -3,12 +3,13 @@
 import argparse
 import json
 
+from .commands import add_command
 from .terminal import printable
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "Show the spans of each text, one text to a line."
-    parser = commands.add_parser("segment", help=summary, description=summary)
+    parser = add_command(commands, "segment", summary)
     parser.add_argument("texts", metavar="TEXT", nargs="+")
     parser.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
     parser.add_argument("--json", action="store_true", help="print each text's spans as a JSON list")

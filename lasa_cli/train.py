@@ -3,6 +3,7 @@
 import argparse
 
 from .commands import add_command
+from .messages import UsageError
 from .reading import add_training_data, load_training_data
 from .recipe import add_recipe_flags, add_run_flags, training_arguments
 from .reporting import print_scores, reporting, utf8_output
@@ -47,11 +48,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def _train(args: argparse.Namespace) -> None:
     if not args.dry_run and not (args.model and args.output):
-        raise ValueError("Name a --model and an --output folder, or pass --dry-run.")
+        raise UsageError("Name a --model and an --output folder, or pass --dry-run.")
     arguments = training_arguments(args)
+    from lasa_hf.training.arguments import check_arguments
+    from lasa_hf.training.run_folder import RunFolder
     from lasa_hf.workflows import train
-    from lasa_hf.workflows.recipe import check_arguments
-    from lasa_hf.workflows.run_folder import RunFolder
 
     check_arguments(arguments)
     if not args.dry_run:

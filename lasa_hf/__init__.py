@@ -7,16 +7,18 @@ import transformers as _transformers
 
 from .core.configuration_lasa import LaSAConfig
 from .core.dictionary_lasa import PhraseDictionary
+from .core.errors_lasa import LaSAError
 from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
 from .core.tokenization_lasa import LaSATokenizer
 
 if _typing.TYPE_CHECKING:
+    from .explaining import explain
     from .pretraining import DataCollatorForSpanMasking
-    from .workflows import explain
 
 __all__ = [
     "DataCollatorForSpanMasking",
     "LaSAConfig",
+    "LaSAError",
     "LaSAForSequenceClassification",
     "LaSAForTokenClassification",
     "LaSAModel",
@@ -32,7 +34,7 @@ _transformers.AutoModelForSequenceClassification.register(LaSAConfig, LaSAForSeq
 _transformers.AutoModelForTokenClassification.register(LaSAConfig, LaSAForTokenClassification, exist_ok=True)
 
 # These bring the Trainer or the data libraries with them, which only their users should wait for.
-_LAZY = {"DataCollatorForSpanMasking": ".pretraining", "explain": ".workflows"}
+_LAZY = {"DataCollatorForSpanMasking": ".pretraining", "explain": ".explaining"}
 
 
 def __getattr__(name: str) -> _typing.Any:

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from lasa_hf import LaSAConfig, LaSATokenizer, PhraseDictionary
+from lasa_hf.comparing.arms import Arm
 from lasa_hf.core.dropout_lasa import Dropout
 from lasa_hf.core.pooling_lasa import ConvolutionPooling, Groups
-from lasa_hf.data.options import Schema
 from lasa_hf.phrases.english import english_dictionary
-from lasa_hf.workflows.comparing.arms import Arm
+from lasa_hf.tables.options import Schema
 
 _SPAN_DROPOUT = 0.1
 _SHARPNESS = 16

@@ -7,8 +7,8 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from lasa_hf import LaSATokenizer
-from lasa_hf.data.options import Schema
-from lasa_hf.workflows.comparing.arms import Arm
+from lasa_hf.comparing.arms import Arm
+from lasa_hf.tables.options import Schema
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import torch
 
 from lasa_hf.core.files_lasa import write_atomically
 from lasa_hf.data import LabelledData, load_data
+from lasa_hf.training.arguments import _bf16_is_fast
+from lasa_hf.training.variants import Variant
 from lasa_hf.workflows import compare
-from lasa_hf.workflows.recipe import _bf16_is_fast
-from lasa_hf.workflows.variants import Variant
 
 from ..reproduction.experiments import BERT, FINE_TUNING, MINILM, RESULTS, metric_of, saved_report
 from .candidates import Candidate

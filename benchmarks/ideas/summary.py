@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from lasa_hf.comparing.scoring import row_sums
+from lasa_hf.comparing.statistics import paired_interval, resampled_scores
 from lasa_hf.core.files_lasa import write_atomically
-from lasa_hf.workflows.comparing.scoring import row_sums
-from lasa_hf.workflows.comparing.statistics import paired_interval, resampled_scores
 
 from .studies import ALIGNED, PAPER, PLAIN, STEADY, UNSEGMENTED, Study
 

@@ -13,9 +13,9 @@ from transformers import BertConfig, BertModel, BertPreTrainedModel, PreTrainedM
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from lasa_hf import LaSATokenizer
-from lasa_hf.data.options import Schema
-from lasa_hf.workflows.comparing.arms import Arm
-from lasa_hf.workflows.models import label_settings
+from lasa_hf.comparing.arms import Arm
+from lasa_hf.inference.models import label_settings
+from lasa_hf.tables.options import Schema
 
 SPANS, SPAN_LENGTH, KERNEL_SIZE = 64, 16, 3
 

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from lasa_hf.workflows.comparing.arms import read_arms
-from lasa_hf.workflows.comparing.folder import ComparisonFolder
-from lasa_hf.workflows.comparing.runs import Runner
+from lasa_hf.comparing.arms import read_arms
+from lasa_hf.comparing.folder import ComparisonFolder
+from lasa_hf.comparing.runs import Runner
 
 from .experiments import EXPERIMENTS, Experiment
 from .widened_products import WidenedProducts

@@ -10,6 +10,7 @@ import numpy as np
 from tokenizers import Encoding
 
 from .dictionary_lasa import PhraseDictionary
+from .errors_lasa import LaSAError
 from .segmenters_lasa import Segmenter, supplied_ends
 
 Text = str | Sequence[str]
@@ -53,9 +54,9 @@ class Aligner:
     def read_supplied(self, sides: Sequence[Sequence[Any]]) -> list[list[int] | None]:
         """The same from a user's spans: for the first texts and for the second, a list of spans for each example."""
         if any(len(example) != len(sides) for example in self.examples):
-            raise ValueError("Pass `spans=` for single texts, and both `spans=` and `pair_spans=` for pairs.")
+            raise LaSAError("Pass `spans=` for single texts, and both `spans=` and `pair_spans=` for pairs.")
         if any(len(side) != len(self.examples) for side in sides):
-            raise ValueError(f"There are {len(self.examples)} texts, so `spans` needs as many lists of spans.")
+            raise LaSAError(f"There are {len(self.examples)} texts, so `spans` needs as many lists of spans.")
         texts = zip(chain.from_iterable(self.examples), chain.from_iterable(zip(*sides, strict=True)), strict=True)
         return [supplied_ends(_joined(text), _in_characters(text, spans)) for text, spans in texts]
 
@@ -151,7 +152,7 @@ def _in_characters(text: Text, spans: Any) -> Any:
     try:
         return [(starts[int(first)], starts[int(stop)] - 1) for first, stop in spans]
     except (KeyError, TypeError, ValueError):
-        raise ValueError(f"Spans of {len(text)} words are (start, end) pairs from 0 to {len(text)}.") from None
+        raise LaSAError(f"Spans of {len(text)} words are (start, end) pairs from 0 to {len(text)}.") from None
 
 
 def _joined(text: Text) -> str:

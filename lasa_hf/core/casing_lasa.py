@@ -7,6 +7,7 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 from transformers.utils import logging
 
 from .encoders_lasa import DOWNLOAD_ARGUMENTS
+from .errors_lasa import LaSAError
 from .files_lasa import StrPath
 
 logger = logging.get_logger("transformers.lasa")
@@ -23,11 +24,11 @@ def load_encoder_tokenizer(name: StrPath, **kwargs: Any) -> PreTrainedTokenizerF
     kwargs.setdefault("trust_remote_code", False)
     tokenizer = AutoTokenizer.from_pretrained(name, **kwargs)
     if not tokenizer.is_fast:
-        raise ValueError(
+        raise LaSAError(
             f"LaSA needs character offsets, and {type(tokenizer).__name__} gives none: it is not a fast tokenizer."
         )
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
-        raise ValueError(f"{name} has no tokenizer files: only special tokens were found.")
+        raise LaSAError(f"{name} has no tokenizer files: only special tokens were found.")
     if "do_lower_case" in kwargs or not _lower_cases_a_cased_vocabulary(tokenizer):
         return tokenizer
     download = {key: value for key, value in kwargs.items() if key in DOWNLOAD_ARGUMENTS}

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from .errors_lasa import LaSAError
 from .files_lasa import StrPath, write_atomically
 
 FORMAT_VERSION = 1
@@ -21,9 +22,9 @@ _CODE_SUFFIX = "_lasa.py"
 
 def check_format_version(version: object, subject: str) -> None:
     if type(version) is not int or version < 1:
-        raise ValueError(f"{subject} has no valid format version: {version!r}.")
+        raise LaSAError(f"{subject} has no valid format version: {version!r}.")
     if version > FORMAT_VERSION:
-        raise ValueError(
+        raise LaSAError(
             f"{subject} has format version {version}, and this lasa_hf reads up to {FORMAT_VERSION}. Upgrade lasa_hf."
         )
 

@@ -4,6 +4,8 @@ import importlib
 from functools import cache
 from typing import Any
 
+from .errors_lasa import MissingExtraError
+
 _DATA = "averaged_perceptron_tagger_eng maxent_ne_chunker_tab words"
 
 
@@ -14,14 +16,16 @@ def load_chunker() -> tuple[Any, Any]:
     try:
         nltk = importlib.import_module("nltk")
     except ModuleNotFoundError as error:
-        raise ImportError(
+        raise MissingExtraError(
             'The NLTK segmenter needs nltk. In your clone of lasa_hf, run: pip install ".[nltk]"'
         ) from error
     try:
         tagger, chunker = nltk.tag.PerceptronTagger(), nltk.chunk.ne_chunker()
         chunker.parse([("It", "PRP")])  # It reads its word list on first use.
     except LookupError as error:
-        raise ImportError(f"The NLTK segmenter needs its models. Run: python -m nltk.downloader {_DATA}") from error
+        raise MissingExtraError(
+            f"The NLTK segmenter needs its models. Run: python -m nltk.downloader {_DATA}"
+        ) from error
     return tagger, chunker
 
 

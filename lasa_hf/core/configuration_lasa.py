@@ -9,6 +9,7 @@ from transformers import CONFIG_MAPPING, AutoConfig, BertConfig, PreTrainedConfi
 from .adapters_lasa import register_lora_targets
 from .checkpoint_lasa import FORMAT_VERSION, MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .encoders_lasa import check_encoder
+from .errors_lasa import LaSAError
 from .files_lasa import StrPath
 
 # The pooling within spans, and that across them.
@@ -69,17 +70,17 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         self.check_settings()
 
     def check_settings(self) -> None:
-        """Raise a `ValueError` for a setting that cannot work."""
+        """Raise a `LaSAError` for a setting that cannot work."""
         check_encoder(self.text_config)
         if self.head_type not in HEAD_TYPES:
-            raise ValueError(f"`head_type` has to be one of {HEAD_TYPES}, not {self.head_type!r}.")
+            raise LaSAError(f"`head_type` has to be one of {HEAD_TYPES}, not {self.head_type!r}.")
         if type(self.kernel_size) is not int or self.kernel_size < 1 or self.kernel_size % 2 == 0:
-            raise ValueError(f"`kernel_size` has to be a positive odd number, not {self.kernel_size!r}.")
+            raise LaSAError(f"`kernel_size` has to be a positive odd number, not {self.kernel_size!r}.")
         if not isinstance(self.classifier_dropout, int | float) or not 0 <= self.classifier_dropout < 1:
-            raise ValueError(f"`classifier_dropout` has to be from 0 to below 1, not {self.classifier_dropout!r}.")
+            raise LaSAError(f"`classifier_dropout` has to be from 0 to below 1, not {self.classifier_dropout!r}.")
         for name in ("use_first_token", "skip_padding"):
             if not isinstance(getattr(self, name), bool):
-                raise ValueError(f"`{name}` has to be True or False, not {getattr(self, name)!r}.")
+                raise LaSAError(f"`{name}` has to be True or False, not {getattr(self, name)!r}.")
 
     def _belongs_to_encoder(self, name: str) -> bool:
         encoder = self.__dict__.get("text_config")
@@ -100,7 +101,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self | tuple[Self, dict[str, Any]]:
         if (model_type := config_dict.get("model_type", cls.model_type)) != cls.model_type:
-            raise ValueError(
+            raise LaSAError(
                 f"This is a plain {model_type!r} checkpoint, not a LaSA one. Load it with `from_encoder_pretrained`, "
                 "or convert it with `lasa init`."
             )
@@ -131,6 +132,6 @@ def _to_encoder_config(value: PreTrainedConfig | dict[str, Any] | None) -> PreTr
     model_type = settings.pop("model_type", None)
     # Only Transformers' own classes: trusting a checkpoint's code does not extend to code that its config names.
     if model_type not in CONFIG_MAPPING:
-        raise ValueError(f"`text_config` needs a `model_type` that this Transformers knows, not {model_type!r}.")
+        raise LaSAError(f"`text_config` needs a `model_type` that this Transformers knows, not {model_type!r}.")
     settings.pop("auto_map", None)
     return CONFIG_MAPPING[model_type](**settings)

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from .checkpoint_lasa import FORMAT_VERSION, check_format_version
+from .errors_lasa import LaSAError
 from .files_lasa import StrPath, detect_encoding, undecodable, unify_line_ends
 
 MAX_FILE_BYTES = 1 << 30
@@ -78,7 +79,7 @@ def decompressed(file: io.BufferedReader) -> BinaryIO:
 
 def read_text(path: StrPath) -> str:
     """The text of a dictionary or a phrase list, with line feeds as line ends."""
-    too_large = ValueError(f"{path} is over the limit for a dictionary, {MAX_FILE_BYTES >> 20} MiB of text.")
+    too_large = LaSAError(f"{path} is over the limit for a dictionary, {MAX_FILE_BYTES >> 20} MiB of text.")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
         raise too_large
     data = bytearray()
@@ -89,13 +90,13 @@ def read_text(path: StrPath) -> str:
                 if len(data) > MAX_FILE_BYTES:
                     raise too_large
     except DECOMPRESSION_ERRORS as error:
-        raise ValueError(f"{path} is cut off or damaged: {error}. Copy or download it again.") from error
+        raise LaSAError(f"{path} is cut off or damaged: {error}. Copy or download it again.") from error
     try:
         text = unify_line_ends(data.decode(detect_encoding(bytes(data[:4096]), path)))
     except UnicodeDecodeError as error:
         raise undecodable(error, path) from error
     if not text or text.isspace():
-        raise ValueError(f"{path} is empty.")
+        raise LaSAError(f"{path} is empty.")
     return text
 
 
@@ -110,9 +111,9 @@ def parse(text: str, path: StrPath) -> DictionaryContents:
     try:
         header = json.loads(text[:header_end])
     except ValueError as error:
-        raise ValueError(f"{path}, line 1: the header is cut off, or this is not a LaSA dictionary.") from error
+        raise LaSAError(f"{path}, line 1: the header is cut off, or this is not a LaSA dictionary.") from error
     if header.get("format") != _FORMAT_NAME:
-        raise ValueError(f"{path} is JSON, not a LaSA dictionary or a list with one phrase to a line.")
+        raise LaSAError(f"{path} is JSON, not a LaSA dictionary or a list with one phrase to a line.")
     check_format_version(header.get("format_version"), str(path))
 
     divide = text.find("\n\n", header_end)
@@ -121,10 +122,10 @@ def parse(text: str, path: StrPath) -> DictionaryContents:
         counts = f"{counts.rstrip()}\n".lstrip()  # Editors add blank lines.
     contents = DictionaryContents(phrases, counts, *map(header.get, ("max_words", "source", "license")))
     if len(contents) != header.get("entries"):
-        raise ValueError(
+        raise LaSAError(
             f"{path} is cut off or was edited: it declares {header.get('entries')!r} entries and holds "
             f"{len(contents)} whole ones."
         )
     if contents.checksum() != header.get("sha256"):
-        raise ValueError(f"{path} is damaged or was edited: its checksum does not match.")
+        raise LaSAError(f"{path} is damaged or was edited: its checksum does not match.")
     return contents

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from .dictionary_file_lasa import DictionaryContents, has_header, parse, read_text
+from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
 from .trie_lasa import PhraseTrie
 from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
@@ -58,15 +59,17 @@ class PhraseDictionary:
 
     def __init__(self, phrases: Iterable[str] | Mapping[str, int] = (), *, source: str = "", license: str = ""):
         if isinstance(phrases, str | bytes | os.PathLike):
-            raise TypeError("PhraseDictionary takes a list of phrases. To read a file, use PhraseDictionary.load.")
+            raise ArgumentTypeError(
+                "PhraseDictionary takes a list of phrases. To read a file, use PhraseDictionary.load."
+            )
         counts: dict[str, int] = {}
         unusable = []
         for phrase in phrases:
             if not isinstance(phrase, str):
-                raise TypeError(f"A phrase is a str, not {phrase!r}.")
+                raise ArgumentTypeError(f"A phrase is a str, not {phrase!r}.")
             count = phrases[phrase] if isinstance(phrases, Mapping) else 0
             if not hasattr(count, "__index__") or count < 0:
-                raise ValueError(f"The count of {phrase!r} has to be a whole number from 0 up, not {count!r}.")
+                raise LaSAError(f"The count of {phrase!r} has to be a whole number from 0 up, not {count!r}.")
             if key := _phrase_key(phrase):
                 counts[key] = counts.get(key, 0) + int(count)
             else:
@@ -127,7 +130,7 @@ class PhraseDictionary:
     def most_frequent(self, size: int) -> Self:
         """A dictionary of the `size` phrases with the highest counts. Ties are broken by text."""
         if size < 0:
-            raise ValueError(f"A dictionary's size cannot be {size}.")
+            raise LaSAError(f"A dictionary's size cannot be {size}.")
         if size >= len(self):
             return self
         # The sort is stable, and the phrases are in the order of their text.
@@ -178,17 +181,13 @@ def _parse_list(text: str, path: StrPath) -> DictionaryContents:
             continue
         phrase, count = (cell.strip().strip('"') for cell in (phrase, count))  # Spreadsheets quote cells.
         if tab and not (count.isascii() and count.isdigit()):
-            raise ValueError(
-                f"{path}, line {number}: expected a whole-number count after the tab, not {count[:60]!r}."
-            )
+            raise LaSAError(f"{path}, line {number}: expected a whole-number count after the tab, not {count[:60]!r}.")
         if key := _phrase_key(phrase):
             counts[key] = counts.get(key, 0) + int(count or 0)
         else:
             unusable.append(f"line {number} ({phrase[:60]!r})")
     if not counts:
-        raise ValueError(
-            f"{path} holds no usable phrase" + (f": {_describe_unusable(unusable)}." if unusable else ".")
-        )
+        raise LaSAError(f"{path} holds no usable phrase" + (f": {_describe_unusable(unusable)}." if unusable else "."))
     if unusable:
         warnings.warn(f"Left out of {path}: {_describe_unusable(unusable)}.", stacklevel=3)
     return _to_contents(counts, source="", license="")

@@ -7,6 +7,8 @@ from transformers import MODEL_MAPPING, AutoModel, PreTrainedConfig, PreTrainedM
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 from transformers.utils import logging
 
+from .errors_lasa import LaSAError
+
 logger = logging.get_logger("transformers.lasa")
 
 # Packing is wrong without an error where it is not exact, so a name goes here only with a test that it is.
@@ -25,7 +27,7 @@ def check_encoder(config: PreTrainedConfig) -> None:
     """Refuse an architecture that LaSA cannot sit on, with the reason."""
     name = config.model_type
     if name == "lasa":
-        raise ValueError("This is a LaSA checkpoint already. Load it with `from_pretrained`.")
+        raise LaSAError("This is a LaSA checkpoint already. Load it with `from_pretrained`.")
     if getattr(config, "is_encoder_decoder", False):
         reason = "it is an encoder-decoder model"
     elif getattr(config, "is_decoder", False):
@@ -35,7 +37,7 @@ def check_encoder(config: PreTrainedConfig) -> None:
     else:
         reason = _UNUSABLE.get(name, "")
     if reason:
-        raise ValueError(f"LaSA cannot use a {name!r} model: {reason}. Tested encoders: {', '.join(sorted(TESTED))}.")
+        raise LaSAError(f"LaSA cannot use a {name!r} model: {reason}. Tested encoders: {', '.join(sorted(TESTED))}.")
     if name not in TESTED:
         logger.warning_once(f"LaSA is untested on {name!r} encoders. Check that padding leaves your logits unchanged.")
 

@@ -5,6 +5,8 @@ import os
 import uuid
 from pathlib import Path
 
+from .errors_lasa import LaSAError
+
 StrPath = str | os.PathLike[str]
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -20,12 +22,12 @@ _BYTE_ORDER_MARKS = (
 def detect_encoding(head: bytes, path: StrPath) -> str:
     """The codec for a file that begins with `head`: the one its byte order mark names, or else UTF-8."""
     if head.startswith(_LFS_POINTER):
-        raise ValueError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository.")
+        raise LaSAError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository.")
     for mark, encoding in _BYTE_ORDER_MARKS:
         if head.startswith(mark):
             return encoding
     if b"\0" in head:
-        raise ValueError(f"{path} is not text: it is binary, or UTF-16 without a byte order mark. Save it as UTF-8.")
+        raise LaSAError(f"{path} is not text: it is binary, or UTF-16 without a byte order mark. Save it as UTF-8.")
     return "utf-8-sig"
 
 
@@ -33,11 +35,11 @@ def unify_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def undecodable(error: UnicodeDecodeError, path: StrPath, lines_before: int = 0) -> ValueError:
+def undecodable(error: UnicodeDecodeError, path: StrPath, lines_before: int = 0) -> LaSAError:
     """Restate a decoding error with its file and line."""
     before = unify_line_ends(error.object[: error.start].decode(error.encoding, "replace"))
     line = lines_before + before.count("\n") + 1
-    return ValueError(f"{path}, line {line}: not valid {error.encoding.upper()}. Save the file as UTF-8.")
+    return LaSAError(f"{path}, line {line}: not valid {error.encoding.upper()}. Save the file as UTF-8.")
 
 
 def temporary_sibling(path: Path) -> Path:

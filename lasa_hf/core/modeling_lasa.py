@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .checkpoint_lasa import SavesOwnCode
 from .configuration_lasa import LaSAConfig
 from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, without_pooler
+from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
 from .span_ids_lasa import check_span_ids
@@ -64,7 +65,9 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
             >>> LaSAForSequenceClassification.from_encoder_pretrained("google-bert/bert-base-uncased", num_labels=3)
         """
         if "config" in kwargs:
-            raise TypeError("`from_encoder_pretrained` makes the config. Pass its settings as keyword arguments.")
+            raise ArgumentTypeError(
+                "`from_encoder_pretrained` makes the config. Pass its settings as keyword arguments."
+            )
         if "torch_dtype" in kwargs:  # The older name.
             kwargs.setdefault("dtype", kwargs.pop("torch_dtype"))
         download = {name: kwargs.pop(name) for name in DOWNLOAD_ARGUMENTS if name in kwargs}
@@ -122,7 +125,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
 
 def _check_weights_were_found(encoder: nn.Module, missing: set[str], prefix: str, source: StrPath | None) -> None:
     if all(prefix + name in missing for name, _ in encoder.named_parameters()):
-        raise ValueError(
+        raise LaSAError(
             f"{source} holds none of the weights of this model's encoder. A plain encoder loads with "
             "`from_encoder_pretrained`, and a LaSA checkpoint with `from_pretrained`."
         )
@@ -154,7 +157,7 @@ class LaSAModel(LaSAPreTrainedModel):
         """Encode a batch. Outputs have its padded shape and are zero at padding. `span_ids` is not used."""
         shape = _batch_shape(input_ids, inputs_embeds)
         if attention_mask is not None and attention_mask.shape != shape:
-            raise ValueError(
+            raise LaSAError(
                 f"`attention_mask` has shape {tuple(attention_mask.shape)} and the input has {tuple(shape)}. "
                 "LaSA takes a padding mask with one value for each token."
             )
@@ -181,9 +184,9 @@ def _batch_shape(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> tupl
     elif inputs_embeds is not None and input_ids is None:
         shape = inputs_embeds.shape[:-1]
     else:
-        raise ValueError("Pass exactly one of `input_ids` and `inputs_embeds`.")
+        raise LaSAError("Pass exactly one of `input_ids` and `inputs_embeds`.")
     if len(shape) != 2 or shape[0] == 0 or shape[1] == 0:
-        raise ValueError(f"The input has to be a non-empty (batch, length), not {tuple(shape)}.")
+        raise LaSAError(f"The input has to be a non-empty (batch, length), not {tuple(shape)}.")
     return shape
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 from .chunker_lasa import chunk_lengths, load_chunker
 from .dictionary_lasa import PhraseDictionary
+from .errors_lasa import LaSAError
 from .words_lasa import LINE_END, lookup_key, skip_blank, split_tokens
 
 # No word or phrase crosses either of these, so reading can begin after one.
@@ -49,13 +50,13 @@ def supplied_ends(text: str, spans: Iterable[tuple[int, int]]) -> list[int]:
     try:
         ordered = sorted((operator.index(start), operator.index(stop)) for start, stop in spans)
     except (TypeError, ValueError):
-        raise ValueError(
+        raise LaSAError(
             "A text's `spans` are a list of (start, end) offsets, and a batch has one list a text."
         ) from None
     words, ends, covered = _word_ends(text), [], 0
     for start, stop in [*ordered, (len(text), None)]:
         if stop is not None and not covered <= start < stop <= len(text):
-            raise ValueError(f"The span ({start}, {stop}) is empty, overlaps another, or lies outside its text.")
+            raise LaSAError(f"The span ({start}, {stop}) is empty, overlaps another, or lies outside its text.")
         ends += words[bisect_right(words, covered) : bisect_right(words, start)]
         # What is left of a word that the span begins inside.
         ends.append(covered + len(text[covered:start].rstrip()))
@@ -123,7 +124,7 @@ class SuppliedSegmenter(Segmenter):
     """Each call to the tokenizer brings its own spans."""
 
     def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
-        raise ValueError(
+        raise LaSAError(
             'This tokenizer has segmenter="supplied", so each call has to pass `spans=`, and `pair_spans=` for pairs.'
         )
 

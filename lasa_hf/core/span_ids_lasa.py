@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from .errors_lasa import LaSAError
 from .tracing_lasa import needs_static_shapes
 
 _HOW_TO_GET_THEM = (
@@ -14,17 +15,17 @@ _HOW_TO_GET_THEM = (
 
 
 def check_span_ids(span_ids: Tensor | None, shape: Sequence[int], attention_mask: Tensor | None) -> Tensor:
-    """Return valid `span_ids` as 64-bit integers, or raise a `ValueError` that says what is wrong."""
+    """Return valid `span_ids` as 64-bit integers, or raise a `LaSAError` that says what is wrong."""
     if span_ids is None:
-        raise ValueError(f"This model needs `span_ids` beside `input_ids`. {_HOW_TO_GET_THEM}")
+        raise LaSAError(f"This model needs `span_ids` beside `input_ids`. {_HOW_TO_GET_THEM}")
     if not isinstance(span_ids, Tensor) or span_ids.is_floating_point() or span_ids.dtype == torch.bool:
         found = span_ids.dtype if isinstance(span_ids, Tensor) else type(span_ids).__name__
-        raise ValueError(f"`span_ids` has to be a tensor of integers, not {found}. {_HOW_TO_GET_THEM}")
+        raise LaSAError(f"`span_ids` has to be a tensor of integers, not {found}. {_HOW_TO_GET_THEM}")
     span_ids = span_ids.long()
     if needs_static_shapes():
         return span_ids
     if span_ids.shape != tuple(shape):
-        raise ValueError(
+        raise LaSAError(
             f"`span_ids` has shape {tuple(span_ids.shape)} and the input has {tuple(shape)}. Pad and truncate them "
             "together, as LaSATokenizer and its `pad` do."
         )
@@ -35,7 +36,7 @@ def check_span_ids(span_ids: Tensor | None, shape: Sequence[int], attention_mask
         wrong |= (span_ids != 0) & (attention_mask == 0)
     if wrong.any():
         row, column = wrong.nonzero()[0].tolist()
-        raise ValueError(
+        raise LaSAError(
             f"`span_ids` is {int(span_ids[row, column])} in row {row}, position {column}. It has to be 0 for padding "
             f"and special tokens, and count each row's spans 1, 2, 3, … in unbroken runs. {_HOW_TO_GET_THEM}"
         )

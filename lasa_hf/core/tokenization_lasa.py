@@ -20,6 +20,7 @@ from .alignment_lasa import Aligner
 from .casing_lasa import load_encoder_tokenizer
 from .checkpoint_lasa import FORMAT_VERSION, TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .dictionary_lasa import PhraseDictionary
+from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
 from .segmenters_lasa import SEGMENTERS, slices
 
@@ -75,7 +76,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         self._check_settings(segmenter, max_spans, max_span_length)
         dictionary = dictionary_file if dictionary is None else dictionary
         if dictionary is None:
-            raise ValueError(
+            raise LaSAError(
                 f"{kwargs.get('name_or_path') or 'This tokenizer'} has no {DICTIONARY_FILE}. For a plain encoder, use "
                 "`LaSATokenizer.from_encoder_pretrained`; otherwise restore that file or pass `dictionary=`."
             )
@@ -102,7 +103,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
                 step.add_prefix_space = kwargs["add_prefix_space"]
         if "do_lower_case" in kwargs:
             if not hasattr(self._tokenizer.normalizer, "lowercase"):
-                raise ValueError("This tokenizer has no `do_lower_case`: only BERT's kind has that setting.")
+                raise LaSAError("This tokenizer has no `do_lower_case`: only BERT's kind has that setting.")
             self._tokenizer.normalizer.lowercase = kwargs["do_lower_case"]
         self._reset_backend()
 
@@ -111,11 +112,11 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         segmenter: str = "dictionary", max_spans: int | None = None, max_span_length: int | None = None
     ) -> None:
         if not isinstance(segmenter, str) or segmenter not in SEGMENTERS:
-            raise ValueError(f"`segmenter` has to be one of {tuple(SEGMENTERS)}, not {segmenter!r}.")
+            raise LaSAError(f"`segmenter` has to be one of {tuple(SEGMENTERS)}, not {segmenter!r}.")
         SEGMENTERS[segmenter].check()
         for name, cap in (("max_spans", max_spans), ("max_span_length", max_span_length)):
             if cap is not None and (type(cap) is not int or cap < 1):
-                raise ValueError(f"`{name}` has to be a positive number or None, not {cap!r}.")
+                raise LaSAError(f"`{name}` has to be a positive number or None, not {cap!r}.")
 
     @classmethod
     def from_encoder_pretrained(
@@ -169,7 +170,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     def segment(self, text: str) -> list[str]:
         """The spans of a text, as slices of it."""
         if not isinstance(text, str):
-            raise TypeError(f"`segment` takes one str, not {type(text).__name__}.")
+            raise ArgumentTypeError(f"`segment` takes one str, not {type(text).__name__}.")
         self._check_settings(self.segmenter)
         if not (segmenter := SEGMENTERS[self.segmenter]).by_piece:
             return slices(text, segmenter.span_ends(text, self.dictionary))
@@ -193,7 +194,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         # The unknown token stands for a word of the text, so it belongs to a span.
         special_ids = frozenset(self.all_special_ids) - {self.unk_token_id}
         if spans is None and pair_spans is not None:
-            raise ValueError("`pair_spans=` goes with `spans=`, which may hold empty lists.")
+            raise LaSAError("`pair_spans=` goes with `spans=`, which may hold empty lists.")
         sides = [side if batched else [side] for side in (spans, pair_spans) if side is not None]
         segmenter = SEGMENTERS["supplied" if sides else self.segmenter]
         aligner = Aligner(examples, segmenter, self.dictionary, special_ids, self.max_spans, self.max_span_length)
@@ -237,7 +238,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
         length = len(encoded_inputs["input_ids"])
         if "span_ids" in encoded_inputs and len(encoded_inputs["span_ids"]) != length:
-            raise ValueError(
+            raise LaSAError(
                 f"A row has {length} `input_ids` and {len(encoded_inputs['span_ids'])} `span_ids`. "
                 "Cut or extend them together."
             )
@@ -294,14 +295,14 @@ def _default_dictionary() -> PhraseDictionary:
     except ModuleNotFoundError as error:
         if error.name != "lasa_hf":
             raise
-        raise ValueError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.") from error
+        raise LaSAError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.") from error
 
 
 def to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
     if isinstance(value, str | os.PathLike):
         return PhraseDictionary.load(value)
     if not isinstance(value, PhraseDictionary):
-        raise TypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
+        raise ArgumentTypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
     return value
 
 

@@ -11,6 +11,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from .dropout_lasa import replace_dropout
 from .encoders_lasa import PACKABLE, position_limit, position_padding_index
+from .errors_lasa import LaSAError
 from .packing_lasa import ATTENTION_NAME, Packing
 from .tracing_lasa import needs_static_shapes
 
@@ -132,7 +133,7 @@ def _run_encoder(
 
 def _check_length(length: int, max_length: int | None) -> None:
     if max_length is not None and not needs_static_shapes() and length > max_length:
-        raise ValueError(
+        raise LaSAError(
             f"The input has {length} pieces to a row, and this encoder takes at most {max_length}. "
             f"Tokenize with `truncation=True, max_length={max_length}`."
         )

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from statistics import mean
 
-from . import names
-from .lists import as_list
-from .names import name_key
-from .numbers import is_number
-from .options import PAIR, TAGGING, ReadOptions, Schema
-from .table import Row, Table, cell_text, listed, quoted, warn
+from ..common.messages import listed, quoted, warn
+from ..core.errors_lasa import LaSAError
+from ..tables import names
+from ..tables.lists import as_list
+from ..tables.names import name_key
+from ..tables.numbers import is_number
+from ..tables.options import PAIR, TAGGING, ReadOptions, Schema
+from ..tables.table import Row, Table, cell_text
 
 
 def _matches(table: Table, name: str) -> list[str]:
@@ -21,7 +23,7 @@ def find_column(table: Table, name: str, flag: str) -> str:
         return found[0]
     if name.isdecimal() and 1 <= int(name) <= len(table.columns):
         return table.columns[int(name) - 1]
-    raise ValueError(f"{table.name} has no column {quoted(name)} for {flag}. It has {_shown(table, table.columns)}.")
+    raise LaSAError(f"{table.name} has no column {quoted(name)} for {flag}. It has {_shown(table, table.columns)}.")
 
 
 def _values(rows: Sequence[Row], column: str) -> list[str]:
@@ -65,12 +67,12 @@ def find_texts(table: Table, options: ReadOptions, known: Schema | None) -> tupl
     if (known.task if known else options.task) == TAGGING:
         count = 1
     if count == 1 and options.text_pair:
-        raise ValueError("This task takes one text to a row, so --text-pair does not apply.")
-    second = (find_column(table, options.text_pair, "--text-pair"),) if options.text_pair else ()
+        raise LaSAError("This task takes one text to a row, so `text_pair` does not apply.")
+    second = (find_column(table, options.text_pair, "`text_pair`"),) if options.text_pair else ()
     if options.text:
         if count == 2 and not second:
-            raise ValueError("This task takes two texts to a row. Name the second with --text-pair.")
-        return (find_column(table, options.text, "--text"), *second)
+            raise LaSAError("This task takes two texts to a row. Name the second with `text_pair`.")
+        return (find_column(table, options.text, "`text`"), *second)
     texts = _remembered(table, known.texts) if known and not second else ()
     # The same number can be another column in another file.
     if texts and all(not column.isdigit() or _is_prose(table, column) for column in texts):
@@ -99,10 +101,10 @@ def find_texts(table: Table, options: ReadOptions, known: Schema | None) -> tupl
         if len(candidates) > wanted:
             break
     if len(free) < wanted:
-        needed = "two texts to a row (--text and --text-pair)" if count == 2 else "a text (--text)"
-        raise ValueError(f"{table.name} has too few columns for {needed}. It has {_shown(table, table.columns)}.")
-    flags = {1: "--text", 2: "--text and --text-pair", None: "--text, and the second of a pair with --text-pair"}
-    raise ValueError(f"{table.name}: the text could be in {_shown(table, candidates)}. Name it with {flags[count]}.")
+        needed = "two texts to a row (`text` and `text_pair`)" if count == 2 else "a text (`text`)"
+        raise LaSAError(f"{table.name} has too few columns for {needed}. It has {_shown(table, table.columns)}.")
+    flags = {1: "`text`", 2: "`text` and `text_pair`", None: "`text`, and the second of a pair with `text_pair`"}
+    raise LaSAError(f"{table.name}: the text could be in {_shown(table, candidates)}. Name it with {flags[count]}.")
 
 
 def _mostly_distinct(table: Table, column: str) -> bool:
@@ -115,12 +117,12 @@ def find_label(
 ) -> tuple[str, ...]:
     """The column of the labels, or one column of 0 and 1 for each label."""
     if options.label_columns:
-        return tuple(find_column(table, name, "--label") for name in options.label_columns)
+        return tuple(find_column(table, name, "`label`") for name in options.label_columns)
     columns = _infer_label(table, rows, taken, known)
     if (original := f"input_{columns[0]}") in table.columns:
-        raise ValueError(
+        raise LaSAError(
             f"{table.name} looks like the output of `lasa predict`, with predictions in {quoted(columns[0])}. "
-            f"Pass --label {original} for the original labels, or --label {columns[0]}."
+            f"Pass `label={original!r}` for the original labels, or `label={columns[0]!r}`."
         )
     if known and table.columns[-2:] == ["label", "score"] and columns[0] in table.columns[-2:]:
         warn(f"{table.name} ends in 'label' and 'score', as predictions do. Scored against those, a model is perfect.")
@@ -140,13 +142,13 @@ def _infer_label(table: Table, rows: Sequence[Row], taken: Sequence[str], known:
     if len(candidates) == 1:
         return (candidates[0],)
     if not candidates:
-        raise ValueError(
+        raise LaSAError(
             f"{table.name} has no column that looks like labels among {_shown(table, table.columns)}. "
-            "Name one with --label."
+            "Name one with `label`."
         )
-    raise ValueError(
-        f"{table.name}: the label could be in {_shown(table, candidates)}. Name it with --label; "
-        "for columns of 0 and 1 that are one label each, repeat --label."
+    raise LaSAError(
+        f"{table.name}: the label could be in {_shown(table, candidates)}. Name it with `label`; "
+        "for columns of 0 and 1 that are one label each, give `label` for each."
     )
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..phrases.corpus import walk_files
+from ..tables.options import ReadOptions
 from .columns import find_texts
-from .delimited import is_surely_delimited
 from .examples import describe_columns, row_text
 from .files import STANDARD_INPUT, DataFile
 from .formats import SUFFIX_FORMATS, detect_format, is_surely_conll
-from .options import ReadOptions
+from .formats.delimited import is_surely_delimited
 from .sources import Source
 
 
@@ -32,7 +32,7 @@ def _corpus_format(path: Path, options: ReadOptions) -> str | None:
     """A file's format, which is "text" unless its name or strong evidence says otherwise. `None` if it is empty."""
     file = DataFile(path, options.encoding)
     could_be_prose = SUFFIX_FORMATS.get(file.suffix, "text") == "text" and not options.input_format
-    # In a folder, --delimiter is meant for the delimited files alone.
+    # In a folder, `delimiter` is meant for the delimited files alone.
     keeps_flags = SUFFIX_FORMATS.get(file.suffix) == "csv"
     form = detect_format(file, options if keeps_flags else replace(options, delimiter=None, quoting=None))
     if form in ("parquet", "xlsx"):

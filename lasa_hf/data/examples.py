@@ -6,13 +6,15 @@ from typing import Any
 
 from datasets import Dataset
 
+from ..common.messages import counted, listed, listed_quoted, quoted, warn
+from ..core.errors_lasa import LaSAError
+from ..tables.lists import as_words
+from ..tables.numbers import parse_number
+from ..tables.options import MULTI_LABEL, PAIR, REGRESSION, TAGGING, ReadOptions, Schema
+from ..tables.table import Row, Table, cell_text
+from ..tasks.detection import infer_task
+from ..tasks.labels import LabelReader
 from .columns import find_column, find_label, find_texts
-from .labels import LabelReader
-from .lists import as_words
-from .numbers import parse_number
-from .options import MULTI_LABEL, PAIR, REGRESSION, TAGGING, ReadOptions, Schema
-from .table import Row, Table, cell_text, counted, listed, listed_quoted, quoted, warn
-from .tasks import infer_task
 
 TEXT_KEYS = ("text", "text_pair")
 
@@ -24,7 +26,7 @@ def row_text(table: Table, row: Row, column: str) -> str:
     cell = row.cells[column]
     words = cell if isinstance(cell, list) else [cell]
     if any(isinstance(word, dict | list | bytes) for word in words):
-        raise ValueError(f"{table.name}, {row.place}: expected text in {quoted(column)}, not {quoted(cell)}.")
+        raise LaSAError(f"{table.name}, {row.place}: expected text in {quoted(column)}, not {quoted(cell)}.")
     return " ".join(map(cell_text, words))
 
 
@@ -43,29 +45,27 @@ def read_examples(
     """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss."""
     rows = list(table.rows())
     texts = find_texts(table, options, known)
-    group = (find_column(table, group_by, "--group-by"),) if group_by else ()
+    group = (find_column(table, group_by, "`group_by`"),) if group_by else ()
     label = find_label(table, rows, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):
-        raise ValueError(
-            f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}."
-        )
+        raise LaSAError(f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}.")
     task = known.task if known else None if options.task == PAIR else options.task
     if len(label) > 1 and task not in (None, MULTI_LABEL):
-        raise ValueError(f"Only multi-label data has several --label columns, and this task is {task}.")
+        raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {task}.")
     task = task or (MULTI_LABEL if len(label) > 1 else infer_task(table, rows, texts, label[0], options))
     values, names = LabelReader(table, rows, label, options, known).read(task)
 
     _check_for_totals(table, rows, values)
     labelled = [(row, value) for row, value in zip(rows, values, strict=True) if value is not None]
     if not labelled:
-        raise ValueError(f"{table.name} has no labels in {listed_quoted(label)}.")
+        raise LaSAError(f"{table.name} has no labels in {listed_quoted(label)}.")
     if unlabelled := [row.place for row, value in zip(rows, values, strict=True) if value is None]:
         marks = sorted(
             {cell_text(row.cells[label[0]]) for row, value in zip(rows, values, strict=True) if value is None}
         )
         warn(
             f"{table.name}: left out {counted(len(unlabelled), 'row')} without a label ({listed_quoted(marks, 3)}): "
-            f"{listed(unlabelled)}. --no-label says what stands for none."
+            f"{listed(unlabelled)}. `no_label` says what stands for none."
         )
 
     data: dict[str, list[Any]] = {}
@@ -75,7 +75,7 @@ def read_examples(
         else:
             data[key] = [row_text(table, row, column).strip() for row, _ in labelled]
         if not any(data[key]):
-            raise ValueError(f"{table.name} has no text in {quoted(column)}. Name another column with --text.")
+            raise LaSAError(f"{table.name} has no text in {quoted(column)}. Name another column with `text`.")
         if empty := [row.place for (row, _), text in zip(labelled, data[key], strict=True) if not text]:
             warn(f"{table.name}: kept {counted(len(empty), 'row')} with no text in {quoted(column)}: {listed(empty)}.")
     data["label"] = [value for _, value in labelled]
@@ -92,14 +92,14 @@ def _check_for_totals(table: Table, rows: list[Row], values: list[Any]) -> None:
         return
     *others, last = (parse_number(cell_text(value), ".") or 0.0 for value in values)
     if last and len(others) > 1 and last > max(others) and math.isclose(last, sum(others), rel_tol=1e-3):
-        raise ValueError(f"{table.name}, {rows[-1].place} is a row of totals. Remove it.")
+        raise LaSAError(f"{table.name}, {rows[-1].place} is a row of totals. Remove it.")
     warn(f"{table.name}, {rows[-1].place} looks like a row of totals. If it is, remove it.")
 
 
 def _words(table: Table, row: Row, column: str, tags: list[str]) -> list[str]:
     words = [cell_text(word) for word in as_words(row.cells[column])]
     if len(words) != len(tags):
-        raise ValueError(f"{table.name}, {row.place}: {counted(len(words), 'word')} and {counted(len(tags), 'tag')}.")
+        raise LaSAError(f"{table.name}, {row.place}: {counted(len(words), 'word')} and {counted(len(tags), 'tag')}.")
     return words
 
 
@@ -112,5 +112,5 @@ def _check_known(table: Table, values: list[Any], known: Schema) -> None:
     if unknown := sorted(found - set(known.labels)):
         problem = f"{table.name} has labels that training lacks: {listed_quoted(unknown)}"
         if len(unknown) == len(found):
-            raise ValueError(f"{problem}. Expected {listed_quoted(known.labels)}. Is --label the right column?")
+            raise LaSAError(f"{problem}. Expected {listed_quoted(known.labels)}. Is `label` the right column?")
         warn(f"{problem}. They count as misses.")

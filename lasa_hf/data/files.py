@@ -14,10 +14,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from ..common.messages import quoted
 from ..core.dictionary_file_lasa import DECOMPRESSION_ERRORS, decompressed
+from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, detect_encoding, unify_line_ends
 from ..phrases.corpus import MAX_LINE_CHARACTERS, content_suffix
-from .table import quoted
 
 STANDARD_INPUT = "-"
 
@@ -61,7 +62,7 @@ class DataFile:
             with open(self._path, "rb") as file, decompressed(file) as stream:
                 yield stream
         except DECOMPRESSION_ERRORS as error:
-            raise ValueError(f"{self.name} is cut off or damaged: {error}.") from error
+            raise LaSAError(f"{self.name} is cut off or damaged: {error}.") from error
 
     @cached_property
     def uncompressed_path(self) -> Path:
@@ -79,11 +80,11 @@ class DataFile:
         if not self._given_encoding and encoding == "utf-8" and (word := self._western_word()):
             self.cautions.append(
                 f"{self.name} is not UTF-8, so it is read as Windows-1252. If {quoted(word)} in line {line} looks "
-                "wrong, name the right encoding with --encoding."
+                "wrong, name the right encoding with `encoding`."
             )
             return _WESTERN
-        raise ValueError(
-            f"{self.name}, line {line}: not valid {encoding.upper()}. Name the file's encoding with --encoding, "
+        raise LaSAError(
+            f"{self.name}, line {line}: not valid {encoding.upper()}. Name the file's encoding with `encoding`, "
             "such as windows-1252, windows-1251 or shift-jis."
         )
 
@@ -139,7 +140,7 @@ class DataFile:
         with self.text() as text:
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 2), ""), start=1):
                 if len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
-                    raise ValueError(
+                    raise LaSAError(
                         f"{self.name}, line {number}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line."
                     )
                 # Files that were joined keep their byte order marks.

@@ -7,11 +7,12 @@ from typing import Any
 
 from datasets import Dataset
 
+from ..common.messages import counted, listed, listed_quoted, quoted, warn
+from ..core.errors_lasa import LaSAError
+from ..tables.options import CLASSES, REGRESSION, ReadOptions, Schema
 from .examples import describe_columns, names_in, read_examples
-from .options import CLASSES, REGRESSION, ReadOptions, Schema
 from .sources import Data, Source
 from .splitting import check_overlap, split_examples
-from .table import counted, listed, listed_quoted, quoted, warn
 
 _SMALL_DATA_ROWS = 1000
 
@@ -88,9 +89,9 @@ def load_data(
     reading = ReadOptions(**options)
     samples = validation_share is not None or group_by is not None
     if validation is not None and samples:
-        raise ValueError("--validation-share and --group-by shape a held-out sample, and --validation replaces it.")
+        raise LaSAError("`validation_share` and `group_by` shape a held-out sample, and `validation` replaces it.")
     if validation_share is not None and not 0 < validation_share < 1:
-        raise ValueError(f"--validation-share has to be between 0 and 1, not {validation_share}.")
+        raise LaSAError(f"`validation_share` has to be between 0 and 1, not {validation_share}.")
     source = Source(data, reading)
     train_split = source.choose(None, "train", "Name the file to train on.")
     table = source.open(train_split, None, needs_labels=True)
@@ -99,7 +100,7 @@ def load_data(
     readings = [describe_columns(table, schema.texts, schema.label)]
 
     if validation is None and not samples:
-        found = source.find("validation", "Name one with --validation.")
+        found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
     if validation is None:
         share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
@@ -108,7 +109,7 @@ def load_data(
     else:
         if isinstance(validation, str) and validation in source:
             table = source.open(
-                source.choose(validation, None, "Name one with --validation."), schema, needs_labels=True
+                source.choose(validation, None, "Name one with `validation`."), schema, needs_labels=True
             )
         else:
             other = Source(validation, reading)
@@ -133,10 +134,10 @@ def _check_learnable(name: str, schema: Schema, examples: Dataset) -> None:
     counts = Counter(values if schema.task == REGRESSION else (name for value in values for name in names_in(value)))
     if len(counts) < 2:
         found = listed_quoted(list(counts)) or "empty labels"
-        raise ValueError(f"{name} has only {found} in {column}. Training takes two labels or more.")
+        raise LaSAError(f"{name} has only {found} in {column}. Training takes two labels or more.")
     if schema.task == CLASSES and (rare := [label for label, count in counts.items() if count == 1]):
         if len(rare) > max(10, len(values) / 2):
-            raise ValueError(
-                f"{name}: most rows have a label of their own in {column}. Name another --label or --task."
+            raise LaSAError(
+                f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`."
             )
         warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")

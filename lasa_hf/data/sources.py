@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 
 import datasets
 
+from ..common.messages import listed_quoted, warn
+from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
 from ..phrases.corpus import content_suffix
+from ..tables.options import ReadOptions, Schema
+from ..tables.table import Row, Table
 from .files import STANDARD_INPUT
 from .formats import SUFFIX_FORMATS, read_file
-from .options import ReadOptions, Schema
-from .table import Row, Table, listed_quoted, warn
-from .typed_tables import read_dataset, read_list
+from .formats.typed_tables import read_dataset, read_list
 
 Data: TypeAlias = StrPath | datasets.Dataset | datasets.DatasetDict | Sequence[str | Mapping[str, Any]]
 
@@ -56,7 +58,7 @@ class Source:
             self.hub_name = self.name
             self._splits = _hub_splits(self.name, options.config)
         else:
-            raise FileNotFoundError(f"{self.name} does not exist.")
+            raise MissingFileError(f"{self.name} does not exist.")
 
     def __contains__(self, split: object) -> bool:
         return isinstance(split, str) and any(split in (name, _role(name)) for name in self._splits)
@@ -65,19 +67,19 @@ class Source:
         """The name of the split that plays this role, if there is one."""
         found = [split for split in self._splits if _role(split) == role]
         if len(found) > 1 and role not in found:
-            raise ValueError(f"{self.name} has several {role} splits: {listed_quoted(found)}. {advice}")
+            raise LaSAError(f"{self.name} has several {role} splits: {listed_quoted(found)}. {advice}")
         return role if role in found else next(iter(found), None)
 
-    def choose(self, split: str | None, role: str | None, advice: str = "Name one with --split.") -> str:
+    def choose(self, split: str | None, role: str | None, advice: str = "Name one with `split`.") -> str:
         """The split that was asked for; or else the one with this role, or the only one."""
         if split is None:
             split = next(iter(self._splits)) if len(self._splits) == 1 else role and self.find(role, advice)
         elif "" in self._splits:
-            raise ValueError(f"{self.name} has no splits, so --split does not apply.")
+            raise LaSAError(f"{self.name} has no splits, so `split` does not apply.")
         elif split not in self._splits and split in _ROLES:
             split = self.find(split, advice)
         if split is None or split not in self._splits:
-            raise ValueError(f"{self.name} has the splits {listed_quoted(list(self._splits))}. {advice}")
+            raise LaSAError(f"{self.name} has the splits {listed_quoted(list(self._splits))}. {advice}")
         return split
 
     def open(self, split: str, known: Schema | None, needs_labels: bool) -> Table:
@@ -89,11 +91,11 @@ class Source:
         elif isinstance(part, Sequence):
             table = read_list(part)
         else:
-            raise TypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
+            raise ArgumentTypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
         for caution in table.cautions:
             warn(caution)
         if not table.sample:
-            raise ValueError(f"{table.name} holds no rows.")
+            raise LaSAError(f"{table.name} holds no rows.")
         return table
 
 
@@ -113,7 +115,7 @@ def _folder_splits(folder: Path) -> Mapping[str, Any]:
         if is_data and path.is_file() and not path.name.startswith((".", "~$")):
             groups.setdefault(path.with_name(_SHARD.sub(suffix, path.name)), _Files()).append(path)
     if not groups:
-        raise ValueError(f"{folder} holds no data files, such as train.csv.")
+        raise LaSAError(f"{folder} holds no data files, such as train.csv.")
     stems = [_stem(path) for path in groups]
     names = [
         stem if stems.count(stem) == 1 else str(path.relative_to(folder))
@@ -131,8 +133,8 @@ def _hub_splits(name: str, config: str | None) -> Mapping[str, Any]:
     try:
         return datasets.load_dataset(name, config)
     except Exception as error:  # The network, the Hub and each format's loader have their own kinds.
-        advice = " Name one with --config." if "config" in str(error).lower() else ""
-        raise ValueError(f"{name} is no file here, and did not load as a Hub data set: {error}{advice}") from error
+        advice = " Name one with `config`." if "config" in str(error).lower() else ""
+        raise LaSAError(f"{name} is no file here, and did not load as a Hub data set: {error}{advice}") from error
 
 
 def _join(shards: list[Table]) -> Table:
@@ -141,7 +143,7 @@ def _join(shards: list[Table]) -> Table:
         return first
     for shard in shards:
         if set(shard.columns) != set(first.columns):
-            raise ValueError(f"{shard.name} has other columns than {first.name}.")
+            raise LaSAError(f"{shard.name} has other columns than {first.name}.")
 
     def rows() -> Iterator[Row]:
         for shard in shards:

@@ -7,9 +7,10 @@ from typing import Any
 
 from datasets import Dataset
 
+from ..common.messages import warn
+from ..core.errors_lasa import LaSAError
+from ..tables.options import REGRESSION
 from .examples import TEXT_KEYS, names_in
-from .options import REGRESSION
-from .table import warn
 
 _MOST_BANDS = 10
 _LEAST_BAND_ROWS = 10
@@ -54,9 +55,7 @@ def split_examples(examples: Dataset, task: str, share: float, seed: int) -> tup
         held_out.update(taken)
     if not held_out:
         unit = "group" if "group" in columns else "row"
-        raise ValueError(
-            f"Nothing can be held out: no label has more than one {unit}. Add data, or pass --validation."
-        )
+        raise LaSAError(f"Nothing can be held out: no label has more than one {unit}. Add data, or pass `validation`.")
     return examples.select([row for row in range(len(examples)) if row not in held_out]), examples.select(
         sorted(held_out)
     )
@@ -75,6 +74,6 @@ def check_overlap(train: Dataset, validation: Dataset) -> int:
     if repeated:
         warn(
             f"The text of {repeated:,} of the {len(validation):,} held-out rows also occurs in training, so the "
-            "scores may be too high. In a held-out sample, --group-by keeps such rows on one side."
+            "scores may be too high. In a held-out sample, `group_by` keeps such rows on one side."
         )
     return repeated

@@ -9,6 +9,7 @@ from pathlib import Path
 from tqdm.auto import tqdm
 
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
 from .corpus import find_files, read_file, read_texts
 from .threads import map_in_threads
@@ -56,13 +57,13 @@ def build_dictionary(
     from .word_coder import WordCoder
 
     if min_count < 1 or max_size < 1:
-        raise ValueError(f"min_count and max_size have to be at least 1, not {min_count} and {max_size}.")
+        raise LaSAError(f"min_count and max_size have to be at least 1, not {min_count} and {max_size}.")
     if rank_by not in ("frequency", "pmi"):
-        raise ValueError(f'`rank_by` has to be "frequency" or "pmi", not {rank_by!r}.')
+        raise LaSAError(f'`rank_by` has to be "frequency" or "pmi", not {rank_by!r}.')
     if memory_limit < MIN_MEMORY_LIMIT:
-        raise ValueError(f"The memory limit has to be at least {MIN_MEMORY_LIMIT / 1e9:g} GB.")
+        raise LaSAError(f"The memory limit has to be at least {MIN_MEMORY_LIMIT / 1e9:g} GB.")
     if isinstance(texts, str):
-        raise TypeError("`texts` takes a list of strings, not one string.")
+        raise ArgumentTypeError("`texts` takes a list of strings, not one string.")
     paths = find_files([files] if isinstance(files, str | os.PathLike) else files)
 
     with tempfile.TemporaryDirectory(prefix="lasa-") as scratch:

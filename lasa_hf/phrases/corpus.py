@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..core.dictionary_file_lasa import DECOMPRESSION_ERRORS, decompressed
+from ..core.errors_lasa import LaSAError, MissingFileError
 from ..core.files_lasa import StrPath, detect_encoding, undecodable, unify_line_ends
 
 MAX_LINE_CHARACTERS = 1 << 24
@@ -26,13 +27,13 @@ def walk_files(paths: Iterable[StrPath]) -> list[Path]:
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():
-            raise FileNotFoundError(f"{path} does not exist.")
+            raise MissingFileError(f"{path} does not exist.")
         files = [path]
         if path.is_dir():
             visible = (file for file in path.rglob("*") if f"{os.sep}." not in f"{os.sep}{file.relative_to(path)}")
             files = sorted(file for file in visible if file.is_file())
             if not files:
-                raise ValueError(f"{path} holds no files.")
+                raise LaSAError(f"{path} holds no files.")
         for file in files:
             found.setdefault(file.resolve(), file)
     return list(found.values())
@@ -43,7 +44,7 @@ def find_files(paths: Iterable[StrPath]) -> list[Path]:
     files = walk_files(paths)
     for file in files:
         if (suffix := content_suffix(file)) in _STRUCTURED_SUFFIXES:
-            raise ValueError(f"{file} is a {suffix} file, not plain text. Save its text column as a .txt file.")
+            raise LaSAError(f"{file} is a {suffix} file, not plain text. Save its text column as a .txt file.")
     return files
 
 
@@ -62,7 +63,7 @@ def read_file(path: Path, advance: Callable[[int], object], encoding: str | None
                 text = unify_line_ends(text.removesuffix("\r"))
                 first_line_end = text.find("\n")
                 if (first_line_end if first_line_end >= 0 else len(text)) > MAX_LINE_CHARACTERS:
-                    raise ValueError(
+                    raise LaSAError(
                         f"{path}, line {lines + 1}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line. "
                         "Put each paragraph or document on a line of its own."
                     )
@@ -78,7 +79,7 @@ def read_file(path: Path, advance: Callable[[int], object], encoding: str | None
     except UnicodeDecodeError as error:
         raise undecodable(error, path, lines) from error
     except DECOMPRESSION_ERRORS as error:
-        raise ValueError(f"{path} is cut off or damaged: {error}.") from error
+        raise LaSAError(f"{path} is cut off or damaged: {error}.") from error
 
 
 def read_texts(texts: Iterable[str], advance: Callable[[int], object]) -> Iterator[str]:
@@ -87,9 +88,9 @@ def read_texts(texts: Iterable[str], advance: Callable[[int], object]) -> Iterat
     size = 0
     for number, text in enumerate(texts, start=1):
         if not isinstance(text, str):
-            raise ValueError(f"Text {number} is {type(text).__name__}, not str.")
+            raise LaSAError(f"Text {number} is {type(text).__name__}, not str.")
         if len(text) > MAX_LINE_CHARACTERS:
-            raise ValueError(f"Text {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Split it.")
+            raise LaSAError(f"Text {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters. Split it.")
         block.append(text)
         size += len(text) + 1
         if size >= BLOCK_SIZE:
@@ -106,5 +107,5 @@ def stream_dataset(name: str, config: str | None, split: str, column: str) -> It
 
     for batch in load_dataset(name, config, split=split, streaming=True).iter(batch_size=1000):
         if column not in batch:
-            raise ValueError(f"{name} has no column {column!r}. It has: {', '.join(map(repr, batch))}.")
+            raise LaSAError(f"{name} has no column {column!r}. It has: {', '.join(map(repr, batch))}.")
         yield from (text for text in batch[column] if text is not None)

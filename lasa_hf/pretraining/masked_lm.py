@@ -7,6 +7,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM, PreTrainedConfig, PreTrainedModel
 
 from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS
+from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 
 # The modules that turn the encoder's vectors into logits, in order. A test compares each with the model's `forward`.
@@ -24,9 +25,9 @@ _HEADS = {
 
 def check_architecture(config: PreTrainedConfig) -> None:
     if config.model_type == "lasa":
-        raise ValueError("This is a LaSA checkpoint. Adapt the plain encoder first, and then put LaSA on the result.")
+        raise LaSAError("This is a LaSA checkpoint. Adapt the plain encoder first, and then put LaSA on the result.")
     if config.model_type not in _HEADS or getattr(config, "is_decoder", False):
-        raise ValueError(f"Span pre-training takes these encoders: {', '.join(_HEADS)}. Not {config.model_type!r}.")
+        raise LaSAError(f"Span pre-training takes these encoders: {', '.join(_HEADS)}. Not {config.model_type!r}.")
 
 
 def vocabulary_logits(masked_lm: PreTrainedModel, vectors: Tensor) -> Tensor:
@@ -44,7 +45,7 @@ def load_masked_lm(name: StrPath, **kwargs: Any) -> PreTrainedModel:
     model, loading = AutoModelForMaskedLM.from_pretrained(name, output_loading_info=True, **kwargs)
     missing, prefix = set(loading["missing_keys"]), f"{model.base_model_prefix}."
     if missing >= {prefix + key for key, _ in model.base_model.named_parameters()}:
-        raise ValueError(f"{name} holds none of the weights of a {model.config.model_type!r} encoder.")
+        raise LaSAError(f"{name} holds none of the weights of a {model.config.model_type!r} encoder.")
     if any(not key.startswith(prefix) for key in missing):
         warnings.warn(
             f"{name} has no trained masked-LM head, so that starts from noise. The losses will start high, and a "

@@ -10,6 +10,7 @@ import torch
 from transformers import PreTrainedTokenizerFast
 
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
 from ..phrases import english_dictionary
@@ -62,17 +63,17 @@ class DataCollatorForSpanMasking:
         seed: int | None = None,
     ):
         if tokenizer.mask_token_id is None or tokenizer.pad_token_id is None:
-            raise ValueError("Span masking needs a tokenizer with a mask token and a padding token.")
+            raise LaSAError("Span masking needs a tokenizer with a mask token and a padding token.")
         if masking not in MASKINGS:
-            raise ValueError(f"`masking` has to be one of {MASKINGS}, not {masking!r}.")
+            raise LaSAError(f"`masking` has to be one of {MASKINGS}, not {masking!r}.")
         if dictionary is not None and masking != "phrases":
-            raise ValueError('A dictionary is used only with masking="phrases".')
+            raise LaSAError('A dictionary is used only with masking="phrases".')
         if not 0 < mlm_probability <= 0.5:
-            raise ValueError(f"Spans never touch, so mask a share above 0 and up to 0.5, not {mlm_probability}.")
+            raise LaSAError(f"Spans never touch, so mask a share above 0 and up to 0.5, not {mlm_probability}.")
         if not 0 < geometric_p <= 1 or max_span_words < 1:
-            raise ValueError("`geometric_p` has to be above 0 and up to 1, and `max_span_words` at least 1.")
+            raise LaSAError("`geometric_p` has to be above 0 and up to 1, and `max_span_words` at least 1.")
         if return_tensors not in ("pt", "np"):
-            raise ValueError(f'`return_tensors` has to be "pt" or "np", not {return_tensors!r}.')
+            raise LaSAError(f'`return_tensors` has to be "pt" or "np", not {return_tensors!r}.')
         self.tokenizer = tokenizer
         self.return_tensors = return_tensors
         self.mlm_probability = mlm_probability
@@ -89,10 +90,10 @@ class DataCollatorForSpanMasking:
     def __call__(self, examples: Examples) -> dict[str, Any]:
         rows = [row if isinstance(row, Mapping) else {"input_ids": row} for row in examples]
         if not rows or "input_ids" not in rows[0]:
-            raise ValueError("Span masking takes tokenized examples, each with its `input_ids`.")
+            raise LaSAError("Span masking takes tokenized examples, each with its `input_ids`.")
         ids = self._pad([row["input_ids"] for row in rows], self.tokenizer.pad_token_id)
         if ids.size and not 0 <= ids.min() <= ids.max() < len(self._vocabulary.is_special):
-            raise ValueError("The examples hold ids that this tokenizer lacks. Pass the tokenizer that made them.")
+            raise LaSAError("The examples hold ids that this tokenizer lacks. Pass the tokenizer that made them.")
         batch = {"attention_mask": self._pad([row.get("attention_mask", _ones(row)) for row in rows], 0)}
         if "token_type_ids" in rows[0]:
             batch["token_type_ids"] = self._pad([row["token_type_ids"] for row in rows], 0)

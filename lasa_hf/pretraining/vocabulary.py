@@ -5,6 +5,7 @@ import regex
 from transformers import PreTrainedTokenizerFast
 
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import LaSAError
 from ..core.segmenters_lasa import span_ends
 
 # Punctuation, symbols, Han and kana are words by themselves. U+FFFD is a part of a character, in byte-level BPE.
@@ -18,7 +19,7 @@ class Vocabulary:
 
     def __init__(self, tokenizer: PreTrainedTokenizerFast):
         if not getattr(tokenizer, "is_fast", False):
-            raise ValueError(f"Span masking needs a fast tokenizer, and {type(tokenizer).__name__} is none.")
+            raise LaSAError(f"Span masking needs a fast tokenizer, and {type(tokenizer).__name__} is none.")
         backend, size = tokenizer.backend_tokenizer, max(tokenizer.get_vocab().values()) + 1
         # Decoders drop the space before the first piece, so each piece is decoded after another.
         first = tokenizer.all_special_ids[0]

@@ -1,13 +1,13 @@
 """Whole jobs, as plain functions. The command line calls these."""
 
-from .comparing import compare
-from .evaluation import evaluate
-from .explaining import explain, rank_phrases
-from .exporting import export
-from .initialize import init_checkpoint
-from .prediction import predict
-from .pretraining import pretrain
-from .training import train
+from ..comparing import compare
+from ..explaining import explain, rank_phrases
+from ..inference.evaluation import evaluate
+from ..inference.exporting import export
+from ..inference.prediction import predict
+from ..pretraining.adapting import pretrain
+from ..training.initialize import init_checkpoint
+from ..training.train import train
 
 __all__ = [
     "compare",

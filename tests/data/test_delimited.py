@@ -76,7 +76,7 @@ def test_windows_1252_is_read_with_a_word_to_check(tmp_path):
 )
 def test_other_code_pages_need_the_flag(tmp_path, text, encoding):
     path = write(tmp_path, "a.csv", f"text,label\nfine,a\n{text},b\n", encoding)
-    with pytest.raises(ValueError, match=r"line 3: not valid UTF-8.*--encoding"):
+    with pytest.raises(ValueError, match=r"line 3: not valid UTF-8.*`encoding`"):
         read(path)
     assert examples(path, encoding=encoding)[1] == (text, "b")
 
@@ -103,11 +103,11 @@ def test_tsv_with_quotes_in_its_text(tmp_path, texts):
 def test_quotes_that_would_merge_rows(tmp_path):
     content = 'label\ttext\na\t"It opens\nb\tand closes"\nb\tThird\n'
     path = write(tmp_path, "a.tsv", content)
-    with pytest.raises(ValueError, match=r"2 rows if quotes enclose cells, and 3.*--quoting"):
+    with pytest.raises(ValueError, match=r"2 rows if quotes enclose cells, and 3.*`quoting="):
         read(path)
     assert examples(path, quoting="none") == [('"It opens', "a"), ('and closes"', "b"), ("Third", "b")]
     assert examples(path, quoting="csv") == [("It opens\nb\tand closes", "a"), ("Third", "b")]
-    with pytest.warns(UserWarning, match="--quoting none"):
+    with pytest.warns(UserWarning, match="`quoting='none'`"):
         assert len(examples(write(tmp_path, "a.csv", content.replace("\t", ",")))) == 2
 
 
@@ -118,14 +118,14 @@ def test_semicolons_with_decimal_commas(tmp_path):
 
 def test_two_delimiters_that_fit_equally(tmp_path):
     path = write(tmp_path, "a.csv", "very good;1,5\nvery bad;2,5\n")
-    with pytest.raises(ValueError, match="--delimiter"):
+    with pytest.raises(ValueError, match="`delimiter`"):
         read(path)
     assert examples(path, delimiter=";") == [("very good", 1.5), ("very bad", 2.5)]
 
 
 def test_a_first_row_that_could_be_a_header(tmp_path):
     path = write(tmp_path, "a.csv", "apple pie,food\nred car,vehicle\nblue sky,nature\n")
-    with pytest.raises(ValueError, match=r"line 1.*--header or --no-header"):
+    with pytest.raises(ValueError, match=r"line 1.*`header=True` or `header=False`"):
         read(path)
     assert len(examples(path, header=False, text="1", label="2")) == 3
     assert len(examples(path, header=True, text="Apple Pie", label="food")) == 2
@@ -151,7 +151,7 @@ def test_a_cell_longer_than_the_csv_modules_limit(tmp_path):
     [
         (CLEAN + "one, two,pos\n", "line 8: 3 cells where the table has 2"),
         (CLEAN + "broken over\ntwo lines,pos\n", "line 8: 1 cell where the table has 2"),
-        (CLEAN + '"cut off,pos\nmore,neg\n', "line 8: a quoted cell does not end.*--quoting none"),
+        (CLEAN + '"cut off,pos\nmore,neg\n', "line 8: a quoted cell does not end.*`quoting='none'`"),
         (CLEAN + CLEAN, "line 8: the header again"),
         ("text,label\n", "holds no rows"),
         ("", "is empty"),

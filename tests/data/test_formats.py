@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from datasets import ClassLabel, Dataset, Features, List, Value
 
-from lasa_hf.data import json_files
+from lasa_hf.data.formats import json_files
 from tests.data.helpers import examples, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -79,7 +79,11 @@ def test_a_lone_surrogate_becomes_a_replacement_character(tmp_path):
         ("a.parquet", FILES["rows.parquet"][:-20], "is damaged, or is not Parquet"),
         ("a.xlsx", FILES["rows.xlsx"][:-200], "is damaged, or is not an xlsx"),
         ("a.xlsx", workbook(), "holds no rows"),
-        ("a.txt", "The cat sat on the mat.\nThe dog, the cat.\nThe end of the day\n", "--input-format labelled-lines"),
+        (
+            "a.txt",
+            "The cat sat on the mat.\nThe dog, the cat.\nThe end of the day\n",
+            "`input_format='labelled-lines'`",
+        ),
         ("a.conll", "New B-LOC\nYork I-LOC\nis\nbig O\n", "line 3: 1 column where"),
         ("a.conll", "It O\n\nNew B-LOC\nYork I-LOC\nis 0\n", "line 3: word 3 has '0'"),
     ],
@@ -92,7 +96,7 @@ def test_bad_files_name_the_cause(tmp_path, name, content, message):
 
 def test_a_workbook_with_two_sheets_and_a_title(tmp_path):
     path = write(tmp_path, "a.xlsx", workbook(Notes=[["Ask Finance"]], Data=[["Reviews of May"], [], *SHEET]))
-    with pytest.raises(ValueError, match=r"'Notes', 'Data'.*--sheet"):
+    with pytest.raises(ValueError, match=r"'Notes', 'Data'.*`sheet`"):
         read(path)
     with pytest.warns(UserWarning, match="above the header: row 1"):
         assert examples(path, sheet="Data") == ROWS

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lasa_hf.data.options import ReadOptions, Schema
+from lasa_hf.tables.options import ReadOptions, Schema
 from tests.data.helpers import examples, labelled, read
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -37,14 +37,14 @@ def test_columns_are_inferred(rows, texts, label):
 @pytest.mark.parametrize(
     ("rows", "message", "options"),
     [
-        (table(subject=PROSE, body=OTHER, label=TEAM), "'subject'.*'body'.*--text", {"text": "Body"}),
-        (table(subject=PROSE, body=OTHER, label=TEAM), "--text-pair", {"task": "pair"}),
-        (table(text=PROSE, team=TEAM, urgency=["low", "high"]), "'team'.*'urgency'.*--label", {"label": "3"}),
-        (table(text=PROSE, rating=[1, 3, 5]), "--task classes or --task regression", {"task": "regression"}),
-        (table(text=PROSE, label=["1,2", "2", "2,3"]), "--task multi-label", {"task": "multi-label"}),
-        (table(text=PROSE, label=["Art, old", "Art, new"]), "--task classes or", {"task": "classes"}),
-        (table(text=PROSE, label=[-1, 0, 1]), "--no-label=-1", {"no_label": ""}),
-        (labelled(range(0, 3000, 100)), "--task classes or --task regression", {"task": "regression"}),
+        (table(subject=PROSE, body=OTHER, label=TEAM), "'subject'.*'body'.*`text`", {"text": "Body"}),
+        (table(subject=PROSE, body=OTHER, label=TEAM), "`text_pair`", {"task": "pair"}),
+        (table(text=PROSE, team=TEAM, urgency=["low", "high"]), "'team'.*'urgency'.*`label`", {"label": "3"}),
+        (table(text=PROSE, rating=[1, 3, 5]), "`task='classes'` or `task='regression'`", {"task": "regression"}),
+        (table(text=PROSE, label=["1,2", "2", "2,3"]), "`task='multi-label'`", {"task": "multi-label"}),
+        (table(text=PROSE, label=["Art, old", "Art, new"]), "`task='classes'` or", {"task": "classes"}),
+        (table(text=PROSE, label=[-1, 0, 1]), "`no_label='-1'`", {"no_label": ""}),
+        (labelled(range(0, 3000, 100)), "`task='classes'` or `task='regression'`", {"task": "regression"}),
     ],
 )
 def test_two_plausible_readings_name_the_flag_that_settles_it(rows, message, options):
@@ -84,7 +84,7 @@ def test_lists_of_words_as_numpy_prints_them():
 
 def test_columns_of_zeros_and_ones():
     rows = table(text=PROSE, rude=[1, 0, 1], spam=["TRUE", "false", ""])
-    with pytest.raises(ValueError, match="repeat --label"):
+    with pytest.raises(ValueError, match="give `label` for each"):
         read(rows)
     assert [label for _, label in examples(rows, label=["rude", "spam"])][:3] == [["rude", "spam"], [], ["rude"]]
 
@@ -133,7 +133,7 @@ def test_an_empty_text_is_kept_aloud():
 
 def test_a_comma_before_three_digits_needs_the_flag():
     rows = labelled(["1,250", "3,500"])
-    with pytest.raises(ValueError, match=r"row 1.*--decimal"):
+    with pytest.raises(ValueError, match=r"row 1.*`decimal="):
         read(rows, task="regression")
     assert [examples(rows, task="regression", decimal=mark)[0][1] for mark in ",."] == [1.25, 1250]
 
@@ -146,11 +146,11 @@ def test_a_comma_before_three_digits_needs_the_flag():
         (labelled(["O O B-X", "O B-X"]), {}, "row 2: 3 words and 2 tags"),
         (labelled([{"a": 1}, {"a": 2}]), {}, "row 1: expected one label"),
         (table(text=[""], label=TEAM), {}, "no text in 'text'"),
-        (table(id="{}", date="2024-05-0{}", label=TEAM), {}, "--text"),
+        (table(id="{}", date="2024-05-0{}", label=TEAM), {}, "`text`"),
         (labelled([None, None]), {}, "has no labels"),
-        (labelled("ab"), {"text": "body"}, "no column 'body' for --text. It has 'text'"),
+        (labelled("ab"), {"text": "body"}, "no column 'body' for `text`. It has 'text'"),
         (labelled("ab"), {"text": "text", "label": "text"}, "its own column"),
-        (labelled("ab"), {"task": "pair"}, "--text-pair"),
+        (labelled("ab"), {"task": "pair"}, "`text_pair`"),
         (table(text=PROSE, a=[0, 2], b=[0, 1]), {"label": ["a", "b"]}, "row 2: expected 0 or 1 in 'a'"),
         (table(text=PROSE), {}, "no column that looks like labels"),
     ],
@@ -167,7 +167,7 @@ def test_rows_to_score_follow_the_known_labels():
     assert rows[0] == ("this is row 0", "True")
     with pytest.warns(UserWarning, match="lacks: 'Maybe'. They count as misses"):
         assert len(examples(labelled(["True", "Maybe"]), known=known)) == 2
-    with pytest.raises(ValueError, match="Is --label the right column"):
+    with pytest.raises(ValueError, match="Is `label` the right column"):
         read(labelled([0, 1]), known)
 
 

@@ -49,7 +49,7 @@ def test_shards_are_joined_and_the_test_split_stays_unread(tmp_path):
 def test_several_validation_splits(tmp_path):
     for name in ("train", "dev_matched", "dev_mismatched"):
         write(tmp_path, f"{name}.csv", csv(name))
-    with pytest.raises(ValueError, match=r"'dev_matched', 'dev_mismatched'.*--validation"):
+    with pytest.raises(ValueError, match=r"'dev_matched', 'dev_mismatched'.*`validation`"):
         load_data(tmp_path)
     for choice in ("dev_mismatched", tmp_path / "dev_mismatched.csv"):
         assert first_words(load_data(tmp_path, validation=choice).validation) == {"dev_mismatched"}
@@ -68,7 +68,7 @@ def test_hub_data_sets_and_saved_ones(tmp_path, monkeypatch):
     splits.save_to_disk(tmp_path)
     for data in (load_data("org/reviews", config="en"), load_data(tmp_path), load_data(splits)):
         assert (data.train.to_list(), data.validation.to_list()) == (rows[:6], rows[6:])
-    with pytest.raises(ValueError, match=r"did not load as a Hub data set.*--config"):
+    with pytest.raises(ValueError, match=r"did not load as a Hub data set.*`config`"):
         load_data("org/reviews")
     for mistyped in ("tickets", "org/tickets.csv"):
         with pytest.raises(FileNotFoundError, match="does not exist"):
@@ -114,7 +114,7 @@ def test_held_out_texts_that_occur_in_training():
         (labelled("abcdefghijkl"), {}, "a label of their own"),
         ([row | {"by": "one"} for row in labelled("abab")], {"group_by": "by"}, "Nothing can be held out"),
         (labelled("abab"), {"validation_share": 1}, "between 0 and 1"),
-        (labelled("abab"), {"validation": labelled("ab"), "group_by": "text"}, "--validation replaces it"),
+        (labelled("abab"), {"validation": labelled("ab"), "group_by": "text"}, "`validation` replaces it"),
     ],
 )
 def test_data_that_cannot_be_trained_on(rows, options, message):

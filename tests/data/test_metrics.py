@@ -1,7 +1,7 @@
 import pytest
 
-from lasa_hf.data.metrics import score
-from lasa_hf.data.options import Schema
+from lasa_hf.tables.options import Schema
+from lasa_hf.tasks.metrics import score
 
 
 def scores(task, labels, true, predicted):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from datasets import Dataset
 
-from lasa_hf.data.options import ReadOptions, Schema
 from lasa_hf.data.sources import Source
+from lasa_hf.tables.options import ReadOptions, Schema
 from tests.data.helpers import examples, labelled, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -60,7 +60,7 @@ def test_words_and_tags_without_quotes():
 
 
 def test_spaces_between_brackets_need_the_task():
-    with pytest.raises(ValueError, match="--task classes or --task multi-label"):
+    with pytest.raises(ValueError, match="`task='classes'` or `task='multi-label'`"):
         read(labelled(["[a b]", "[a]"]))
     assert labels(labelled(["[a b]", "[a]"]), task="multi-label") == [["a", "b"], ["a"]]
 
@@ -86,7 +86,7 @@ def test_an_odd_vector_is_refused(odd):
 @pytest.mark.parametrize(("first", "small", "large"), [("1.250", 1.25, 1250), ("1.000", 1, 1000)])
 def test_points_in_a_semicolon_file_need_the_flag(tmp_path, first, small, large):
     path = semicolons(tmp_path, "amount", [first, "980", "12.000"])
-    with pytest.raises(ValueError, match=r"line 2.*--decimal"):
+    with pytest.raises(ValueError, match=r"line 2.*`decimal="):
         read(path)
     assert [labels(path, task="regression", decimal=mark)[0] for mark in ".,"] == [small, large]
     assert labels(semicolons(tmp_path, "amount", [first, "0.5"])) == [small, 0.5]
@@ -104,7 +104,7 @@ def test_points_in_a_semicolon_file_need_the_flag(tmp_path, first, small, large)
 )
 def test_numbers_that_could_be_codes_need_the_task(tmp_path, column, cells, task, last):
     path = semicolons(tmp_path, column, cells)
-    with pytest.raises(ValueError, match=f"--task {task}"):
+    with pytest.raises(ValueError, match=f"`task={task!r}`"):
         read(path)
     assert labels(path, task=task)[-1] == last
 
@@ -142,7 +142,7 @@ def test_a_row_of_familiar_words_below_the_header_is_data(tmp_path, header, gap)
 )
 def test_a_row_of_data_that_could_be_a_header(tmp_path, at, row):
     path = write(tmp_path, "a.csv", "".join([*BODY[:at], row + "\n", *BODY[at:]]))
-    with pytest.raises(ValueError, match=f"line {at + 1}.*--header or --no-header"):
+    with pytest.raises(ValueError, match=f"line {at + 1}.*`header=True` or `header=False`"):
         read(path)
     rows = examples(path, header=False)
     assert (len(rows), ",".join(rows[at])) == (11, row)
@@ -155,7 +155,7 @@ def test_an_empty_text_in_a_file_of_one_column_is_a_row(tmp_path):
 
 def test_lines_that_begin_with_the_models_labels(tmp_path):
     path = write(tmp_path, "a.txt", "5 stars, would buy again\n1 star is too many\n")
-    with pytest.raises(ValueError, match="--input-format text or --input-format labelled-lines"):
+    with pytest.raises(ValueError, match="`input_format='text'` or `input_format='labelled-lines'`"):
         unlabelled_rows(path)
     assert unlabelled_rows(path, input_format="text")[1] == {"text": "1 star is too many"}
     assert unlabelled_rows(path, input_format="labelled-lines")[1] == {"label": "1", "text": "star is too many"}
@@ -168,7 +168,7 @@ def test_short_lines_are_not_conll(tmp_path, content):
 
 
 def test_stanzas_of_short_lines_need_the_format(tmp_path):
-    with pytest.raises(ValueError, match="--input-format text or --input-format conll"):
+    with pytest.raises(ValueError, match="`input_format='text'` or `input_format='conll'`"):
         unlabelled_rows(write(tmp_path, "a.txt", "Row on\nSail away\n\n" * 3))
 
 
@@ -192,14 +192,14 @@ def test_one_json_record_with_a_list_of_objects(tmp_path):
     record = {"review": "good", "files": files, "links": files}
     assert rows(record) == [record]
     assert rows({"description": "All", "data": [{"review": "good"}]}) == [{"review": "good"}]
-    with pytest.raises(ValueError, match=r"could be one row.*--text"):
+    with pytest.raises(ValueError, match=r"could be one row.*`text`"):
         rows({"body": "good", "files": files})
     assert rows({"body": "good", "files": files}, text="name") == files
 
 
 def test_predictions_are_not_scored_against_themselves():
     rows = [{"review": "good", "input_label": 1, "label": 2, "score": 0.9}]
-    with pytest.raises(ValueError, match="--label input_label"):
+    with pytest.raises(ValueError, match="`label='input_label'`"):
         read(rows, MODEL)
     assert labels(rows, known=MODEL, label="input_label") == ["1"]
     with pytest.warns(UserWarning, match="as predictions do"):

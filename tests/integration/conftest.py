@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.ideas import studies
 from benchmarks.reproduction import experiments
-from lasa_hf.workflows.comparing.runs import Runner
+from lasa_hf.comparing.runs import Runner
 from tests.workflows import samples
 
 

@@ -15,8 +15,9 @@ from benchmarks.reproduction.experiments import EXPERIMENTS
 from benchmarks.reproduction.formatting import lead_text
 from benchmarks.reproduction.single_run import EMULATED_BF16, FP32, make_runs
 from benchmarks.reproduction.widened_products import WidenedProducts
-from lasa_hf.workflows import compare, recipe
-from lasa_hf.workflows.comparing.summary import BETTER, WORSE
+from lasa_hf.comparing.summary import BETTER, WORSE
+from lasa_hf.training import arguments as recipe
+from lasa_hf.workflows import compare
 from tests.workflows import samples
 
 pytestmark = pytest.mark.one_version

@@ -30,7 +30,7 @@ def test_the_aligned_head_learns_whether_two_texts_share_a_word(encoder_folder, 
 @pytest.mark.one_version
 def test_it_exports_and_warns_of_an_encoder_that_trains(encoder_folder, tmp_path):
     rows = samples.rows("regression")
-    with pytest.warns(UserWarning, match="suits --freeze-encoder"):
+    with pytest.warns(UserWarning, match="suits `freeze_encoder`"):
         train(rows, encoder_folder(), tmp_path / "out", variant=ALIGNED, max_steps=5, **BRIEF)
     export(tmp_path / "out", tmp_path / "onnx")
     exported, trained = (evaluate(tmp_path / name, rows)["metrics"] for name in ("onnx", "out"))
@@ -39,7 +39,7 @@ def test_it_exports_and_warns_of_an_encoder_that_trains(encoder_folder, tmp_path
 
 def test_a_comparison_gives_that_warning_too(encoder_folder, tmp_path):
     settings = BRIEF | {"arms": ["plain", "cnn-aligned"], "seeds": 1, "max_steps": 1}
-    with pytest.warns(UserWarning, match="suits --freeze-encoder"):
+    with pytest.warns(UserWarning, match="suits `freeze_encoder`"):
         compare(samples.rows("regression"), encoder_folder(), tmp_path, **settings)
 
 
@@ -47,7 +47,7 @@ def test_a_comparison_gives_that_warning_too(encoder_folder, tmp_path):
 def test_it_is_advised_for_frozen_pairs(encoder_folder, tmp_path, caplog, task, advised):
     with caplog.at_level(logging.INFO, "lasa_hf"):
         train(samples.rows(task), encoder_folder(), tmp_path, freeze_encoder=True, max_steps=1, **BRIEF)
-    assert ("--head-type cnn-aligned" in caplog.text) == advised
+    assert ("`head_type='cnn-aligned'`" in caplog.text) == advised
 
 
 def test_a_cap_on_spans_gets_a_warning(encoder_folder, tmp_path):

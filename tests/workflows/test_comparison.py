@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from lasa_hf.comparing import runs
+from lasa_hf.comparing.shots import sample_shots
 from lasa_hf.data import load_data
+from lasa_hf.training.stand_ins import SkippingEncoder
 from lasa_hf.workflows import compare, train
-from lasa_hf.workflows.comparing import runs
-from lasa_hf.workflows.comparing.shots import sample_shots
-from lasa_hf.workflows.stand_ins import SkippingEncoder
 from tests import tiny
 from tests.workflows import samples
 

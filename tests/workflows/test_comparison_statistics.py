@@ -3,12 +3,12 @@ import random
 import numpy as np
 import pytest
 
-from lasa_hf.data.metrics import score
-from lasa_hf.data.options import Schema
-from lasa_hf.workflows.comparing.scoring import RowSums, row_sums
-from lasa_hf.workflows.comparing.statistics import mcnemar, paired_interval, resampled_scores
-from lasa_hf.workflows.comparing.summary import summarise
-from lasa_hf.workflows.comparing.wording import verdict
+from lasa_hf.comparing.scoring import RowSums, row_sums
+from lasa_hf.comparing.statistics import mcnemar, paired_interval, resampled_scores
+from lasa_hf.comparing.summary import summarise
+from lasa_hf.comparing.wording import verdict
+from lasa_hf.tables.options import Schema
+from lasa_hf.tasks.metrics import score
 
 pytestmark = pytest.mark.one_version
 

@@ -11,8 +11,8 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
 from lasa_hf import explain
+from lasa_hf.inference.predictor import Predictor
 from lasa_hf.workflows import predict, rank_phrases
-from lasa_hf.workflows.predictor import Predictor
 from tests import tiny
 from tests.workflows import samples
 

@@ -5,10 +5,11 @@ import pytest
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
-from lasa_hf.data.options import Schema
-from lasa_hf.workflows import evaluate, predict, predictor
-from lasa_hf.workflows.encoding import encode_examples, encode_texts, encode_windows, shortened_pair
-from lasa_hf.workflows.entities import Tagged, find_entities, given_words
+from lasa_hf.inference import predictor
+from lasa_hf.tables.options import Schema
+from lasa_hf.tasks.encoding import encode_examples, encode_texts, encode_windows, shortened_pair
+from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
+from lasa_hf.workflows import evaluate, predict
 from tests.workflows import samples
 
 TEXTS = ["the film was good as well", "bad", "she moved to york " * 30, "bad city", "the good city"]

@@ -7,7 +7,8 @@ from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 from transformers import AutoModelForMaskedLM, AutoTokenizer, TrainingArguments, pipeline
 
-from lasa_hf.workflows import pretrain, pretraining
+from lasa_hf.pretraining import adapting as pretraining
+from lasa_hf.workflows import pretrain
 from tests import tiny
 from tests.processes import WITHOUT_PACKAGE, launch_two, python
 from tests.workflows import samples
@@ -91,7 +92,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, encoder_folder, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
         patch.setattr(pretraining._RepeatableMasking, "on_step_end", stop, raising=False)
         run("stopped")
-    with pytest.raises(FileExistsError, match="--resume"):
+    with pytest.raises(FileExistsError, match="`resume`"):
         run("stopped")
     with pytest.raises(ValueError, match="other settings: mlm_probability"):
         run("stopped", resume=True, mlm_probability=0.2)

@@ -10,9 +10,10 @@ from transformers import AutoConfig, AutoTokenizer
 
 from lasa_hf import PhraseDictionary
 from lasa_hf.data import load_data
-from lasa_hf.workflows import evaluate, predict, train, training
-from lasa_hf.workflows.dictionaries import coverage
-from lasa_hf.workflows.recipe import training_arguments
+from lasa_hf.training import train as training
+from lasa_hf.training.arguments import training_arguments
+from lasa_hf.training.dictionaries import coverage
+from lasa_hf.workflows import evaluate, predict, train
 from tests import tiny
 from tests.processes import ROOT
 from tests.workflows import samples
@@ -123,7 +124,7 @@ def test_defaults_follow_the_data_and_the_encoder(tmp_path):
         ({"learning_rate": "fast"}, "has to be a number"),
         ({"bf16": "no"}, "true or false"),
         ({"num_train_epochs": 0}, "above 0"),
-        ({"output_dir": "elsewhere"}, "--output"),
+        ({"output_dir": "elsewhere"}, "`output`"),
         ({"max_length": 97}, "from 8 to 96"),
         ({"metric_for_best_model": "f2"}, "one of loss, accuracy"),
         ({"batch_size": 0}, "at least 1"),
@@ -160,7 +161,7 @@ def test_a_run_that_failed_late_resumes_only_as_it_began(tmp_path, steady_base, 
 
     with pytest.raises(ValueError, match="not finished"):
         evaluate(tmp_path / "out", rows)
-    with pytest.raises(FileExistsError, match="--resume"):
+    with pytest.raises(FileExistsError, match="`resume`"):
         train(rows, base, tmp_path / "out", **BRIEF)
     with pytest.raises(ValueError, match="other settings: data, learning_rate"):
         train(rows[1:], base, tmp_path / "out", resume=True, learning_rate=0.5, **BRIEF)

@@ -1,0 +1,133 @@
+"""Training several arms with one recipe, and saying whether they differ."""
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ..common.messages import logger, warn
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath
+from ..core.tokenization_lasa import to_dictionary
+from ..data.loading import LabelledData, load_data
+from ..data.sources import Data
+from ..training.arguments import check_arguments, check_batch_size
+from ..training.hub import HUB_ARGUMENTS
+from ..training.stand_ins import frozen_arguments
+from ..training.train import metric_names
+from .arms import DEFAULT_ARMS, read_arms
+from .folder import ComparisonFolder
+from .page import report_page
+from .runs import Runner
+from .summary import summarise
+from .wording import figure, verdict
+
+
+def compare(
+    data: LabelledData | Data,
+    model: StrPath,
+    output: StrPath,
+    *,
+    arms: Iterable[Any] = DEFAULT_ARMS,
+    seeds: int = 3,
+    metric: str | None = None,
+    shots: int | None = None,
+    freeze_encoder: bool = False,
+    dictionary: PhraseDictionary | StrPath | None = None,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    show_progress: bool = False,
+    **arguments: Any,
+) -> dict[str, Any]:
+    """Train each arm with the same recipe, split and seeds, and compare their scores on the held-out rows.
+
+    Args:
+        data: What `load_data` returns, or what it takes.
+        model: A plain encoder, as a Hub name or a folder.
+        output: A folder for `comparison.json`, `report.html` and each run. Runs that are there already are reused.
+        arms: The first is the baseline. Each is a name, such as `"plain"`, `"no-segmentation"`, `"random"` or
+            `"lasa"`, or a dict of a `name` and any of `model`, `plain`, `dictionary` and `train`'s variant settings.
+        seeds: How many runs each arm gets. Their seeds count up from `seed`, which is 42 by default.
+        metric: What to compare. By default the first that `evaluate` gives for the task.
+        shots: Train on this many examples of each class, drawn anew for each seed.
+        freeze_encoder: Train the heads alone. The encoder reads each text once for all runs.
+        dictionary: For the arms that name none. By default the English one.
+        max_length: As for `train`.
+        batch_size: As for `train`.
+        **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`.
+
+    Returns:
+        The `verdict` in words, the `arms` with their scores and costs, their `differences`, and all `runs`.
+
+    Example:
+        >>> compare("tickets.csv", "sentence-transformers/all-MiniLM-L6-v2", "comparison")["verdict"]
+    """
+    _check_settings(seeds, shots, batch_size, arguments)
+    first_seed = arguments.pop("seed", 42)
+    check_arguments({"seed": first_seed + seeds - 1})
+    if freeze_encoder:
+        arguments = frozen_arguments(arguments)
+    folder = ComparisonFolder(output)
+    if not isinstance(data, LabelledData):
+        data = load_data(data, seed=first_seed)
+    known = metric_names(data)
+    if (metric := metric or known[0]) not in known:
+        raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
+    chosen = read_arms(arms, model, None if dictionary is None else to_dictionary(dictionary), data._schema)
+    numbers = list(range(first_seed, first_seed + seeds))
+
+    with (
+        tempfile.TemporaryDirectory(prefix="lasa-") as scratch,
+        closing(
+            Runner(data, Path(scratch), shots, freeze_encoder, max_length, batch_size, arguments, show_progress)
+        ) as runner,
+        folder.claim(runner.recipe()),
+    ):
+        done = {(arm.name, seed): run for seed in numbers for arm in chosen if (run := folder.find(arm, seed))}
+        if done:
+            logger.info(f"{len(done)} of {seeds * len(chosen)} runs are in {output} already.")
+        for seed in numbers:
+            for arm in (arm for arm in chosen if (arm.name, seed) not in done):
+                logger.info(f"Run {len(done) + 1} of {seeds * len(chosen)}: {arm.name}, seed {seed}")
+                done[arm.name, seed] = run = runner.run(arm, seed)
+                folder.keep(run)
+                logger.info(f"{arm.name}, seed {seed}: {metric} {figure(run['metrics'][metric] or 0, metric)}")
+        runs = {arm.name: [done[arm.name, seed] for seed in numbers] for arm in chosen}
+        report = _report(data, metric, runs) | {"seeds": numbers, "shots": shots, "freeze_encoder": freeze_encoder}
+        folder.save_report(report, report_page(report))
+    logger.info(f"Saved the report as {folder.path / 'report.html'}.")
+    return report
+
+
+def _check_settings(seeds: int, shots: int | None, batch_size: int | None, arguments: Mapping[str, Any]) -> None:
+    check_arguments(arguments)
+    check_batch_size(batch_size, arguments)
+    if seeds < 1 or (shots is not None and shots < 1):
+        raise LaSAError("`seeds` and `shots` have to be at least 1.")
+    if arguments.get("load_best_model_at_end"):
+        raise LaSAError("`load_best_model_at_end` would choose each model on the rows that then score it.")
+    if arguments.keys() & set(HUB_ARGUMENTS):
+        raise LaSAError("A comparison keeps no model, so it has none to upload. Use `lasa train` for that.")
+
+
+def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+    summary = summarise(data._schema, metric, data.validation.to_dict()["label"], runs)
+    every = [
+        {key: value for key, value in run.items() if key != "predictions"} for arm in runs.values() for run in arm
+    ]
+    for seed_runs in zip(*runs.values(), strict=True):
+        if any(run["recipe"] != seed_runs[0]["recipe"] for run in seed_runs):
+            warn("The arms' recipes differ, since defaults follow the encoder and the hardware. Set them explicitly.")
+            break
+    if truncated := max(run["truncated_rows"] for run in every):
+        warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.")
+    facts = {"name": data._name, "task": data.task, "held_out": data._held_out, "held_out_rows": len(data.validation)}
+    return {
+        "verdict": verdict(summary["differences"], metric),
+        "data": facts,
+        "metric": metric,
+        **summary,
+        "runs": every,
+    }

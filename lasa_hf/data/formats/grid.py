@@ -1,0 +1,92 @@
+"""From rows of cells, as in a CSV file or a sheet, to a table with named columns."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+from ...common.messages import counted, listed, listed_quoted, quoted
+from ...core.errors_lasa import LaSAError
+from ...tables.table import Row, Table, cell_text, most_common
+from .headers import find_header
+
+Grid = Callable[[], Iterator[tuple[int, Sequence[Any]]]]
+
+_HEAD_ROWS = 1000
+_HEAD_CELL_LENGTH = 200
+
+
+def grid_table(
+    name: str, form: str, grid: Grid, header: bool | None, expected: Collection[str], unit: str, advice: str | None
+) -> Table:
+    """Find the header and check each row against it.
+
+    Args:
+        grid: Yields each row's number and cells.
+        header: Whether there is one, if known.
+        expected: Names that would show a row to be the header.
+        advice: What to say about a row of the wrong length. `None` for sheets, whose rows end at their last value.
+    """
+    numbers: list[int] = []
+    head: list[list[str]] = []
+    gaps = set()
+    for number, cells in grid():
+        if _is_blank(cells):
+            gaps.add(len(head))
+            continue
+        numbers.append(number)
+        head.append([cell_text(cell).strip()[:_HEAD_CELL_LENGTH] for cell in cells])
+        if len(head) == _HEAD_ROWS:
+            break
+    if not head:
+        raise LaSAError(f"{name} holds no rows.")
+    at = None
+    if header is not False:
+        index, verdict = find_header(head, gaps, expected, bool(header))
+        if verdict is None:
+            raise LaSAError(
+                f"{name}, {unit} {numbers[index]}: {listed_quoted(head[index], 4)} could be column names or a row of "
+                "data. Pass `header=True` or `header=False`."
+            )
+        at = index if verdict else None
+
+    start = 0 if at is None else numbers[at]
+    names = [] if at is None else head[at]
+    width = max(map(_used_width, head[at or 0 :]))
+    if advice is not None:
+        width = min(width, len(names) or most_common(map(len, head)))
+    columns = _column_names(names, width)
+
+    def rows() -> Iterator[Row]:
+        for number, cells in grid():
+            # In a file of one column, "" is how an empty text differs from a blank line.
+            if number <= start or (_is_blank(cells) and not (advice and width == len(cells) == 1)):
+                continue
+            place = f"{unit} {number}"
+            too_long = any(cell_text(cell).strip() for cell in cells[width:])
+            if too_long or (advice is not None and len(cells) < width):
+                problem = f"{counted(len(cells), 'cell')} where the table has {width}, starting {quoted(cells[0])}"
+                raise LaSAError(f"{name}, {place}: {problem}. {advice or 'Give each column a name.'}")
+            if width > 1 and list(cells) == names:
+                raise LaSAError(f"{name}, {place}: the header again, as when files are joined. Remove it.")
+            yield Row(place, dict(zip(columns, [*cells, *[None] * (width - len(cells))], strict=False)))
+
+    table = Table(name, f"{form}, {'no header' if at is None else f'header in {unit} {numbers[at]}'}", columns, rows)
+    if at:
+        titles = [f"{unit} {numbers[index]} ({quoted(' '.join(head[index]).strip())})" for index in range(at)]
+        table.cautions.append(f"{name}: skipped what stands above the header: {listed(titles)}.")
+    return table
+
+
+def _is_blank(cells: Sequence[Any]) -> bool:
+    return not any(cell_text(cell).strip() for cell in cells)
+
+
+def _used_width(row: Sequence[str]) -> int:
+    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+
+
+def _column_names(header: list[str], width: int) -> list[str]:
+    """A column without a name goes by its number, and one with a repeated name by both."""
+    names = [(header[index] if index < len(header) else "") or str(index + 1) for index in range(width)]
+    uses = Counter(names)
+    return [name if uses[name] == 1 else f"{name} (column {number})" for number, name in enumerate(names, start=1)]

@@ -1,0 +1,148 @@
+"""JSON and JSON Lines, streamed a record at a time."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+from typing import Any, TextIO
+
+from ...common.messages import listed_quoted, quoted
+from ...core.errors_lasa import LaSAError
+from ...tables.names import LIKELY_TEXTS, SURE_TEXTS, name_key
+from ...tables.table import Row, Table
+from ..files import DataFile
+
+MAX_VALUE_CHARACTERS = 1 << 28
+
+_BLOCK_SIZE = 1 << 16
+_BLANK = re.compile(r"[\s\ufeff]*")
+# Raw tabs in strings are common and harmless.
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class _Scanner:
+    """Feeds the standard parser one value at a time, counting lines."""
+
+    def __init__(self, name: str, text: TextIO):
+        self._name, self._text = name, text
+        self._buffer, self._position = "", 0
+        self.line = 1
+
+    def _read_more(self) -> bool:
+        rest = self._buffer[self._position :]
+        if len(rest) > MAX_VALUE_CHARACTERS:
+            raise self.error(f"one value is over the limit of {MAX_VALUE_CHARACTERS:,} characters. Use JSON Lines")
+        # Doubling keeps the repeated attempts at a long value linear.
+        block = self._text.read(max(_BLOCK_SIZE, len(rest)))
+        self._buffer, self._position = rest + block, 0
+        return bool(block)
+
+    def _advance(self, position: int) -> None:
+        self.line += self._buffer.count("\n", self._position, position)
+        self._position = position
+
+    def error(self, problem: str, lines_on: int = 0) -> LaSAError:
+        return LaSAError(f"{self._name}, line {self.line + lines_on}: {problem}.")
+
+    def peek(self) -> str:
+        """The next visible character, or "" at the end."""
+        while True:
+            self._advance(_BLANK.match(self._buffer, self._position).end())  # type: ignore[union-attr]
+            if self._position < len(self._buffer) or not self._read_more():
+                return self._buffer[self._position : self._position + 1]
+
+    def take(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self._position += found
+        return found
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._position)
+            except json.JSONDecodeError as error:
+                lines_on = self._buffer.count("\n", self._position, error.pos)
+                may_go_on = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < 16
+                if not (may_go_on and self._read_more()):
+                    raise self.error(f"not valid JSON ({error.msg.removesuffix(' at')})", lines_on) from error
+            except (RecursionError, ValueError) as error:
+                raise self.error("this JSON is nested too deeply, or holds too long a number") from error
+            else:
+                self._advance(end)
+                return value
+
+
+def _values(file: DataFile) -> Iterator[tuple[int, Any]]:
+    """The items of a top-level array, or else the top-level values, each with its line."""
+    with file.text() as text:
+        scanner = _Scanner(file.name, text)
+        in_array = scanner.take("[")
+        while not (in_array and scanner.take("]")) and scanner.peek():
+            yield scanner.line, scanner.value()
+            scanner.take(",")
+            if in_array and not scanner.peek():
+                raise scanner.error("the file ends inside its array, so it is cut off")
+        if scanner.peek():
+            raise scanner.error("more follows the array. Each row has to be an object with named fields")
+
+
+def _text_rank(record: dict[str, Any], texts: Collection[str]) -> int:
+    """How surely a record has a text of its own: 3 under an expected name, down to 0 under no familiar one."""
+    firsts = {key: value[0] if isinstance(value, list) and value else value for key, value in record.items()}
+    keys = {name_key(key) for key, value in firsts.items() if isinstance(value, str)}
+    ranked = enumerate((LIKELY_TEXTS, SURE_TEXTS, set(map(name_key, texts))), start=1)
+    return max((rank for rank, names in ranked if keys & names), default=0)
+
+
+def _unwrap(file: DataFile, whole: dict[str, Any], texts: Collection[str]) -> list[Any] | None:
+    """The records in a file that is one object: under a key, or column by column as pandas writes them."""
+    holders = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    own = _text_rank(whole, texts)
+    nested = max((_text_rank(whole[key][0], texts) for key in holders), default=0)
+    # A data set has a "title" or a "description" too, so such a name alone settles nothing.
+    if own > max(nested, 1):
+        holders = []
+    elif holders and (own > nested or own == nested > 1):
+        raise LaSAError(
+            f"{file.name} could be one row, or hold its rows in {listed_quoted(holders)}. Name the text with `text`; "
+            "if both have that field, save the rows as an array or as .jsonl."
+        )
+    if len(holders) > 1:
+        raise LaSAError(f"{file.name} holds several lists of rows: {listed_quoted(holders)}. Give each its own file.")
+    if holders:
+        return whole[holders[0]]
+    columns = list(whole.values())
+    if columns and all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        if all(key.isdigit() for key in columns[0]):
+            return [{name: column[key] for name, column in whole.items()} for key in columns[0]]
+        return columns
+    same_length = all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
+    if same_length and not whole.keys() & {"tokens", "words"}:
+        return [dict(zip(whole, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return None
+
+
+def _records(file: DataFile, texts: Collection[str]) -> Iterator[tuple[str, Any]]:
+    values = _values(file)
+    first = list(islice(values, 2))
+    is_one_object = len(first) == 1 and "".join(file.head).lstrip().startswith("{") and file.suffix == ".json"
+    if is_one_object and (records := _unwrap(file, first[0][1], texts)) is not None:
+        yield from ((f"record {number}", record) for number, record in enumerate(records, start=1))
+        return
+    for number, (line, value) in enumerate(chain(first, values), start=1):
+        # A whole array can stand on one line.
+        yield f"line {line}" if line >= number else f"record {number}", value
+
+
+def read_json(file: DataFile, texts: Collection[str]) -> Table:
+    """`texts` are the fields in which a text is expected."""
+
+    def objects() -> Iterator[Row]:
+        for place, record in _records(file, texts):
+            if not isinstance(record, dict | str):
+                raise LaSAError(f"{file.name}, {place}: expected an object with named fields, not {quoted(record)}.")
+            yield Row(place, record if isinstance(record, dict) else {"text": record})
+
+    columns = dict.fromkeys(key for row in objects() for key in row.cells)
+    form = f"JSON, {file.encoding.upper()}"
+    return Table(file.name, form, list(columns), lambda: (Row(place, columns | cells) for place, cells in objects()))

@@ -1,0 +1,92 @@
+"""Running a model on one text with some of its pieces masked."""
+
+from typing import NamedTuple
+
+import regex
+import torch
+from torch import Tensor
+
+from ..core.errors_lasa import LaSAError
+from ..core.tokenization_lasa import LaSATokenizer
+from ..core.words_lasa import skip_blank
+from ..inference.predictor import Predictor
+from ..tables.options import CLASSES, TAGGING
+from ..tasks.encoding import encode_texts, input_rows, shortened_pair
+
+# The model reads a text twice for each span, so the time grows with the square of the length.
+MOST_PIECES = 512
+
+# Uncased tokenizers drop these, and they still belong to the letter before them.
+_MARKS = regex.compile(r"[\p{M}\u200d]*")
+
+
+class Place(NamedTuple):
+    """Where a span is: in text 0 or 1 of a pair, from character `start` up to `end`."""
+
+    side: int
+    start: int
+    end: int
+
+
+def check_explainable(predictor: Predictor) -> None:
+    if not isinstance(predictor.tokenizer, LaSATokenizer):
+        raise LaSAError("Explanations are made of spans, so they need a LaSA model and its LaSATokenizer.")
+    if predictor.schema.task == TAGGING:
+        raise LaSAError("This model tags words. Explanations are for models that give a whole text a label or score.")
+    if predictor.tokenizer.mask_token_id is None:
+        raise LaSAError("Explanations mask spans, and this tokenizer has no `mask_token`.")
+
+
+def evidence(task: str, logits: Tensor) -> Tensor:
+    """Each label's log-odds, or the predicted number. A probability would hardly move once the model is sure."""
+    if task != CLASSES:
+        return logits
+    top, best = logits.topk(2, dim=1)
+    is_best = torch.zeros_like(logits, dtype=torch.bool).scatter(1, best[:, :1], True)
+    # For the likeliest label, 1 - p would round to zero.
+    best_odds = top[:, :1] - logits.masked_fill(is_best, -torch.inf).logsumexp(1, keepdim=True)
+    log_p = logits.log_softmax(1).masked_fill(is_best, -1.0)
+    return torch.where(is_best, best_odds, log_p - (-log_p.exp()).log1p())
+
+
+class MaskedText:
+    """A text or a pair as the model reads it. Row `i` of `span_pieces` marks the pieces of the span at `places[i]`."""
+
+    def __init__(self, predictor: Predictor, texts: tuple[str, ...]):
+        tokenizer = predictor.tokenizer
+        self.predictor, self.texts = predictor, texts
+        kept = shortened_pair(tokenizer, texts) if len(texts) == 2 else texts
+        columns = [[text] for text in kept]
+        encoded = tokenizer(*columns, truncation=True, max_length=tokenizer.model_max_length)
+        (self.inputs,) = input_rows(tokenizer, encoded)
+        span_ids = torch.tensor(self.inputs["span_ids"])
+        if len(span_ids) > MOST_PIECES:
+            raise LaSAError(
+                f"The text has {len(span_ids):,} pieces, and explanations take up to {MOST_PIECES}. Shorten it."
+            )
+        self.truncated = len(span_ids) == tokenizer.model_max_length and encode_texts(tokenizer, columns)[1] > 0
+        self.span_pieces = span_ids == torch.arange(1, int(span_ids.max()) + 1).unsqueeze(1)
+
+        sides, offsets = encoded.encodings[0].sequence_ids, encoded.encodings[0].offsets
+        self.places: list[Place] = []
+        for marked in self.span_pieces:
+            pieces = marked.nonzero().flatten().tolist()
+            side = sides[pieces[0]]
+            shift = len(texts[side]) - len(kept[side]) if tokenizer.truncation_side == "left" else 0
+            self._add_place(texts[side], side, offsets[pieces[0]][0] + shift, offsets[pieces[-1]][1] + shift)
+
+    def _add_place(self, text: str, side: int, start: int, end: int) -> None:
+        end = _MARKS.match(text, end).end()
+        if self.places and self.places[-1].side == side:
+            start = max(start, self.places[-1].end)
+        start = min(skip_blank(text, start), max(start, end))
+        self.places.append(Place(side, start, start + len(text[start:end].rstrip())))
+
+    def logits_without_pieces(self, masked: Tensor) -> Tensor:
+        """The logits for each row of `masked`, which has a flag for each piece. Positions and spans stay."""
+        ids = torch.where(masked, self.predictor.tokenizer.mask_token_id, torch.tensor(self.inputs["input_ids"]))
+        return torch.stack(self.predictor.logits([self.inputs | {"input_ids": row} for row in ids.tolist()]))
+
+    def logits_without_spans(self, masked: Tensor) -> Tensor:
+        """The same with a flag for each span."""
+        return self.logits_without_pieces(masked.float() @ self.span_pieces.float() > 0)

@@ -1,0 +1,96 @@
+"""LoRA adapters: adding one to a model, and saving and merging it.
+
+An adapter's folder is PEFT's, with the model's config and tokenizer beside it. PEFT's own files say nothing of labels
+or spans, and cannot name a plain encoder as the base.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from transformers import PreTrainedConfig, PreTrainedModel
+from transformers.utils import cached_file
+
+from ..common.extras import require
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath
+from ..core.modeling_lasa import LaSAForTokenClassification
+
+ADAPTER_FOLDER = "adapter"
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_VERSION = 1
+
+_WEIGHTS = "adapter_model.safetensors"
+
+
+def check_rank(rank: int) -> None:
+    if type(rank) is not int or rank < 1:
+        raise LaSAError(f"`lora_rank` has to be a whole number of at least 1, not {rank!r}.")
+    require("peft", "LoRA", "peft")
+
+
+def is_adapter(config: PreTrainedConfig) -> bool:
+    return hasattr(config, "lora_adapter")
+
+
+def encoder_checksum(model: PreTrainedModel) -> str:
+    """Of the values alone, since Transformers may rename or reorder the weights."""
+    weights = (tensor.detach().cpu().contiguous().numpy() for tensor in model.base_model.parameters())
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(array).digest() for array in weights))).hexdigest()
+
+
+def add_adapter(model: PreTrainedModel, rank: int, base: StrPath) -> Any:
+    """Freeze the encoder and give it LoRA layers. The span head trains whole."""
+    from peft import LoraConfig, get_peft_model
+
+    if rank > model.config.hidden_size:
+        raise LaSAError(f"`lora_rank` has to be at most this encoder's width, {model.config.hidden_size}, not {rank}.")
+    model.config.architectures = [type(model).__name__]
+    model.config.lora_adapter = {
+        "format_version": ADAPTER_VERSION,
+        "base": str(Path(base).resolve()) if os.path.exists(base) else os.fspath(base),
+        "encoder_checksum": encoder_checksum(model),
+    }
+    task = "TOKEN_CLS" if isinstance(model, LaSAForTokenClassification) else "SEQ_CLS"
+    return get_peft_model(model, LoraConfig(task_type=task, r=rank, lora_alpha=2 * rank, lora_dropout=0.1))
+
+
+def base_of(adapter: StrPath, config: PreTrainedConfig) -> str:
+    """The folder or Hub name of the model that an adapter was trained on."""
+    facts = config.lora_adapter
+    if not isinstance(facts, dict) or facts.get("format_version") not in range(1, ADAPTER_VERSION + 1):
+        raise LaSAError(f"{adapter} is an adapter of a format that this lasa_hf does not know. Upgrade lasa_hf.")
+    require("peft", "Reading a LoRA adapter", "peft")
+    return str(facts.get("base"))
+
+
+def attach_adapter(base: PreTrainedModel, adapter: StrPath) -> Any:
+    """Put a saved adapter on a model that was built with the adapter's config."""
+    from peft import PeftModel, get_peft_model_state_dict
+
+    if encoder_checksum(base) != base.config.lora_adapter.get("encoder_checksum"):
+        raise LaSAError(
+            f"The weights of {base_of(adapter, base.config)} are not those that {adapter} was trained on. Name the "
+            "original as `base` in the adapter's config.json."
+        )
+    try:
+        saved = load_file(cached_file(adapter, _WEIGHTS))  # Which also keeps PEFT from falling back on a pickle.
+    except SafetensorError as error:
+        raise LaSAError(f"The weights in {adapter} are cut off or damaged: {error}.") from error
+    mismatch = LaSAError(f"The weights in {adapter} do not match its {ADAPTER_CONFIG}, or that file is damaged.")
+    try:
+        model = PeftModel.from_pretrained(base, os.fspath(adapter), torch_device="cpu")
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise mismatch from error
+    if saved.keys() != get_peft_model_state_dict(model, save_embedding_layers=False).keys():
+        raise mismatch
+    return model
+
+
+def merge_adapter(model: Any) -> PreTrainedModel:
+    merged = model.merge_and_unload()
+    del merged.config.lora_adapter
+    return merged

@@ -1,0 +1,116 @@
+"""Exporting a trained model to ONNX, checked against torch."""
+
+from collections.abc import Iterator
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
+
+from ..common.extras import require
+from ..common.messages import logger
+from ..common.new_folder import check_new_folder, new_folder
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath
+from ..tables.options import REGRESSION
+from .models import load_trained
+from .onnx_graph import quantise, write_graph
+from .onnx_model import EXPORT_VERSION, MODEL_FILE, OnnxModel
+
+TOLERANCE = 1e-4
+
+# A protobuf message holds under 2 GiB, and the graph needs some of that.
+_LARGEST_FILE = 1_500_000_000
+_LONGEST_CHECK = 512
+_SENTENCES = (
+    "She moved to New York in the spring, as well as her brother.",
+    "It works.",
+    "I don't know why the film was so long, but at least the music was good.",
+    "The parcel has not arrived yet.",
+    "Thank you!",
+)
+
+
+def export(model: StrPath, output: StrPath, *, int8: bool = False) -> dict[str, Any]:
+    """Save a model as ONNX, with its config, tokenizer and dictionary. `predict` and `evaluate` read the result.
+
+    Args:
+        model: The folder or Hub name of a trained model.
+        output: A new or empty folder. It appears only if the export agrees with torch.
+        int8: Whether to quantise the weights, after that check.
+
+    Returns:
+        The `shapes` that were checked, the `largest_difference` of the logits from torch's, with `int8` also the
+        `int8_largest_difference`, and the model's size in `bytes`.
+    """
+    require("onnx", "Exporting to ONNX", "onnx", "onnxruntime", "onnxscript")
+    check_new_folder(output)
+    network, tokenizer, schema = load_trained(model)
+    if isinstance(network, OnnxModel):
+        raise LaSAError(f"{model} is an ONNX export already. Name the model that it was made from.")
+    batches = list(_check_batches(tokenizer))
+    with torch.no_grad():
+        expected = [network.eval()(**batch).logits for batch in batches]
+    if not all(logits.isfinite().all() for logits in expected):
+        raise LaSAError(f"The outputs of {model} are not numbers: its training diverged.")
+    # In 32 bits, a price in the thousands has no fourth decimal.
+    scale = max(1.0, *(float(logits.abs().max()) for logits in expected)) if schema.task == REGRESSION else 1.0
+    external = sum(weights.nbytes for weights in network.parameters()) > _LARGEST_FILE
+
+    with new_folder(output) as folder, TemporaryDirectory(dir=folder) as scratch:
+        graph = Path(scratch if int8 else folder, MODEL_FILE)
+        logger.info("Recording the graph.")
+        write_graph(network, _traced_batch(tokenizer, batches), graph, external)
+        difference = _largest_difference(graph, network, batches, expected)
+        if not difference <= TOLERANCE * scale:
+            raise LaSAError(
+                f"The export's logits differ from torch's by {difference:.2g}, and {TOLERANCE * scale:.2g} is "
+                "allowed. Nothing was saved."
+            )
+        report = {"shapes": [list(batch["input_ids"].shape) for batch in batches], "largest_difference": difference}
+        if int8:
+            logger.info("Quantising.")
+            quantise(graph, folder / MODEL_FILE, external)
+            report["int8_largest_difference"] = _largest_difference(folder / MODEL_FILE, network, batches, expected)
+        report["bytes"] = sum(file.stat().st_size for file in folder.glob(f"{MODEL_FILE}*"))
+        network.config.onnx_export = {"format_version": EXPORT_VERSION, "int8": int8, "external_weights": external}
+        network.config.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+    return report
+
+
+def _check_batches(tokenizer: PreTrainedTokenizerFast) -> Iterator[BatchEncoding]:
+    """An empty text, a sentence, padding on either side, pairs, and the longest row."""
+    longest = min(tokenizer.model_max_length, _LONGEST_CHECK)
+    settings = {"padding": True, "truncation": True, "max_length": longest, "return_tensors": "pt"}
+    yield tokenizer([""], **settings)
+    yield tokenizer([_SENTENCES[0]], **settings)
+    yield tokenizer([*_SENTENCES, ""], padding_side="right", **settings)
+    yield tokenizer(list(_SENTENCES[:4]), list(_SENTENCES[1:]), padding_side="left", **settings)
+    yield tokenizer([" ".join(islice(cycle(_SENTENCES), longest)), _SENTENCES[1]], **settings)
+
+
+def _traced_batch(tokenizer: PreTrainedTokenizerFast, checked: list[BatchEncoding]) -> BatchEncoding:
+    """A batch whose size and length no checked one has."""
+    taken = {3, *(batch["input_ids"].shape[1] for batch in checked)}
+    length = next((n for n in range(min(tokenizer.model_max_length, 12), 2, -1) if n not in taken), 3)
+    return tokenizer(
+        list(_SENTENCES[:3]), padding="max_length", truncation=True, max_length=length, return_tensors="pt"
+    )
+
+
+def _largest_difference(
+    graph: Path, network: PreTrainedModel, batches: list[BatchEncoding], expected: list[torch.Tensor]
+) -> float:
+    exported = OnnxModel(graph, network.config)
+    differences = []
+    for batch, logits in zip(batches, expected, strict=True):
+        try:
+            difference = (exported(**batch).logits - logits).abs()
+        except Exception as error:  # onnxruntime's errors share no base class.
+            shape = tuple(batch["input_ids"].shape)
+            raise LaSAError(f"The export fails on a batch of shape {shape}, so nothing was saved: {error}") from error
+        differences.append((difference[batch["attention_mask"].bool()] if logits.ndim == 3 else difference).max())
+    return float(torch.stack(differences).max())

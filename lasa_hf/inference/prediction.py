@@ -1,0 +1,109 @@
+"""Labelling data with a trained model, as a stream."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..common.messages import counted, logger, warn
+from ..common.progress import progress_bar
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath
+from ..core.tokenization_lasa import LaSATokenizer
+from ..data.columns import find_texts
+from ..data.examples import describe_columns, row_text
+from ..data.sources import Data, Source
+from ..tables.lists import as_list
+from ..tables.options import TAGGING, ReadOptions
+from ..tables.table import Row, Table, cell_text
+from ..tasks.tagged_words import Tagged, find_entities
+from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
+
+
+def predict(
+    model: StrPath,
+    data: Data,
+    *,
+    split: str | None = None,
+    spans: bool = False,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    show_progress: bool = False,
+    **options: Any,
+) -> Iterator[dict[str, Any]]:
+    """Yield each row of the data, in order, with its `label` and `score`, or its `entities`.
+
+    A column that has one of these names already is kept with `input_` before it.
+
+    Args:
+        model: The folder or Hub name of a trained model.
+        data: Whatever `load_data` takes, a file with one text to a line, or a list of texts.
+        split: For a folder or a data set with several.
+        spans: Whether to add the text's `spans`, and `pair_spans` for a second text.
+        **options: The reading flags, as for `load_data`.
+
+    Example:
+        >>> next(predict("out", ["My card has not arrived."]))["label"]
+    """
+    reading = ReadOptions(**options)
+    source = Source(data, reading)
+    split = source.choose(split, None)
+    predictor = Predictor.load(model, batch_size)
+    if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
+        raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
+    table = source.open(split, predictor.schema, needs_labels=False)
+    columns = find_texts(table, reading, predictor.schema)
+    logger.info(f"Read {describe_columns(table, columns)}")
+    return _stream(predictor, table, columns, spans, show_progress)
+
+
+def _stream(
+    predictor: Predictor, table: Table, columns: Sequence[str], spans: bool, show_progress: bool
+) -> Iterator[dict[str, Any]]:
+    names: dict[str, str] = {}
+    empty = 0
+    with progress_bar("Predicting", "row", show_progress) as bar:
+        for rows in chunks(table.rows(), lambda row: sum(len(cell_text(cell)) for cell in row.cells.values())):
+            if predictor.schema.task == TAGGING:
+                texts, results = _tag(predictor, table, rows, columns[0])
+            else:
+                texts = [[row_text(table, row, column).strip() for row in rows] for column in columns]
+                results = predictor.classify(texts)
+            for row, result, *row_texts in zip(rows, results, *texts, strict=True):
+                if spans:
+                    result.update(
+                        zip(("spans", "pair_spans"), map(predictor.tokenizer.segment, row_texts), strict=False)
+                    )
+                names = names or _kept_names(table.columns, list(result))
+                empty += not all(map(str.strip, row_texts))
+                yield {name: row.cells[column] for column, name in names.items()} | result
+            bar.update(len(rows))
+    predictor.warn_of_truncation()
+    if empty:
+        warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
+
+
+def _word_list(cell: Any) -> list[str] | None:
+    words = as_list(cell)
+    # A footnote mark such as "[1]" is running text.
+    if words is None or (isinstance(cell, str) and not cell.strip().startswith(("['", '["', "[]"))):
+        return None
+    return list(map(cell_text, words))
+
+
+def _tag(predictor: Predictor, table: Table, rows: list[Row], column: str) -> tuple[list[list[str]], list[dict]]:
+    split = {index: words for index, row in enumerate(rows) if (words := _word_list(row.cells[column])) is not None}
+    running = {index: row_text(table, row, column) for index, row in enumerate(rows) if index not in split}
+    tagged: dict[int, list[Tagged]] = {}
+    groups: tuple[dict[int, Any], ...] = (split, running)
+    for group in filter(None, groups):
+        tagged.update(zip(group, predictor.tag(list(group.values())), strict=True))
+    texts = [running[index] if index in running else " ".join(split[index]) for index in range(len(rows))]
+    return [texts], [{"entities": find_entities(text, tagged[index])} for index, text in enumerate(texts)]
+
+
+def _kept_names(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+    names = {}
+    for column in columns:
+        name = column
+        while name in added or (name != column and name in columns):
+            name = f"input_{name}"
+        names[column] = name
+    return names

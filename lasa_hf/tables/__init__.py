@@ -1,0 +1,1 @@
+"""Rows and cells, as every format yields them and every task reads them."""

@@ -1,0 +1,70 @@
+"""What a user, or a trained model, says about the data."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core.errors_lasa import LaSAError
+
+CLASSES, MULTI_LABEL, REGRESSION, TAGGING = "classes", "multi-label", "regression", "tagging"
+# Two texts go with any task but tagging, so this one leaves the task to be inferred.
+PAIR = "pair"
+
+_CHOICES = {
+    "task": (CLASSES, MULTI_LABEL, REGRESSION, PAIR, TAGGING),
+    "input_format": ("csv", "json", "parquet", "xlsx", "conll", "labelled-lines", "text"),
+    "quoting": ("csv", "none"),
+    "decimal": (".", ","),
+}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A task, the columns that hold it, and its label names in the model's order."""
+
+    task: str
+    texts: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+
+@dataclass
+class ReadOptions:
+    """The reading flags of the command line, under the same names. Whatever is `None` gets inferred."""
+
+    text: str | None = None
+    text_pair: str | None = None
+    label: str | Sequence[str] | None = None
+    task: str | None = None
+    no_label: str | None = None
+    input_format: str | None = None
+    delimiter: str | None = None
+    quoting: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    config: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) is not None and value not in choices:
+                raise LaSAError(f"`{name}` has to be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        if self.delimiter in ("tab", r"\t"):
+            self.delimiter = "\t"
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise LaSAError(f"`delimiter` takes one character or `tab`, not {self.delimiter!r}.")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except LookupError:
+                raise LaSAError(f"`encoding` takes a name such as windows-1252, not {self.encoding!r}.") from None
+            self.encoding = codecs.lookup(self.encoding).name
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else tuple(self.label or ())
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.text, self.text_pair, *self.label_columns) if name)

@@ -1,0 +1,1 @@
+"""What a model can be trained for, one file a task."""

@@ -1,0 +1,75 @@
+"""From a tagger's verdicts on pieces to words and entities."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import regex
+
+from .tags import OUTSIDE, is_entity_tag, to_iob2
+
+# Scripts without spaces are tagged a character at a time.
+_INSIDE_A_WORD = regex.compile(r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]{2}", regex.VERSION1)
+
+
+class Tagged(NamedTuple):
+    """A piece or a word, by its character offsets."""
+
+    start: int
+    end: int
+    tag: str
+    score: float
+
+
+def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:
+    """Join pieces into words, each with its first piece's tag.
+
+    The tokenizer's own words will not do: SentencePiece keeps "York," together.
+    """
+    words: list[Tagged] = []
+    blank = None
+    for piece in pieces:
+        start = piece.end - len(text[piece.start : piece.end].lstrip())
+        if start == piece.end:
+            blank = piece  # A space that is a piece of its own opens the next word.
+            continue
+        if words and (start < words[-1].end or _INSIDE_A_WORD.match(text, start - 1)):
+            words[-1] = words[-1]._replace(end=piece.end)
+        else:
+            words.append((blank or piece)._replace(start=start, end=piece.end))
+        blank = None
+    return words
+
+
+def given_words(words: Sequence[str], first_pieces: dict[int, Tagged]) -> list[Tagged]:
+    """A tag for each word, with offsets in the words joined by spaces."""
+    starts = list(accumulate((len(word) + 1 for word in words), initial=0))
+    tagged: list[Tagged] = []
+    for index in reversed(range(len(words))):
+        # A word that yields no piece must not break the entity around it.
+        inside = tagged and tagged[-1].tag.startswith("I-")
+        verdict = first_pieces.get(index) or (tagged[-1] if inside else Tagged(0, 0, OUTSIDE, 1.0))
+        tagged.append(verdict._replace(start=starts[index], end=starts[index + 1] - 1))
+    return tagged[::-1]
+
+
+def find_entities(text: str, words: Sequence[Tagged]) -> list[dict[str, Any]]:
+    """With tags that mark no entities, such as parts of speech, each word is one."""
+    tags = to_iob2([word.tag if is_entity_tag(word.tag) else f"B-{word.tag}" for word in words])
+    groups: list[tuple[str, list[Tagged]]] = []
+    for word, tag in zip(words, tags, strict=True):
+        if tag.startswith("B-"):
+            groups.append((tag[2:], []))
+        if tag != OUTSIDE:
+            groups[-1][1].append(word)
+    return [
+        {
+            "label": label,
+            "score": fmean(word.score for word in group),
+            "text": text[group[0].start : group[-1].end],
+            "start": group[0].start,
+            "end": group[-1].end,
+        }
+        for label, group in groups
+    ]

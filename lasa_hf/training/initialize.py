@@ -1,0 +1,36 @@
+"""Making a LaSA base checkpoint from a plain encoder."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..common.new_folder import check_new_folder, new_folder
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.files_lasa import StrPath
+from ..core.modeling_lasa import LaSAModel
+from ..core.tokenization_lasa import LaSATokenizer
+from ..inference.models import load_weights
+from .variants import Variant
+
+
+def init_checkpoint(
+    encoder: StrPath,
+    output: StrPath,
+    dictionary: PhraseDictionary | StrPath | None = None,
+    *,
+    variant: Mapping[str, Any] | None = None,
+) -> None:
+    """Save an encoder, its tokenizer and a dictionary as a checkpoint that the Auto classes load for any task.
+
+    Args:
+        encoder: A Hub name or a folder.
+        output: A new or empty folder. It appears whole or not at all.
+        dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
+        variant: As for `train`.
+    """
+    check_new_folder(output)
+    chosen = Variant.of(variant)
+    model = load_weights(LaSAModel.from_encoder_pretrained, encoder, **chosen.head_settings())
+    tokenizer = chosen.apply_to(LaSATokenizer.from_encoder_pretrained(encoder, dictionary))
+    with new_folder(output) as folder:
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)

@@ -1,0 +1,5 @@
+"""A released import path."""
+
+from ..comparing import compare
+
+__all__ = ["compare"]
