@@ -1,0 +1,53 @@
+"""A program written against the last release keeps working, and what that release saved stays as it was."""
+
+import json
+import shutil
+
+import pytest
+from transformers import Trainer
+
+from lasa_cli.main import build_parser
+from lasa_hf.data import load_data
+from lasa_hf.workflows import compare
+from tests.processes import ROOT
+from tests.released.files import COMPARISON, COMPARISON_SETTINGS, ENCODER, SNAPSHOT, checksums
+from tests.released.outputs import describe_outputs
+from tests.released.signatures import breaking_changes, describe_commands, describe_names
+
+
+def released(name):
+    return json.loads((SNAPSHOT / f"{name}.json").read_text())
+
+
+def test_public_names_and_their_signatures():
+    assert breaking_changes(released("names"), describe_names()) == []
+
+
+def test_commands_and_their_flags():
+    assert breaking_changes(released("commands"), describe_commands(build_parser())) == []
+
+
+def test_the_reading_options_that_no_signature_shows():
+    columns = ["text", "text_pair", "label", "task", "no_label"]
+    files = ["input_format", "delimiter", "quoting", "encoding", "header", "decimal", "sheet", "config"]
+    assert load_data(COMPARISON / "reviews.csv", **dict.fromkeys(columns + files)).task == "classes"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("job", released("outputs"))
+def test_output_keys(tmp_path, job):
+    assert breaking_changes(released("outputs")[job], describe_outputs(job, tmp_path)) == []
+
+
+@pytest.mark.parametrize("folder", released("checksums"))
+def test_fixtures_are_byte_for_byte_as_released(folder):
+    assert checksums(ROOT / folder) == released("checksums")[folder]
+
+
+def test_a_released_comparison_is_reused_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(Trainer, "train", lambda *_, **__: pytest.fail("A saved run was trained again."))
+    folder = shutil.copytree(COMPARISON / "comparison", tmp_path / "comparison")
+    expected = json.loads((folder / "comparison.json").read_text())
+    report = compare(COMPARISON / "reviews.csv", ENCODER, folder, **COMPARISON_SETTINGS)
+    for part, name in (("runs", "metrics"), ("arms", "scores"), ("differences", "interval")):
+        assert [each[name] for each in report[part]] == [pytest.approx(each[name]) for each in expected[part]]
