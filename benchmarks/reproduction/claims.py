@@ -1,12 +1,13 @@
-"""The paper's claims, each judged by the intervals of the saved comparisons."""
+"""The paper's claims, each judged by the intervals of the saved summaries."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .experiments import EXPERIMENTS, FROZEN_EXPERIMENTS
 from .formatting import task_title
 from .published import PUBLISHED
+from .summaries import lead
 
 _NOT_TESTED = "Not tested"
 # A tenth of a point: another draw of the bootstrap may put an end this near zero on its other side.
@@ -40,14 +41,6 @@ _ORDERINGS = (
 )
 
 
-def lead(report: dict[str, Any], arm: str, other: str) -> tuple[float, float, float]:
-    """How far `arm` is ahead of `other`, and the interval."""
-    found = next(each for each in report["differences"] if {each["arm"], each["baseline"]} == {arm, other})
-    sign = 1 if found["arm"] == arm else -1
-    low, high = sorted(sign * end for end in found["interval"])
-    return sign * found["mean"], low, high
-
-
 def judge_gain(low: float, high: float, gain: float) -> str:
     """An interval that holds zero speaks against a published gain only if it also stops short of it."""
     if low > 0:
@@ -68,19 +61,19 @@ def _gains() -> Iterator[tuple[str, str]]:
     for experiment in (each for each in EXPERIMENTS.values() if each.group == "bert"):
         gain = PUBLISHED[experiment.task]["lasa"] - PUBLISHED[experiment.task]["plain"]
         claim = f"With BERT-base, LaSA gains {gain:.1f} on {task_title(experiment.task)}"
-        if not (report := experiment.report()):
+        if not (summary := experiment.summary()):
             yield claim, _NOT_TESTED
             continue
-        for arm in (arm["name"] for arm in report["arms"][1:]):
-            _, low, high = lead(report, arm, "plain")
+        for arm in (arm["name"] for arm in summary["arms"][1:]):
+            _, low, high = lead(summary, arm, "plain")
             yield claim if arm == "lasa" else f"The same, tested with `{arm}`", judge_gain(low, high, gain / 100)
 
 
 def _outcomes(claim: Ordering) -> str:
     tasks = defaultdict(list)
     for experiment in map(EXPERIMENTS.__getitem__, claim.experiments):
-        if report := experiment.report():
-            _, low, high = lead(report, "lasa", claim.arm)
+        if summary := experiment.summary():
+            _, low, high = lead(summary, "lasa", claim.arm)
             setting = {"frozen": "frozen ", "minilm": "MiniLM on " * (claim.arm != "plain")}.get(experiment.group, "")
             tasks[judge_ordering(low, high)].append(setting + task_title(experiment.task))
     sentences = (f"{outcome.capitalize()}: {', '.join(names)}" for outcome, names in tasks.items())

@@ -1,7 +1,7 @@
 """What is run: data, encoder, arms and recipe."""
 
-import json
 import os
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,11 @@ from lasa_hf.data import LabelledData, load_data
 from lasa_hf.workflows import compare
 
 from .authors_release import AuthorsReleaseArm
+from .summaries import load_summary, save_summary, summarise
+from .widened_products import WidenedProducts
 
-RESULTS = Path(__file__).parents[1] / "results"
+RUNS = Path(__file__).parents[2] / "outputs" / "reproduction"
+FP32, BF16, EMULATED_BF16 = "fp32", "bf16", "emulated-bf16"
 BERT, MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
 PAPER_ENCODERS = (
     BERT,
@@ -32,17 +35,8 @@ FROZEN_EXPERIMENTS = ("frozen-cola", "frozen-mrpc")
 _METRICS = {"cola": "matthews", "mrpc": "f1", "stsb": "pearson", "conll2003": "entity_f1"}
 # Each has its repository and revision. CoNLL's main branch is a loading script, which `datasets` does not run.
 _OUTSIDE_GLUE = {"snli": ("stanfordnlp/snli", "main"), "conll2003": ("eriktks/conll2003", "refs/convert/parquet")}
-FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
-_FROZEN = FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
-
-
-def metric_of(task: str) -> str:
-    return _METRICS.get(task, "accuracy")
-
-
-def saved_report(folder: Path) -> dict[str, Any] | None:
-    file = folder / "comparison.json"
-    return json.loads(file.read_bytes()) if file.exists() else None
+_FINE_TUNING = {"num_train_epochs": 3, "learning_rate": 2e-5, "batch_size": 32, "max_length": 128, "seeds": 3}
+_FROZEN = _FINE_TUNING | {"freeze_encoder": True, "learning_rate": 5e-4, "seeds": 5}
 
 
 @dataclass(frozen=True)
@@ -58,10 +52,6 @@ class Experiment:
         encoder = f"-{self.model.partition('/')[2]}" if self.group == "paper" else ""
         return f"{self.group}-{self.task}{encoder}"
 
-    @property
-    def folder(self) -> Path:
-        return RESULTS / self.name
-
     def data(self) -> LabelledData:
         options: dict[str, Any] = {"label": "ner_tags" if self.task == "conll2003" else "label"}
         if self.task == "mnli":
@@ -74,29 +64,36 @@ class Experiment:
         repository, revision = _OUTSIDE_GLUE[self.task]
         return load_data(datasets.load_dataset(repository, revision=revision), **options)
 
-    def run(self, seeds: int | None = None) -> dict[str, Any]:
+    def run(self, seeds: int | None = None, precision: str | None = None) -> str:
+        """Make the missing runs, save their summary and return the verdict. The hardware picks a missing precision."""
         recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
-        return compare(self.data(), self.model, self.folder, arms=self.arms, metric=metric_of(self.task), **recipe)
+        if precision:
+            recipe["bf16"] = precision != FP32
+        metric = _METRICS.get(self.task, "accuracy")
+        with WidenedProducts() if precision == EMULATED_BF16 else nullcontext():
+            report = compare(self.data(), self.model, RUNS / self.name, arms=self.arms, metric=metric, **recipe)
+        save_summary(self.name, summarise(report))
+        return report["verdict"]
 
-    def report(self) -> dict[str, Any] | None:
-        return saved_report(self.folder)
+    def summary(self) -> dict[str, Any] | None:
+        return load_summary(self.name)
 
 
 def _experiments() -> list[Experiment]:
     # LaSA comes first there, so that each variant is compared with it.
     variants: list[Any] = ["lasa", "plain", *SEGMENTATIONS, *HEADS]
     variants += ({"name": name, "dictionary_size": size} for name, size in SIZES.items())
-    one_epoch = FINE_TUNING | {"num_train_epochs": 1, "learning_rate": 1e-4}
+    one_epoch = _FINE_TUNING | {"num_train_epochs": 1, "learning_rate": 1e-4}
     return [
         *(Experiment("frozen", task, BERT, _FROZEN, variants) for task in ("cola", "mrpc")),
-        Experiment("bert", "cola", BERT, FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
-        *(Experiment("bert", task, BERT, FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
+        Experiment("bert", "cola", BERT, _FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
+        *(Experiment("bert", task, BERT, _FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
         *(Experiment("minilm", task, MINILM, one_epoch) for task in ("sst2", "mnli", "qnli", "qqp")),
         # LaSA leads here. The third arm tells whether the spans or the larger head do that.
         Experiment("minilm", "snli", MINILM, one_epoch, ["plain", "lasa", "no-segmentation"]),
         Experiment("minilm", "conll2003", MINILM, one_epoch | {"num_train_epochs": 3}),
         *(
-            Experiment("paper", task, model, FINE_TUNING, _paper_arms(task, model))
+            Experiment("paper", task, model, _FINE_TUNING, _paper_arms(task, model))
             for model in PAPER_ENCODERS
             for task in (*GLUE, *_OUTSIDE_GLUE)
         ),

@@ -28,8 +28,8 @@ def _panel(title: str, samples: list[list[float]], labels: list[str], shift: int
     return "\n".join([*parts, f'<text x="{shift + _PANEL // 2}" y="{_BOTTOM + 45}">Phrases in the dictionary</text>'])
 
 
-def size_plot(report: dict[str, Any]) -> str:
-    by_name = {arm["name"]: arm for arm in report["arms"]}
+def size_plot(summary: dict[str, Any]) -> str:
+    by_name = {arm["name"]: arm for arm in summary["arms"]}
     arms = [by_name[name] for name in (*SIZES, "lasa")]
     labels = [f"{size:,}" for size in (*SIZES.values(), 400_000)]
     scores = [[100 * score for score in arm["scores"]] for arm in arms]
@@ -38,6 +38,6 @@ def size_plot(report: dict[str, Any]) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>\n'
         f'<rect {size} fill="white"/>\n'
-        f"{_panel(report['metric'] + ', each seed and the mean', scores, labels, 0)}\n"
+        f"{_panel(summary['metric'] + ', each seed and the mean', scores, labels, 0)}\n"
         f"{_panel('Mean spans in a row', [[arm['mean_spans']] for arm in arms], labels, _PANEL)}\n</svg>\n"
     )

@@ -1,1 +1,0 @@
-"""Trying changes to the paper's head, each beside a control without segmentation."""
