@@ -1,17 +1,18 @@
 """Phrase structure for pre-trained encoders. Importing this registers model type "lasa" with the Auto classes."""
 
 import importlib as _importlib
+import pathlib as _pathlib
 import typing as _typing
 
-import transformers as _transformers
-
-from .core.configuration_lasa import LaSAConfig
+from .common.after_import import after_import as _after_import
 from .core.dictionary_lasa import PhraseDictionary
 from .core.errors_lasa import LaSAError
-from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
-from .core.tokenization_lasa import LaSATokenizer
+from .core.host_lasa import host as _host
 
 if _typing.TYPE_CHECKING:
+    from .core.configuration_lasa import LaSAConfig
+    from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
+    from .core.tokenization_lasa import LaSATokenizer
     from .explaining import explain
     from .pretraining import DataCollatorForSpanMasking
 
@@ -27,17 +28,43 @@ __all__ = [
     "explain",
 ]
 
-_transformers.AutoConfig.register(LaSAConfig.model_type, LaSAConfig, exist_ok=True)
-_transformers.AutoTokenizer.register(LaSAConfig, LaSATokenizer, exist_ok=True)
-_transformers.AutoModel.register(LaSAConfig, LaSAModel, exist_ok=True)
-_transformers.AutoModelForSequenceClassification.register(LaSAConfig, LaSAForSequenceClassification, exist_ok=True)
-_transformers.AutoModelForTokenClassification.register(LaSAConfig, LaSAForTokenClassification, exist_ok=True)
-
-# These bring the Trainer or the data libraries with them, which only their users should wait for.
-_LAZY = {"DataCollatorForSpanMasking": ".pretraining", "explain": ".explaining"}
+# These bring torch and Transformers with them, which only their users should wait for.
+_LAZY = {
+    "DataCollatorForSpanMasking": ".pretraining",
+    "LaSAConfig": ".core.configuration_lasa",
+    "LaSAForSequenceClassification": ".core.modeling_lasa",
+    "LaSAForTokenClassification": ".core.modeling_lasa",
+    "LaSAModel": ".core.modeling_lasa",
+    "LaSATokenizer": ".core.tokenization_lasa",
+    "explain": ".explaining",
+}
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name in _LAZY:
-        return getattr(_importlib.import_module(_LAZY[name], __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # First, so that all threads take the import locks in the order in which `_register` does.
+    _importlib.import_module("transformers")
+    return getattr(_importlib.import_module(_LAZY[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+def _register() -> None:
+    transformers = _importlib.import_module("transformers")
+    config = __getattr__("LaSAConfig")
+    transformers.AutoConfig.register(config.model_type, config, exist_ok=True)
+    for auto, name in {
+        "AutoTokenizer": "LaSATokenizer",
+        "AutoModel": "LaSAModel",
+        "AutoModelForSequenceClassification": "LaSAForSequenceClassification",
+        "AutoModelForTokenClassification": "LaSAForTokenClassification",
+    }.items():
+        getattr(transformers, auto).register(config, __getattr__(name), exist_ok=True)
+
+
+_host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
+_host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
+_after_import("transformers", _register, needs=f"{__name__}.core")

@@ -6,6 +6,7 @@ from typing import Any
 
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath, write_atomically
+from .host_lasa import host
 
 FORMAT_VERSION = 1
 
@@ -20,18 +21,19 @@ TOKENIZER_AUTO_MAP = {"AutoTokenizer": [None, "auto_lasa.LaSATokenizer"]}
 _CODE_SUFFIX = "_lasa.py"
 
 
-def check_format_version(version: object, subject: str) -> None:
+def check_format_version(version: object, subject: str, newest: int = FORMAT_VERSION) -> None:
     if type(version) is not int or version < 1:
         raise LaSAError(f"{subject} has no valid format version: {version!r}.")
-    if version > FORMAT_VERSION:
+    if version > newest:
         raise LaSAError(
-            f"{subject} has format version {version}, and this lasa_hf reads up to {FORMAT_VERSION}. Upgrade lasa_hf."
+            f"{subject} has format version {version}, and this lasa_hf reads up to {newest}. Upgrade lasa_hf."
         )
 
 
 def save_code(directory: StrPath) -> tuple[str, ...]:
-    """Copy the core modules into a checkpoint and return their paths."""
-    sources = sorted(Path(__file__).parent.glob(f"*{_CODE_SUFFIX}"))
+    """Copy the core and entry modules into a checkpoint and return their paths."""
+    folders = (Path(__file__).parent, *host.more_code)
+    sources = sorted(path for folder in folders for path in folder.glob(f"*{_CODE_SUFFIX}"))
     for source in sources:
         write_atomically(Path(directory, source.name), source.read_bytes())
     return tuple(os.path.join(directory, source.name) for source in sources)

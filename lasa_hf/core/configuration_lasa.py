@@ -7,10 +7,12 @@ from typing import Any, Self
 from transformers import CONFIG_MAPPING, AutoConfig, BertConfig, PreTrainedConfig
 
 from .adapters_lasa import register_lora_targets
-from .checkpoint_lasa import FORMAT_VERSION, MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code
+from .checkpoint_lasa import MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .encoders_lasa import check_encoder
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
+
+FORMAT_VERSION = 1
 
 # The pooling within spans, and that across them.
 HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
@@ -63,7 +65,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     __eq__ = PreTrainedConfig.__eq__
 
     def __post_init__(self, **kwargs: Any) -> None:
-        check_format_version(self.format_version, "This LaSA config")
+        check_format_version(self.format_version, "This LaSA config", FORMAT_VERSION)
         self.text_config = _to_encoder_config(self.text_config)
         kwargs["auto_map"] = dict(MODEL_AUTO_MAP)
         super().__post_init__(**kwargs)

@@ -35,6 +35,11 @@ class SequenceHead(nn.Module):
         # Named apart from the token head's, so that neither loads as the other.
         self.sequence_output = nn.Linear((1 + config.use_first_token) * config.hidden_size, config.num_labels)
 
+    @property
+    def output(self) -> nn.Linear:
+        """The layer that gives the logits."""
+        return self.sequence_output
+
     def forward(
         self,
         hidden: Tensor,
@@ -73,6 +78,11 @@ class TokenHead(nn.Module):
         self.within_spans = _pooling(config, 0)
         self.dropout = Dropout(config.classifier_dropout)
         self.token_output = nn.Linear(2 * config.hidden_size, config.num_labels)
+
+    @property
+    def output(self) -> nn.Linear:
+        """The layer that gives the logits."""
+        return self.token_output
 
     def forward(
         self,

@@ -1,7 +1,6 @@
 """The tokenizer: the encoder's own, with `span_ids` added."""
 
 import copy
-import importlib
 import json
 import os
 import re
@@ -18,12 +17,14 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .alignment_lasa import Aligner
 from .casing_lasa import load_encoder_tokenizer
-from .checkpoint_lasa import FORMAT_VERSION, TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
+from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
+from .host_lasa import host
 from .segmenters_lasa import SEGMENTERS, slices
 
+FORMAT_VERSION = 1
 DICTIONARY_FILE = "dictionary.lasa.gz"
 
 _LARGE_BATCH = 128
@@ -72,7 +73,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ):
-        check_format_version(format_version, "This LaSA tokenizer")
+        check_format_version(format_version, "This LaSA tokenizer", FORMAT_VERSION)
         self._check_settings(segmenter, max_spans, max_span_length)
         dictionary = dictionary_file if dictionary is None else dictionary
         if dictionary is None:
@@ -289,13 +290,9 @@ class _PicklableLock:
 
 
 def _default_dictionary() -> PhraseDictionary:
-    # By name, because a checkpoint's copy of this file has to import without the package.
-    try:
-        return importlib.import_module("lasa_hf.phrases").english_dictionary()
-    except ModuleNotFoundError as error:
-        if error.name != "lasa_hf":
-            raise
-        raise LaSAError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.") from error
+    if host.default_dictionary is None:
+        raise LaSAError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.")
+    return host.default_dictionary()
 
 
 def to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:

@@ -14,7 +14,7 @@ from lasa_hf.workflows import init_checkpoint
 from tests import tiny
 from tests.processes import ROOT, WITHOUT_PACKAGE, python
 
-CORE = sorted((ROOT / "lasa_hf/core").glob("*_lasa.py"))
+CORE = sorted((ROOT / "lasa_hf").glob("*/*_lasa.py"), key=lambda path: path.name)
 
 LOAD_AND_SAVE = f"""
 import json, sys
@@ -81,14 +81,14 @@ def test_the_model_and_the_tokenizer_each_write_the_code(base_folder, tmp_path, 
 @pytest.mark.parametrize("path", CORE, ids=lambda path: path.name)
 def test_the_copied_code_needs_only_torch_and_transformers(path):
     allowed = sys.stdlib_module_names | {"numpy", "regex", "tokenizers", "torch", "transformers"}
-    if path.name == "auto_lasa.py":
+    if path.parent.name == "entries":
         allowed |= {"lasa_hf"}
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             assert {alias.name.split(".")[0] for alias in node.names} <= allowed
         elif isinstance(node, ast.ImportFrom) and node.level:
             assert node.level == 1
-            assert path.with_name(f"{node.module}.py") in CORE
+            assert ROOT / f"lasa_hf/core/{node.module}.py" in CORE
         elif isinstance(node, ast.ImportFrom):
             assert node.module.split(".")[0] in allowed
 

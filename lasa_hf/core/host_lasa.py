@@ -1,0 +1,16 @@
+"""What the installed package hands to this code, which also runs without it, as a checkpoint's copy."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+class Host:
+    """Set by `lasa_hf` as it is imported. The values here are those of a copy."""
+
+    # Folders whose modules go into a checkpoint beside these. In a copy they stand here already.
+    more_code: tuple[Path, ...] = ()
+    default_dictionary: Callable[[], Any] | None = None
+
+
+host = Host()
