@@ -1,5 +1,8 @@
 """What a checkpoint's `auto_map` points to: the installed lasa_hf if there is one, and else the copy beside this."""
 
+# The siblings stand beside this only in a checkpoint.
+# mypy: disable-error-code="no-redef"
+
 try:
     from lasa_hf import (
         LaSAConfig,
