@@ -5,7 +5,6 @@ from typing import Any
 
 DATA_HELP = "a file, a folder of splits, the name of a Hub data set, or - for standard input"
 
-_FORMATS = ("csv", "json", "parquet", "xlsx", "conll", "labelled-lines", "text")
 _TASKS = ("classes", "multi-label", "regression", "pair", "tagging")
 _CONTENT_OPTIONS = ("text", "text_pair", "label", "task", "no_label", "decimal", "config")
 _FILE_OPTIONS = ("input_format", "delimiter", "quoting", "encoding", "header", "sheet")
@@ -19,7 +18,7 @@ def add_reading_flags(parser: argparse.ArgumentParser, *, labels: bool, hub: boo
         group.add_argument("--label", metavar="COLUMN", action="append", help="the label; repeat it for 0/1 columns")
         group.add_argument("--no-label", metavar="VALUE", help="the value that marks a row as unlabelled, such as -1")
         group.add_argument("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
-    group.add_argument("--input-format", metavar="NAME", choices=_FORMATS, help=", ".join(_FORMATS))
+    group.add_argument("--input-format", metavar="NAME", help="such as csv, json or text; a wrong name lists them all")
     group.add_argument("--delimiter", metavar="CHAR", help="one character, or `tab`")
     group.add_argument("--quoting", choices=("csv", "none"), help="whether quotes enclose cells or are text")
     group.add_argument("--encoding", metavar="NAME", help="such as windows-1252")

@@ -5,6 +5,7 @@ import pathlib as _pathlib
 import typing as _typing
 
 from .common.after_import import after_import as _after_import
+from .common.decoding import decode as _decode
 from .core.dictionary_lasa import PhraseDictionary
 from .core.errors_lasa import LaSAError
 from .core.host_lasa import host as _host
@@ -66,5 +67,6 @@ def _register() -> None:
 
 
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
+_host.decode = _decode
 _host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
 _after_import("transformers", _register, needs=f"{__name__}.core")

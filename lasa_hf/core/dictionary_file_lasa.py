@@ -4,22 +4,19 @@ UTF-8 text, gzipped or not: a line of JSON, the sorted phrases one to a line, an
 same order. Two columns compress better and load faster than one row per phrase.
 """
 
-import gzip
 import hashlib
 import io
 import json
-import lzma
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
 
-from .checkpoint_lasa import FORMAT_VERSION, check_format_version
+from .checkpoint_lasa import check_format_version
 from .errors_lasa import LaSAError
-from .files_lasa import StrPath, detect_encoding, undecodable, unify_line_ends
+from .files_lasa import StrPath, open_decompressed
+from .host_lasa import host
 
+FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 30
-DECOMPRESSION_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
 
 _FORMAT_NAME = "lasa-dictionary"
 
@@ -56,45 +53,24 @@ class DictionaryContents:
         return f"{json.dumps(header)}\n{self.phrases}\n{self.counts}".encode()
 
 
-class _LargeReads:
-    """lzma asks for 8 KB at a time, and waits for the GIL after each: most of its time when other threads are busy."""
-
-    def __init__(self, file: BinaryIO):
-        self._file = file
-        self.seek, self.seekable = file.seek, file.seekable
-
-    def read(self, size: int) -> bytes:
-        return self._file.read(max(size, 1 << 20))
-
-
-def decompressed(file: io.BufferedReader) -> BinaryIO:
-    """Unwrap gzip or xz, going by the first bytes: the Hub's cache and users alike rename files."""
-    magic = file.peek(6)
-    if magic.startswith(b"\x1f\x8b"):
-        return cast(BinaryIO, gzip.open(file))
-    if magic.startswith(b"\xfd7zXZ\0"):
-        return cast(BinaryIO, lzma.open(cast(BinaryIO, _LargeReads(file))))
-    return file
-
-
 def read_text(path: StrPath) -> str:
     """The text of a dictionary or a phrase list, with line feeds as line ends."""
     too_large = LaSAError(f"{path} is over the limit for a dictionary, {MAX_FILE_BYTES >> 20} MiB of text.")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
         raise too_large
     data = bytearray()
+    with open_decompressed(path, str(path)) as stream:
+        while block := stream.read(1 << 24):
+            data += block
+            if len(data) > MAX_FILE_BYTES:
+                raise too_large
     try:
-        with open(path, "rb") as file, decompressed(file) as stream:
-            while block := stream.read(1 << 24):
-                data += block
-                if len(data) > MAX_FILE_BYTES:
-                    raise too_large
-    except DECOMPRESSION_ERRORS as error:
-        raise LaSAError(f"{path} is cut off or damaged: {error}. Copy or download it again.") from error
-    try:
-        text = unify_line_ends(data.decode(detect_encoding(bytes(data[:4096]), path)))
+        # A saved dictionary is UTF-8, while a list is as its author saved it.
+        decode = None if data.startswith(b"{") else host.decode
+        text = decode(bytes(data), str(path)) if decode else io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
-        raise undecodable(error, path) from error
+        line = len((error.object[: error.start] + b".").splitlines())
+        raise LaSAError(f"{path}, line {line}: not valid UTF-8. Save the file as UTF-8.") from error
     if not text or text.isspace():
         raise LaSAError(f"{path} is empty.")
     return text
@@ -114,7 +90,7 @@ def parse(text: str, path: StrPath) -> DictionaryContents:
         raise LaSAError(f"{path}, line 1: the header is cut off, or this is not a LaSA dictionary.") from error
     if header.get("format") != _FORMAT_NAME:
         raise LaSAError(f"{path} is JSON, not a LaSA dictionary or a list with one phrase to a line.")
-    check_format_version(header.get("format_version"), str(path))
+    check_format_version(header.get("format_version"), str(path), FORMAT_VERSION)
 
     divide = text.find("\n\n", header_end)
     phrases, counts = (text[header_end + 1 : divide + 1], text[divide + 2 :]) if divide >= 0 else ("", "")

@@ -1,45 +1,48 @@
-"""Reading text as people save it, and writing files whole or not at all."""
+"""Reading compressed files, and writing files whole or not at all."""
 
-import codecs
+import gzip
+import lzma
 import os
 import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from .errors_lasa import LaSAError
 
 StrPath = str | os.PathLike[str]
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def detect_encoding(head: bytes, path: StrPath) -> str:
-    """The codec for a file that begins with `head`: the one its byte order mark names, or else UTF-8."""
-    if head.startswith(_LFS_POINTER):
-        raise LaSAError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository.")
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    if b"\0" in head:
-        raise LaSAError(f"{path} is not text: it is binary, or UTF-16 without a byte order mark. Save it as UTF-8.")
-    return "utf-8-sig"
+class _LargeReads:
+    """lzma asks for 8 KB at a time, and waits for the GIL after each: most of its time when other threads are busy."""
+
+    def __init__(self, file: BinaryIO):
+        self._file = file
+        self.seek, self.seekable, self.fileno = file.seek, file.seekable, file.fileno
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(max(size, 1 << 20))
 
 
-def unify_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def undecodable(error: UnicodeDecodeError, path: StrPath, lines_before: int = 0) -> LaSAError:
-    """Restate a decoding error with its file and line."""
-    before = unify_line_ends(error.object[: error.start].decode(error.encoding, "replace"))
-    line = lines_before + before.count("\n") + 1
-    return LaSAError(f"{path}, line {line}: not valid {error.encoding.upper()}. Save the file as UTF-8.")
+@contextmanager
+def open_decompressed(path: StrPath, name: str) -> Iterator[BinaryIO]:
+    """Unwrap gzip or xz, going by the first bytes: the Hub's cache and users alike rename files."""
+    with open(path, "rb") as file:
+        start = file.peek(len(_LFS_POINTER))
+        if start.startswith(_LFS_POINTER):
+            raise LaSAError(f"{name} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository.")
+        stream = cast(BinaryIO, gzip.open(file)) if start.startswith(b"\x1f\x8b") else file  # noqa: SIM115
+        if start.startswith(b"\xfd7zXZ\0"):
+            stream = cast(BinaryIO, lzma.open(cast(BinaryIO, _LargeReads(file))))  # noqa: SIM115
+        try:
+            with stream:
+                yield stream
+        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+            raise LaSAError(f"{name} is cut off or damaged: {error}. Copy or download it again.") from error
 
 
 def temporary_sibling(path: Path) -> Path:

@@ -10,6 +10,8 @@ class Host:
 
     # Folders whose modules go into a checkpoint beside these. In a copy they stand here already.
     more_code: tuple[Path, ...] = ()
+    # From a file's bytes and name to its text. Without it, text is UTF-8.
+    decode: Callable[[bytes, str], str] | None = None
     default_dictionary: Callable[[], Any] | None = None
 
 

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ..common.input_file import STANDARD_INPUT, InputFile
 from ..phrases.corpus import walk_files
 from ..tables.options import ReadOptions
 from .columns import find_texts
 from .examples import describe_columns, row_text
-from .files import STANDARD_INPUT, DataFile
-from .formats import SUFFIX_FORMATS, detect_format, is_surely_conll
-from .formats.delimited import is_surely_delimited
+from .formats import file_format, is_data_suffix, named_format
+from .formats.base import Format, Request
+from .formats.conll import Conll
+from .formats.delimited import Delimited
+from .formats.plain_lines import PlainLines
 from .sources import Source
 
 
@@ -24,34 +27,34 @@ def sort_corpus(paths: Iterable[str], options: ReadOptions) -> tuple[list[Path],
             # Looking into a pipe would use it up, so only a flag can say that it holds data.
             (plain if options == ReadOptions(encoding=options.encoding) else data).append(path)
         elif form := _corpus_format(path, options):
-            (plain if form == "text" and not options.input_format else data).append(path)
+            (plain if isinstance(form, PlainLines) and not options.input_format else data).append(path)
     return plain, data
 
 
-def _corpus_format(path: Path, options: ReadOptions) -> str | None:
-    """A file's format, which is "text" unless its name or strong evidence says otherwise. `None` if it is empty."""
-    file = DataFile(path, options.encoding)
-    could_be_prose = SUFFIX_FORMATS.get(file.suffix, "text") == "text" and not options.input_format
+def _corpus_format(path: Path, options: ReadOptions) -> Format | None:
+    """A file's format, which is plain unless its name or strong evidence says otherwise. `None` if it is empty."""
+    file, request = InputFile(path, options.encoding), Request(options)
     # In a folder, `delimiter` is meant for the delimited files alone.
-    keeps_flags = SUFFIX_FORMATS.get(file.suffix) == "csv"
-    form = detect_format(file, options if keeps_flags else replace(options, delimiter=None, quoting=None))
-    if form in ("parquet", "xlsx"):
+    keeps_flags = file.suffix in Delimited.suffixes
+    form = file_format(file, request if keeps_flags else Request(replace(options, delimiter=None, quoting=None)))
+    if form.signatures:
         return form if file.first_bytes else None
     if not any(map(str.strip, file.head)):
         return form if any(map(str.strip, file.lines())) else None
-    if could_be_prose and (form in ("csv", "text") or (form == "conll" and not is_surely_conll(file))):
-        return "csv" if is_surely_delimited(file, options) else "text"
+    could_be_prose = not options.input_format and (file.suffix == ".txt" or not is_data_suffix(file.suffix))
+    if could_be_prose and not form.is_sure(file, request):
+        return Delimited() if Delimited().is_sure(file, request) else PlainLines()
     return form
 
 
 def open_texts(path: Path, options: ReadOptions) -> tuple[str, Iterator[str]]:
     """How a data file is read, in words, and a stream of its texts."""
-    if path.is_file() and not options.input_format:
-        form = _corpus_format(path, options)
-        options = replace(options, input_format=form, header=options.header if form in ("csv", "xlsx") else None)
-    if options.input_format in ("text", "labelled-lines", "conll"):
+    form = named_format(options.input_format)
+    if not form and path.is_file() and (form := _corpus_format(path, options)):
+        options = replace(options, input_format=form.name, header=options.header if form.names_columns else None)
+    if form and not form.names_columns:
         # Column names are meant for the tables among the files.
-        column = options.text if options.input_format == "conll" and (options.text or "").isdigit() else None
+        column = options.text if isinstance(form, Conll) and (options.text or "").isdigit() else None
         options = replace(options, text=column, text_pair=None)
     table = Source(path, options).open("", None, needs_labels=False)
     columns = find_texts(table, options, None)

@@ -9,15 +9,15 @@ from typing import Any, TypeAlias
 
 import datasets
 
+from ..common.input_file import STANDARD_INPUT, content_suffix
 from ..common.messages import listed_quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
-from ..phrases.corpus import content_suffix
 from ..tables.options import ReadOptions, Schema
-from ..tables.table import Row, Table
-from .files import STANDARD_INPUT
-from .formats import SUFFIX_FORMATS, read_file
-from .formats.typed_tables import read_dataset, read_list
+from ..tables.table import Row, Table, numbered, table_of_records
+from .formats import folder_format, is_data_suffix, named_format, read_table
+from .formats.base import Request
+from .formats.parquet import BATCH_ROWS, class_names
 
 Data: TypeAlias = StrPath | datasets.Dataset | datasets.DatasetDict | Sequence[str | Mapping[str, Any]]
 
@@ -39,6 +39,7 @@ class Source:
     """The splits of some data, each read only when asked for. A single file is one split."""
 
     def __init__(self, data: Data, options: ReadOptions):
+        named_format(options.input_format)
         self._options = options
         self.hub_name: str | None = None
         self._splits: Mapping[str, Any]
@@ -49,12 +50,10 @@ class Source:
         self.name = os.fspath(data)
         path = Path(data)
         if path.is_dir():
-            self._splits = _folder_splits(path)
+            self._splits = _folder_splits(path, Request(options))
         elif path.exists() or self.name == STANDARD_INPUT:
             self._splits = {"": _Files([self.name])}
-        elif (
-            _HUB_NAME.fullmatch(self.name) and content_suffix(path) not in SUFFIX_FORMATS and not path.parent.exists()
-        ):
+        elif _HUB_NAME.fullmatch(self.name) and not is_data_suffix(content_suffix(path)) and not path.parent.exists():
             self.hub_name = self.name
             self._splits = _hub_splits(self.name, options.config)
         else:
@@ -85,11 +84,11 @@ class Source:
     def open(self, split: str, known: Schema | None, needs_labels: bool) -> Table:
         part = self._splits[split]
         if isinstance(part, _Files):
-            table = _join([read_file(path, self._options, known, needs_labels) for path in part])
+            table = _join([read_table(path, Request(self._options, known, needs_labels)) for path in part])
         elif isinstance(part, datasets.Dataset):
-            table = read_dataset(part, f"{self.name} ({split})" if split else self.name)
+            table = _read_dataset(part, f"{self.name} ({split})" if split else self.name)
         elif isinstance(part, Sequence):
-            table = read_list(part)
+            table = _read_list(part)
         else:
             raise ArgumentTypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
         for caution in table.cautions:
@@ -103,16 +102,34 @@ class _Files(list[StrPath]):
     """The shards of one split."""
 
 
-def _folder_splits(folder: Path) -> Mapping[str, Any]:
+def _read_dataset(dataset: datasets.Dataset, name: str) -> Table:
+    def rows() -> Iterator[Row]:
+        return numbered(row for batch in dataset.with_format("arrow").iter(BATCH_ROWS) for row in batch.to_pylist())
+
+    return Table(name, "data set", dataset.column_names, rows, class_names=class_names(dataset.features))
+
+
+def _read_list(items: Sequence[str | Mapping[str, Any]]) -> Table:
+    for item in items:
+        if not isinstance(item, str | Mapping):
+            raise ArgumentTypeError(f"A row is a str or a dict, not {type(item).__name__}.")
+    records = [{"text": item} if isinstance(item, str) else dict(item) for item in items]
+    return table_of_records("the list", "Python objects", lambda: numbered(records))
+
+
+def _folder_splits(folder: Path, request: Request) -> Mapping[str, Any]:
     if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
         saved = datasets.load_from_disk(str(folder))
         return saved if isinstance(saved, Mapping) else {"": saved}
+    if folder_format(folder, request):
+        return {"": _Files([folder])}
     groups: dict[Path, _Files] = {}
     # Hub repositories keep their files in data/.
     for path in sorted([*folder.glob("*"), *folder.glob("data/*")]):
         suffix = content_suffix(path)
-        is_data = suffix in SUFFIX_FORMATS or _role(suffix or path.name)
-        if is_data and path.is_file() and not path.name.startswith((".", "~$")):
+        is_data = is_data_suffix(suffix) or _role(suffix or path.name)
+        is_table = path.is_file() or (path.is_dir() and is_data and folder_format(path, request))
+        if is_data and is_table and not path.name.startswith((".", "~$")):
             groups.setdefault(path.with_name(_SHARD.sub(suffix, path.name)), _Files()).append(path)
     if not groups:
         raise LaSAError(f"{folder} holds no data files, such as train.csv.")
@@ -126,7 +143,7 @@ def _folder_splits(folder: Path) -> Mapping[str, Any]:
 
 def _stem(path: Path) -> str:
     suffix = content_suffix(path)
-    return path.name[: path.name.lower().rindex(suffix)] if suffix in SUFFIX_FORMATS else path.name
+    return path.name[: path.name.lower().rindex(suffix)] if is_data_suffix(suffix) else path.name
 
 
 def _hub_splits(name: str, config: str | None) -> Mapping[str, Any]:

@@ -39,7 +39,7 @@ def build_dictionary(
     Args:
         files: Plain, gzip or xz text files, or folders of them.
         texts: Strings to count as well, such as a `datasets` column.
-        encoding: The files' encoding, if it is neither UTF-8 nor named by a byte order mark.
+        encoding: The files' encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
         rank_by: Which to keep: those of highest `"frequency"`, or of highest `"pmi"`, the pointwise mutual information

@@ -1,25 +1,17 @@
 """Reading a corpus as blocks of whole lines."""
 
-import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from ..core.dictionary_file_lasa import DECOMPRESSION_ERRORS, decompressed
+from ..common.input_file import MAX_LINE_CHARACTERS, InputFile, content_suffix
 from ..core.errors_lasa import LaSAError, MissingFileError
-from ..core.files_lasa import StrPath, detect_encoding, undecodable, unify_line_ends
+from ..core.files_lasa import StrPath
 
-MAX_LINE_CHARACTERS = 1 << 24
 BLOCK_SIZE = 1 << 22
 
-_COMPRESSED_SUFFIXES = (".gz", ".xz")
 # Read as running text, their markup would be counted as phrases.
 _STRUCTURED_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
-
-
-def content_suffix(path: StrPath) -> str:
-    name = Path(Path(path).name.lower())
-    return (name.with_suffix("") if name.suffix in _COMPRESSED_SUFFIXES else name).suffix
 
 
 def walk_files(paths: Iterable[StrPath]) -> list[Path]:
@@ -50,36 +42,21 @@ def find_files(paths: Iterable[StrPath]) -> list[Path]:
 
 def read_file(path: Path, advance: Callable[[int], object], encoding: str | None = None) -> Iterator[str]:
     """Yield a plain, gzip or xz file in blocks of whole lines, telling `advance` how many bytes each used up."""
-    decoder = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)() if encoding else None
-    unfinished = ""
-    lines = position = 0
-    try:
-        with open(path, "rb") as file, decompressed(file) as stream:
-            while data := stream.read(BLOCK_SIZE):
-                decoder = decoder or codecs.getincrementaldecoder(detect_encoding(data[:4096], path))()
-                text = unfinished + decoder.decode(data)
-                # A final carriage return waits, since its line feed may open the next block.
-                held_back = "\r" if text.endswith("\r") else ""
-                text = unify_line_ends(text.removesuffix("\r"))
-                first_line_end = text.find("\n")
-                if (first_line_end if first_line_end >= 0 else len(text)) > MAX_LINE_CHARACTERS:
-                    raise LaSAError(
-                        f"{path}, line {lines + 1}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line. "
-                        "Put each paragraph or document on a line of its own."
-                    )
-                whole_lines, line_end, rest = text.rpartition("\n")
-                unfinished = rest + held_back
-                lines += whole_lines.count("\n") + len(line_end)
-                yield whole_lines
-                if file.seekable():
-                    advance(file.tell() - position)
-                    position = file.tell()
-            if decoder:
-                yield unfinished + decoder.decode(b"", final=True)
-    except UnicodeDecodeError as error:
-        raise undecodable(error, path, lines) from error
-    except DECOMPRESSION_ERRORS as error:
-        raise LaSAError(f"{path} is cut off or damaged: {error}.") from error
+    file = InputFile(path, encoding)
+    file.announce()
+    line = position = 0
+    with file.text() as text:
+        while block := (text.read(BLOCK_SIZE) + text.readline(MAX_LINE_CHARACTERS + 1)):
+            block = block.removesuffix("\n")
+            line += block.count("\n") + 1
+            if len(block) - block.rfind("\n") - 1 > MAX_LINE_CHARACTERS:
+                raise LaSAError(
+                    f"{path}, line {line}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line. "
+                    "Put each paragraph or document on a line of its own."
+                )
+            yield block
+            earlier, position = position, os.lseek(text.fileno(), 0, os.SEEK_CUR)
+            advance(position - earlier)
 
 
 def read_texts(texts: Iterable[str], advance: Callable[[int], object]) -> Iterator[str]:

@@ -12,7 +12,6 @@ PAIR = "pair"
 
 _CHOICES = {
     "task": (CLASSES, MULTI_LABEL, REGRESSION, PAIR, TAGGING),
-    "input_format": ("csv", "json", "parquet", "xlsx", "conll", "labelled-lines", "text"),
     "quoting": ("csv", "none"),
     "decimal": (".", ","),
 }

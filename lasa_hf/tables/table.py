@@ -45,6 +45,16 @@ class Table:
         return list(islice(self.rows(), _SAMPLE_ROWS))
 
 
+def numbered(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
+    return (Row(f"row {number}", record) for number, record in enumerate(records, start=1))
+
+
+def table_of_records(name: str, form: str, rows: Callable[[], Iterator[Row]]) -> Table:
+    """The table of rows that each have fields of their own."""
+    columns = dict.fromkeys(key for row in rows() for key in row.cells)
+    return Table(name, form, list(columns), lambda: (Row(place, columns | cells) for place, cells in rows()))
+
+
 def cell_text(cell: Any) -> str:
     """A cell as text of the same length. Only a cell that holds nothing is empty: "None" and "N/A" are text."""
     if isinstance(cell, str):

@@ -103,6 +103,8 @@ LIST = "# cities\nNew York\n\n  São Paulo  \n"
         LIST.rstrip().encode(),
         LIST.encode("utf-8-sig"),
         LIST.encode("utf-16"),
+        LIST.encode("utf-16-le"),
+        LIST.encode("utf-32"),
         LIST.replace("\n", "\r\n").encode(),
         LIST.replace("\n", "\r").encode(),
         LIST.replace("New York", '"New York"').encode(),
@@ -113,6 +115,15 @@ LIST = "# cities\nNew York\n\n  São Paulo  \n"
 def test_a_plain_list_as_people_save_it(tmp_path, data):
     (tmp_path / "list.txt").write_bytes(data)
     assert list(PhraseDictionary.load(tmp_path / "list.txt")) == ["new york", "são paulo"]
+
+
+def test_a_list_in_windows_1252_needs_the_package(tmp_path, monkeypatch):
+    (tmp_path / "list.txt").write_text(LIST, encoding="cp1252")
+    with pytest.warns(UserWarning, match="Windows-1252. If 'São' in line 4"):
+        assert list(PhraseDictionary.load(tmp_path / "list.txt")) == ["new york", "são paulo"]
+    monkeypatch.setattr(dictionary_file_lasa.host, "decode", None)
+    with pytest.raises(ValueError, match=r"list\.txt, line 4: not valid UTF-8"):
+        PhraseDictionary.load(tmp_path / "list.txt")
 
 
 def test_a_plain_list_with_counts_and_an_unusable_line(tmp_path):
@@ -127,8 +138,8 @@ def test_a_plain_list_with_counts_and_an_unusable_line(tmp_path):
         (b"", "is empty"),
         (b" \n", "is empty"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n", "is a Git LFS pointer"),
-        (LIST.encode("cp1252"), "line 4: not valid UTF-8"),
-        (LIST.encode("utf-16-le"), "is not text"),
+        (LIST.encode() + b"caf\xe9 noir\n", "line 5: not valid UTF-8"),
+        (bytes(99), "is not text"),
         (b"new york\tmany\n", "line 1: expected a whole-number count"),
         (b"york\nparis\n", "holds no usable phrase"),
         (json.dumps({"new york": 1}).encode() + b"\n", "is JSON, not a LaSA dictionary"),

@@ -3,7 +3,7 @@ import lzma
 
 import pytest
 
-from lasa_hf.data import files
+from lasa_hf.common import input_file
 from tests.data.helpers import examples, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -76,7 +76,7 @@ def test_windows_1252_is_read_with_a_word_to_check(tmp_path):
 )
 def test_other_code_pages_need_the_flag(tmp_path, text, encoding):
     path = write(tmp_path, "a.csv", f"text,label\nfine,a\n{text},b\n", encoding)
-    with pytest.raises(ValueError, match=r"line 3: not valid UTF-8.*`encoding`"):
+    with pytest.warns(UserWarning, match=r"read as Windows-1252. If .* in line 3 looks wrong.*`encoding`"):
         read(path)
     assert examples(path, encoding=encoding)[1] == (text, "b")
 
@@ -168,7 +168,7 @@ def test_bad_files_name_the_cause(tmp_path, content, message):
 
 
 def test_a_line_over_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 30)
+    monkeypatch.setattr(input_file, "MAX_LINE_CHARACTERS", 30)
     with pytest.raises(ValueError, match="line 8: over the limit of 30"):
         read(write(tmp_path, "a.csv", CLEAN + "x" * 29 + ",a\n"))
 

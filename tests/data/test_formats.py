@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 from datasets import ClassLabel, Dataset, Features, List, Value
 
-from lasa_hf.data.formats import json_files
+from lasa_hf.data import formats
+from lasa_hf.data.formats import json_records
+from lasa_hf.data.formats.base import Format
+from lasa_hf.data.sources import Source
+from lasa_hf.tables.options import ReadOptions
+from lasa_hf.tables.table import Row, table_of_records
 from tests.data.helpers import examples, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -53,9 +58,47 @@ def test_every_format_gives_the_same_rows(tmp_path, name, suffix):
     assert examples(write(tmp_path, name + suffix, gzip.compress(content) if suffix else content)) == ROWS
 
 
+class Dialect(json_records.JsonRecords):
+    name = "dialect"
+
+    def claims(self, file, request):
+        return super().claims(file, request) and "verdict" in file.head[0]
+
+    def records(self, file, request):
+        for place, record in super().records(file, request):
+            yield place, {"text": record["body"], "label": record["verdict"]}
+
+
+class Notes(Format):
+    name = "notes"
+
+    def claims_folder(self, folder, request):
+        return any(folder.glob("*.note"))
+
+    def read_folder(self, folder, request):
+        rows = [Row(path.name, {"text": path.read_text(), "label": path.stem}) for path in sorted(folder.iterdir())]
+        return table_of_records(str(folder), "notes", lambda: iter(rows))
+
+
+def test_a_new_format_needs_only_its_place_in_the_list(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "FORMATS", [Dialect(), Notes(), *formats.FORMATS])
+    path = write(tmp_path, "a.jsonl", LINES.replace("text", "body").replace("label", "verdict"))
+    assert read(path)[0].texts == ("text",)
+    assert read(path, input_format="json")[0].texts == ("body",)
+    assert examples(write(tmp_path, "b.jsonl", LINES)) == ROWS
+    with pytest.raises(ValueError, match=r"`input_format` has to be one of 'dialect', 'notes', .*'csv'.*not 'cvs'"):
+        read(path, input_format="cvs")
+
+    (tmp_path / "splits").mkdir()
+    for name in ("train/a.note", "train/b.note", "test/a.note"):
+        write(tmp_path / "splits", name, "words")
+    assert examples(tmp_path / "splits" / "train") == [("words", "a"), ("words", "b")]
+    assert len(Source(tmp_path / "splits", ReadOptions()).open("test", None, needs_labels=True).sample) == 1
+
+
 @pytest.mark.parametrize("size", [1, 7])
 def test_json_values_may_straddle_blocks(tmp_path, monkeypatch, size):
-    monkeypatch.setattr(json_files, "_BLOCK_SIZE", size)
+    monkeypatch.setattr(json_records, "_BLOCK_SIZE", size)
     records = [record | {"extra": [True, None, -1.5e10, "\U0001f600"]} for record in RECORDS]
     assert examples(write(tmp_path, "a.json", json.dumps(records, indent=1))) == ROWS
 

@@ -124,7 +124,7 @@ def test_a_folder_counts_each_visible_file_once(tmp_path):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a.txt", TEXT.encode("cp1252"), "a.txt, line 2: not valid UTF-8"),
+        ("a.txt", TEXT.encode() + b"caf\xe9", "a.txt, line 7: not valid UTF-8"),
         ("a.txt.gz", gzip.compress(TEXT.encode(), mtime=0)[:-9], "a.txt.gz is cut off"),
         ("a.txt.xz", lzma.compress(TEXT.encode())[:-9], "a.txt.xz is cut off"),
         ("a.txt", b"version https://git-lfs.github.com/spec/v1\n", "a.txt is a Git LFS pointer"),

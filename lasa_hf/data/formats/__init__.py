@@ -1,104 +1,69 @@
-"""Choosing the reader for a file."""
+"""The formats, one file each, and choosing among them. Importing them loads neither torch nor Transformers."""
 
-import re
+from pathlib import Path
 
+from ...common.input_file import InputFile
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
-from ...tables.options import ReadOptions, Schema
 from ...tables.table import Table
-from ..files import DataFile
-from .conll import looks_like_conll, read_conll
-from .delimited import looks_delimited, read_delimited
-from .json_files import read_json
-from .line_files import (
-    first_words_could_be_labels,
-    is_fasttext,
-    read_labelled_lines,
-    read_plain_lines,
-    starts_with_labels,
-)
-from .typed_tables import read_parquet, read_xlsx
+from .base import Format, Request
+from .conll import Conll
+from .delimited import Delimited
+from .json_records import JsonRecords
+from .labelled_lines import LabelledLines
+from .parquet import Parquet
+from .plain_lines import PlainLines
+from .workbook import Workbook
 
-SUFFIX_FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys((".conll", ".conllu", ".iob", ".iob2", ".bio"), "conll"),
-    ".parquet": "parquet",
-    ".xlsx": "xlsx",
-    ".txt": "text",
-}
-
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+# The first to claim a file reads it, so a dialect stands before the format that it narrows.
+FORMATS: list[Format] = [
+    Parquet(),
+    Workbook(),
+    JsonRecords(),
+    Conll(),
+    LabelledLines(),
+    Delimited(),
+    PlainLines(),
+]
 
 
-def detect_format(file: DataFile, options: ReadOptions) -> str:
-    """A file's format, by its content and then its name. "text" if nothing shows it to be more."""
-    by_name = SUFFIX_FORMATS.get(file.suffix, "text")
-    if options.input_format:
-        return options.input_format
-    if not file.first_bytes:
-        return "text"
-    if file.first_bytes.startswith(b"PAR1"):
-        return "parquet"
-    if file.first_bytes.startswith(b"PK\3\4"):
-        return "xlsx"
-    if file.first_bytes.startswith(b"\xd0\xcf\x11\xe0"):
-        raise LaSAError(f"{file.name} is an old .xls workbook, or one with a password. Save it as .xlsx or CSV.")
-    if options.delimiter or options.quoting:
-        return "csv"
-    if by_name not in ("csv", "text") or not "".join(file.head).strip():
-        return by_name
-    if _JSON_START.match("\n".join(file.head)):
-        return "json"
-    if file.suffix != ".csv" and looks_like_conll(file):
-        return "conll"
-    if by_name == "text" and is_fasttext(file):
-        return "labelled-lines"
-    return "csv" if by_name == "csv" or looks_delimited(file) else "text"
+def is_data_suffix(suffix: str) -> bool:
+    return any(suffix in form.suffixes for form in FORMATS)
 
 
-def is_surely_conll(file: DataFile) -> bool:
-    return SUFFIX_FORMATS.get(file.suffix) == "conll" or looks_like_conll(file, surely=True)
+def named_format(name: str | None) -> Format | None:
+    formats = {form.name: form for form in FORMATS}
+    if name not in (None, *formats):
+        raise LaSAError(f"`input_format` has to be one of {', '.join(map(repr, formats))}, not {name!r}.")
+    return formats.get(name or "")
 
 
-def read_file(path: StrPath, options: ReadOptions, known: Schema | None, needs_labels: bool) -> Table:
-    """Open a file as a table. `known` is what a model, or the training split, leads one to expect."""
-    file = DataFile(path, options.encoding)
-    form = detect_format(file, options)
-    if not file.first_bytes or (form not in ("parquet", "xlsx") and not any(map(str.strip, file.head))):
+def file_format(file: InputFile, request: Request) -> Format:
+    """The format that the user names, or else the one that the first bytes, the suffix and the content show."""
+    signed = (form for form in FORMATS if file.first_bytes.startswith(form.signatures))
+    if form := named_format(request.options.input_format) or next(signed, None):
+        return form
+    if request.options.delimiter or request.options.quoting:
+        return Delimited()
+    owners = [form for form in FORMATS if form.trusts_suffix and file.suffix in form.suffixes]
+    return next(form for form in owners or FORMATS if form.claims(file, request))
+
+
+def folder_format(folder: Path, request: Request) -> Format | None:
+    asked = (form for form in FORMATS if request.options.input_format in (None, form.name))
+    return next((form for form in asked if form.claims_folder(folder, request)), None)
+
+
+def read_table(path: StrPath, request: Request) -> Table:
+    if Path(path).is_dir() and (form := folder_format(Path(path), request)):
+        return form.read_folder(Path(path), request)
+    file = InputFile(path, request.options.encoding)
+    form = file_format(file, request)
+    if not file.first_bytes or not (form.signatures or any(map(str.strip, file.head))):
         raise LaSAError(f"{file.name} is empty.")
-    if form == "conll" and not (needs_labels or options.input_format or is_surely_conll(file)):
-        raise LaSAError(
-            f"{file.name} could hold a text to a line, or a word and its tag. "
-            "Pass `input_format='text'` or `input_format='conll'`."
-        )
-    # A text to predict on can happen to begin with a label, so there one is not enough.
-    unmarked = form == "text" and not options.input_format
-    if unmarked and known and starts_with_labels(file, known.labels, least=1 if needs_labels else 2):
-        if not needs_labels:
-            raise LaSAError(
-                f"{file.name}: the lines begin with the model's labels, which could be part of the texts. "
-                "Pass `input_format='text'` or `input_format='labelled-lines'`."
-            )
-        form = "labelled-lines"
-    elif form == "text" and needs_labels:
-        if not (unmarked and first_words_could_be_labels(file)):
-            raise LaSAError(
-                f"{file.name} reads as plain text, without labels. If each line begins with its label, pass "
-                "`input_format='labelled-lines'`; if it is a table, name its `delimiter`."
-            )
-        form = "labelled-lines"
-    expected = options.named_columns + (known.texts + known.label if known else ())
-    texts = (options.text,) if options.text else known.texts if known else ()
-    header = bool(options.header)
-    table = {
-        "csv": lambda: read_delimited(file, options, expected),
-        "xlsx": lambda: read_xlsx(file, options, expected),
-        "json": lambda: read_json(file, texts),
-        "parquet": lambda: read_parquet(file),
-        "conll": lambda: read_conll(file, header),
-        "labelled-lines": lambda: read_labelled_lines(file, header),
-        "text": lambda: read_plain_lines(file, header),
-    }[form]()
+    if form.signatures:
+        return form.read(file, request)
+    file.check_text()
+    table = form.read(file, request)
     table.cautions += file.cautions
     return table

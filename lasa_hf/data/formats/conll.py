@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import dropwhile, groupby, islice
 
+from ...common.input_file import InputFile
 from ...common.messages import counted
 from ...core.errors_lasa import LaSAError
 from ...tables.table import Row, Table, most_common
 from ...tasks.tags import OUTSIDE, is_entity_tag
-from ..files import DataFile
+from .base import Format, Request
 
 _DOCUMENT_START = "-DOCSTART-"
 _METADATA = re.compile(r"# ?[\w.]+ = |# (newdoc|newpar|id)\b")
@@ -25,12 +26,12 @@ def _cells(line: str) -> list[str]:
     return [cell for cell in line.split(" ") if cell]
 
 
-def _word_lines(file: DataFile) -> list[list[str]]:
+def _word_lines(file: InputFile) -> list[list[str]]:
     rows = (_cells(line) for line in file.head if not line.startswith(("#", _DOCUMENT_START)))
     return [cells for cells in rows if cells]
 
 
-def looks_like_conll(file: DataFile, surely: bool = False) -> bool:
+def _looks_like_conll(file: InputFile, surely: bool = False) -> bool:
     """With `surely`, short lines in stanzas are not enough: the last column has to look unlike words."""
     if any(line.startswith(_DOCUMENT_START) for line in file.head):
         return True
@@ -53,7 +54,7 @@ def looks_like_conll(file: DataFile, surely: bool = False) -> bool:
     return not surely or capitals or sum("\t" in line.strip() for line in file.head) >= len(regular)
 
 
-def read_conll(file: DataFile, header: bool) -> Table:
+def _read(file: InputFile, header: bool) -> Table:
     words = _word_lines(file)[header:]
     if not words:
         raise LaSAError(f"{file.name} holds no rows.")
@@ -88,3 +89,23 @@ def read_conll(file: DataFile, header: bool) -> Table:
                 yield Row(place, dict(zip(columns, map(list, zip(*sentence, strict=True)), strict=True)))
 
     return Table(file.name, f"CoNLL columns, {file.encoding.upper()}", columns, rows)
+
+
+class Conll(Format):
+    name = "conll"
+    suffixes = (".conll", ".conllu", ".iob", ".iob2", ".bio")
+    names_columns = False
+
+    def claims(self, file: InputFile, request: Request) -> bool:
+        return file.suffix in self.suffixes or (file.suffix != ".csv" and _looks_like_conll(file))
+
+    def is_sure(self, file: InputFile, request: Request) -> bool:
+        return file.suffix in self.suffixes or _looks_like_conll(file, surely=True)
+
+    def read(self, file: InputFile, request: Request) -> Table:
+        if not (request.needs_labels or request.options.input_format or self.is_sure(file, request)):
+            raise LaSAError(
+                f"{file.name} could hold a text to a line, or a word and its tag. "
+                "Pass `input_format='text'` or `input_format='conll'`."
+            )
+        return _read(file, bool(request.options.header))

@@ -5,12 +5,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from ...common.input_file import MAX_LINE_CHARACTERS, InputFile
 from ...core.errors_lasa import LaSAError
-from ...phrases.corpus import MAX_LINE_CHARACTERS
 from ...tables.names import KNOWN, name_key
-from ...tables.options import ReadOptions
 from ...tables.table import Table, most_common
-from ..files import DataFile
+from .base import Format, Request
 from .grid import grid_table
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
@@ -33,7 +32,7 @@ def _reader(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool = T
     return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=quotes)
 
 
-def _regularity(file: DataFile, delimiter: str) -> float:
+def _regularity(file: InputFile, delimiter: str) -> float:
     """The share of the first rows that this delimiter cuts into the same number of cells, two or more."""
     shares = [0.0]
     for quotes in (True, False) if delimiter == "\t" else (True,):
@@ -43,40 +42,12 @@ def _regularity(file: DataFile, delimiter: str) -> float:
     return max(shares)
 
 
-def _has_familiar_header(file: DataFile, delimiter: str, least: int = 1, names: Collection[str] = KNOWN) -> bool:
+def _has_familiar_header(file: InputFile, delimiter: str, least: int = 1, names: Collection[str] = KNOWN) -> bool:
     rows = _reader(file.head[:20], delimiter, quotes=True, strict=False)
     return any(len(row) > 1 and sum(name_key(cell) in names for cell in row) >= least for row in rows)
 
 
-def looks_delimited(file: DataFile) -> bool:
-    """Whether a file is a table although its name does not say so. Commas alone prove nothing: prose has them."""
-    lines = [line.strip() for line in file.head if line.strip()]
-    if sum("\t" in line for line in lines) > len(lines) / 3 and _regularity(file, "\t") > 0.6:
-        return True
-    return any(_has_familiar_header(file, mark, least=2) and _regularity(file, mark) > 0.6 for mark in _DELIMITERS)
-
-
-def is_surely_delimited(file: DataFile, options: ReadOptions) -> bool:
-    """Like `looks_delimited`, where prose is expected: tabs also follow bullets and the numbers of clauses."""
-    if options.delimiter:
-        return _regularity(file, options.delimiter) > 0.6
-    named = {name_key(name) for name in options.named_columns if not name.isdigit()}
-    for mark in _DELIMITERS:
-        has_header = _has_familiar_header(file, mark, least=2) or _has_familiar_header(file, mark, names=named)
-        if has_header and _regularity(file, mark) > 0.6:
-            return True
-    rows = [line.split("\t") for line in file.head if line.strip()]
-    if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
-        return False
-    if options.header is not None or options.quoting or (options.text or "").isdigit():
-        return True
-    return any(
-        1 < len(set(column)) <= len(column) / 2 and all(map(_LABEL.fullmatch, column))
-        for column in zip(*rows, strict=True)
-    )
-
-
-def _find_delimiter(file: DataFile) -> str:
+def _find_delimiter(file: InputFile) -> str:
     if hint := _EXCEL_HINT.fullmatch(file.head[0]):
         return hint.group(1)
     usual = "\t" if file.suffix in (".tsv", ".tab") else ","
@@ -91,9 +62,7 @@ def _find_delimiter(file: DataFile) -> str:
     return best[0] if best else usual
 
 
-def _read_through(
-    file: DataFile, delimiter: str, quotes: bool, options: ReadOptions, expected: Collection[str]
-) -> _Reading:
+def _read_through(file: InputFile, delimiter: str, quotes: bool, request: Request) -> _Reading:
     def grid() -> Iterator[tuple[int, list[str]]]:
         text = ""
         reader = _reader(((text := read) for read in file.lines()), delimiter, quotes)
@@ -114,7 +83,7 @@ def _read_through(
     advice = f"Put quotes around a cell that holds a {name} or a line break, or name another `delimiter`."
     count = 0
     try:
-        table = grid_table(file.name, form, grid, options.header, expected, "line", advice)
+        table = grid_table(file.name, form, grid, request, "line", advice)
         for _ in table.rows():
             count += 1
     except LaSAError as error:
@@ -145,11 +114,45 @@ def _choose(standard: _Reading, literal: _Reading, is_tsv: bool) -> _Reading:
     return literal if is_tsv and _quotes_are_text(literal.result) else standard
 
 
-def read_delimited(file: DataFile, options: ReadOptions, expected: Collection[str]) -> Table:
-    delimiter = options.delimiter or _find_delimiter(file)
-    reading = _read_through(file, delimiter, options.quoting != "none", options, expected)
-    if options.quoting is None and any('"' in line for line in file.lines()):
-        reading = _choose(reading, _read_through(file, delimiter, False, options, expected), delimiter == "\t")
-    if isinstance(reading.result, LaSAError):
-        raise reading.result
-    return reading.result
+class Delimited(Format):
+    name = "csv"
+    suffixes = (".csv", ".tsv", ".tab")
+    trusts_suffix = False
+
+    def claims(self, file: InputFile, request: Request) -> bool:
+        """Under another name, commas alone prove nothing: prose has them."""
+        if file.suffix in self.suffixes:
+            return True
+        lines = [line.strip() for line in file.head if line.strip()]
+        if sum("\t" in line for line in lines) > len(lines) / 3 and _regularity(file, "\t") > 0.6:
+            return True
+        return any(_has_familiar_header(file, mark, 2) and _regularity(file, mark) > 0.6 for mark in _DELIMITERS)
+
+    def is_sure(self, file: InputFile, request: Request) -> bool:
+        """In prose, tabs also follow bullets and the numbers of clauses."""
+        options = request.options
+        if options.delimiter:
+            return _regularity(file, options.delimiter) > 0.6
+        named = {name_key(name) for name in options.named_columns if not name.isdigit()}
+        for mark in _DELIMITERS:
+            has_header = _has_familiar_header(file, mark, least=2) or _has_familiar_header(file, mark, names=named)
+            if has_header and _regularity(file, mark) > 0.6:
+                return True
+        rows = [line.split("\t") for line in file.head if line.strip()]
+        if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+            return False
+        if options.header is not None or options.quoting or (options.text or "").isdigit():
+            return True
+        return any(
+            1 < len(set(column)) <= len(column) / 2 and all(map(_LABEL.fullmatch, column))
+            for column in zip(*rows, strict=True)
+        )
+
+    def read(self, file: InputFile, request: Request) -> Table:
+        delimiter = request.options.delimiter or _find_delimiter(file)
+        reading = _read_through(file, delimiter, request.options.quoting != "none", request)
+        if request.options.quoting is None and any('"' in line for line in file.lines()):
+            reading = _choose(reading, _read_through(file, delimiter, False, request), delimiter == "\t")
+        if isinstance(reading.result, LaSAError):
+            raise reading.result
+        return reading.result

@@ -1,12 +1,13 @@
 """From rows of cells, as in a CSV file or a sheet, to a table with named columns."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...common.messages import counted, listed, listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ...tables.table import Row, Table, cell_text, most_common
+from .base import Request
 from .headers import find_header
 
 Grid = Callable[[], Iterator[tuple[int, Sequence[Any]]]]
@@ -15,15 +16,11 @@ _HEAD_ROWS = 1000
 _HEAD_CELL_LENGTH = 200
 
 
-def grid_table(
-    name: str, form: str, grid: Grid, header: bool | None, expected: Collection[str], unit: str, advice: str | None
-) -> Table:
+def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, advice: str | None) -> Table:
     """Find the header and check each row against it.
 
     Args:
         grid: Yields each row's number and cells.
-        header: Whether there is one, if known.
-        expected: Names that would show a row to be the header.
         advice: What to say about a row of the wrong length. `None` for sheets, whose rows end at their last value.
     """
     numbers: list[int] = []
@@ -40,8 +37,8 @@ def grid_table(
     if not head:
         raise LaSAError(f"{name} holds no rows.")
     at = None
-    if header is not False:
-        index, verdict = find_header(head, gaps, expected, bool(header))
+    if request.options.header is not False:
+        index, verdict = find_header(head, gaps, request.expected_columns, bool(request.options.header))
         if verdict is None:
             raise LaSAError(
                 f"{name}, {unit} {numbers[index]}: {listed_quoted(head[index], 4)} could be column names or a row of "

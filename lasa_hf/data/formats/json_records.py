@@ -6,22 +6,28 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
+from ...common.input_file import InputFile
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ...tables.names import LIKELY_TEXTS, SURE_TEXTS, name_key
-from ...tables.table import Row, Table
-from ..files import DataFile
+from ...tables.table import Row, Table, table_of_records
+from .base import Format, Request
 
 MAX_VALUE_CHARACTERS = 1 << 28
 
 _BLOCK_SIZE = 1 << 16
+_OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _BLANK = re.compile(r"[\s\ufeff]*")
 # Raw tabs in strings are common and harmless.
 _DECODER = json.JSONDecoder(strict=False)
 
 
 class _Scanner:
-    """Feeds the standard parser one value at a time, counting lines."""
+    """Feeds the standard parser one value at a time, counting lines.
+
+    ijson would stream too, but it knows no line numbers, refuses NaN, raw tabs and numbers over 64 bits, turns half an
+    emoji into "?", and takes quadratic time over a long string. `benchmarks/reading.py` shows each.
+    """
 
     def __init__(self, name: str, text: TextIO):
         self._name, self._text = name, text
@@ -72,7 +78,7 @@ class _Scanner:
                 return value
 
 
-def _values(file: DataFile) -> Iterator[tuple[int, Any]]:
+def _values(file: InputFile) -> Iterator[tuple[int, Any]]:
     """The items of a top-level array, or else the top-level values, each with its line."""
     with file.text() as text:
         scanner = _Scanner(file.name, text)
@@ -94,7 +100,7 @@ def _text_rank(record: dict[str, Any], texts: Collection[str]) -> int:
     return max((rank for rank, names in ranked if keys & names), default=0)
 
 
-def _unwrap(file: DataFile, whole: dict[str, Any], texts: Collection[str]) -> list[Any] | None:
+def _unwrap(file: InputFile, whole: dict[str, Any], texts: Collection[str]) -> list[Any] | None:
     """The records in a file that is one object: under a key, or column by column as pandas writes them."""
     holders = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     own = _text_rank(whole, texts)
@@ -122,27 +128,34 @@ def _unwrap(file: DataFile, whole: dict[str, Any], texts: Collection[str]) -> li
     return None
 
 
-def _records(file: DataFile, texts: Collection[str]) -> Iterator[tuple[str, Any]]:
-    values = _values(file)
-    first = list(islice(values, 2))
-    is_one_object = len(first) == 1 and "".join(file.head).lstrip().startswith("{") and file.suffix == ".json"
-    if is_one_object and (records := _unwrap(file, first[0][1], texts)) is not None:
-        yield from ((f"record {number}", record) for number, record in enumerate(records, start=1))
-        return
-    for number, (line, value) in enumerate(chain(first, values), start=1):
-        # A whole array can stand on one line.
-        yield f"line {line}" if line >= number else f"record {number}", value
+class JsonRecords(Format):
+    """A tool's dialect is a subclass that claims a file by its first `records`."""
 
+    name = "json"
+    suffixes = (".json", ".jsonl", ".ndjson")
 
-def read_json(file: DataFile, texts: Collection[str]) -> Table:
-    """`texts` are the fields in which a text is expected."""
+    def claims(self, file: InputFile, request: Request) -> bool:
+        return file.suffix in self.suffixes or bool(_OBJECT_START.match("\n".join(file.head)))
 
-    def objects() -> Iterator[Row]:
-        for place, record in _records(file, texts):
-            if not isinstance(record, dict | str):
-                raise LaSAError(f"{file.name}, {place}: expected an object with named fields, not {quoted(record)}.")
-            yield Row(place, record if isinstance(record, dict) else {"text": record})
+    def records(self, file: InputFile, request: Request) -> Iterator[tuple[str, Any]]:
+        """Each row's place and value."""
+        texts = (request.options.text,) if request.options.text else request.known.texts if request.known else ()
+        values = _values(file)
+        first = list(islice(values, 2))
+        is_one_object = len(first) == 1 and "".join(file.head).lstrip().startswith("{") and file.suffix == ".json"
+        if is_one_object and (records := _unwrap(file, first[0][1], texts)) is not None:
+            yield from ((f"record {number}", record) for number, record in enumerate(records, start=1))
+            return
+        for number, (line, value) in enumerate(chain(first, values), start=1):
+            # A whole array can stand on one line.
+            yield f"line {line}" if line >= number else f"record {number}", value
 
-    columns = dict.fromkeys(key for row in objects() for key in row.cells)
-    form = f"JSON, {file.encoding.upper()}"
-    return Table(file.name, form, list(columns), lambda: (Row(place, columns | cells) for place, cells in objects()))
+    def read(self, file: InputFile, request: Request) -> Table:
+        def objects() -> Iterator[Row]:
+            for place, record in self.records(file, request):
+                if not isinstance(record, dict | str):
+                    problem = f"expected an object with named fields, not {quoted(record)}"
+                    raise LaSAError(f"{file.name}, {place}: {problem}.")
+                yield Row(place, record if isinstance(record, dict) else {"text": record})
+
+        return table_of_records(file.name, f"JSON, {file.encoding.upper()}", objects)

@@ -1,0 +1,80 @@
+"""A user's file, whatever its compression, encoding and line ends."""
+
+import io
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import BinaryIO
+
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath, open_decompressed
+from .decoding import BLOCK_SIZE, EncodedText
+
+MAX_LINE_CHARACTERS = 1 << 24
+STANDARD_INPUT = "-"
+
+_HEAD_LINES = 1000
+
+
+def content_suffix(path: StrPath) -> str:
+    name = Path(Path(path).name.lower())
+    return (name.with_suffix("") if name.suffix in (".gz", ".xz") else name).suffix
+
+
+class InputFile(EncodedText):
+    """A file that can be read more than once. A pipe is copied to a temporary file for that."""
+
+    def __init__(self, path: StrPath, encoding: str | None = None):
+        name, self.path = os.fspath(path), Path(path)
+        if name == STANDARD_INPUT:
+            name, self.path = "standard input", self._copy(sys.stdin.buffer)
+        elif not self.path.is_file():
+            with open(path, "rb") as pipe:
+                self.path = self._copy(pipe)
+        super().__init__(name, partial(open_decompressed, self.path, name), encoding)
+        self.suffix = content_suffix(path)
+        with self._open_bytes() as stream:
+            self.first_bytes = stream.read(4096)
+
+    def _copy(self, stream: BinaryIO) -> Path:
+        descriptor, path = tempfile.mkstemp(prefix="lasa-")
+        weakref.finalize(self, os.unlink, path)
+        with open(descriptor, "wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        return Path(path)
+
+    @cached_property
+    def uncompressed_path(self) -> Path:
+        """For formats that are read out of order."""
+        with self._open_bytes() as stream:
+            return self.path if isinstance(stream, io.BufferedReader) else self._copy(stream)
+
+    def check_text(self) -> None:
+        """Meet a bad byte now, and not an hour into the work."""
+        with self.text() as text:
+            while text.read(BLOCK_SIZE):
+                pass
+
+    def lines(self) -> Iterator[str]:
+        with self.text() as text:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 2), ""), start=1):
+                if len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
+                    raise LaSAError(
+                        f"{self.name}, line {number}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line."
+                    )
+                # Files that were joined keep their byte order marks.
+                yield line.removeprefix("\ufeff")
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, to infer the format from."""
+        with self.text() as text:
+            start = text.read(BLOCK_SIZE)
+        lines = start.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+        last_is_cut = len(start) == BLOCK_SIZE and len(lines) > 1
+        return lines[:-1] if last_is_cut else lines

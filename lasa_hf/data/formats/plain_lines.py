@@ -1,0 +1,45 @@
+"""A text to a line, without labels."""
+
+from itertools import islice
+
+from ...common.input_file import InputFile
+from ...core.errors_lasa import LaSAError
+from ...tables.table import Row, Table
+from .base import Format, Request
+from .labelled_lines import LabelledLines, filled_lines, first_words_could_be_labels, starts_with_labels
+
+
+class PlainLines(Format):
+    name = "text"
+    suffixes = (".txt",)
+    trusts_suffix = names_columns = False
+
+    def claims(self, file: InputFile, request: Request) -> bool:
+        return True
+
+    def is_sure(self, file: InputFile, request: Request) -> bool:
+        return False
+
+    def read(self, file: InputFile, request: Request) -> Table:
+        unmarked, known, header = not request.options.input_format, request.known, bool(request.options.header)
+        if request.needs_labels:
+            has_known_labels = known and starts_with_labels(file, known.labels, least=1)
+            if unmarked and (has_known_labels or first_words_could_be_labels(file)):
+                return LabelledLines().read(file, request)
+            raise LaSAError(
+                f"{file.name} reads as plain text, without labels. If each line begins with its label, pass "
+                "`input_format='labelled-lines'`; if it is a table, name its `delimiter`."
+            )
+        # A text to predict on can happen to begin with a label, so there one is not enough.
+        if unmarked and known and starts_with_labels(file, known.labels, least=2):
+            raise LaSAError(
+                f"{file.name}: the lines begin with the model's labels, which could be part of the texts. "
+                "Pass `input_format='text'` or `input_format='labelled-lines'`."
+            )
+        column = next(filled_lines(file))[1].strip() if header else "text"
+        return Table(
+            file.name,
+            f"a text to a line, {file.encoding.upper()}",
+            [column],
+            lambda: (Row(place, {column: line}) for place, line in islice(filled_lines(file), header, None)),
+        )

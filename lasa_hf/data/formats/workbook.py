@@ -1,0 +1,56 @@
+"""Excel workbooks."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from ...common.input_file import InputFile
+from ...common.messages import listed_quoted, quoted
+from ...core.errors_lasa import LaSAError
+from ...tables.table import Table
+from .base import Format, Request, reporting_damage
+from .grid import grid_table
+
+_OLD_SIGNATURE = b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def _workbook(file: InputFile) -> Iterator[Any]:
+    import openpyxl  # Slow to import, and most files are not workbooks.
+
+    # As a stream, because openpyxl goes by the name of a path.
+    with reporting_damage(file, "an xlsx workbook"), open(file.uncompressed_path, "rb") as stream:
+        with warnings.catch_warnings(action="ignore"):  # They are about styles.
+            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        with closing(workbook):
+            for sheet in workbook.worksheets:
+                sheet.reset_dimensions()  # Some programs declare a wrong size, which would cut rows off.
+            yield workbook
+
+
+class Workbook(Format):
+    name = "xlsx"
+    suffixes = (".xlsx",)
+    signatures = (b"PK\3\4", _OLD_SIGNATURE)
+
+    def read(self, file: InputFile, request: Request) -> Table:
+        if file.first_bytes.startswith(_OLD_SIGNATURE):
+            raise LaSAError(f"{file.name} is an old .xls workbook, or one with a password. Save it as .xlsx or CSV.")
+        with _workbook(file) as workbook:
+            filled = [sheet for sheet in workbook.worksheets if any(any(row) for row in sheet.values)]
+        titles = [sheet.title for sheet in filled]
+        visible = [sheet.title for sheet in filled if sheet.sheet_state == "visible"]
+        if not titles:
+            raise LaSAError(f"{file.name} holds no rows.")
+        title = request.options.sheet or (visible[0] if len(visible) == 1 else None)
+        if title not in titles:
+            raise LaSAError(f"{file.name} has data in the sheets {listed_quoted(titles)}. Name one with `sheet`.")
+
+        def grid() -> Iterator[tuple[int, list[Any]]]:
+            with _workbook(file) as workbook:
+                for number, cells in enumerate(workbook[title].values, start=1):
+                    # Excel's spelling of a carriage return.
+                    yield number, [cell.replace("_x000D_", "") if isinstance(cell, str) else cell for cell in cells]
+
+        return grid_table(file.name, f"sheet {quoted(title)}", grid, request, "row", advice=None)
