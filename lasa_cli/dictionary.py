@@ -11,7 +11,7 @@ from pathlib import Path
 from .commands import add_command, check_output_file
 from .messages import UsageError
 from .reading import add_reading_flags, reading_options
-from .terminal import printable
+from .terminal import printable, table_text
 
 _BUILD_EXAMPLES = """examples:
   lasa dictionary build articles/ notes.txt.gz --output phrases.lasa.gz
@@ -96,7 +96,7 @@ def _build(args: argparse.Namespace) -> None:
         memory_limit=args.memory_limit,
         source=args.source or args.dataset or "",
         license=args.license,
-        show_progress=sys.stderr.isatty(),
+        show_progress=True,
     )
     if not dictionary:
         raise UsageError(f"No phrase occurs {args.min_count} times or more. Lower --min-count, or add text.")
@@ -122,6 +122,4 @@ def _info(args: argparse.Namespace) -> None:
         facts["Counts"] = f"{min(counts.values()):,} to {max(counts.values()):,}"
         facts["Most frequent"] = ", ".join(heapq.nlargest(5, counts, key=counts.__getitem__))
     facts |= {"Source": dictionary.source, "Licence": dictionary.license, "SHA-256": dictionary.checksum}
-    for name, value in facts.items():
-        if value:
-            print(f"{name + ':':<16}{printable(value)}")
+    print(table_text([(f"{name}:", value) for name, value in facts.items() if value], "<<"))

@@ -4,7 +4,7 @@ from lasa_hf.common.messages import counted
 from lasa_hf.explaining.results import Explanation, PhraseRanking
 from lasa_hf.explaining.wording import TRUNCATED, directions, number, outcome, unit
 
-from .terminal import printable, printable_lines
+from .terminal import printable, printable_lines, table_text
 
 # Blues and oranges of the 256-colour palette, weakest first. The text on them is black in every theme.
 _TOWARD, _AGAINST = (195, 153, 117, 75), (230, 223, 215, 208)
@@ -21,12 +21,11 @@ def _coloured(text: str, share: float) -> str:
 def explanation_text(explanation: Explanation, colour: bool) -> str:
     """Without colour, each span is in brackets with its number."""
     task, label = explanation.task, printable(explanation.label)
-    largest = max((abs(span.contribution) for span in explanation.spans), default=0) or 1
 
-    def shown(run: str, value: float | None) -> str:
+    def shown(run: str, value: float | None, share: float) -> str:
         if value is None:
             return printable_lines(run)
-        return _coloured(printable(run), value / largest) if colour else f"[{printable(run)} {number(value, '+')}]"
+        return _coloured(printable(run), share) if colour else f"[{printable(run)} {number(value, '+')}]"
 
     lines = [f"{label}: {outcome(task, explanation.score)}", ""]
     lines += ["".join(shown(*run) for run in runs) for runs in explanation._runs()]
@@ -35,14 +34,15 @@ def explanation_text(explanation: Explanation, colour: bool) -> str:
     toward, against = directions(task, label)
     key = f"  {_coloured(toward, 0.7)} {_coloured(against, -0.7)}" if colour else ""
     lines += ["", f"Change in {unit(task)}{key}"]
-    # The text comes last, where wide and right-to-left characters cannot upset the columns.
-    lines += [f"{number(span.contribution, '+'):>10}  {printable(span.text)}" for span in explanation._strongest()]
+    # The text comes last, where right-to-left characters cannot upset the columns.
+    if strongest := [(number(span.contribution, "+"), span.text) for span in explanation._strongest()]:
+        lines.append(table_text(strongest, "><"))
     return "\n".join(lines) + "\n"
 
 
 def ranking_text(ranking: PhraseRanking) -> str:
     lines = [f"The mean change in {unit(ranking.task)} that each phrase makes, in {counted(ranking.rows, 'row')}."]
     for label, phrases in ranking.toward.items():
-        lines += ["", f"Toward {printable(label)}", f"{'mean':>10}{'rows':>8}  phrase"]
-        lines += [f"{number(row.contribution, '+'):>10}{row.rows:>8,}  {printable(row.phrase)}" for row in phrases]
+        rows = [(number(row.contribution, "+"), f"{row.rows:,}", row.phrase) for row in phrases]
+        lines += ["", f"Toward {printable(label)}", table_text([("mean", "rows", "phrase"), *rows], ">><")]
     return "\n".join(lines) + "\n"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .messages import for_terminal
-from .terminal import printable
+from .terminal import table_text
 
 
 class _PrintableFormatter(logging.Formatter):
@@ -60,14 +60,7 @@ def reporting() -> Iterator[logging.Logger]:
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
-    cells = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        aligned = (
-            cell.ljust(width) if index < text_columns else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        print("  ".join(aligned))
+    print(table_text(rows, ("<" * text_columns).ljust(len(rows[0]), ">")))
 
 
 def print_scores(scores: dict[str, Any], details: bool) -> None:

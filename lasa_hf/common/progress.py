@@ -1,11 +1,61 @@
 """Progress on standard error."""
 
+import logging
+import math
 import sys
-from typing import Any
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
 
-from tqdm.auto import tqdm
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+# One for all bars, so that they stack. Under a bar, all that is written to standard error passes through it.
+_CONSOLE = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def progress_bar(description: str, unit: str, shown: bool, **settings: Any) -> tqdm:
-    """A bar that stays away where standard error is no terminal."""
-    return tqdm(desc=description, unit=unit, disable=None if shown else True, file=sys.stderr, leave=False, **settings)
+@dataclass
+class Bar:
+    progress: Progress | None = None
+    note: str = ""
+    _drawn_at: float = -math.inf
+
+    def update(self, count: int = 1) -> None:
+        if self.progress:
+            self.progress.update(self.progress.task_ids[0], advance=count, note=self.note)
+            if time.monotonic() > self._drawn_at + 0.1:
+                self.progress.refresh()
+                self._drawn_at = time.monotonic()
+
+
+@contextmanager
+def progress_bar(
+    description: str, unit: str, shown: bool, total: int | None = None, initial: int = 0
+) -> Iterator[Bar]:
+    """A bar that stays away where standard error is neither a terminal nor a notebook."""
+    terminal = sys.stderr
+    if not shown or not (find_spec("ipywidgets") if _CONSOLE.is_jupyter else terminal.isatty()):
+        yield Bar()
+        return
+    count = f"{{task.completed:,}}{f'/{total:,}' if total else ''} {unit}s"
+    times = [TimeElapsedColumn(), TimeRemainingColumn()] if total else [TimeElapsedColumn()]
+    progress = Progress(
+        *(description, BarColumn(20), count, *times, TextColumn("{task.fields[note]}", markup=False)),
+        console=_CONSOLE,
+        auto_refresh=False,  # Its thread could hold a lock while a data loader forks.
+        speed_estimate_period=math.inf,
+        transient=True,
+        redirect_stdout=False,
+    )
+    progress.add_task(description, total=total, completed=initial, note="")
+    with progress, ExitStack() as restore:
+        _CONSOLE.show_cursor()  # A run that is killed or suspended could not bring it back.
+        # Log handlers hold on to the stream that rich has just replaced.
+        for logger in (logging.root, *logging.root.manager.loggerDict.values()):
+            for handler in getattr(logger, "handlers", ()):
+                if type(handler) is logging.StreamHandler and handler.stream is terminal:
+                    handler.setStream(sys.stderr)
+                    restore.callback(handler.setStream, terminal)
+        yield Bar(progress)

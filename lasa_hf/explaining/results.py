@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..templates.markup import page
-from . import pages
+from ..templates import render
+from . import wording
 
 
 @dataclass(frozen=True)
@@ -43,21 +43,23 @@ class Explanation:
 
     def to_html(self) -> str:
         """A whole page, which needs no other file."""
-        return page("Explanation", self._repr_html_())
+        return render("explanation", explanation=self, wording=wording)
 
     def _repr_html_(self) -> str:
-        return pages.explanation_section(self)
+        return render("explanation", notebook=True, explanation=self, wording=wording)
 
-    def _runs(self) -> Iterator[list[tuple[str, float | None]]]:
-        """Each text whole, cut into spans with their contributions and what lies between them."""
+    def _runs(self) -> Iterator[list[tuple[str, float | None, float]]]:
+        """Each text whole, cut into spans and what lies between them, with contributions and shares of the largest."""
+        largest = max((abs(span.contribution) for span in self.spans), default=0) or 1
         for in_pair, text in enumerate([self.text] if self.text_pair is None else [self.text, self.text_pair]):
-            runs: list[tuple[str, float | None]] = []
+            runs: list[tuple[str, float | None, float]] = []
             end = 0
             for span in self.spans:
                 if span.in_pair == in_pair:
-                    runs += [(text[end : span.start], None), (span.text, span.contribution)]
+                    share = span.contribution / largest
+                    runs += [(text[end : span.start], None, 0), (span.text, span.contribution, share)]
                     end = span.end
-            yield [run for run in [*runs, (text[end:], None)] if run[0]]
+            yield [run for run in [*runs, (text[end:], None, 0)] if run[0]]
 
     def _strongest(self) -> list[SpanContribution]:
         return sorted(self.spans, key=lambda span: -abs(span.contribution))[:5]
@@ -85,7 +87,7 @@ class PhraseRanking:
 
     def to_html(self) -> str:
         """A whole page, which needs no other file."""
-        return page("Deciding phrases", self._repr_html_())
+        return render("ranking", ranking=self, wording=wording)
 
     def _repr_html_(self) -> str:
-        return pages.ranking_section(self)
+        return render("ranking", notebook=True, ranking=self, wording=wording)

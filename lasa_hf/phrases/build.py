@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
+from ..common.progress import progress_bar
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
@@ -48,7 +47,7 @@ def build_dictionary(
             many of the cores are used.
         source: Credit for the corpus, saved with the dictionary.
         license: The corpus's terms, saved with the dictionary.
-        show_progress: Whether to draw progress bars on standard error.
+        show_progress: Whether to draw progress bars, where standard error is a terminal.
     """
     # DuckDB and pandas take a second to import, which users of the bundled dictionary need not wait.
     import pyarrow as pa
@@ -71,13 +70,13 @@ def build_dictionary(
         counter = NgramCounter(Path(scratch), engine_memory=memory_limit // 3, threads=threads)
         coder = WordCoder()
         total_bytes = sum(path.stat().st_size for path in paths) or None
-        with tqdm(desc="Reading", total=total_bytes, unit="B", unit_scale=True, disable=not show_progress) as bar:
+        with progress_bar("Reading", "byte", show_progress, total=total_bytes) as bar:
             blocks = chain(*(read_file(path, bar.update, encoding) for path in paths), read_texts(texts, bar.update))
             for word_numbers in map_in_threads(coder.encode, blocks, threads):
                 counter.add(word_numbers)
         words = coder.words()
         del coder
         total_blocks = counter.block_count * (MAX_WORDS - 1)
-        with tqdm(desc="Counting", total=total_blocks, unit="block", disable=not show_progress) as bar:
+        with progress_bar("Counting", "block", show_progress, total=total_blocks) as bar:
             counts = counter.best(words, min_count, max_size, rank_by == "pmi", bar.update)
     return PhraseDictionary._from_keys(counts, source, license)

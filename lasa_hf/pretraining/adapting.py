@@ -164,7 +164,7 @@ def _segment(
     documents: Corpus, tokenizer: PreTrainedTokenizerFast, max_length: int, path: Path, show_progress: bool
 ) -> tuple[Dataset, str]:
     """The segments, mapped from disk, and their checksum."""
-    with progress_bar("Reading", "char", show_progress, unit_scale=True) as bar:
+    with progress_bar("Reading", "character", show_progress) as bar:
         written = write_segments(documents.passages(bar.update), tokenizer, max_length, path)
     if not written:
         raise LaSAError(f"{documents.name} holds no text.")

@@ -1,16 +1,15 @@
 """The stock Trainer, reporting on standard error: with a bar in a terminal, and plain lines in a log."""
 
-import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import transformers
 from torch import nn
-from tqdm.auto import tqdm
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..common.messages import logger
-from ..common.progress import progress_bar
+from ..common.progress import Bar, progress_bar
 from .arguments import explained_refusal
 
 
@@ -18,12 +17,13 @@ class TrainingProgress(TrainerCallback):
     """Replaces the Trainer's own, which prints to standard output."""
 
     def __init__(self, shown: bool):
-        self._shown = shown
-        self._bar = progress_bar("", "", shown=False)
+        self._shown, self._bar = shown, Bar()
+        self.open_bars = ExitStack()
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
         shown = self._shown and state.is_world_process_zero
-        self._bar = progress_bar("Training", "step", shown, total=state.max_steps, initial=state.global_step)
+        bar = progress_bar("Training", "step", shown, total=state.max_steps, initial=state.global_step)
+        self._bar = self.open_bars.enter_context(bar)
 
     def on_step_end(self, *_: Any, **__: Any) -> None:
         self._bar.update()
@@ -38,23 +38,28 @@ class TrainingProgress(TrainerCallback):
         figures = ", ".join(f"{name} {float(logs[name]):.4g}" for name in names if name != "train_loss")
         if not figures or not state.is_world_process_zero:
             return
-        if self._bar.disable or "loss" not in logs:
-            with tqdm.external_write_mode(sys.stderr):
-                logger.info(f"Step {state.global_step:,} of {state.max_steps:,}: {figures}")
+        if self._bar.progress and "loss" in logs:
+            self._bar.note = figures
         else:
-            self._bar.set_postfix_str(figures)
-
-    def on_train_end(self, *_: Any, **__: Any) -> None:
-        self._bar.close()
+            logger.info(f"Step {state.global_step:,} of {state.max_steps:,}: {figures}")
 
 
 def quiet_trainer(
     model: nn.Module, args: TrainingArguments, shown: bool, callbacks: Sequence[TrainerCallback] = (), **parts: Any
 ) -> Any:
     """The stock Trainer, with `TrainingProgress` in place of its own printing."""
+    progress = TrainingProgress(shown)
+
     # Reached through the package, which imports the Trainer only now: predicting need not wait for it.
+    class Trainer(transformers.Trainer):
+        create_optimizer = explained_refusal()(transformers.Trainer.create_optimizer)
+
+        def train(self, *arguments: Any, **options: Any) -> Any:
+            with progress.open_bars:  # No callback hears of an error, which has to end the bar too.
+                return super().train(*arguments, **options)
+
     with explained_refusal():
-        trainer = transformers.Trainer(model, args, callbacks=[TrainingProgress(shown)], **parts)
+        trainer = Trainer(model, args, callbacks=[progress], **parts)
     # First, so that what they add to the logs reaches TensorBoard and its like.
     trainer.callback_handler.callbacks[:0] = callbacks
     trainer.remove_callback(transformers.PrinterCallback)
