@@ -42,7 +42,8 @@ def progress_bar(
     count = f"{{task.completed:,}}{f'/{total:,}' if total else ''} {unit}s"
     times = [TimeElapsedColumn(), TimeRemainingColumn()] if total else [TimeElapsedColumn()]
     progress = Progress(
-        *(description, BarColumn(20), count, *times, TextColumn("{task.fields[note]}", markup=False)),
+        *[TextColumn(description, markup=False), BarColumn(20), TextColumn(count), *times],
+        TextColumn("{task.fields[note]}", markup=False),
         console=_CONSOLE,
         auto_refresh=False,  # Its thread could hold a lock while a data loader forks.
         speed_estimate_period=math.inf,
