@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lasa_hf.explaining.masking import MaskedText, evidence
+from lasa_hf.explaining.masking import MaskedText
 
 _GRADIENT_STEPS = 16
 
@@ -12,7 +12,7 @@ def occlusion(text: MaskedText, label: int) -> Tensor:
     """What is lost when one span alone is masked."""
     count = len(text.places)
     masked = torch.cat([torch.zeros(1, count), torch.eye(count)])
-    odds = evidence(text.predictor.schema.task, text.logits_without_spans(masked))[:, label]
+    odds = text.task.evidence(text.logits_without_spans(masked))[:, label]
     return odds[0] - odds[1:]
 
 
@@ -27,6 +27,6 @@ def integrated_gradients(text: MaskedText, label: int) -> Tensor:
         way = embed(ids) - start
     shares = (torch.arange(_GRADIENT_STEPS) + 0.5) / _GRADIENT_STEPS
     points = (start + shares[:, None, None] * way).requires_grad_()
-    odds = evidence(text.predictor.schema.task, model(inputs_embeds=points, **inputs).logits)[:, label]
+    odds = text.task.evidence(model(inputs_embeds=points, **inputs).logits)[:, label]
     (gradients,) = torch.autograd.grad(odds.sum(), points)
     return text.span_pieces.float() @ (gradients.mean(0) * way).sum(1)

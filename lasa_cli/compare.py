@@ -8,7 +8,7 @@ from typing import Any
 
 from .commands import add_command
 from .reading import add_training_data, load_training_data
-from .recipe import add_recipe_flags, setting, training_arguments
+from .recipe import add_fit_flags, fit_options, setting, training_arguments
 from .reporting import print_table, reporting, utf8_output
 
 _EXAMPLES = """examples:
@@ -36,11 +36,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--seeds", metavar="N", type=int, default=3, help="runs of each arm (default: 3)")
     parser.add_argument("--metric", metavar="NAME", help="what to compare (default: the task's main metric)")
-    parser.add_argument("--shots", metavar="N", type=int, help="train on N examples of each class")
     add_training_data(parser)
-    recipe = add_recipe_flags(parser, "training, the same for every arm (defaults as for `lasa train`)")
-    recipe.add_argument("--freeze-encoder", action="store_true", help="train the heads alone, encoding each text once")
-    recipe.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
+    add_fit_flags(parser, "training, the same for every arm (defaults as for `lasa train`)")
     parser.set_defaults(handler=_compare)
 
 
@@ -67,12 +64,7 @@ def _compare(args: argparse.Namespace) -> None:
             arms=args.arms,
             seeds=args.seeds,
             metric=args.metric,
-            shots=args.shots,
-            freeze_encoder=args.freeze_encoder,
-            dictionary=args.dictionary,
-            max_length=args.max_length,
-            batch_size=args.batch_size,
-            show_progress=True,
+            **fit_options(args),
             **arguments,
         )
     with utf8_output() as stream:

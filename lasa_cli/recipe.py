@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from .messages import UsageError
+from .variant import add_variant_flags, variant_settings
 
+_LORA_RANK = 8
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -29,6 +31,35 @@ def add_recipe_flags(parser: argparse.ArgumentParser, title: str) -> Any:
         "--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="any TrainingArguments field"
     )
     return recipe
+
+
+def add_fit_flags(parser: argparse.ArgumentParser, title: str) -> None:
+    """For a command that trains on labelled data."""
+    recipe = add_recipe_flags(parser, title)
+    recipe.add_argument("--shots", metavar="N", type=int, help="train on N examples of each class")
+    recipe.add_argument("--freeze-encoder", action="store_true", help="train the head alone, encoding each text once")
+    recipe.add_argument("--lora", action="store_true", help="freeze the encoder; train a LoRA adapter and the head")
+    recipe.add_argument("--lora-rank", metavar="N", type=int, help=f"implies --lora (default: {_LORA_RANK})")
+    recipe.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
+    recipe.add_argument(
+        "--extend-dictionary",
+        metavar="N",
+        type=int,
+        nargs="?",
+        const=3000,
+        default=0,
+        help="add the N most frequent new phrases of the training split (N: 3000)",
+    )
+    add_variant_flags(parser)
+
+
+def fit_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("shots", "freeze_encoder", "dictionary", "extend_dictionary", "max_length", "batch_size")
+    return {name: getattr(args, name) for name in names} | {
+        "lora_rank": _LORA_RANK if args.lora and args.lora_rank is None else args.lora_rank,
+        "variant": variant_settings(args),
+        "show_progress": True,
+    }
 
 
 def setting(text: str) -> tuple[str, Any]:

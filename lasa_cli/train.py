@@ -5,10 +5,9 @@ import argparse
 from .commands import add_command
 from .messages import UsageError
 from .reading import add_training_data, load_training_data
-from .recipe import add_recipe_flags, add_run_flags, training_arguments
+from .recipe import add_fit_flags, add_run_flags, fit_options, training_arguments
 from .reporting import print_scores, reporting, utf8_output
 from .terminal import printable_lines
-from .variant import add_variant_flags, variant_settings
 
 _EXAMPLES = """examples:
   lasa train tickets.csv --model google-bert/bert-base-uncased --output out
@@ -17,7 +16,6 @@ _EXAMPLES = """examples:
   torchrun --nproc-per-node 2 -m lasa_cli train tickets.csv --model google-bert/bert-base-uncased --output out"""
 
 _SHOWN_ROWS = 3
-_LORA_RANK = 8
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -28,21 +26,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add_run_flags(parser)
     add_training_data(parser)
 
-    recipe = add_recipe_flags(parser, "training (defaults suit the data, the encoder and the hardware)")
-    recipe.add_argument("--freeze-encoder", action="store_true", help="train the head alone, encoding each text once")
-    recipe.add_argument("--lora", action="store_true", help="freeze the encoder; train a LoRA adapter and the head")
-    recipe.add_argument("--lora-rank", metavar="N", type=int, help=f"implies --lora (default: {_LORA_RANK})")
-    recipe.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
-    recipe.add_argument(
-        "--extend-dictionary",
-        metavar="N",
-        type=int,
-        nargs="?",
-        const=3000,
-        default=0,
-        help="add the N most frequent new phrases of the training split (N: 3000)",
-    )
-    add_variant_flags(parser)
+    add_fit_flags(parser, "training (defaults suit the data, the encoder and the hardware)")
     parser.set_defaults(handler=_train)
 
 
@@ -65,20 +49,6 @@ def _train(args: argparse.Namespace) -> None:
                 print(printable_lines("\n".join([str(data), *rows])))
             return
         logger.info(data)
-        report = train(
-            data,
-            args.model,
-            args.output,
-            dictionary=args.dictionary,
-            extend_dictionary=args.extend_dictionary,
-            variant=variant_settings(args),
-            freeze_encoder=args.freeze_encoder,
-            max_length=args.max_length,
-            batch_size=args.batch_size,
-            lora_rank=_LORA_RANK if args.lora and args.lora_rank is None else args.lora_rank,
-            resume=args.resume,
-            show_progress=True,
-            **arguments,
-        )
+        report = train(data, args.model, args.output, resume=args.resume, **fit_options(args), **arguments)
     if report:
         print_scores(report, details=False)

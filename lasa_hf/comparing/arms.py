@@ -4,22 +4,20 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, PreTrainedModel
 
 from ..common.messages import listed_quoted, warn
 from ..core.configuration_lasa import HEAD_TYPES, LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.encoders_lasa import check_encoder
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
-from ..core.files_lasa import StrPath
-from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
-from ..inference.models import label_settings, load_config, load_for_training, load_weights, public_name, schema_of
-from ..tables.options import TAGGING, Schema
+from ..core.tokenization_lasa import to_dictionary
+from ..inference.models import load_config, public_name
+from ..tasks import Task, task_of
+from ..training.start import Start
 from ..training.variants import Variant
 
 PLAIN, NO_SEGMENTATION, LASA = "plain", "no-segmentation", "lasa"
@@ -39,13 +37,8 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9+._-]{0,59}")
 
 
 @dataclass(frozen=True)
-class Arm:
-    """A variant of LaSA on an encoder, or that encoder under its stock head."""
-
-    name: str
-    model: StrPath
-    plain: bool = False
-    variant: Variant = Variant()  # noqa: RUF009 (it is frozen)
+class Arm(Start):
+    name: str = field(kw_only=True)
     dictionary: PhraseDictionary | None = None
 
     def settings(self) -> dict[str, Any]:
@@ -63,48 +56,29 @@ class Arm:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()[:16]
 
-    def load(self, schema: Schema, scale: tuple[float, float]) -> tuple[PreTrainedModel, LaSATokenizer]:
-        if not self.plain:
-            return load_for_training(self.model, schema, self.dictionary, scale, self.variant)
-        auto = AutoModelForTokenClassification if schema.task == TAGGING else AutoModelForSequenceClassification
-        settings = {"trust_remote_code": False, "ignore_mismatched_sizes": True, **label_settings(schema)}
-        model = load_weights(auto.from_pretrained, self.model, **settings)
-        # Stock heads return a mean whatever they are passed, and the Trainer has to know that to accumulate.
-        model.accepts_loss_kwargs = False
-        return model, plain_tokenizer(self.model)
 
-
-def plain_tokenizer(model: StrPath) -> LaSATokenizer:
-    """The very pieces that the LaSA arms get, without spans."""
-    tokenizer = LaSATokenizer.from_encoder_pretrained(model, PhraseDictionary(), segmenter="none")
-    tokenizer.model_input_names = [name for name in tokenizer.model_input_names if name != "span_ids"]
-    return tokenizer
-
-
-def read_arms(
-    arms: Iterable[str | Mapping[str, Any] | Arm], model: StrPath, dictionary: PhraseDictionary | None, schema: Schema
-) -> list[Arm]:
-    """Check every arm now, so that none fails after hours of the others."""
+def read_arms(arms: Iterable[str | Mapping[str, Any] | Arm], shared: Arm, task: Task) -> list[Arm]:
+    """Check every arm now, so that none fails after hours of the others. `shared` has what an arm leaves unsaid."""
     if isinstance(arms, str):
         raise ArgumentTypeError("`arms` takes a list of arms, not one string.")
-    read = [arm if isinstance(arm, Arm) else _read_arm(arm, model, dictionary) for arm in arms]
+    read = [arm if isinstance(arm, Arm) else _read_arm(arm, shared) for arm in arms]
     names = [arm.name for arm in read]
     if len(names) < 2 or len(set(names)) < len(names):
         raise LaSAError(f"A comparison takes two arms or more, each named once, not {listed_quoted(names)}.")
-    for arm in read if schema.task == TAGGING else ():
-        arm.variant.check_for_tagging()
+    for arm in read:
+        task.check_head(arm.variant.head_settings())
     for name in dict.fromkeys(os.fspath(arm.model) for arm in read):
         config = load_config(name)
         if not isinstance(config, LaSAConfig):
             check_encoder(config)
         elif any(arm.plain and os.fspath(arm.model) == name for arm in read):
             raise LaSAError(f"{name} is a LaSA checkpoint, and a plain arm needs the plain encoder. Name that.")
-        if schema_of(config):
+        if task_of(config):
             warn(f"{name} has a trained head, which only the arms of its own kind keep. That favours them.")
     return read
 
 
-def _read_arm(arm: str | Mapping[str, Any], model: StrPath, dictionary: PhraseDictionary | None) -> Arm:
+def _read_arm(arm: str | Mapping[str, Any], shared: Arm) -> Arm:
     given = {"name": arm} if isinstance(arm, str) else dict(arm)
     name = given.pop("name", None)
     if not isinstance(name, str) or not _NAME.fullmatch(name):
@@ -112,17 +86,18 @@ def _read_arm(arm: str | Mapping[str, Any], model: StrPath, dictionary: PhraseDi
     if not given and name not in _PRESETS:
         raise LaSAError(f"There is no arm {name!r}. Choose from {listed_quoted(list(_PRESETS))}, or give it settings.")
     given = _PRESETS.get(name, {}) | given
-    model, plain = given.pop("model", model), given.pop("plain", False)
+    model, plain = given.pop("model", shared.model), given.pop("plain", False)
     if not isinstance(plain, bool) or not isinstance(model, str | os.PathLike):
         raise LaSAError(f"Arm {name!r}: `plain` is true or false, and `model` is a Hub name or a folder.")
     if plain:
         if given:
             raise LaSAError(f"Arm {name!r} is plain, so it has no {listed_quoted(list(given))}.")
-        return Arm(name, model, plain=True)
+        return Arm(model, plain=True, name=name)
+    dictionary = shared.dictionary
     if "dictionary" in given:
         own = given.pop("dictionary")
         dictionary = to_dictionary(own if isinstance(own, PhraseDictionary | os.PathLike) else str(own))
-    variant = Variant.of(given)
+    variant = Variant.of(shared.variant.settings() | given)
     if variant.segmenter == "supplied":
         raise LaSAError(f'Arm {name!r}: data files hold no spans, so the segmenter cannot be "supplied".')
-    return Arm(name, model, variant=variant, dictionary=dictionary)
+    return Arm(model, variant=variant, dictionary=dictionary, name=name)

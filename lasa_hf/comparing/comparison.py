@@ -1,9 +1,6 @@
 """Training several arms with one recipe, and saying whether they differ."""
 
-import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from ..common.messages import logger, warn
@@ -11,13 +8,14 @@ from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
+from ..data.examples import answers_of
 from ..data.loading import LabelledData, load_data
 from ..data.sources import Data
-from ..training.arguments import check_arguments, check_batch_size
+from ..training.arguments import check_arguments
 from ..training.hub import HUB_ARGUMENTS
-from ..training.stand_ins import frozen_arguments
-from ..training.train import metric_names
-from .arms import DEFAULT_ARMS, read_arms
+from ..training.options import Options
+from ..training.variants import Variant
+from .arms import DEFAULT_ARMS, Arm, read_arms
 from .folder import ComparisonFolder
 from .page import report_page
 from .runs import Runner
@@ -36,6 +34,9 @@ def compare(
     shots: int | None = None,
     freeze_encoder: bool = False,
     dictionary: PhraseDictionary | StrPath | None = None,
+    extend_dictionary: int = 0,
+    variant: Mapping[str, Any] | None = None,
+    lora_rank: int | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
     show_progress: bool = False,
@@ -54,6 +55,9 @@ def compare(
         shots: Train on this many examples of each class, drawn anew for each seed.
         freeze_encoder: Train the heads alone. The encoder reads each text once for all runs.
         dictionary: For the arms that name none. By default the English one.
+        extend_dictionary: As for `train`.
+        variant: As for `train`, in every arm that is not plain and does not say otherwise.
+        lora_rank: As for `train`. A plain arm gets LoRA too.
         max_length: As for `train`.
         batch_size: As for `train`.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`.
@@ -64,27 +68,23 @@ def compare(
     Example:
         >>> compare("tickets.csv", "sentence-transformers/all-MiniLM-L6-v2", "comparison")["verdict"]
     """
-    _check_settings(seeds, shots, batch_size, arguments)
     first_seed = arguments.pop("seed", 42)
-    check_arguments({"seed": first_seed + seeds - 1})
-    if freeze_encoder:
-        arguments = frozen_arguments(arguments)
+    _check_settings(seeds, first_seed, arguments)
+    options = Options(
+        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments
+    )
     folder = ComparisonFolder(output)
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=first_seed)
-    known = metric_names(data)
+    known = data._metric_names
     if (metric := metric or known[0]) not in known:
         raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
-    chosen = read_arms(arms, model, None if dictionary is None else to_dictionary(dictionary), data._schema)
+    phrases = None if dictionary is None else to_dictionary(dictionary)
+    chosen = read_arms(arms, Arm(model, variant=Variant.of(variant), dictionary=phrases, name=""), data._task)
     numbers = list(range(first_seed, first_seed + seeds))
+    runner = Runner(data, options)
 
-    with (
-        tempfile.TemporaryDirectory(prefix="lasa-") as scratch,
-        closing(
-            Runner(data, Path(scratch), shots, freeze_encoder, max_length, batch_size, arguments, show_progress)
-        ) as runner,
-        folder.claim(runner.recipe()),
-    ):
+    with folder.claim(runner.recipe()):
         done = {(arm.name, seed): run for seed in numbers for arm in chosen if (run := folder.find(arm, seed))}
         if done:
             logger.info(f"{len(done)} of {seeds * len(chosen)} runs are in {output} already.")
@@ -96,16 +96,17 @@ def compare(
                 logger.info(f"{arm.name}, seed {seed}: {metric} {figure(run['metrics'][metric] or 0, metric)}")
         runs = {arm.name: [done[arm.name, seed] for seed in numbers] for arm in chosen}
         report = _report(data, metric, runs) | {"seeds": numbers, "shots": shots, "freeze_encoder": freeze_encoder}
+        report |= {"lora_rank": lora_rank, "extend_dictionary": extend_dictionary}
         folder.save_report(report, report_page(report))
     logger.info(f"Saved the report as {folder.path / 'report.html'}.")
     return report
 
 
-def _check_settings(seeds: int, shots: int | None, batch_size: int | None, arguments: Mapping[str, Any]) -> None:
-    check_arguments(arguments)
-    check_batch_size(batch_size, arguments)
-    if seeds < 1 or (shots is not None and shots < 1):
-        raise LaSAError("`seeds` and `shots` have to be at least 1.")
+def _check_settings(seeds: int, first_seed: int, arguments: Mapping[str, Any]) -> None:
+    if seeds < 1:
+        raise LaSAError("`seeds` has to be at least 1.")
+    check_arguments({"seed": first_seed})
+    check_arguments({"seed": first_seed + seeds - 1})
     if arguments.get("load_best_model_at_end"):
         raise LaSAError("`load_best_model_at_end` would choose each model on the rows that then score it.")
     if arguments.keys() & set(HUB_ARGUMENTS):
@@ -113,7 +114,7 @@ def _check_settings(seeds: int, shots: int | None, batch_size: int | None, argum
 
 
 def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
-    summary = summarise(data._schema, metric, data.validation.to_dict()["label"], runs)
+    summary = summarise(data._task, metric, answers_of(data.validation), runs)
     every = [
         {key: value for key, value in run.items() if key != "predictions"} for arm in runs.values() for run in arm
     ]

@@ -1,6 +1,6 @@
 """Metrics as functions of sums over rows, so that scoring a resampled set is one matrix product.
 
-A test keeps each equal to `data.metrics.score`.
+A test keeps each equal to `Task.score`.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
-from seqeval.metrics.sequence_labeling import get_entities
 
-from ..tables.options import CLASSES, MULTI_LABEL, REGRESSION, Schema
+from ..tasks import Task
 
 
 class RowSums(NamedTuple):
@@ -25,30 +24,19 @@ class RowSums(NamedTuple):
             return np.nan_to_num(self.metric(weights @ self.terms), nan=0, posinf=0, neginf=0)
 
 
-def row_sums(schema: Schema, metric: str, true: Sequence[Any], predicted: Sequence[Any]) -> RowSums:
-    if schema.task == REGRESSION:
+def row_sums(task: Task, metric: str, true: Sequence[Any], predicted: Sequence[Any]) -> RowSums:
+    if not task.has_classes:
         return _regression(metric, np.array(true, float), np.array(predicted, float))
     # The binary F1 is that of the second label, so the labels keep their numbers.
-    numbers: dict[Hashable, int] = {label: number for number, label in enumerate(schema.labels)}
+    numbers: dict[Hashable, int] = dict(task.numbers.items())
     cells = []
     for row, answers in enumerate(zip(true, predicted, strict=True)):
-        wanted, given = (_items(schema.task, metric, answer) for answer in answers)
+        wanted, given = (task.claims(metric, answer) for answer in answers)
         for kind, items in enumerate((wanted & given, given, wanted)):
             cells += [(row, 3 * numbers.setdefault(item[0], len(numbers)) + kind) for item in items]
     places = np.array(cells, np.int64).reshape(-1, 2).T
     terms = sparse.csr_array((np.ones(len(cells)), tuple(places)), shape=(len(true), 3 * len(numbers)))
     return RowSums(terms, lambda sums: _FROM_COUNTS[metric](sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]))
-
-
-def _items(task: str, metric: str, answer: Any) -> set[tuple[Any, ...]]:
-    """What a row's answer claims, each claim with its class first."""
-    if task == CLASSES:
-        return {(answer,)}
-    if task == MULTI_LABEL:
-        return {(None, frozenset(answer))} if metric == "exact_match" else {(label,) for label in answer}
-    if metric.startswith("entity_"):
-        return set(get_entities(list(answer)))
-    return {(tag, position) for position, tag in enumerate(answer)}
 
 
 def _recall(hits: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> np.ndarray:

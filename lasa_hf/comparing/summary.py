@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tables.options import CLASSES, Schema
+from ..tasks import Task
 from ..training.arguments import LOWER_IS_BETTER
 from .arms import LASA, NO_SEGMENTATION
 from .scoring import row_sums
@@ -17,9 +17,9 @@ BETTER, WORSE, SAME, UNKNOWN = "better", "worse", "no measurable difference", "t
 Runs = dict[str, list[dict[str, Any]]]
 
 
-def summarise(schema: Schema, metric: str, true: Sequence[Any], runs: Runs) -> dict[str, Any]:
+def summarise(task: Task, metric: str, true: Sequence[Any], runs: Runs) -> dict[str, Any]:
     """`runs` has each arm's runs in the order of their seeds. The first arm is the baseline."""
-    every = [row_sums(schema, metric, true, run["predictions"]) for arm in runs.values() for run in arm]
+    every = [row_sums(task, metric, true, run["predictions"]) for arm in runs.values() for run in arm]
     scores = dict(zip(runs, np.split(resampled_scores(every), len(runs)), strict=True))
     baseline, *others = runs
     pairs = [(arm, baseline) for arm in others]
@@ -31,7 +31,7 @@ def summarise(schema: Schema, metric: str, true: Sequence[Any], runs: Runs) -> d
         tests = [
             {"seed": first["seed"], **mcnemar(true, first["predictions"], second["predictions"])}
             for first, second in zip(runs[arm], runs[other], strict=True)
-            if schema.task == CLASSES
+            if task.has_one_class
         ]
         differences.append({"arm": arm, "baseline": other, **difference, "mcnemar": tests})
     return {"arms": [_arm(name, runs[name], scores[name][:, 0].tolist()) for name in runs], "differences": differences}

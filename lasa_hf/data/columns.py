@@ -9,8 +9,9 @@ from ..tables import names
 from ..tables.lists import as_list
 from ..tables.names import name_key
 from ..tables.numbers import is_number
-from ..tables.options import PAIR, TAGGING, ReadOptions, Schema
+from ..tables.options import PAIR, ReadOptions
 from ..tables.table import Row, Table, cell_text
+from ..tasks import Task, asked_task
 
 
 def _matches(table: Table, name: str) -> list[str]:
@@ -61,10 +62,11 @@ def _remembered(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
     return tuple(match[0] for match in found) if all(len(match) == 1 for match in found) else ()
 
 
-def find_texts(table: Table, options: ReadOptions, known: Schema | None) -> tuple[str, ...]:
+def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[str, ...]:
     """The column of the text, and that of the second text of a pair."""
     count = len(known.texts) if known and known.texts else 2 if options.task == PAIR or options.text_pair else None
-    if (known.task if known else options.task) == TAGGING:
+    asked = asked_task(options.task)
+    if (task := known or asked) and not task.takes_pairs:
         count = 1
     if count == 1 and options.text_pair:
         raise LaSAError("This task takes one text to a row, so `text_pair` does not apply.")
@@ -113,7 +115,7 @@ def _mostly_distinct(table: Table, column: str) -> bool:
 
 
 def find_label(
-    table: Table, rows: Sequence[Row], taken: Sequence[str], options: ReadOptions, known: Schema | None
+    table: Table, rows: Sequence[Row], taken: Sequence[str], options: ReadOptions, known: Task | None
 ) -> tuple[str, ...]:
     """The column of the labels, or one column of 0 and 1 for each label."""
     if options.label_columns:
@@ -129,7 +131,7 @@ def find_label(
     return columns
 
 
-def _infer_label(table: Table, rows: Sequence[Row], taken: Sequence[str], known: Schema | None) -> tuple[str, ...]:
+def _infer_label(table: Table, rows: Sequence[Row], taken: Sequence[str], known: Task | None) -> tuple[str, ...]:
     if known and (remembered := _remembered(table, known.label)) and not set(remembered) & set(taken):
         return remembered
     free = [column for column in table.columns if column not in taken]

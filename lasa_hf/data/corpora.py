@@ -7,8 +7,9 @@ from pathlib import Path
 from ..common.input_file import STANDARD_INPUT, InputFile
 from ..phrases.corpus import walk_files
 from ..tables.options import ReadOptions
+from ..tables.table import row_text
 from .columns import find_texts
-from .examples import describe_columns, row_text
+from .examples import describe_columns
 from .formats import file_format, is_data_suffix, named_format
 from .formats.base import Format, Request
 from .formats.conll import Conll

@@ -1,19 +1,21 @@
 """From a table to examples: a `Dataset` of `text`, perhaps `text_pair`, and `label`."""
 
+import hashlib
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from datasets import Dataset
 
 from ..common.messages import counted, listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tables.lists import as_words
 from ..tables.numbers import parse_number
-from ..tables.options import MULTI_LABEL, PAIR, REGRESSION, TAGGING, ReadOptions, Schema
+from ..tables.options import ReadOptions
 from ..tables.table import Row, Table, cell_text
+from ..tasks import Task, asked_task
 from ..tasks.detection import infer_task
-from ..tasks.labels import LabelReader
+from ..tasks.labels import LabelCells
 from .columns import find_column, find_label, find_texts
 
 TEXT_KEYS = ("text", "text_pair")
@@ -21,13 +23,20 @@ TEXT_KEYS = ("text", "text_pair")
 _TOTALS = ("total", "totals", "sum", "grand total", "subtotal")
 
 
-def row_text(table: Table, row: Row, column: str) -> str:
-    """A cell as one text. A list is taken to be its words."""
-    cell = row.cells[column]
-    words = cell if isinstance(cell, list) else [cell]
-    if any(isinstance(word, dict | list | bytes) for word in words):
-        raise LaSAError(f"{table.name}, {row.place}: expected text in {quoted(column)}, not {quoted(cell)}.")
-    return " ".join(map(cell_text, words))
+def text_columns(batch: Mapping[str, Any]) -> list[Any]:
+    return [batch[key] for key in TEXT_KEYS if key in batch]
+
+
+def answers_of(examples: Dataset) -> list[Any]:
+    return examples.select_columns("label").to_dict()["label"]
+
+
+def checksum(labels: tuple[str, ...], *splits: Dataset) -> str:
+    digest = hashlib.sha256(json.dumps(labels).encode())
+    for split in splits:
+        for batch in split.iter(1000):
+            digest.update(json.dumps(batch).encode())
+    return digest.hexdigest()
 
 
 def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = ()) -> str:
@@ -40,8 +49,8 @@ def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = 
 
 
 def read_examples(
-    table: Table, options: ReadOptions, known: Schema | None = None, group_by: str | None = None
-) -> tuple[Schema, Dataset]:
+    table: Table, options: ReadOptions, known: Task | None = None, group_by: str | None = None
+) -> tuple[Task, Dataset]:
     """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss."""
     rows = list(table.rows())
     texts = find_texts(table, options, known)
@@ -49,11 +58,11 @@ def read_examples(
     label = find_label(table, rows, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):
         raise LaSAError(f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}.")
-    task = known.task if known else None if options.task == PAIR else options.task
-    if len(label) > 1 and task not in (None, MULTI_LABEL):
-        raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {task}.")
-    task = task or (MULTI_LABEL if len(label) > 1 else infer_task(table, rows, texts, label[0], options))
-    values, names = LabelReader(table, rows, label, options, known).read(task)
+    kind = type(known) if known else asked_task(options.task)
+    if len(label) > 1 and kind and not kind.takes_label_columns:
+        raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {kind.name}.")
+    kind = kind or infer_task(table, rows, texts, label, options)
+    values, names = kind.read_labels(LabelCells(table, rows, label, options, known))
 
     _check_for_totals(table, rows, values)
     labelled = [(row, value) for row, value in zip(rows, values, strict=True) if value is not None]
@@ -70,10 +79,7 @@ def read_examples(
 
     data: dict[str, list[Any]] = {}
     for key, column in zip(TEXT_KEYS, texts, strict=False):
-        if task == TAGGING:
-            data[key] = [_words(table, row, column, tags) for row, tags in labelled]
-        else:
-            data[key] = [row_text(table, row, column).strip() for row, _ in labelled]
+        data[key] = [kind.read_text(table, row, column, value) for row, value in labelled]
         if not any(data[key]):
             raise LaSAError(f"{table.name} has no text in {quoted(column)}. Name another column with `text`.")
         if empty := [row.place for (row, _), text in zip(labelled, data[key], strict=True) if not text]:
@@ -81,9 +87,9 @@ def read_examples(
     data["label"] = [value for _, value in labelled]
     if group:
         data["group"] = [cell_text(row.cells[group[0]]).strip() for row, _ in labelled]
-    if known and task != REGRESSION:
+    if known and known.has_classes:
         _check_known(table, data["label"], known)
-    return Schema(task, texts, label, names), Dataset.from_dict(data)
+    return kind(texts, label, tuple(names)), Dataset.from_dict(data)
 
 
 def _check_for_totals(table: Table, rows: list[Row], values: list[Any]) -> None:
@@ -96,19 +102,8 @@ def _check_for_totals(table: Table, rows: list[Row], values: list[Any]) -> None:
     warn(f"{table.name}, {rows[-1].place} looks like a row of totals. If it is, remove it.")
 
 
-def _words(table: Table, row: Row, column: str, tags: list[str]) -> list[str]:
-    words = [cell_text(word) for word in as_words(row.cells[column])]
-    if len(words) != len(tags):
-        raise LaSAError(f"{table.name}, {row.place}: {counted(len(words), 'word')} and {counted(len(tags), 'tag')}.")
-    return words
-
-
-def names_in(value: str | list[str]) -> list[str]:
-    return [value] if isinstance(value, str) else value
-
-
-def _check_known(table: Table, values: list[Any], known: Schema) -> None:
-    found = {name for value in values for name in names_in(value)}
+def _check_known(table: Table, values: list[Any], known: Task) -> None:
+    found = set(known.count(values))
     if unknown := sorted(found - set(known.labels)):
         problem = f"{table.name} has labels that training lacks: {listed_quoted(unknown)}"
         if len(unknown) == len(found):

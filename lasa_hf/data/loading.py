@@ -1,16 +1,16 @@
 """Labelled data, read and split for training."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
 
-from ..common.messages import counted, listed, listed_quoted, quoted, warn
+from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tables.options import CLASSES, REGRESSION, ReadOptions, Schema
-from .examples import describe_columns, names_in, read_examples
+from ..tables.options import ReadOptions
+from ..tasks import Task
+from .examples import answers_of, describe_columns, read_examples
 from .sources import Data, Source
 from .splitting import check_overlap, split_examples
 
@@ -29,7 +29,7 @@ class LabelledData:
 
     train: Dataset
     validation: Dataset
-    _schema: Schema
+    _task: Task
     _name: str
     _hub_name: str | None
     _held_out: str
@@ -39,24 +39,24 @@ class LabelledData:
     @property
     def task(self) -> str:
         """One of "classes", "multi-label", "regression" and "tagging"."""
-        return self._schema.task
+        return self._task.name
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The names of the model's outputs, in order."""
-        return self._schema.labels
+        return self._task.labels
+
+    @property
+    def _metric_names(self) -> list[str]:
+        answers = self.validation[:2]["label"]
+        return list(self._task.score(answers, answers)["metrics"])
 
     def __str__(self) -> str:
-        values = self.train.to_dict()["label"] + self.validation.to_dict()["label"]
-        if self.task == REGRESSION:
-            labels = f"from {min(values):g} to {max(values):g}"
-        else:
-            counts = Counter(name for value in values for name in names_in(value))
-            labels = listed([f"{quoted(name)} ({counts[name]:,})" for name in self.labels], 12)
+        values = answers_of(self.train) + answers_of(self.validation)
         lines = [
             *(f"Read {reading}" for reading in self._readings),
-            f"Task: {self.task}{', on pairs' if len(self._schema.texts) == 2 else ''}",
-            f"Labels: {labels}",
+            f"Task: {self.task}{', on pairs' if len(self._task.texts) == 2 else ''}",
+            f"Labels: {self._task.describe(values)}",
             f"Rows: {len(values):,}, of which {len(self.train):,} train and {len(self.validation):,} are held out "
             f"({self._held_out})",
         ]
@@ -95,31 +95,31 @@ def load_data(
     source = Source(data, reading)
     train_split = source.choose(None, "train", "Name the file to train on.")
     table = source.open(train_split, None, needs_labels=True)
-    schema, train = read_examples(table, reading, group_by=group_by)
-    _check_learnable(table.name, schema, train)
-    readings = [describe_columns(table, schema.texts, schema.label)]
+    task, train = read_examples(table, reading, group_by=group_by)
+    _check_learnable(table.name, task, train)
+    readings = [describe_columns(table, task.texts, task.label)]
 
     if validation is None and not samples:
         found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
     if validation is None:
         share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
-        train, held_out = split_examples(train, schema.task, share, seed)
+        train, held_out = split_examples(train, task, share, seed)
         how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
     else:
         if isinstance(validation, str) and validation in source:
             table = source.open(
-                source.choose(validation, None, "Name one with `validation`."), schema, needs_labels=True
+                source.choose(validation, None, "Name one with `validation`."), task, needs_labels=True
             )
         else:
             other = Source(validation, reading)
-            table = other.open(other.choose(None, "validation", "Name its file."), schema, needs_labels=True)
-        held_out_schema, held_out = read_examples(table, reading, schema)
-        readings.append(describe_columns(table, held_out_schema.texts, held_out_schema.label))
+            table = other.open(other.choose(None, "validation", "Name its file."), task, needs_labels=True)
+        held_out_task, held_out = read_examples(table, reading, task)
+        readings.append(describe_columns(table, held_out_task.texts, held_out_task.label))
         how = _short_name(table.name)
     name = source.hub_name or _short_name(source.name)
     return LabelledData(
-        train, held_out, schema, name, source.hub_name, how, check_overlap(train, held_out), tuple(readings)
+        train, held_out, task, name, source.hub_name, how, check_overlap(train, held_out), tuple(readings)
     )
 
 
@@ -128,14 +128,14 @@ def _short_name(name: str) -> str:
     return Path(name).absolute().name
 
 
-def _check_learnable(name: str, schema: Schema, examples: Dataset) -> None:
-    values = examples.to_dict()["label"]
-    column = listed_quoted(schema.label)
-    counts = Counter(values if schema.task == REGRESSION else (name for value in values for name in names_in(value)))
+def _check_learnable(name: str, task: Task, examples: Dataset) -> None:
+    values = answers_of(examples)
+    column = listed_quoted(task.label)
+    counts = task.count(values)
     if len(counts) < 2:
         found = listed_quoted(list(counts)) or "empty labels"
         raise LaSAError(f"{name} has only {found} in {column}. Training takes two labels or more.")
-    if schema.task == CLASSES and (rare := [label for label, count in counts.items() if count == 1]):
+    if task.has_one_class and (rare := [label for label, count in counts.items() if count == 1]):
         if len(rare) > max(10, len(values) / 2):
             raise LaSAError(
                 f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`."

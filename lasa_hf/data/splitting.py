@@ -3,36 +3,24 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from typing import Any
 
 from datasets import Dataset
 
 from ..common.messages import warn
 from ..core.errors_lasa import LaSAError
-from ..tables.options import REGRESSION
-from .examples import TEXT_KEYS, names_in
-
-_MOST_BANDS = 10
-_LEAST_BAND_ROWS = 10
+from ..tasks import Task
+from ..tasks.encoding import joined
+from .examples import text_columns
 
 
-def _strata(values: list[Any], task: str) -> list[list[str]]:
-    """The labels to spread evenly, for each row. Numbers are put in bands of equal size."""
-    if task != REGRESSION:
-        return [sorted(set(names_in(value))) or [""] for value in values]
-    bands = max(1, min(_MOST_BANDS, len(values) // _LEAST_BAND_ROWS))
-    ranks = {row: rank for rank, row in enumerate(sorted(range(len(values)), key=values.__getitem__))}
-    return [[str(ranks[row] * bands // len(values))] for row in range(len(values))]
-
-
-def split_examples(examples: Dataset, task: str, share: float, seed: int) -> tuple[Dataset, Dataset]:
+def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tuple[Dataset, Dataset]:
     """Hold out about `share` of each label's rows: at least one, and never all. A `group` stays on one side.
 
     scikit-learn's stratified splits refuse a class of one row and more classes than held-out rows, and take no sets
     of labels.
     """
     columns = examples.to_dict()
-    strata = _strata(columns["label"], task)
+    strata = task.strata(columns["label"])
     frequency = Counter(name for names in strata for name in names)
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for row in range(len(examples)):
@@ -62,9 +50,8 @@ def split_examples(examples: Dataset, task: str, share: float, seed: int) -> tup
 
 
 def _comparable_texts(examples: Dataset) -> list[tuple[str, ...]]:
-    columns = examples.select_columns([key for key in TEXT_KEYS if key in examples.column_names]).to_dict()
-    rows = zip(*columns.values(), strict=True)
-    return [tuple(" ".join(" ".join(names_in(text)).casefold().split()) for text in row) for row in rows]
+    rows = zip(*text_columns(examples.to_dict()), strict=True)
+    return [tuple(" ".join(joined(text).casefold().split()) for text in row) for row in rows]
 
 
 def check_overlap(train: Dataset, validation: Dataset) -> int:

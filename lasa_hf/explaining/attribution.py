@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .masking import MaskedText, evidence
+from .masking import MaskedText
 
 # More orders cost more, and were hardly more faithful: see benchmarks/faithfulness.py.
 ORDER_PAIRS = 1
@@ -33,6 +33,6 @@ def attribute(text: MaskedText, order_pairs: int = ORDER_PAIRS) -> Attribution:
     masked = (turns.unsqueeze(1) >= torch.arange(count + 1).unsqueeze(1)).flatten(0, 1)
     distinct, index = masked.unique(dim=0, return_inverse=True) if count else (masked[:1], masked.sum(1))
     logits = text.logits_without_spans(distinct).double()
-    steps = evidence(text.predictor.schema.task, logits)[index].unflatten(0, (len(turns), count + 1))
+    steps = text.task.evidence(logits)[index].unflatten(0, (len(turns), count + 1))
     gains = steps.diff(dim=1)[torch.arange(len(turns)).unsqueeze(1), turns]
     return Attribution(logits[index[-1]], steps[0, 0], gains.mean(0))

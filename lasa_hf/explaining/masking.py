@@ -10,8 +10,8 @@ from ..core.errors_lasa import LaSAError
 from ..core.tokenization_lasa import LaSATokenizer
 from ..core.words_lasa import skip_blank
 from ..inference.predictor import Predictor
-from ..tables.options import CLASSES, TAGGING
 from ..tasks.encoding import encode_texts, input_rows, shortened_pair
+from ..tasks.whole_text import WholeTextTask
 
 # The model reads a text twice for each span, so the time grows with the square of the length.
 MOST_PIECES = 512
@@ -28,25 +28,14 @@ class Place(NamedTuple):
     end: int
 
 
-def check_explainable(predictor: Predictor) -> None:
+def explainable_task(predictor: Predictor) -> WholeTextTask:
     if not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError("Explanations are made of spans, so they need a LaSA model and its LaSATokenizer.")
-    if predictor.schema.task == TAGGING:
+    if not isinstance(predictor.task, WholeTextTask):
         raise LaSAError("This model tags words. Explanations are for models that give a whole text a label or score.")
     if predictor.tokenizer.mask_token_id is None:
         raise LaSAError("Explanations mask spans, and this tokenizer has no `mask_token`.")
-
-
-def evidence(task: str, logits: Tensor) -> Tensor:
-    """Each label's log-odds, or the predicted number. A probability would hardly move once the model is sure."""
-    if task != CLASSES:
-        return logits
-    top, best = logits.topk(2, dim=1)
-    is_best = torch.zeros_like(logits, dtype=torch.bool).scatter(1, best[:, :1], True)
-    # For the likeliest label, 1 - p would round to zero.
-    best_odds = top[:, :1] - logits.masked_fill(is_best, -torch.inf).logsumexp(1, keepdim=True)
-    log_p = logits.log_softmax(1).masked_fill(is_best, -1.0)
-    return torch.where(is_best, best_odds, log_p - (-log_p.exp()).log1p())
+    return predictor.task
 
 
 class MaskedText:
@@ -54,7 +43,7 @@ class MaskedText:
 
     def __init__(self, predictor: Predictor, texts: tuple[str, ...]):
         tokenizer = predictor.tokenizer
-        self.predictor, self.texts = predictor, texts
+        self.predictor, self.task, self.texts = predictor, explainable_task(predictor), texts
         kept = shortened_pair(tokenizer, texts) if len(texts) == 2 else texts
         columns = [[text] for text in kept]
         encoded = tokenizer(*columns, truncation=True, max_length=tokenizer.model_max_length)

@@ -14,13 +14,13 @@ from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..data.columns import find_texts
-from ..data.examples import describe_columns, row_text
+from ..data.examples import describe_columns
 from ..data.sources import Data, Source
 from ..inference.predictor import DEFAULT_BATCH_SIZE, Predictor
-from ..tables.options import REGRESSION, ReadOptions
-from ..tables.table import Row
+from ..tables.options import ReadOptions
+from ..tables.table import Row, row_text
 from .attribution import attribute
-from .masking import MOST_PIECES, MaskedText, check_explainable
+from .masking import MOST_PIECES, MaskedText, explainable_task
 from .results import PhraseRanking, RankedPhrase
 from .texts import label_number
 
@@ -57,11 +57,10 @@ def rank_phrases(
     source = Source(data, reading)
     split = source.choose(split, None)
     predictor = Predictor.load(model, batch_size)
-    check_explainable(predictor)
-    schema = predictor.schema
-    numbers = range(len(schema.labels)) if label is None else [label_number(schema, label)]
-    table = source.open(split, schema, needs_labels=False)
-    columns = find_texts(table, reading, schema)
+    task = explainable_task(predictor)
+    numbers = range(len(task.labels)) if label is None else [label_number(task, label)]
+    table = source.open(split, task, needs_labels=False)
+    columns = find_texts(table, reading, task)
     logger.info(f"Read {describe_columns(table, columns)}")
 
     def texts_in(row: Row) -> tuple[str, ...]:
@@ -89,11 +88,11 @@ def rank_phrases(
             totals.add_row(spans, attribute(masked).contributions.numpy())
             bar.update()
     predictor.warn_of_truncation()
-    if schema.task == REGRESSION:
+    if not task.has_classes:
         toward = {"higher": totals.strongest(0, top), "lower": totals.strongest(0, top, sign=-1)}
     else:
-        toward = {schema.labels[number]: totals.strongest(number, top) for number in numbers}
-    return PhraseRanking(schema.task, len(drawn), toward)
+        toward = {task.labels[number]: totals.strongest(number, top) for number in numbers}
+    return PhraseRanking(task.name, len(drawn), toward)
 
 
 class _PhraseTotals:

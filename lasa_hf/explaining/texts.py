@@ -9,11 +9,11 @@ from ..common.messages import listed_quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
 from ..core.tokenization_lasa import LaSATokenizer
-from ..inference.models import limit_length, schema_of
+from ..inference.models import limit_length
 from ..inference.predictor import Predictor
-from ..tables.options import CLASSES, REGRESSION, Schema
+from ..tasks import Task, task_of
 from .attribution import attribute
-from .masking import MaskedText, check_explainable
+from .masking import MaskedText, explainable_task
 from .results import Explanation, SpanContribution
 
 
@@ -41,13 +41,13 @@ def explain(
         if not isinstance(value, str):
             raise ArgumentTypeError(f"`{name}` has to be one str, not {type(value).__name__}.")
     classifier = _find_classifier(model)
-    schema = schema_of(classifier.config, type(classifier))
-    assert schema is not None
+    task = task_of(classifier.config, type(classifier).__name__)
+    assert task is not None
     tokenizer = copy.copy(tokenizer)
     limit_length(tokenizer, classifier)
     modes = [(module, module.training) for module in model.modules()]
     try:
-        return explain_with(Predictor(model, tokenizer, schema), text, text_pair, label)
+        return explain_with(Predictor(model, tokenizer, task), text, text_pair, label)
     finally:
         for module, training in modes:
             module.training = training
@@ -61,30 +61,27 @@ def _find_classifier(model: Any) -> PreTrainedModel:
     raise LaSAError(f"`explain` takes a LaSAForSequenceClassification, not a {type(model).__name__}.")
 
 
-def label_number(schema: Schema, label: str | int) -> int:
+def label_number(task: Task, label: str | int) -> int:
     """A str is always a name, even among labels such as "1" to "5"."""
-    if isinstance(label, str) and label in schema.labels:
-        return schema.labels.index(label)
-    if not isinstance(label, str) and label in range(len(schema.labels)):
+    if isinstance(label, str) and label in task.labels:
+        return task.labels.index(label)
+    if not isinstance(label, str) and label in range(len(task.labels)):
         return int(label)
-    raise LaSAError(f"The model has no label {label!r}. It has {listed_quoted(schema.labels)}.")
+    raise LaSAError(f"The model has no label {label!r}. It has {listed_quoted(task.labels)}.")
 
 
 def explain_with(predictor: Predictor, text: str, text_pair: str | None, label: str | int | None) -> Explanation:
-    check_explainable(predictor)
-    schema = predictor.schema
-    chosen = None if label is None else label_number(schema, label)
+    task = explainable_task(predictor)
+    chosen = None if label is None else label_number(task, label)
     texts = (text,) if text_pair is None else (text, text_pair)
-    if schema.texts and len(schema.texts) != len(texts):
+    if task.texts and len(task.texts) != len(texts):
         warn(f"The model was trained on {'pairs' if text_pair is None else 'single texts'}, so this means little.")
     masked = MaskedText(predictor, texts)
     logits, baseline, contributions = attribute(masked)
-    if chosen is None:
-        chosen = 0 if schema.task == REGRESSION else int(logits.argmax())
-    scores = logits if schema.task == REGRESSION else logits.softmax(0) if schema.task == CLASSES else logits.sigmoid()
+    chosen = int(logits.argmax()) if chosen is None else chosen
     spans = [
         SpanContribution(texts[side][start:end], start, end, contribution, side == 1)
         for (side, start, end), contribution in zip(masked.places, contributions[:, chosen].tolist(), strict=True)
     ]
-    score, start = float(scores[chosen]), float(baseline[chosen])
-    return Explanation(text, text_pair, schema.task, schema.labels[chosen], score, start, masked.truncated, spans)
+    score, start = float(task.scores(logits)[chosen]), float(baseline[chosen])
+    return Explanation(text, text_pair, task.name, task.labels[chosen], score, start, masked.truncated, spans)

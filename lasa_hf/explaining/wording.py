@@ -1,10 +1,10 @@
 """The words and numbers that the terminal and the page share."""
 
-from ..tables.options import REGRESSION
+from ..tasks import TASKS
 
 
 def unit(task: str) -> str:
-    return "the predicted number" if task == REGRESSION else "log-odds"
+    return "log-odds" if TASKS[task].has_classes else "the predicted number"
 
 
 def number(value: float, sign: str = "") -> str:
@@ -13,11 +13,11 @@ def number(value: float, sign: str = "") -> str:
 
 
 def outcome(task: str, score: float) -> str:
-    return number(score) if task == REGRESSION else f"probability {score:.3f}"
+    return f"probability {score:.3f}" if TASKS[task].has_classes else number(score)
 
 
 def directions(task: str, label: str) -> tuple[str, str]:
-    return ("raises it", "lowers it") if task == REGRESSION else (f"toward {label}", "against it")
+    return (f"toward {label}", "against it") if TASKS[task].has_classes else ("raises it", "lowers it")
 
 
 TRUNCATED = "The text is longer than the model reads. The part without spans had no effect."

@@ -1,4 +1,4 @@
-"""LoRA adapters: adding one to a model, and saving and merging it.
+"""LoRA adapters: recording their base, and loading and merging them.
 
 An adapter's folder is PEFT's, with the model's config and tokenizer beside it. PEFT's own files say nothing of labels
 or spans, and cannot name a plain encoder as the base.
@@ -17,19 +17,12 @@ from transformers.utils import cached_file
 from ..common.extras import require
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from ..core.modeling_lasa import LaSAForTokenClassification
 
 ADAPTER_FOLDER = "adapter"
 ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_VERSION = 1
 
 _WEIGHTS = "adapter_model.safetensors"
-
-
-def check_rank(rank: int) -> None:
-    if type(rank) is not int or rank < 1:
-        raise LaSAError(f"`lora_rank` has to be a whole number of at least 1, not {rank!r}.")
-    require("peft", "LoRA", "peft")
 
 
 def is_adapter(config: PreTrainedConfig) -> bool:
@@ -42,20 +35,14 @@ def encoder_checksum(model: PreTrainedModel) -> str:
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(array).digest() for array in weights))).hexdigest()
 
 
-def add_adapter(model: PreTrainedModel, rank: int, base: StrPath) -> Any:
-    """Freeze the encoder and give it LoRA layers. The span head trains whole."""
-    from peft import LoraConfig, get_peft_model
-
-    if rank > model.config.hidden_size:
-        raise LaSAError(f"`lora_rank` has to be at most this encoder's width, {model.config.hidden_size}, not {rank}.")
+def record_base(model: PreTrainedModel, base: StrPath) -> None:
+    """Make a model's config that of an adapter on its present weights."""
     model.config.architectures = [type(model).__name__]
     model.config.lora_adapter = {
         "format_version": ADAPTER_VERSION,
         "base": str(Path(base).resolve()) if os.path.exists(base) else os.fspath(base),
         "encoder_checksum": encoder_checksum(model),
     }
-    task = "TOKEN_CLS" if isinstance(model, LaSAForTokenClassification) else "SEQ_CLS"
-    return get_peft_model(model, LoraConfig(task_type=task, r=rank, lora_alpha=2 * rank, lora_dropout=0.1))
 
 
 def base_of(adapter: StrPath, config: PreTrainedConfig) -> str:

@@ -14,7 +14,6 @@ from ..common.messages import logger
 from ..common.new_folder import check_new_folder, new_folder
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from ..tables.options import REGRESSION
 from .models import load_trained
 from .onnx_graph import quantise, write_graph
 from .onnx_model import EXPORT_VERSION, MODEL_FILE, OnnxModel
@@ -47,7 +46,7 @@ def export(model: StrPath, output: StrPath, *, int8: bool = False) -> dict[str, 
     """
     require("onnx", "Exporting to ONNX", "onnx", "onnxruntime", "onnxscript")
     check_new_folder(output)
-    network, tokenizer, schema = load_trained(model)
+    network, tokenizer, task = load_trained(model)
     if isinstance(network, OnnxModel):
         raise LaSAError(f"{model} is an ONNX export already. Name the model that it was made from.")
     batches = list(_check_batches(tokenizer))
@@ -56,7 +55,7 @@ def export(model: StrPath, output: StrPath, *, int8: bool = False) -> dict[str, 
     if not all(logits.isfinite().all() for logits in expected):
         raise LaSAError(f"The outputs of {model} are not numbers: its training diverged.")
     # In 32 bits, a price in the thousands has no fourth decimal.
-    scale = max(1.0, *(float(logits.abs().max()) for logits in expected)) if schema.task == REGRESSION else 1.0
+    scale = 1.0 if task.has_classes else max(1.0, *(float(logits.abs().max()) for logits in expected))
     external = sum(weights.nbytes for weights in network.parameters()) > _LARGEST_FILE
 
     with new_folder(output) as folder, TemporaryDirectory(dir=folder) as scratch:

@@ -9,12 +9,11 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.columns import find_texts
-from ..data.examples import describe_columns, row_text
+from ..data.examples import describe_columns
 from ..data.sources import Data, Source
-from ..tables.lists import as_list
-from ..tables.options import TAGGING, ReadOptions
-from ..tables.table import Row, Table, cell_text
-from ..tasks.tagged_words import Tagged, find_entities
+from ..tables.options import ReadOptions
+from ..tables.table import Table, cell_text
+from ..tasks.encoding import joined
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
 
 
@@ -48,8 +47,8 @@ def predict(
     predictor = Predictor.load(model, batch_size)
     if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
-    table = source.open(split, predictor.schema, needs_labels=False)
-    columns = find_texts(table, reading, predictor.schema)
+    table = source.open(split, predictor.task, needs_labels=False)
+    columns = find_texts(table, reading, predictor.task)
     logger.info(f"Read {describe_columns(table, columns)}")
     return _stream(predictor, table, columns, spans, show_progress)
 
@@ -61,12 +60,9 @@ def _stream(
     empty = 0
     with progress_bar("Predicting", "row", show_progress) as bar:
         for rows in chunks(table.rows(), lambda row: sum(len(cell_text(cell)) for cell in row.cells.values())):
-            if predictor.schema.task == TAGGING:
-                texts, results = _tag(predictor, table, rows, columns[0])
-            else:
-                texts = [[row_text(table, row, column).strip() for row in rows] for column in columns]
-                results = predictor.classify(texts)
-            for row, result, *row_texts in zip(rows, results, *texts, strict=True):
+            texts = [[predictor.task.read_text(table, row, column) for row in rows] for column in columns]
+            for row, result, *read in zip(rows, predictor.task.results(predictor, texts), *texts, strict=True):
+                row_texts = list(map(joined, read))
                 if spans:
                     result.update(
                         zip(("spans", "pair_spans"), map(predictor.tokenizer.segment, row_texts), strict=False)
@@ -78,25 +74,6 @@ def _stream(
     predictor.warn_of_truncation()
     if empty:
         warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
-
-
-def _word_list(cell: Any) -> list[str] | None:
-    words = as_list(cell)
-    # A footnote mark such as "[1]" is running text.
-    if words is None or (isinstance(cell, str) and not cell.strip().startswith(("['", '["', "[]"))):
-        return None
-    return list(map(cell_text, words))
-
-
-def _tag(predictor: Predictor, table: Table, rows: list[Row], column: str) -> tuple[list[list[str]], list[dict]]:
-    split = {index: words for index, row in enumerate(rows) if (words := _word_list(row.cells[column])) is not None}
-    running = {index: row_text(table, row, column) for index, row in enumerate(rows) if index not in split}
-    tagged: dict[int, list[Tagged]] = {}
-    groups: tuple[dict[int, Any], ...] = (split, running)
-    for group in filter(None, groups):
-        tagged.update(zip(group, predictor.tag(list(group.values())), strict=True))
-    texts = [running[index] if index in running else " ".join(split[index]) for index in range(len(rows))]
-    return [texts], [{"entities": find_entities(text, tagged[index])} for index, text in enumerate(texts)]
 
 
 def _kept_names(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:

@@ -28,6 +28,7 @@ from ..tables.options import ReadOptions
 from ..training.arguments import check_arguments, check_batch_size, choose_max_length, training_arguments
 from ..training.hub import HUB_ARGUMENTS
 from ..training.model_card import adapted_encoder_card
+from ..training.recipes.standard import REGULARISATION
 from ..training.run_folder import RunFolder
 from ..training.trainer import quiet_trainer
 from . import DataCollatorForSpanMasking, SpanBoundaryModel, SpanLossCallback
@@ -39,7 +40,7 @@ from .segments import segment_lengths, split_segments, write_segments
 
 _BATCH_SIZE = 16
 _FEW_MASKED = 100
-_DEFAULTS = {"seed": 42, "num_train_epochs": 3, "learning_rate": 5e-5}
+_RECIPE = {"num_train_epochs": 3, "learning_rate": 5e-5, **REGULARISATION, "batch_size": _BATCH_SIZE}
 
 
 class _RepeatableMasking(DataCollatorForSpanMasking, TrainerCallback):
@@ -97,7 +98,7 @@ def pretrain(
     if arguments.get("dataloader_persistent_workers"):
         raise LaSAError("With `dataloader_persistent_workers`, workers would not learn that a new epoch has begun.")
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
-    arguments = _DEFAULTS | arguments
+    arguments.setdefault("seed", 42)
     folder = RunFolder(output)
     folder.check(resume)
     documents = Corpus(corpus, ReadOptions(**reading or {}))
@@ -115,9 +116,7 @@ def pretrain(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lasa-", ignore_cleanup_errors=True)))
         segments, checksum = _segment(documents, tokenizer, max_length, scratch / "segments.arrow", show_progress)
         train, held_out = split_segments(segments, arguments["seed"])
-        args, recipe = training_arguments(
-            folder.work, max(1, len(train)), 0, batch_size, arguments, default_batch_size=_BATCH_SIZE
-        )
+        args, recipe = training_arguments(folder.work, max(1, len(train)), _RECIPE, batch_size, arguments)
         if len(train) < recipe["batch_size"]:
             raise LaSAError(
                 f"{documents.name} is too small: it fills {counted(len(segments), 'segment')} of up to {max_length} "

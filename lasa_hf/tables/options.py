@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 from ..core.errors_lasa import LaSAError
 
-CLASSES, MULTI_LABEL, REGRESSION, TAGGING = "classes", "multi-label", "regression", "tagging"
 # Two texts go with any task but tagging, so this one leaves the task to be inferred.
 PAIR = "pair"
 
 _CHOICES = {
-    "task": (CLASSES, MULTI_LABEL, REGRESSION, PAIR, TAGGING),
     "quoting": ("csv", "none"),
     "decimal": (".", ","),
 }
@@ -19,9 +17,8 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class Schema:
-    """A task, the columns that hold it, and its label names in the model's order."""
+    """The columns that hold the texts and the label, and the label names in the model's order."""
 
-    task: str
     texts: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()

@@ -9,6 +9,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ..common.messages import quoted
+from ..core.errors_lasa import LaSAError
+
 _SAMPLE_ROWS = 200
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -62,6 +65,15 @@ def cell_text(cell: Any) -> str:
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def row_text(table: Table, row: Row, column: str) -> str:
+    """A cell as one text. A list is taken to be its words."""
+    cell = row.cells[column]
+    words = cell if isinstance(cell, list) else [cell]
+    if any(isinstance(word, dict | list | bytes) for word in words):
+        raise LaSAError(f"{table.name}, {row.place}: expected text in {quoted(column)}, not {quoted(cell)}.")
+    return " ".join(map(cell_text, words))
 
 
 def most_common(sizes: Iterable[int]) -> int:

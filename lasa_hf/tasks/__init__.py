@@ -1,1 +1,31 @@
-"""What a model can be trained for, one file a task."""
+"""What a model can be trained for, one file a task. Importing them loads neither torch nor Transformers."""
+
+from typing import Any
+
+from ..core.errors_lasa import LaSAError
+from ..tables.options import PAIR
+from .base import Task
+from .classes import Classes
+from .multi_label import MultiLabel
+from .regression import Regression
+from .tagging import Tagging
+
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classes, MultiLabel, Regression, Tagging)}
+
+
+def asked_task(name: str | None) -> type[Task] | None:
+    """The task that a user names, or `None` if it is left to be inferred."""
+    if name not in (None, PAIR, *TASKS):
+        raise LaSAError(f"`task` has to be one of {', '.join(map(repr, [*TASKS, PAIR]))}, not {name!r}.")
+    return TASKS.get(name or "")
+
+
+def task_of(config: Any, architecture: str | None = None) -> Task | None:
+    """The task that a checkpoint was trained for, if any. Only `train` records the columns."""
+    architecture = architecture or (config.architectures or [""])[0]
+    for task in TASKS.values():
+        if architecture.endswith(task.architecture) and task.fits(config):
+            columns = getattr(config, "training_columns", {})
+            labels = tuple(str(config.id2label[number]) for number in range(config.num_labels))
+            return task(tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels)
+    return None

@@ -1,53 +1,48 @@
 """Telling the task from the labels."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from ..common.messages import listed_quoted, quoted
 from ..core.errors_lasa import LaSAError
 from ..tables.lists import as_list, as_tags, as_words, bare_items
 from ..tables.names import KINDS, SCALES, name_key
 from ..tables.numbers import decimal_mark, is_number, parse_number
-from ..tables.options import CLASSES, MULTI_LABEL, REGRESSION, TAGGING, ReadOptions
+from ..tables.options import ReadOptions
 from ..tables.table import Row, Table, cell_text
+from .base import Task
+from .classes import Classes
+from .labels import label_name, label_separator
+from .multi_label import MultiLabel
+from .regression import Regression
+from .tagging import Tagging
 from .tags import marks_entities
 
-_SEPARATORS = "|;,"
-_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|(\.\d+)?[eE][+-]0\d)", re.ASCII)
 _MOST_SCATTERED_CLASSES = 20
 
 
-def label_name(cell: Any, decimal: str | None = None) -> str:
-    """A cell as the name of a class: 1, "1" and 1.0 are the same one, while "01" is another."""
-    name = unicodedata.normalize("NFC", cell_text(cell)).strip()
-    if decimal == "," and isinstance(cell, str) and parse_number(name, ",") is not None:
-        return name  # 1.000 is a thousand.
-    return str(int(float(name))) if _FLOAT.fullmatch(name) and float(name).is_integer() else name
-
-
-def label_separator(names: Collection[str]) -> str | None:
-    return next((mark for mark in _SEPARATORS if any(mark in name for name in names)), None)
-
-
-def infer_task(table: Table, rows: Sequence[Row], texts: Sequence[str], column: str, options: ReadOptions) -> str:
+def infer_task(
+    table: Table, rows: Sequence[Row], texts: Sequence[str], label: Sequence[str], options: ReadOptions
+) -> type[Task]:
+    if len(label) > 1:
+        return MultiLabel
+    (column,) = label
     cells = [row.cells[column] for row in rows]
     if len(texts) == 1 and _has_a_tag_for_each_word(rows, texts[0], column):
-        return TAGGING
+        return Tagging
     if any(as_list(cell) is not None or label_separator([bare_items(cell) or ""]) for cell in cells):
-        return MULTI_LABEL
+        return MultiLabel
     if column in table.class_names:
-        return CLASSES
+        return Classes
     written = [cell for cell in cells if isinstance(cell, str)]
     decimal = options.decimal or decimal_mark(written, table.decimal)
     names = Counter(name for cell in cells if (name := label_name(cell, decimal)) and name != options.no_label)
 
-    def undecided(*tasks: str) -> LaSAError:
+    def undecided(*tasks: type[Task]) -> LaSAError:
         return LaSAError(
             f"{table.name}: the labels in {quoted(column)} ({listed_quoted(list(names), 5)}) can be read in two ways. "
-            f"Pass {' or '.join(f'`task={task!r}`' for task in tasks)}."
+            f"Pass {' or '.join(f'`task={task.name!r}`' for task in tasks)}."
         )
 
     numbers = [name for name in names if is_number(name)]
@@ -57,9 +52,9 @@ def infer_task(table: Table, rows: Sequence[Row], texts: Sequence[str], column: 
     if mostly_numbers and not lists_numbers:
         unsettled = has_commas and not (options.decimal or any("." in name for name in numbers))
         if unsettled and (not table.decimal or _could_be_lists(numbers, column)):
-            raise undecided(REGRESSION, MULTI_LABEL)
+            raise undecided(Regression, MultiLabel)
         if decimal is None:
-            return REGRESSION  # Whose reader asks for `decimal`.
+            return Regression  # Whose reader asks for `decimal`.
         parsed = {name: parse_number(name, decimal) or parse_number(name, ".") or 0.0 for name in numbers}
         values = set(parsed.values())
         if fractions := [name for name in numbers if not parsed[name].is_integer()]:
@@ -67,23 +62,23 @@ def infer_task(table: Table, rows: Sequence[Row], texts: Sequence[str], column: 
             stray = sum(names[name] for name in fractions) < 0.05 * names.total()
             could_be_codes = spelled_twice or stray or name_key(column) in KINDS | {"class", "code"}
             if could_be_codes and name_key(column) not in SCALES:
-                raise undecided(CLASSES, REGRESSION)
-            return REGRESSION
+                raise undecided(Classes, Regression)
+            return Regression
         scattered = len(values) > _MOST_SCATTERED_CLASSES and max(values) - min(values) >= 1.5 * len(values)
         if scattered or (name_key(column) in SCALES and len(values) > 2):
-            raise undecided(CLASSES, REGRESSION)
-        return CLASSES
+            raise undecided(Classes, Regression)
+        return Classes
 
     # [card problem] is one name in brackets, or a list of two.
     if all(map(bare_items, names)) and any(" " in name for name in names):
-        raise undecided(CLASSES, MULTI_LABEL)
+        raise undecided(Classes, MultiLabel)
     if separator := label_separator(names):
         parts = Counter(part.strip() for name in names if separator in name for part in name.split(separator))
         if any(part in names for part in parts):
-            return MULTI_LABEL
+            return MultiLabel
         if max(parts.values()) > 1:
-            raise undecided(CLASSES, MULTI_LABEL)
-    return CLASSES
+            raise undecided(Classes, MultiLabel)
+    return Classes
 
 
 def _could_be_lists(numbers: Collection[str], column: str) -> bool:

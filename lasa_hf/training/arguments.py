@@ -1,4 +1,4 @@
-"""Training settings: defaults for the data, the encoder and the hardware, and the user's changes to them."""
+"""The Trainer's arguments: a recipe's defaults, those for the hardware, and the user's changes to them."""
 
 import dataclasses
 import difflib
@@ -15,17 +15,11 @@ from transformers import TrainingArguments
 from ..common.messages import listed_quoted
 from ..core.errors_lasa import LaSAError
 
-# An adapter starts from nothing, so it takes larger steps than a pre-trained encoder bears.
-LORA_LEARNING_RATE = 5e-4
-
 LOWER_IS_BETTER = ("rmse",)
 
 _DEFAULT_MAX_LENGTH = 256
 _SHORTEST_MAX_LENGTH = 8
-_FEW_ROWS = 2000
-# Few rows get more epochs, to reach this many steps.
-_WANTED_STEPS = 200
-_OWN_FLAGS = {"output_dir": "`output`", "resume_from_checkpoint": "`resume`"}
+_OWN_ARGUMENTS = {"output_dir": "`output`", "resume_from_checkpoint": "`resume`"}
 _POSITIVE = ("num_train_epochs", "learning_rate", "per_device_train_batch_size", "gradient_accumulation_steps")
 
 
@@ -33,8 +27,8 @@ def check_arguments(arguments: Mapping[str, Any]) -> None:
     """Refuse now what `TrainingArguments` would accept and then fail on."""
     fields = {field.name: field for field in dataclasses.fields(TrainingArguments) if field.init}
     for name, value in arguments.items():
-        if name in _OWN_FLAGS:
-            raise LaSAError(f"Use {_OWN_FLAGS[name]} in place of `{name}`.")
+        if name in _OWN_ARGUMENTS:
+            raise LaSAError(f"Use {_OWN_ARGUMENTS[name]} in place of `{name}`.")
         if name not in fields:
             similar = difflib.get_close_matches(name, fields)
             raise LaSAError(
@@ -67,7 +61,7 @@ def explained_refusal() -> Iterator[None]:
     """Transformers refuses a setting, or misses the library that it takes, with errors of several kinds."""
     try:
         yield
-    except (ImportError, RuntimeError, TypeError) as error:
+    except (ImportError, RuntimeError, TypeError, ValueError) as error:
         raise LaSAError(f"The Trainer cannot use these settings: {error}") from error
 
 
@@ -89,30 +83,18 @@ def _bf16_is_fast(on_cpu: bool) -> bool:
 
 
 def training_arguments(
-    folder: Path,
-    rows: int,
-    hidden_size: int,
-    batch_size: int | None,
-    overrides: Mapping[str, Any],
-    default_batch_size: int | None = None,
-    few_shot: bool = False,
+    folder: Path, rows: int, defaults: Mapping[str, Any], batch_size: int | None, overrides: Mapping[str, Any]
 ) -> tuple[TrainingArguments, dict[str, Any]]:
     """The Trainer's arguments, and those of them that decide the result.
 
-    `batch_size` is shared out among the devices, so that their number does not change the recipe.
+    `defaults` are a recipe's, with its `batch_size`. That is shared out among the devices, so that their number does
+    not change the recipe.
     """
     on_cpu = overrides.get("use_cpu", not torch.accelerator.is_available())
     precision_is_set = overrides.get("fp16") or os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
-    total = batch_size or default_batch_size or (16 if rows < _FEW_ROWS else 32)
-    most_epochs = _WANTED_STEPS if few_shot else 10
-    recipe = {
-        "num_train_epochs": min(max(3, math.ceil(_WANTED_STEPS / math.ceil(rows / total))), most_epochs),
-        "learning_rate": 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5,
-        "warmup_steps": 0.1,
-        "weight_decay": 0.01,
-        "bf16": not precision_is_set and _bf16_is_fast(on_cpu),
-        **overrides,
-    }
+    recipe = {**defaults, "bf16": not precision_is_set and _bf16_is_fast(on_cpu), **overrides}
+    usual = recipe.pop("batch_size")
+    total = batch_size or usual
     steps = overrides.get("max_steps", 0)
     steps = steps if steps > 0 else recipe["num_train_epochs"] * rows / total
     housekeeping = {

@@ -8,8 +8,9 @@ from datasets import Dataset
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.segmenters_lasa import span_texts
 from ..core.words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
-from ..data.examples import TEXT_KEYS, names_in
+from ..data.examples import text_columns
 from ..phrases import build_dictionary
+from ..tasks.encoding import joined
 
 # Well under what a dictionary covers of its own language, and over the names that it finds in another.
 LOW_COVERAGE = 0.05
@@ -20,8 +21,8 @@ _LEAST_USES = 3
 
 def texts_of(examples: Dataset) -> Iterator[str]:
     for batch in examples.iter(1000):
-        for key in TEXT_KEYS:
-            yield from (" ".join(names_in(text)) for text in batch.get(key, ()))
+        for column in text_columns(batch):
+            yield from map(joined, column)
 
 
 def coverage(dictionary: PhraseDictionary, examples: Dataset) -> float:

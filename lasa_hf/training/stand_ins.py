@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,19 +14,8 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from ..core.errors_lasa import LaSAError
 from ..core.modeling_lasa import LaSAModel
 from ..core.unpadding_lasa import EncoderRunner
-
-_FROZEN_LEARNING_RATE = 5e-4
-
-
-def frozen_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The training arguments for a frozen encoder."""
-    for name in ("neftune_noise_alpha", "gradient_checkpointing", "activation_checkpointing"):
-        if arguments.get(name):
-            raise LaSAError(f"`{name}` acts on the encoder, so it does not go with `freeze_encoder`.")
-    return {"learning_rate": _FROZEN_LEARNING_RATE, **arguments}
 
 
 def _output(hidden: Tensor, pooler: nn.Module | None) -> BaseModelOutputWithPooling:
@@ -58,13 +48,11 @@ class StateCache:
         base = model.base_model
         self._encoder = SkippingEncoder(base.encoder if isinstance(base, LaSAModel) else base).eval()
         self._width = model.config.hidden_size
-        self._file = tempfile.TemporaryFile(prefix="lasa-")  # noqa: SIM115 (`close` does)
+        self._file = tempfile.TemporaryFile(prefix="lasa-")  # noqa: SIM115 (closed with this object)
+        weakref.finalize(self, self._file.close)
         self._offsets: dict[bytes, int] = {}
         self._lock = threading.Lock()
         self.seconds = 0.0
-
-    def close(self) -> None:
-        self._file.close()
 
     def states(self, input_ids: Tensor, mask: Tensor, token_types: Tensor | None) -> Tensor:
         """The encoder's output for a padded batch."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
-from ..common.messages import listed_quoted, warn
+from ..common.messages import listed_quoted, logger, warn
 from ..core.configuration_lasa import LaSAConfig
 from ..core.errors_lasa import LaSAError
 from ..core.tokenization_lasa import LaSATokenizer
@@ -46,13 +46,6 @@ class Variant:
     def head_settings(self) -> dict[str, Any]:
         return self._given(_OF_THE_HEAD)
 
-    def check_for_tagging(self) -> None:
-        if self.use_first_token is False or self.head_type in ("cnn-aligned", "cnn-max", "attention-attention"):
-            raise LaSAError(
-                "A tagger pools nothing across spans, so it has no `use_first_token`, and its `head_type` is "
-                '"cnn-cnn" or "attention-max".'
-            )
-
     def apply_to(self, tokenizer: LaSATokenizer) -> LaSATokenizer:
         for name, value in self._given(_OF_THE_TOKENIZER).items():
             setattr(tokenizer, name, value)
@@ -68,5 +61,7 @@ class Variant:
 def warn_on_pairs(config: LaSAConfig, tokenizer: LaSATokenizer, frozen: bool) -> None:
     if config.head_type == "cnn-aligned" and not frozen:
         warn("The head cnn-aligned suits `freeze_encoder`. On an encoder that trains, it can rate pairs as too alike.")
+    if config.head_type == "cnn-cnn" and frozen:
+        logger.info("For pairs on a frozen encoder, try `head_type='cnn-aligned'`, which compares the two texts.")
     if config.head_type == "cnn-aligned" and tokenizer.max_spans is not None:
         warn("`max_spans` counts through both texts, so it can leave cnn-aligned no second text to compare.")

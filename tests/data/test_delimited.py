@@ -113,7 +113,7 @@ def test_quotes_that_would_merge_rows(tmp_path):
 
 def test_semicolons_with_decimal_commas(tmp_path):
     schema, rows = read(write(tmp_path, "a.csv", "Satz;Note\nGut, ja;1,5\nNicht so gut;3,250\nSehr teuer;1.204,5\n"))
-    assert (schema.task, rows) == ("regression", [("Gut, ja", 1.5), ("Nicht so gut", 3.25), ("Sehr teuer", 1204.5)])
+    assert (schema.name, rows) == ("regression", [("Gut, ja", 1.5), ("Nicht so gut", 3.25), ("Sehr teuer", 1204.5)])
 
 
 def test_two_delimiters_that_fit_equally(tmp_path):

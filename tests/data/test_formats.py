@@ -161,7 +161,7 @@ def test_tag_names_come_with_a_dataset():
 
 def test_fasttext_lines_with_several_labels(tmp_path):
     schema, rows = read(write(tmp_path, "a.txt", "__label__b __label__a One text\n__label__a Another\n"))
-    assert (schema.task, rows) == ("multi-label", [("One text", ["a", "b"]), ("Another", ["a"])])
+    assert (schema.name, rows) == ("multi-label", [("One text", ["a", "b"]), ("Another", ["a"])])
 
 
 WORDS = ["New", "York", "Paris", "met", "Ann", "Lee"]

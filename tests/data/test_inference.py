@@ -2,7 +2,8 @@
 
 import pytest
 
-from lasa_hf.tables.options import ReadOptions, Schema
+from lasa_hf.tables.options import ReadOptions
+from lasa_hf.tasks import Classes
 from tests.data.helpers import examples, labelled, read
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -74,7 +75,7 @@ def test_two_plausible_readings_name_the_flag_that_settles_it(rows, message, opt
 )
 def test_labels(cells, task, values, names):
     schema, rows = read(labelled(cells))
-    assert (schema.task, [label for _, label in rows], schema.labels) == (task, values, names)
+    assert (schema.name, [label for _, label in rows], schema.labels) == (task, values, names)
 
 
 def test_lists_of_words_as_numpy_prints_them():
@@ -122,7 +123,7 @@ def test_stray_spellings_are_reported():
 
 def test_class_numbers_match_a_model_without_label_names():
     with pytest.warns(UserWarning, match="as they are spelled in training"):
-        rows = examples(labelled([1, 0]), known=Schema("classes", labels=("LABEL_0", "LABEL_1")))
+        rows = examples(labelled([1, 0]), known=Classes(labels=("LABEL_0", "LABEL_1")))
     assert [label for _, label in rows] == ["LABEL_1", "LABEL_0"]
 
 
@@ -161,7 +162,7 @@ def test_errors_name_the_row_or_the_flag(rows, options, message):
 
 
 def test_rows_to_score_follow_the_known_labels():
-    known = Schema("classes", ("body",), ("team",), ("False", "True"))
+    known = Classes(("body",), ("team",), ("False", "True"))
     with pytest.warns(UserWarning, match="as they are spelled in training"):
         rows = examples(table(subject=OTHER, body=PROSE, team=[True, False], label=[1, 2]), known=known)
     assert rows[0] == ("this is row 0", "True")

@@ -1,11 +1,10 @@
 import pytest
 
-from lasa_hf.tables.options import Schema
-from lasa_hf.tasks.metrics import score
+from lasa_hf.tasks import TASKS
 
 
 def scores(task, labels, true, predicted):
-    return score(Schema(task, labels=labels), true, predicted)
+    return TASKS[task](labels=labels).score(true, predicted)
 
 
 def test_two_classes():

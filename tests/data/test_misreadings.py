@@ -7,12 +7,13 @@ import pytest
 from datasets import Dataset
 
 from lasa_hf.data.sources import Source
-from lasa_hf.tables.options import ReadOptions, Schema
+from lasa_hf.tables.options import ReadOptions
+from lasa_hf.tasks import Classes
 from tests.data.helpers import examples, labelled, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-MODEL = Schema("classes", ("review",), ("label",), ("1", "2", "5"))
+MODEL = Classes(("review",), ("label",), ("1", "2", "5"))
 BODY = [f"this is message number {n},{['bug', 'billing'][n % 2]}\n" for n in range(10)]
 
 

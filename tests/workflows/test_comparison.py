@@ -7,8 +7,8 @@ import pytest
 from filelock import FileLock
 
 from lasa_hf.comparing import runs
-from lasa_hf.comparing.shots import sample_shots
 from lasa_hf.data import load_data
+from lasa_hf.training.shots import sample_shots
 from lasa_hf.training.stand_ins import SkippingEncoder
 from lasa_hf.workflows import compare, train
 from tests import tiny
@@ -123,12 +123,12 @@ def test_frozen_arms_share_one_reading_of_each_text(encoder, tmp_path, monkeypat
 
 def test_shots_are_a_few_of_each_class_and_follow_the_seed():
     data = load_data(samples.rows("classes"))
-    first, again, other = (sample_shots(data.train, data._schema, 5, seed).to_dict() for seed in (0, 0, 1))
+    first, again, other = (sample_shots(data.train, data._task, 5, seed).to_dict() for seed in (0, 0, 1))
     assert Counter(first["label"]) == {"liked": 5, "disliked": 5}
     assert first == again != other
     for task, rows in (("regression", 5), ("tagging", 5)):
         data = load_data(samples.rows(task))
-        assert len(sample_shots(data.train, data._schema, 5, 0)) == rows
+        assert len(sample_shots(data.train, data._task, 5, 0)) == rows
 
 
 @pytest.mark.parametrize(

@@ -7,19 +7,18 @@ from lasa_hf.comparing.scoring import RowSums, row_sums
 from lasa_hf.comparing.statistics import mcnemar, paired_interval, resampled_scores
 from lasa_hf.comparing.summary import summarise
 from lasa_hf.comparing.wording import verdict
-from lasa_hf.tables.options import Schema
-from lasa_hf.tasks.metrics import score
+from lasa_hf.tasks import Classes, MultiLabel, Regression, Tagging
 
 pytestmark = pytest.mark.one_version
 
 ENTITY_TAGS = ("O", "B-LOC", "I-LOC", "B-PER")
 ANSWERS = [
-    (Schema("classes", labels=("a", "b")), lambda g: g.choice("ab")),
-    (Schema("classes", labels=tuple("abcd")), lambda g: g.choice("abcz")),
-    (Schema("multi-label", labels=tuple("abcd")), lambda g: g.sample("abc", g.randrange(3))),
-    (Schema("regression"), lambda g: 1e6 + round(g.gauss(0, 3))),
-    (Schema("tagging", labels=ENTITY_TAGS), lambda g: g.choices(ENTITY_TAGS, k=5)),
-    (Schema("tagging", labels=("NOUN", "VERB", "DET")), lambda g: g.choices(("NOUN", "VERB", "DET"), k=5)),
+    (Classes(labels=("a", "b")), lambda g: g.choice("ab")),
+    (Classes(labels=tuple("abcd")), lambda g: g.choice("abcz")),
+    (MultiLabel(labels=tuple("abcd")), lambda g: g.sample("abc", g.randrange(3))),
+    (Regression(), lambda g: 1e6 + round(g.gauss(0, 3))),
+    (Tagging(labels=ENTITY_TAGS), lambda g: g.choices(ENTITY_TAGS, k=5)),
+    (Tagging(labels=("NOUN", "VERB", "DET")), lambda g: g.choices(("NOUN", "VERB", "DET"), k=5)),
 ]
 
 
@@ -29,7 +28,7 @@ def test_weighted_sums_give_the_metrics_of_the_resampled_rows(schema, draw):
     true = [draw(generator) for _ in range(60)]
     predicted = [label if generator.random() < 0.5 else draw(generator) for label in true]
     for rows in (list(range(60)), generator.choices(range(60), k=60)):
-        expected = score(schema, [true[row] for row in rows], [predicted[row] for row in rows])["metrics"]
+        expected = schema.score([true[row] for row in rows], [predicted[row] for row in rows])["metrics"]
         for metric, value in expected.items():
             (found,) = row_sums(schema, metric, true, predicted).scores(np.bincount(rows, minlength=60)[None] * 1.0)
             assert found == pytest.approx(value, abs=0.02 if metric == "spearman" and len(set(rows)) < 60 else 1e-9)
@@ -63,9 +62,7 @@ def test_seeds_that_tie_leave_the_uncertainty_of_the_rows():
     first, second = (
         [label if row not in wrong else "x" for row, label in enumerate(true)] for wrong in ({0, 1, 2}, {3, 4, 5})
     )
-    runs = [
-        row_sums(Schema("classes", labels=("a", "b")), "accuracy", true, each) for each in (true, true, first, second)
-    ]
+    runs = [row_sums(Classes(labels=("a", "b")), "accuracy", true, each) for each in (true, true, first, second)]
     scores = resampled_scores(runs)
     low, high = paired_interval(scores[:2] - scores[2:])
     assert high - low >= 2 * 1.95 * (scores[:2] - scores[2:]).mean(axis=0)[1:].std()
@@ -91,7 +88,7 @@ def compared(schema, metric, true, seeds=3, **arms):
 
 
 def test_the_verdict_credits_spans_only_with_their_own_gain():
-    schema, true = Schema("classes", labels=("a", "b")), ["a", "b"] * 50
+    schema, true = Classes(labels=("a", "b")), ["a", "b"] * 50
     said = compared(schema, "accuracy", true, plain=["a"] * 100, no_segmentation=true, lasa=true)
     assert said.startswith("LaSA is better than the plain encoder (accuracy +50.0, 95% interval +40.")
     assert "no measurable difference between LaSA and the same head without segmentation" in said
@@ -101,7 +98,7 @@ def test_the_verdict_credits_spans_only_with_their_own_gain():
 
 @pytest.mark.parametrize(("right_rows", "outcome"), [(100, "better"), (0, "worse"), (50, None)])
 def test_the_verdict_names_the_control_where_it_differs_from_the_plain_encoder(right_rows, outcome):
-    schema, true = Schema("classes", labels=("a", "b")), ["a"] * 100
+    schema, true = Classes(labels=("a", "b")), ["a"] * 100
     half, control = (["a"] * right + ["b"] * (100 - right) for right in (50, right_rows))
     said = compared(schema, "accuracy", true, plain=half, no_segmentation=control, lasa=half)
     if outcome:
@@ -111,7 +108,7 @@ def test_the_verdict_names_the_control_where_it_differs_from_the_plain_encoder(r
 
 
 def test_the_verdict_names_the_arms_that_were_added():
-    schema, true = Schema("classes", labels=("a", "b")), ["a", "b"] * 50
+    schema, true = Classes(labels=("a", "b")), ["a", "b"] * 50
     assert "Arm adapted is worse than the plain encoder" in compared(
         schema, "accuracy", true, plain=true, lasa=true, adapted=["a"] * 100
     )
@@ -119,5 +116,5 @@ def test_the_verdict_names_the_arms_that_were_added():
 
 def test_a_larger_error_is_worse():
     true = list(map(float, range(50)))
-    said = compared(Schema("regression"), "rmse", true, plain=true, lasa=[2 * value for value in true])
+    said = compared(Regression(), "rmse", true, plain=true, lasa=[2 * value for value in true])
     assert said.startswith("LaSA is worse than the plain encoder (rmse +28.43,")

@@ -6,9 +6,10 @@ from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from lasa_hf.inference import predictor
-from lasa_hf.tables.options import Schema
-from lasa_hf.tasks.encoding import encode_examples, encode_texts, encode_windows, shortened_pair
+from lasa_hf.tasks import Tagging
+from lasa_hf.tasks.encoding import encode_texts, encode_windows, shortened_pair
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
+from lasa_hf.training.fit import encode_examples
 from lasa_hf.workflows import evaluate, predict
 from tests.workflows import samples
 
@@ -80,8 +81,8 @@ def test_two_long_texts_are_cut_as_the_tokenizer_would_but_in_linear_time(base_f
 
 def test_later_pieces_of_a_word_continue_its_entity(base_folder):
     examples = Dataset.from_dict({"text": [["U.S", "\u200b", "or"], ["\u200b"]], "label": [["B-X", "O", "O"], ["O"]]})
-    tokenizer, schema = AutoTokenizer.from_pretrained(base_folder()), Schema("tagging", labels=("O", "B-X", "I-X"))
-    assert encode_examples(tokenizer, examples, schema)[0].to_dict()["labels"] == [[-100, 1, 2, 2, 0, -100]]
+    tokenizer, schema = AutoTokenizer.from_pretrained(base_folder()), Tagging(labels=("O", "B-X", "I-X"))
+    assert encode_examples(schema, tokenizer, examples)[0].to_dict()["labels"] == [[-100, 1, 2, 2, 0, -100]]
 
 
 def test_a_word_without_pieces_neither_shifts_tags_nor_breaks_an_entity(trained):

@@ -10,9 +10,12 @@ from transformers import AutoConfig, AutoTokenizer
 
 from lasa_hf import PhraseDictionary
 from lasa_hf.data import load_data
+from lasa_hf.tasks import Classes
 from lasa_hf.training import train as training
 from lasa_hf.training.arguments import training_arguments
 from lasa_hf.training.dictionaries import coverage
+from lasa_hf.training.options import Options
+from lasa_hf.training.recipes import Standard
 from lasa_hf.workflows import evaluate, predict, train
 from tests import tiny
 from tests.processes import ROOT
@@ -20,6 +23,7 @@ from tests.workflows import samples
 
 TASKS = {"classes": "accuracy", "multi-label": "micro_f1", "regression": "pearson", "tagging": "entity_f1"}
 BRIEF = {"max_steps": 2, "bf16": False}
+RECIPE = {"batch_size": 16, "num_train_epochs": 1}
 UNCHANGED = {"max_steps": 1, "learning_rate": 1e-9, "bf16": False}
 
 
@@ -109,9 +113,9 @@ def test_a_dictionary_that_finds_almost_nothing_is_warned_of(lasa, encoder_folde
     assert ("warning: The dictionary covers only" in printed.err) == warned
 
 
-def test_defaults_follow_the_data_and_the_encoder(tmp_path):
+def test_defaults_follow_the_data_and_the_encoder():
     def recipe(rows, width):
-        settings = training_arguments(tmp_path, rows, width, None, {})[1]
+        settings = Standard(Classes(), Options()).defaults(rows, width)
         return settings["num_train_epochs"], settings["batch_size"], settings["learning_rate"]
 
     assert [recipe(240, 384), recipe(50_000, 768), recipe(800, 1024)] == [(10, 16, 1e-4), (3, 32, 3e-5), (4, 16, 1e-5)]
@@ -170,8 +174,10 @@ def test_a_run_that_failed_late_resumes_only_as_it_began(tmp_path, steady_base, 
 
 def test_the_best_model_by_rmse_is_that_of_the_lowest(tmp_path):
     settings = {"load_best_model_at_end": True, "metric_for_best_model": "rmse"}
-    assert training_arguments(tmp_path, 100, 16, None, settings)[0].greater_is_better is False
-    assert training_arguments(tmp_path, 100, 16, None, settings | {"metric_for_best_model": "f1"})[0].greater_is_better
+    assert training_arguments(tmp_path, 100, RECIPE, None, settings)[0].greater_is_better is False
+    assert training_arguments(tmp_path, 100, RECIPE, None, settings | {"metric_for_best_model": "f1"})[
+        0
+    ].greater_is_better
 
 
 @pytest.mark.parametrize(

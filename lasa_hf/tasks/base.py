@@ -1,0 +1,168 @@
+"""What a task owns. It knows nothing of file formats, recipes or flags."""
+
+import importlib
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from ..common.messages import listed, quoted
+from ..tables.options import Schema
+from ..tables.table import Row, Table, row_text
+from .encoding import Inputs, Model, Tokenizer
+from .labels import LabelCells, Labels
+from .metrics import Measures
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_MOST_CONFUSIONS = 10
+
+
+class Task(Schema, ABC):
+    """A kind of label, with the columns and label names of one data set or model.
+
+    An *answer* is a label in the form that `read_labels` gives it. A *result* is what `predict` adds to a row.
+    """
+
+    name: ClassVar[str]
+    takes_pairs: ClassVar[bool] = True
+    takes_label_columns: ClassVar[bool] = False
+    """Whether the label can be spread over several columns."""
+    has_classes: ClassVar[bool] = True
+    """Whether answers are made of label names, and are not numbers."""
+    has_one_class: ClassVar[bool] = False
+    """Whether each answer is exactly one of them."""
+    takes_label_smoothing: ClassVar[bool] = False
+
+    architecture: ClassVar[str]
+    """What follows "LaSA" and "AutoModel" in the names of its model classes."""
+    problem_type: ClassVar[str | None] = None
+    peft_task: ClassVar[str]
+    pipeline: ClassVar[str]
+    pipeline_arguments: ClassVar[str]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {label: number for number, label in enumerate(self.labels)}
+
+    # Reading
+
+    @staticmethod
+    @abstractmethod
+    def read_labels(source: LabelCells) -> Labels: ...
+
+    @staticmethod
+    def read_text(table: Table, row: Row, column: str, answer: Any = None) -> Any:
+        """A cell as the text of an example with this answer or, without one, as a text to predict on."""
+        return row_text(table, row, column).strip()
+
+    def names_in(self, answer: Any) -> Sequence[str]:
+        return answer
+
+    def classes_in(self, answer: Any) -> set[str]:
+        """What a user would say that a row is an example of."""
+        return set(self.names_in(answer))
+
+    def strata(self, answers: Sequence[Any]) -> list[list[str]]:
+        """For each row, what a held-out sample should spread evenly."""
+        return [sorted(set(self.names_in(answer))) or [""] for answer in answers]
+
+    def count(self, answers: Iterable[Any]) -> Counter[Any]:
+        return Counter(name for answer in answers for name in self.names_in(answer))
+
+    def describe(self, answers: Sequence[Any]) -> str:
+        counts = self.count(answers)
+        return listed([f"{quoted(name)} ({counts[name]:,})" for name in self.labels], 12)
+
+    # The model
+
+    @classmethod
+    def fits(cls, config: Any) -> bool:
+        """Whether a model of this task's `architecture` is for this task."""
+        return True
+
+    @property
+    def model_class(self) -> Any:
+        return getattr(importlib.import_module("lasa_hf"), f"LaSA{self.architecture}")
+
+    @property
+    def auto_class(self) -> Any:
+        """What loads a stock model for the task, too."""
+        return getattr(importlib.import_module("transformers"), f"AutoModel{self.architecture}")
+
+    def config_settings(self) -> dict[str, Any]:
+        return {
+            "id2label": dict(enumerate(self.labels)),
+            "label2id": dict(self.numbers),
+            "problem_type": self.problem_type,
+        }
+
+    def check_head(self, settings: Mapping[str, Any]) -> None:
+        """Refuse settings of the span head that mean nothing for this task."""
+
+    def prepare_tokenizer(self, tokenizer: Tokenizer) -> None:
+        """Set what both training and predicting rely on."""
+
+    # Training
+
+    def for_training(self, answers: Sequence[Any]) -> Self:
+        """This task with what it has to know of the training labels."""
+        return self
+
+    def enter_training(self, output: "nn.Linear") -> None:
+        """Make a trained output layer give what `encode` asks of it."""
+
+    def leave_training(self, output: "nn.Linear") -> None:
+        """The reverse, so that no caller of the saved model has to know."""
+
+    @abstractmethod
+    def encode(
+        self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
+    ) -> tuple[list[Inputs], int]:
+        """What the Trainer takes for one or two columns of texts, and the number of rows that were cut."""
+
+    def collator(self, tokenizer: Tokenizer) -> Any:
+        """`None` for the Trainer's default."""
+
+    @abstractmethod
+    def decode_evaluation(self, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+        """The true and the predicted answers of one of the Trainer's own evaluations."""
+
+    # Predicting and scoring
+
+    @abstractmethod
+    def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]: ...
+
+    @abstractmethod
+    def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]: ...
+
+    @abstractmethod
+    def measure(self, true: Sequence[Any], predicted: Sequence[Any]) -> Measures: ...
+
+    def claims(self, metric: str, answer: Any) -> set[tuple[Any, ...]]:
+        """What this metric counts as right or wrong in an answer, each claim with its class first."""
+        return {(name,) for name in self.names_in(answer)}
+
+    def score(self, true: Sequence[Any], predicted: Sequence[Any]) -> dict[str, Any]:
+        """Overall `metrics`, the main one first; scores for each of the `classes`; and the commonest `confusions`.
+
+        A metric that is undefined, like the correlation of constants, is `None`.
+        """
+        with warnings.catch_warnings(action="ignore"):  # They announce the undefined metrics.
+            overall, classes, pairs = self.measure(true, predicted)
+        confusions = Counter(pair for pair in pairs if pair[0] != pair[1]).most_common(_MOST_CONFUSIONS)
+        return {
+            "task": self.name,
+            "rows": len(true),
+            "metrics": {name: float(value) if math.isfinite(value) else None for name, value in overall.items()},
+            "classes": classes,
+            "confusions": [{"label": label, "predicted": other, "count": n} for (label, other), n in confusions],
+        }
+
+    @abstractmethod
+    def length_note(self, length: int, truncated_rows: int) -> str:
+        """What the model card says of long texts."""

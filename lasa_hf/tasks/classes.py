@@ -1,0 +1,84 @@
+"""One label for each text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..common.messages import listed_quoted, warn
+from ..core.errors_lasa import LaSAError
+from ..tables.numbers import is_number
+from .labels import LabelCells, Labels
+from .metrics import Measures, measure_classes
+from .whole_text import WholeTextTask
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Classes(WholeTextTask):
+    name = "classes"
+    has_one_class = takes_label_smoothing = True
+    problem_type = "single_label_classification"
+
+    @staticmethod
+    def read_labels(source: LabelCells) -> Labels:
+        names = [source.name(row, cell) for row, cell in zip(source.rows, source.cells, strict=True)]
+        written = {cell for cell in source.cells if isinstance(cell, str)}
+        if padded := sorted(cell for cell in written if cell.strip() and cell.strip() in written - {cell}):
+            warn(f"{source.table.name}: read the labels {listed_quoted(padded)} without the spaces around them.")
+        if (
+            "-1" in names
+            and source.options.no_label is None
+            and _minus_one_means_none(source, set(names) - {"-1", ""})
+        ):
+            names = ["" if name == "-1" else name for name in names]
+        spelling = source.respell(names)
+        words = {name for name in spelling if name and not is_number(name)}
+        if (
+            words
+            and not source.known
+            and sum(name in words for name in names) < len(names) / 4
+            and any(map(is_number, spelling))
+        ):
+            warn(
+                f"{source.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes too. "
+                "`no_label` leaves out the rows with such a value."
+            )
+        return [spelling[name] or None for name in names], source.ordered(spelling.values())
+
+    def names_in(self, answer: str) -> Sequence[str]:
+        return [answer]
+
+    def to_target(self, answer: str) -> int | None:
+        return self.numbers.get(answer)
+
+    def from_target(self, target: int) -> str:
+        return self.labels[target]
+
+    def scores(self, logits: "Tensor") -> "Tensor":
+        return logits.softmax(0)
+
+    def decide(self, logits: "Tensor") -> dict[str, Any]:
+        score, best = self.scores(logits).max(0)
+        return {"label": self.labels[int(best)], "score": float(score)}
+
+    def evidence(self, logits: "Tensor") -> "Tensor":
+        top, best = logits.topk(2, dim=1)
+        is_best = logits.new_zeros(logits.shape).bool().scatter(1, best[:, :1], True)
+        # For the likeliest label, 1 - p would round to zero.
+        best_odds = top[:, :1] - logits.masked_fill(is_best, float("-inf")).logsumexp(1, keepdim=True)
+        log_p = logits.log_softmax(1).masked_fill(is_best, -1.0)
+        return best_odds.where(is_best, log_p - (-log_p.exp()).log1p())
+
+    def measure(self, true: Sequence[str], predicted: Sequence[str]) -> Measures:
+        return measure_classes(self.labels, true, predicted)
+
+
+def _minus_one_means_none(source: LabelCells, others: set[str]) -> bool:
+    if source.known:
+        return "-1" not in source.known.labels
+    if others == {"0", "1"}:
+        raise LaSAError(
+            f"{source.table.name}: among the labels -1, 0 and 1, -1 could be a class or mean that a row has no "
+            "label. Pass `no_label='-1'` to leave those rows out, or `no_label=''` to keep -1 as a class."
+        )
+    return len(others) != 1 and not any(name.startswith("-") and is_number(name) for name in others)

@@ -1,0 +1,183 @@
+"""A tag for each word: parts of speech, or entities in IOB2."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..common.messages import counted, quoted, warn
+from ..core.errors_lasa import LaSAError
+from ..tables.lists import as_list, as_tags, as_words
+from ..tables.table import Row, Table, cell_text, row_text
+from .base import Task
+from .encoding import IGNORED, Inputs, Model, Tokenizer, encode_windows, joined
+from .labels import LabelCells, Labels
+from .metrics import Measures, flat, measure_classes, per_class
+from .tagged_words import Tagged, find_entities, given_words, running_words
+from .tags import OUTSIDE, continuation, iob2_labels, is_entity_tag, marks_entities, to_iob2
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Tagging(Task):
+    """A text is a list of words. To predict on, it can also be running text."""
+
+    name = "tagging"
+    takes_pairs = False
+    takes_label_smoothing = True
+    architecture = "ForTokenClassification"
+    peft_task = "TOKEN_CLS"
+    pipeline = "token-classification"
+    pipeline_arguments = 'aggregation_strategy="first"'
+
+    @cached_property
+    def marks_entities(self) -> bool:
+        return marks_entities(self.labels)
+
+    @staticmethod
+    def read_labels(source: LabelCells) -> Labels:
+        source.check_lists()
+        rows = [
+            [source.name(row, tag) for tag in as_tags(cell)]
+            for row, cell in zip(source.rows, source.cells, strict=True)
+        ]
+        values: list[Any] = [tags if any(tags) else None for tags in rows]
+        counts = Counter(tag for tags in values for tag in tags or ())
+        entities = sum(count for tag, count in counts.items() if is_entity_tag(tag)) > counts.total() / 2 and any(
+            is_entity_tag(tag) and "-" in tag for tag in counts
+        )
+        for row, tags in zip(source.rows, values, strict=True):
+            for number, tag in enumerate(tags or (), start=1):
+                if not tag or (entities and not is_entity_tag(tag)):
+                    expected = "a tag such as O, B-PER or I-PER" if entities else "a tag"
+                    raise source.error(row, f"word {number} has {quoted(tag)} in place of {expected}.")
+        if counts and marks_entities(counts):
+            values = [tags and to_iob2(tags) for tags in values]
+        elif counts and all(map(str.isdigit, counts)):
+            warn(f"{source.table.name}: the tags are numbers without names, so words are scored, and not entities.")
+        spelling = source.respell(tag for tags in values for tag in tags or ())
+        names = iob2_labels(spelling.values()) if marks_entities(counts) else source.ordered(spelling.values())
+        return [tags and [spelling[tag] for tag in tags] for tags in values], names
+
+    @staticmethod
+    def read_text(table: Table, row: Row, column: str, answer: Any = None) -> str | list[str]:
+        cell = row.cells[column]
+        # A footnote mark such as "[1]" is running text.
+        opens_a_list = not isinstance(cell, str) or cell.strip().startswith(("['", '["', "[]"))
+        if answer is None and not (opens_a_list and as_list(cell) is not None):
+            return row_text(table, row, column)
+        words = list(map(cell_text, as_words(cell)))
+        if answer is not None and len(words) != len(answer):
+            counts = f"{counted(len(words), 'word')} and {counted(len(answer), 'tag')}"
+            raise LaSAError(f"{table.name}, {row.place}: {counts}.")
+        return words
+
+    def classes_in(self, answer: list[str]) -> set[str]:
+        return {tag[2:] for tag in answer if tag != OUTSIDE} if self.marks_entities else set(answer)
+
+    def check_head(self, settings: Mapping[str, Any]) -> None:
+        head = settings.get("head_type", "cnn-cnn")
+        if settings.get("use_first_token") is False or head not in ("cnn-cnn", "attention-max"):
+            raise LaSAError(
+                "A tagger pools nothing across spans, so it has no `use_first_token`, and its `head_type` is "
+                '"cnn-cnn" or "attention-max".'
+            )
+
+    def prepare_tokenizer(self, tokenizer: Tokenizer) -> None:
+        tokenizer.truncation_side = "right"  # Or the windows come last first.
+
+    def encode(
+        self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
+    ) -> tuple[list[Inputs], int]:
+        """Training tags every piece of a word.
+
+        Running text is split at other places than the training words were, so a tagger has to know that the "S" of
+        "U.S." goes on with the entity.
+        """
+        rows = []
+        previous = None
+        # Held-out data can have tags that the model has no output for.
+        usable = [self.numbers.keys() >= set(tags) for tags in answers]
+        for window in encode_windows(tokenizer, texts[0]):
+            # The loss of a batch without a label is undefined.
+            if not (window.owned and usable[window.row]):
+                continue
+            labels = [IGNORED] * len(window.inputs["input_ids"])
+            words, tags = window.encoding.word_ids, answers[window.row]
+            for position in window.owned:
+                word = words[position]
+                if (window.row, word) != previous:
+                    labels[position] = self.numbers[tags[word]]
+                elif not held_out:
+                    labels[position] = self.numbers[continuation(tags[word]) if self.marks_entities else tags[word]]
+                previous = window.row, word
+            rows.append(window.inputs | {"labels": labels})
+        return rows, 0
+
+    def collator(self, tokenizer: Tokenizer) -> Any:
+        from transformers import DataCollatorForTokenClassification
+
+        return DataCollatorForTokenClassification(tokenizer)
+
+    def decode_evaluation(self, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+        true, predicted = (
+            [[self.labels[number] for number in row[kept]] for row, kept in zip(rows, targets != IGNORED, strict=True)]
+            for rows in (targets, logits.argmax(2).numpy())
+        )
+        return true, predicted
+
+    def _tag(self, model: Model, texts: list[Any]) -> list[list[Tagged]]:
+        """Tag each word of running texts and of lists of words, however long they are."""
+        pieces: list[list[tuple[Any, Tagged]]] = [[] for _ in texts]
+        for kind in {type(text) for text in texts}:
+            rows = [row for row, text in enumerate(texts) if type(text) is kind]
+            windows = encode_windows(model.tokenizer, [texts[row] for row in rows])
+            for window, logits in zip(windows, model.logits([window.inputs for window in windows]), strict=True):
+                scores, best = (values.tolist() for values in logits.softmax(1).max(1))
+                words, offsets = window.encoding.word_ids, window.encoding.offsets
+                pieces[rows[window.row]] += (
+                    (words[at], Tagged(*offsets[at], self.labels[best[at]], scores[at])) for at in window.owned
+                )
+        return [
+            running_words(text, [piece for _, piece in row])
+            if isinstance(text, str)
+            else given_words(text, dict(row[::-1]))
+            for text, row in zip(texts, pieces, strict=True)
+        ]
+
+    def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
+        tagged = zip(texts[0], self._tag(model, texts[0]), strict=True)
+        return [{"entities": find_entities(joined(text), words)} for text, words in tagged]
+
+    def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
+        tagged = [[word.tag for word in words] for words in self._tag(model, texts[0])]
+        return list(map(to_iob2, tagged)) if self.marks_entities else tagged
+
+    def measure(self, true: Sequence[Any], predicted: Sequence[Any]) -> Measures:
+        if not self.marks_entities:
+            return measure_classes(self.labels, flat(true), flat(predicted))
+        from seqeval.metrics import sequence_labeling as scorers
+
+        precision, recall, f1, _ = scorers.precision_recall_fscore_support(
+            true, predicted, average="micro", zero_division=0
+        )
+        overall = {"entity_f1": f1, "entity_precision": precision, "entity_recall": recall}
+        types = sorted({entity[0] for rows in (true, predicted) for entity in scorers.get_entities(rows)})
+        return Measures(
+            overall | {"accuracy": scorers.accuracy_score(true, predicted)},
+            per_class(types, scorers.precision_recall_fscore_support(true, predicted, zero_division=0)),
+            [(a[2:] or a, b[2:] or b) for a, b in zip(flat(true), flat(predicted), strict=True)],
+        )
+
+    def claims(self, metric: str, answer: Any) -> set[tuple[Any, ...]]:
+        from seqeval.metrics.sequence_labeling import get_entities
+
+        if metric.startswith("entity_"):
+            return set(get_entities(list(answer)))
+        return {(tag, position) for position, tag in enumerate(answer)}
+
+    def length_note(self, length: int, truncated_rows: int) -> str:
+        return (
+            f"`pipeline` reads {length} pieces unless it is given a `stride`. `lasa predict` tags longer texts whole."
+        )

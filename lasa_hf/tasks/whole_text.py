@@ -1,0 +1,69 @@
+"""What the tasks share that give one answer for a whole text or pair."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from .base import Task
+from .encoding import Inputs, Model, Tokenizer, encode_texts
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class WholeTextTask(Task):
+    architecture = "ForSequenceClassification"
+    peft_task = "SEQ_CLS"
+    pipeline = "text-classification"
+    pipeline_arguments = "truncation=True"
+
+    @abstractmethod
+    def to_target(self, answer: Any) -> Any: ...
+
+    @abstractmethod
+    def from_target(self, target: Any) -> Any: ...
+
+    @abstractmethod
+    def scores(self, logits: "Tensor") -> "Tensor":
+        """Each label's probability, or the predicted number."""
+
+    @abstractmethod
+    def decide(self, logits: "Tensor") -> dict[str, Any]:
+        """One text's `label` and `score`, as `pipeline` gives them."""
+
+    def answer(self, logits: "Tensor") -> Any:
+        return self.decide(logits)["label"]
+
+    def evidence(self, logits: "Tensor") -> "Tensor":
+        """Each label's log-odds, or the predicted number. A probability would hardly move once the model is sure."""
+        return logits
+
+    @classmethod
+    def fits(cls, config: Any) -> bool:
+        unstated = "regression" if config.num_labels == 1 else "single_label_classification"
+        return cls.problem_type == (config.problem_type or unstated)
+
+    def encode(
+        self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
+    ) -> tuple[list[Inputs], int]:
+        rows, truncated = encode_texts(tokenizer, texts)
+        targets = zip(rows, map(self.to_target, answers), strict=True)
+        # Held-out data can have a class that the model has no output for.
+        return [row | {"labels": target} for row, target in targets if target is not None], truncated
+
+    def decode_evaluation(self, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+        return list(map(self.from_target, targets)), list(map(self.answer, logits))
+
+    def _logits(self, model: Model, texts: Sequence[list[str]]) -> list["Tensor"]:
+        rows, truncated = encode_texts(model.tokenizer, texts)
+        model.truncated += truncated
+        return model.logits(rows)
+
+    def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
+        return list(map(self.decide, self._logits(model, texts)))
+
+    def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
+        return list(map(self.answer, self._logits(model, texts)))
+
+    def length_note(self, length: int, truncated_rows: int) -> str:
+        return f"Texts are cut after {length} pieces. Training rows that were cut: {truncated_rows:,}."

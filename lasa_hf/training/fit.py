@@ -1,0 +1,158 @@
+"""The one path from examples to a trained model, on the stock Trainer."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset, concatenate_datasets
+from transformers import EvalPrediction, PreTrainedModel, TrainingArguments, set_seed
+
+from ..common.messages import counted, logger
+from ..core.errors_lasa import LaSAError
+from ..core.tokenization_lasa import LaSATokenizer
+from ..data.examples import answers_of, text_columns
+from ..data.loading import LabelledData
+from ..inference.models import length_limit
+from ..tasks import Task
+from .arguments import choose_max_length, training_arguments
+from .dictionaries import coverage, extended, texts_of
+from .options import Options
+from .recipes import Recipe
+from .shots import sample_shots
+from .start import Start, output_layer
+from .trainer import quiet_trainer
+from .variants import warn_on_pairs
+
+_BATCH_ROWS = 1000
+
+
+@dataclass
+class Run:
+    """A model and what it trains on. `arguments` are those of `args` that decide the result."""
+
+    model: PreTrainedModel
+    tokenizer: LaSATokenizer
+    start: Start
+    recipes: Sequence[Recipe]
+    examples: Dataset
+    encoded: Dataset
+    truncated_rows: int
+    added_phrases: int
+    args: TrainingArguments
+    arguments: dict[str, Any]
+    trainer: Any = None
+    seconds: float = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The model as its recipes run it."""
+        with ExitStack() as stack:
+            for recipe in self.recipes:
+                stack.enter_context(recipe.running(self.model, self.start))
+            yield
+
+    def clock(self) -> float:
+        return time.perf_counter() - sum(recipe.shared_seconds() for recipe in self.recipes)
+
+
+def fit(
+    data: LabelledData,
+    start: Start,
+    recipes: Sequence[Recipe],
+    options: Options,
+    work: Path,
+    begin: Callable[[Run], str | None],
+) -> Run:
+    """Train a model.
+
+    Args:
+        work: For the Trainer's checkpoints.
+        begin: Called when all is ready and nothing is written yet. It gives the checkpoint to go on from, if any.
+    """
+    _check_arguments(data, options)
+    task = data._task.for_training(answers_of(data.train))
+    task.check_head(start.variant.head_settings())
+    examples = data.train if options.shots is None else sample_shots(data.train, task, options.shots, options.seed)
+    set_seed(options.seed)
+    model, tokenizer = start.load(task)
+    tokenizer.model_max_length = choose_max_length(options.max_length, length_limit(model))
+    task.prepare_tokenizer(tokenizer)
+    base = tokenizer.dictionary
+    if len(task.texts) == 2 and not start.plain:
+        warn_on_pairs(model.config, tokenizer, options.freeze_encoder)
+    if options.extend_dictionary and not start.plain:
+        tokenizer.dictionary = extended(base, texts_of(examples), options.extend_dictionary, data._name)
+        added = counted(len(tokenizer.dictionary) - len(base), "phrase")
+        logger.info(f"Added {added} to a dictionary that covered {coverage(base, examples):.0%} of training words.")
+    encoded, truncated = encode_examples(task, tokenizer, examples)
+
+    defaults: dict[str, Any] = {}
+    trainable = model
+    for recipe in recipes:
+        defaults |= recipe.defaults(len(encoded), model.config.hidden_size)
+        trainable = recipe.prepare(trainable, start)
+    overrides = {**options.arguments, "seed": options.seed}
+    args, arguments = training_arguments(work, len(encoded), defaults, options.batch_size, overrides)
+    added_phrases = len(tokenizer.dictionary) - len(base)
+    run = Run(model, tokenizer, start, recipes, examples, encoded, truncated, added_phrases, args, arguments)
+    parts = {
+        "train_dataset": encoded,
+        "eval_dataset": _held_out(task, tokenizer, data.validation, args),
+        "data_collator": task.collator(tokenizer),
+        "compute_metrics": partial(_metrics, task),
+    }
+    checkpoint = begin(run)
+    with run.running():
+        run.trainer = quiet_trainer(trainable, args, options.show_progress, processing_class=tokenizer, **parts)
+        began = run.clock()
+        run.trainer.train(checkpoint)
+        run.seconds = run.clock() - began
+    task.leave_training(output_layer(model))
+    return run
+
+
+def _check_arguments(data: LabelledData, options: Options) -> None:
+    """The Trainer would find out only at its first step, or its first evaluation."""
+    if options.arguments.get("label_smoothing_factor") and not data._task.takes_label_smoothing:
+        raise LaSAError(
+            f"`label_smoothing_factor` needs one class for each row or word, and this task is {data.task}."
+        )
+    if (name := options.arguments.get("metric_for_best_model")) is not None:
+        known = ["loss", *data._metric_names]
+        if str(name).removeprefix("eval_") not in known:
+            raise LaSAError(f"`metric_for_best_model` has to be one of {', '.join(known)}, not {name!r}.")
+
+
+def encode_examples(
+    task: Task, tokenizer: LaSATokenizer, examples: Dataset, held_out: bool = False
+) -> tuple[Dataset, int]:
+    """What the Trainer takes, and the number of rows that were cut."""
+    parts, truncated = [], 0
+    for batch in examples.iter(_BATCH_ROWS):
+        rows, cut = task.encode(tokenizer, text_columns(batch), batch["label"], held_out)
+        parts += [Dataset.from_list(rows)] if rows else []
+        truncated += cut
+    if not parts:
+        raise LaSAError("No row has both a text that the tokenizer can read and a label known from training.")
+    return concatenate_datasets(parts), truncated
+
+
+def _held_out(task: Task, tokenizer: LaSATokenizer, examples: Dataset, args: TrainingArguments) -> Dataset | None:
+    if args.eval_strategy == "no" and not args.eval_on_start:
+        return None
+    if args.dataloader_drop_last or not args.eval_do_concat_batches:
+        raise LaSAError(
+            "Evaluating during training takes all held-out rows together. Leave `dataloader_drop_last` and "
+            "`eval_do_concat_batches` as they are."
+        )
+    return encode_examples(task, tokenizer, examples, held_out=True)[0]
+
+
+def _metrics(task: Task, output: EvalPrediction) -> dict[str, float]:
+    answers = task.decode_evaluation(torch.as_tensor(output.predictions), output.label_ids)
+    return {name: value or 0.0 for name, value in task.score(*answers)["metrics"].items()}

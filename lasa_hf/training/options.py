@@ -1,0 +1,34 @@
+"""What a user asks of a training run, in `train` and `compare` alike."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core.errors_lasa import LaSAError
+from .arguments import check_arguments, check_batch_size
+
+
+@dataclass(frozen=True)
+class Options:
+    """As `train` describes them. `arguments` are fields of `TrainingArguments`."""
+
+    shots: int | None = None
+    freeze_encoder: bool = False
+    lora_rank: int | None = None
+    extend_dictionary: int = 0
+    max_length: int | None = None
+    batch_size: int | None = None
+    show_progress: bool = False
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_arguments(self.arguments)
+        check_batch_size(self.batch_size, self.arguments)
+        for name, least in (("shots", 1), ("lora_rank", 1), ("extend_dictionary", 0)):
+            value = getattr(self, name)
+            if value is not None and (not hasattr(value, "__index__") or value < least):
+                raise LaSAError(f"`{name}` has to be a whole number of at least {least}, not {value!r}.")
+
+    @property
+    def seed(self) -> int:
+        return self.arguments.get("seed", 42)

@@ -1,0 +1,76 @@
+"""The model that a training run starts from."""
+
+from dataclasses import dataclass
+
+from torch import nn
+from transformers import PreTrainedModel
+
+from ..core.configuration_lasa import LaSAConfig
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath
+from ..core.tokenization_lasa import LaSATokenizer
+from ..inference.adapters import is_adapter
+from ..inference.models import load_config, load_weights
+from ..inference.onnx_model import is_export
+from ..tasks import Task, task_of
+from .variants import Variant
+
+
+@dataclass(frozen=True)
+class Start:
+    """A variant of LaSA on an encoder or a checkpoint or, if `plain`, an encoder under its stock head."""
+
+    model: StrPath
+    plain: bool = False
+    variant: Variant = Variant()  # noqa: RUF009 (it is frozen)
+    dictionary: PhraseDictionary | StrPath | None = None
+
+    def load(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:
+        """A model with the task's labels. A head that fits them is kept."""
+        if self.plain:
+            return self._load_plain(task)
+        name, head = self.model, self.variant.head_settings()
+        config = load_config(name)
+        if is_export(config):
+            raise LaSAError(
+                f"{name} is an ONNX export, which cannot be trained. Name the model that it was made from."
+            )
+        if is_adapter(config):
+            raise LaSAError(f"{name} is an adapter. To train on, name the merged model that was saved with it.")
+        settings = task.config_settings() | head
+        before = None
+        if isinstance(config, LaSAConfig):
+            before = task_of(config)
+            tokenizer = LaSATokenizer.from_pretrained(name)
+            if self.dictionary is not None:
+                tokenizer.dictionary = self.dictionary
+            model = load_weights(task.model_class.from_pretrained, name, ignore_mismatched_sizes=True, **settings)
+        else:
+            model = load_weights(task.model_class.from_encoder_pretrained, name, **settings)
+            tokenizer = LaSATokenizer.from_encoder_pretrained(name, self.dictionary)
+        other_head = any(getattr(config, key, value) != value for key, value in head.items())
+        if before and (other_head or (before.name, before.labels) != (task.name, task.labels)):
+            nn.init.normal_(output_layer(model).weight, std=0.02)
+            nn.init.zeros_(output_layer(model).bias)
+        elif before:
+            task.enter_training(output_layer(model))
+        model.config.training_columns = {"texts": list(task.texts), "label": list(task.label)}
+        return model, self.variant.apply_to(tokenizer)
+
+    def _load_plain(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:
+        settings = {"trust_remote_code": False, "ignore_mismatched_sizes": True, **task.config_settings()}
+        model = load_weights(task.auto_class.from_pretrained, self.model, **settings)
+        # Stock heads return a mean whatever they are passed, and the Trainer has to know that to accumulate.
+        model.accepts_loss_kwargs = False
+        # The very pieces that LaSA gets, without spans.
+        tokenizer = LaSATokenizer.from_encoder_pretrained(self.model, PhraseDictionary(), segmenter="none")
+        tokenizer.model_input_names = [name for name in tokenizer.model_input_names if name != "span_ids"]
+        return model, tokenizer
+
+
+def output_layer(model: PreTrainedModel) -> nn.Linear:
+    if isinstance(model.config, LaSAConfig):
+        return model.classifier.output
+    # Stock heads name theirs in many ways, and all end with it.
+    return [module for module in model.modules() if isinstance(module, nn.Linear)][-1]
