@@ -40,8 +40,8 @@ class Classes(WholeTextTask):
             and any(map(is_number, spelling))
         ):
             warn(
-                f"{source.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes too. "
-                "`no_label` leaves out the rows with such a value."
+                f"{source.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes "
+                "too. `no_label` leaves out the rows with such a value."
             )
         return [spelling[name] or None for name in names], source.ordered(spelling.values())
 

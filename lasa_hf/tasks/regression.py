@@ -50,8 +50,8 @@ class Regression(WholeTextTask):
             if value is None or abs(value) > _LARGEST_TARGET:
                 raise source.error(
                     row,
-                    f"{quoted(text)} is not a number like the others in {quoted(source.columns[0])}. Correct it, leave "
-                    "such rows out with `no_label`, or pass `task='classes'`.",
+                    f"{quoted(text)} is not a number like the others in {quoted(source.columns[0])}. Correct it, "
+                    "leave such rows out with `no_label`, or pass `task='classes'`.",
                 )
             values.append(value)
         return values, source.columns
