@@ -40,4 +40,5 @@ nav:
   - Limits: limits.md
   - API reference: reference.md
   - Architecture: architecture.md
+  - Adding a task, a format or a recipe: extending.md
   - Contributing: contributing.md

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.checkpoint_lasa import FORMAT_VERSION, check_format_version
+from ..core.checkpoint_lasa import check_format_version
 from ..core.errors_lasa import LaSAError, OutputExistsError
 from ..core.files_lasa import StrPath, write_atomically
 from ..data.writing import to_json
 from ..training.run_folder import changed_settings, exclusive
 from .arms import Arm
+
+FORMAT_VERSION = 1
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -20,7 +22,7 @@ def _read(path: Path) -> dict[str, Any]:
         version = saved.pop("format_version")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise LaSAError(f"{path} is damaged. Delete it to have it made again.") from error
-    check_format_version(version, str(path))
+    check_format_version(version, str(path), FORMAT_VERSION)
     return saved
 
 

@@ -60,6 +60,7 @@ def quiet_trainer(
 
     with explained_refusal():
         trainer = Trainer(model, args, callbacks=[progress], **parts)
+        trainer.get_optimizer_cls_and_kwargs(args, model)  # Or a missing library shows only once training begins.
     # First, so that what they add to the logs reaches TensorBoard and its like.
     trainer.callback_handler.callbacks[:0] = callbacks
     trainer.remove_callback(transformers.PrinterCallback)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from lasa_hf.tables.options import ReadOptions
 from lasa_hf.tasks import Classes
 from tests.data.helpers import examples, labelled, read
 
@@ -177,4 +176,4 @@ def test_rows_to_score_follow_the_known_labels():
 )
 def test_bad_options(options):
     with pytest.raises(ValueError, match=next(iter(options))):
-        ReadOptions(**options)
+        read(labelled("ab"), **options)
