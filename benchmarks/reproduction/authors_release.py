@@ -14,8 +14,7 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 
 from lasa_hf import LaSATokenizer
 from lasa_hf.comparing.arms import Arm
-from lasa_hf.inference.models import label_settings
-from lasa_hf.tables.options import Schema
+from lasa_hf.tasks import Task
 
 SPANS, SPAN_LENGTH, KERNEL_SIZE = 64, 16, 3
 
@@ -66,6 +65,6 @@ class AuthorsRelease(BertPreTrainedModel):
 class AuthorsReleaseArm(Arm):
     plain: bool = True  # Its encoder is a stock one.
 
-    def load(self, schema: Schema, scale: tuple[float, float]) -> tuple[PreTrainedModel, LaSATokenizer]:
-        model = AuthorsRelease.from_pretrained(self.model, **label_settings(schema))
+    def load(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:
+        model = AuthorsRelease.from_pretrained(self.model, **task.config_settings())
         return model, LaSATokenizer.from_encoder_pretrained(self.model)

@@ -84,9 +84,10 @@ def _experiments() -> list[Experiment]:
     variants: list[Any] = ["lasa", "plain", *SEGMENTATIONS, *HEADS]
     variants += ({"name": name, "dictionary_size": size} for name, size in SIZES.items())
     one_epoch = _FINE_TUNING | {"num_train_epochs": 1, "learning_rate": 1e-4}
+    authors_release = AuthorsReleaseArm(BERT, name="authors-release")
     return [
         *(Experiment("frozen", task, BERT, _FROZEN, variants) for task in ("cola", "mrpc")),
-        Experiment("bert", "cola", BERT, _FINE_TUNING, ["plain", "lasa", AuthorsReleaseArm("authors-release", BERT)]),
+        Experiment("bert", "cola", BERT, _FINE_TUNING, ["plain", "lasa", authors_release]),
         *(Experiment("bert", task, BERT, _FINE_TUNING) for task in ("rte", "mrpc", "stsb")),
         *(Experiment("minilm", task, MINILM, one_epoch) for task in ("sst2", "mnli", "qnli", "qqp")),
         # LaSA leads here. The third arm tells whether the spans or the larger head do that.
