@@ -28,7 +28,7 @@ class Runner:
 
     def recipe(self) -> dict[str, Any]:
         """What runs have to share to be compared."""
-        shared = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
+        shared: dict[str, Any] = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
         del shared["show_progress"]
         arguments = shared.pop("arguments")
         if self.options.freeze_encoder:  # Saved comparisons name this default.

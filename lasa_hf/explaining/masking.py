@@ -8,9 +8,10 @@ from torch import Tensor
 
 from ..core.errors_lasa import LaSAError
 from ..core.tokenization_lasa import LaSATokenizer
+from ..core.windows_lasa import input_rows
 from ..core.words_lasa import skip_blank
 from ..inference.predictor import Predictor
-from ..tasks.encoding import encode_texts, input_rows, shortened_pair
+from ..tasks.encoding import encode_texts, shortened_pair
 from ..tasks.whole_text import WholeTextTask
 
 # The model reads a text twice for each span, so the time grows with the square of the length.

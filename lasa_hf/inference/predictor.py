@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -57,6 +57,10 @@ class Predictor:
         model, tokenizer, task = load_trained(name)
         best = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
         return cls(model.to(device or best), tokenizer, task, batch_size)
+
+    @property
+    def config(self) -> Any:
+        return self.model.config
 
     @torch.inference_mode()
     def logits(self, rows: Sequence[Inputs]) -> list[Tensor]:

@@ -105,12 +105,12 @@ class Task(Schema, ABC):
         """Refuse settings of the span head that mean nothing for this task."""
 
     def prepare_tokenizer(self, tokenizer: Tokenizer) -> None:
-        """Set what both training and predicting rely on."""
+        """Set what predicting relies on and, after `for_training`, what is saved with the model."""
 
     # Training
 
-    def for_training(self, answers: Sequence[Any]) -> Self:
-        """This task with what it has to know of the training labels."""
+    def for_training(self, texts: Sequence[Any], answers: Sequence[Any]) -> Self:
+        """This task with what it has to know of the training rows."""
         return self
 
     def enter_training(self, output: "nn.Linear") -> None:

@@ -1,13 +1,13 @@
 """From texts to the model's inputs."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from tokenizers import Encoding
+from ..core.windows_lasa import Window, input_rows, window_batches
 
 if TYPE_CHECKING:
     from torch import Tensor
-    from transformers import BatchEncoding, PreTrainedTokenizerFast
+    from transformers import PreTrainedTokenizerFast
 
 IGNORED = -100
 
@@ -21,26 +21,15 @@ class Model(Protocol):
     tokenizer: Tokenizer
     truncated: int
 
+    @property
+    def config(self) -> Any: ...
+
     def logits(self, rows: Sequence[Inputs]) -> list["Tensor"]: ...
-
-
-class Window(NamedTuple):
-    """A part of text number `row`. Windows overlap, and each piece is `owned` where it has the most context."""
-
-    row: int
-    inputs: Inputs
-    encoding: Encoding
-    owned: list[int]
 
 
 def joined(text: str | list[str]) -> str:
     """Offsets into a list of words count a space between them."""
     return text if isinstance(text, str) else " ".join(text)
-
-
-def input_rows(tokenizer: Tokenizer, encoded: "BatchEncoding") -> list[Inputs]:
-    names = [name for name in tokenizer.model_input_names if name in encoded]
-    return [dict(zip(names, row, strict=True)) for row in zip(*(encoded[name] for name in names), strict=True)]
 
 
 def shortened_pair(tokenizer: Tokenizer, pair: tuple[str, ...]) -> tuple[str, ...]:
@@ -77,23 +66,7 @@ def encode_texts(tokenizer: Tokenizer, columns: Sequence[list[str]]) -> tuple[li
     return rows, sum(len(ids) > limit for ids in longer["input_ids"])
 
 
-def encode_windows(tokenizer: Tokenizer, texts: list[str] | list[list[str]]) -> list[Window]:
-    """Encode whole texts, or lists of words, in as many windows as each needs."""
-    margin = (tokenizer.model_max_length - tokenizer.num_special_tokens_to_add()) // 8
-    pre_split = not isinstance(texts[0], str)
-    encoded = tokenizer(
-        [text or [""] for text in texts] if pre_split else texts,
-        is_split_into_words=pre_split,
-        truncation=True,
-        max_length=tokenizer.model_max_length,
-        stride=2 * margin,
-        return_overflowing_tokens=True,
-    )
-    owners = [-1, *encoded["overflow_to_sample_mapping"], -1]
-    windows = []
-    for index, (inputs, encoding) in enumerate(zip(input_rows(tokenizer, encoded), encoded.encodings, strict=True)):
-        before, row, after = owners[index : index + 3]
-        pieces = [position for position, side in enumerate(encoding.sequence_ids) if side is not None]
-        owned = pieces[margin * (before == row) : len(pieces) - margin * (after == row)]
-        windows.append(Window(row, inputs, encoding, owned))
-    return windows
+def read_windows(model: Model, texts: Sequence[Any]) -> Iterator[tuple[Window, "Tensor"]]:
+    """Each window of whole texts with its logits."""
+    for windows in window_batches(model.tokenizer, texts):
+        yield from zip(windows, model.logits([window.inputs for window in windows]), strict=True)

@@ -71,7 +71,7 @@ class Regression(WholeTextTask):
     def describe(self, answers: Sequence[float]) -> str:
         return f"from {min(answers):g} to {max(answers):g}"
 
-    def for_training(self, answers: Sequence[float]) -> Self:
+    def for_training(self, texts: Sequence[Any], answers: Sequence[float]) -> Self:
         return replace(self, mean=fmean(answers), deviation=pstdev(answers) or 1.0)
 
     def enter_training(self, output: "nn.Linear") -> None:

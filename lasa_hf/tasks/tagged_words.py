@@ -1,16 +1,20 @@
 """From a tagger's verdicts on pieces to words and entities."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import regex
 
+from ..core.separation_lasa import UNSPACED
+from ..core.windows_lasa import TEXT_LENGTH
+from .encoding import Tokenizer
 from .tags import OUTSIDE, is_entity_tag, to_iob2
 
 # Scripts without spaces are tagged a character at a time.
-_INSIDE_A_WORD = regex.compile(r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]{2}", regex.VERSION1)
+_INSIDE_A_WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]{{2}}|\S\p{{M}}", regex.VERSION1)
+_RUNNING_TOGETHER = regex.compile(rf"[{UNSPACED}]{{2}}")
 
 
 class Tagged(NamedTuple):
@@ -20,6 +24,19 @@ class Tagged(NamedTuple):
     end: int
     tag: str
     score: float
+
+
+def as_read(tokenizer: Tokenizer, text: str | list[str]) -> tuple[str | list[str], list[int]]:
+    """What the model reads for a text, and where each word of a list starts in that.
+
+    A model that `train` made reads words as the running text that they came from, which in Thai has no spaces.
+    """
+    if isinstance(text, str):
+        return text, []
+    if not tokenizer.init_kwargs.get(TEXT_LENGTH):
+        return text, list(accumulate((len(word) + 1 for word in text[:-1]), initial=0))
+    spaced = [word if _RUNNING_TOGETHER.match(word[-1:] + after[:1]) else f"{word} " for word, after in pairwise(text)]
+    return "".join([*spaced, *text[-1:]]), list(accumulate(map(len, spaced), initial=0))
 
 
 def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:

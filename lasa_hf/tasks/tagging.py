@@ -1,33 +1,34 @@
 """A tag for each word: parts of speech, or entities in IOB2."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, quoted, warn
 from ..core.errors_lasa import LaSAError
+from ..core.windows_lasa import window_batches
 from ..tables.lists import as_list, as_tags, as_words
 from ..tables.table import Row, Table, cell_text, row_text
-from .base import Task
-from .encoding import IGNORED, Inputs, Model, Tokenizer, encode_windows, joined
+from .encoding import IGNORED, Inputs, Model, Tokenizer, joined, read_windows
 from .labels import LabelCells, Labels
 from .metrics import Measures, flat, measure_classes, per_class
-from .tagged_words import Tagged, find_entities, given_words, running_words
+from .tagged_words import Tagged, as_read, find_entities, given_words, running_words
 from .tags import OUTSIDE, continuation, iob2_labels, is_entity_tag, marks_entities, to_iob2
+from .within_text import WithinTextTask
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
-class Tagging(Task):
+class Tagging(WithinTextTask):
     """A text is a list of words. To predict on, it can also be running text."""
 
     name = "tagging"
-    takes_pairs = False
     takes_label_smoothing = True
     architecture = "ForTokenClassification"
-    peft_task = "TOKEN_CLS"
     pipeline = "token-classification"
     pipeline_arguments = 'aggregation_strategy="first"'
 
@@ -84,29 +85,26 @@ class Tagging(Task):
                 '"cnn-cnn" or "attention-max".'
             )
 
-    def prepare_tokenizer(self, tokenizer: Tokenizer) -> None:
-        tokenizer.truncation_side = "right"  # Or the windows come last first.
+    def entities_in(self, text: list[str], answer: list[str]) -> list[dict[str, Any]]:
+        tagged = given_words(text, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(answer)})
+        return find_entities(joined(text), tagged)
 
     def encode(
         self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
     ) -> tuple[list[Inputs], int]:
-        """Training tags every piece of a word.
-
-        Running text is split at other places than the training words were, so a tagger has to know that the "S" of
-        "U.S." goes on with the entity.
-        """
+        """Training tags every piece of a word, since in running text the "S" of "U.S." is a word of its own."""
         rows = []
         previous = None
+        read, word_starts = zip(*(as_read(tokenizer, words) for words in texts[0]), strict=True)
         # Held-out data can have tags that the model has no output for.
         usable = [self.numbers.keys() >= set(tags) for tags in answers]
-        for window in encode_windows(tokenizer, texts[0]):
+        for window in chain.from_iterable(window_batches(tokenizer, read)):
             # The loss of a batch without a label is undefined.
             if not (window.owned and usable[window.row]):
                 continue
-            labels = [IGNORED] * len(window.inputs["input_ids"])
-            words, tags = window.encoding.word_ids, answers[window.row]
+            labels, tags = [IGNORED] * len(window.offsets), answers[window.row]
             for position in window.owned:
-                word = words[position]
+                word = bisect_right(word_starts[window.row], window.offsets[position][0]) - 1
                 if (window.row, word) != previous:
                     labels[position] = self.numbers[tags[word]]
                 elif not held_out:
@@ -129,21 +127,18 @@ class Tagging(Task):
 
     def _tag(self, model: Model, texts: list[Any]) -> list[list[Tagged]]:
         """Tag each word of running texts and of lists of words, however long they are."""
-        pieces: list[list[tuple[Any, Tagged]]] = [[] for _ in texts]
-        for kind in {type(text) for text in texts}:
-            rows = [row for row, text in enumerate(texts) if type(text) is kind]
-            windows = encode_windows(model.tokenizer, [texts[row] for row in rows])
-            for window, logits in zip(windows, model.logits([window.inputs for window in windows]), strict=True):
-                scores, best = (values.tolist() for values in logits.softmax(1).max(1))
-                words, offsets = window.encoding.word_ids, window.encoding.offsets
-                pieces[rows[window.row]] += (
-                    (words[at], Tagged(*offsets[at], self.labels[best[at]], scores[at])) for at in window.owned
-                )
+        read, word_starts = zip(*(as_read(model.tokenizer, text) for text in texts), strict=True)
+        pieces: list[list[Tagged]] = [[] for _ in texts]
+        for window, logits in read_windows(model, read):
+            scores, best = (values.tolist() for values in logits.softmax(1).max(1))
+            pieces[window.row] += (
+                Tagged(*window.offsets[at], self.labels[best[at]], scores[at]) for at in window.owned
+            )
         return [
-            running_words(text, [piece for _, piece in row])
+            running_words(text, row)
             if isinstance(text, str)
-            else given_words(text, dict(row[::-1]))
-            for text, row in zip(texts, pieces, strict=True)
+            else given_words(text, {bisect_right(starts, piece.start) - 1: piece for piece in reversed(row)})
+            for text, starts, row in zip(texts, word_starts, pieces, strict=True)
         ]
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
@@ -178,6 +173,4 @@ class Tagging(Task):
         return {(tag, position) for position, tag in enumerate(answer)}
 
     def length_note(self, length: int, truncated_rows: int) -> str:
-        return (
-            f"`pipeline` reads {length} pieces unless it is given a `stride`. `lasa predict` tags longer texts whole."
-        )
+        return f"Without its `stride`, `pipeline` stops after {length} pieces. `lasa predict` reads any text whole."

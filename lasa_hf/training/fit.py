@@ -75,7 +75,7 @@ def fit(
         begin: Called when all is ready and nothing is written yet. It gives the checkpoint to go on from, if any.
     """
     _check_arguments(data, options)
-    task = data._task.for_training(answers_of(data.train))
+    task = data._task.for_training(data.train.to_dict()["text"], answers_of(data.train))
     task.check_head(start.variant.head_settings())
     examples = data.train if options.shots is None else sample_shots(data.train, task, options.shots, options.seed)
     set_seed(options.seed)

@@ -1,13 +1,15 @@
 import json
 import tracemalloc
+from itertools import chain
 
 import pytest
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
+from lasa_hf.core.windows_lasa import window_batches
 from lasa_hf.inference import predictor
 from lasa_hf.tasks import Tagging
-from lasa_hf.tasks.encoding import encode_texts, encode_windows, shortened_pair
+from lasa_hf.tasks.encoding import encode_texts, shortened_pair
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
 from lasa_hf.training.fit import encode_examples
 from lasa_hf.workflows import evaluate, predict
@@ -62,7 +64,7 @@ def test_windows_own_each_piece_once(base_folder, architecture):
     tokenizer = AutoTokenizer.from_pretrained(base_folder(architecture), model_max_length=18)
     texts = [" ".join(map(str, range(count))) for count in range(40)]
     owned = [[] for _ in texts]
-    for window in encode_windows(tokenizer, texts):
+    for window in chain.from_iterable(window_batches(tokenizer, texts)):
         owned[window.row] += (window.inputs["input_ids"][position] for position in window.owned)
     assert owned == tokenizer(texts, add_special_tokens=False)["input_ids"]
 
