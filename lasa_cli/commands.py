@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from .messages import UsageError
 
@@ -16,6 +17,17 @@ def add_command(
     )
     parser.set_defaults(parser=parser)
     return parser
+
+
+def add_model_flags(parser: argparse.ArgumentParser, *, device: bool = True) -> None:
+    """For a command that loads a model and, with `device`, runs it."""
+    parser.add_argument("--revision", metavar="NAME", help="the branch, tag or commit of a model on the Hub")
+    if device:
+        parser.add_argument("--device", metavar="NAME", help="such as cpu, cuda or mps (default: a GPU, if any)")
+
+
+def model_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("device", "revision") if name in args}
 
 
 def check_output_file(output: Path, inputs: Iterable[Path], role: str) -> None:

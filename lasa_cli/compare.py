@@ -18,8 +18,8 @@ _EXAMPLES = """examples:
 
 arms:
   plain, lasa, no-segmentation, random, nltk, cnn-aligned, cnn-max, attention-max, attention-attention, no-first-token,
-  or NAME:SETTING=VALUE,... with model, plain, dictionary, dictionary_size, segmenter, head_type, use_first_token,
-  max_spans and max_span_length"""
+  or NAME:SETTING=VALUE,... with model, revision, plain, dictionary, dictionary_size, segmenter, head_type,
+  use_first_token, max_spans and max_span_length"""
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

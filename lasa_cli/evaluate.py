@@ -2,7 +2,7 @@
 
 import argparse
 
-from .commands import add_command
+from .commands import add_command, model_options
 from .reading import add_model_and_data, reading_options
 from .reporting import print_scores, reporting
 
@@ -27,6 +27,7 @@ def _evaluate(args: argparse.Namespace) -> None:
             split=args.split,
             batch_size=args.batch_size,
             show_progress=True,
+            **model_options(args),
             **reading_options(args),
         )
     print_scores(scores, details=True)

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from .commands import add_command
+from .commands import add_command, add_model_flags, model_options
 from .messages import UsageError
 from .output import check_output, open_output
 from .reading import add_reading_flags, reading_options
@@ -31,6 +31,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--output", metavar="FILE", type=Path, help="an .html, .json or .txt file")
     parser.add_argument("--format", choices=("text", "json", "html"), help="of the output (default: by its name)")
     parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="masked texts at a time (default: 32)")
+    add_model_flags(parser)
     whole = parser.add_argument_group("a whole file")
     whole.add_argument("--data", action="store_true", help="TEXT names data: list the phrases that decide its rows")
     whole.add_argument("--top", metavar="N", type=int, help="phrases for each label (default: 10)")
@@ -77,10 +78,11 @@ def _explain(args: argparse.Namespace) -> None:
     with reporting() as logger:
         if args.data:
             settings = {"label": args.explained, "batch_size": args.batch_size, "show_progress": True}
-            result = rank_phrases(args.model, args.texts[0], **settings, **options)
+            result = rank_phrases(args.model, args.texts[0], **settings, **model_options(args), **options)
         else:
             pair = args.texts[1] if len(args.texts) == 2 else None
-            result = explain_with(Predictor.load(args.model, args.batch_size), args.texts[0], pair, args.explained)
+            predictor = Predictor.load(args.model, args.batch_size, **model_options(args))
+            result = explain_with(predictor, args.texts[0], pair, args.explained)
         if form == "text":
             colour = args.output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             content = ranking_text(result) if args.data else explanation_text(result, colour)

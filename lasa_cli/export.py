@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from .commands import add_command
+from .commands import add_command, add_model_flags, model_options
 from .reporting import reporting
 
 _EXAMPLES = """examples:
@@ -17,6 +17,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
     parser.add_argument("output", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--int8", action="store_true", help="quantise the weights: smaller and faster, less exact")
+    add_model_flags(parser, device=False)
     parser.set_defaults(handler=_export)
 
 
@@ -24,7 +25,7 @@ def _export(args: argparse.Namespace) -> None:
     from lasa_hf.workflows import export
 
     with reporting() as logger:
-        report = export(args.model, args.output, int8=args.int8)
+        report = export(args.model, args.output, int8=args.int8, **model_options(args))
         shapes = ", ".join(f"{rows}×{length}" for rows, length in report["shapes"])
         logger.info(f"At shapes {shapes}, logits differ from torch's by at most {report['largest_difference']:.1e}.")
         if args.int8:

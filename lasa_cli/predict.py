@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from .commands import add_command
+from .commands import add_command, model_options
 from .messages import UsageError
 from .output import check_output, open_output
 from .reading import add_model_and_data, reading_options
@@ -48,6 +48,7 @@ def _predict(args: argparse.Namespace) -> None:
             spans=args.spans,
             batch_size=args.batch_size,
             show_progress=output is not None or not sys.stdout.isatty(),
+            **model_options(args),
             **reading_options(args),
         )
         # Without the byte order mark, Excel does not read CSV as UTF-8.

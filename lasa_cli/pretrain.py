@@ -2,7 +2,7 @@
 
 import argparse
 
-from .commands import add_command
+from .commands import add_command, model_options
 from .reading import add_reading_flags, reading_options
 from .recipe import add_recipe_flags, add_run_flags, training_arguments
 from .reporting import print_table, reporting, utf8_output
@@ -54,6 +54,7 @@ def _pretrain(args: argparse.Namespace) -> None:
             reading=reading_options(args),
             resume=args.resume,
             show_progress=True,
+            **model_options(args),
             **arguments,
         )
     if report is None:

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+from .commands import add_model_flags
+
 DATA_HELP = "a file, a folder of splits, the name of a Hub data set, or - for standard input"
 
 _TASKS = ("classes", "multi-label", "regression", "pair", "tagging")
@@ -35,6 +37,7 @@ def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
     parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="rows at a time (default: 32)")
+    add_model_flags(parser)
     add_reading_flags(parser, labels=labels)
 
 

@@ -5,6 +5,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from .commands import add_model_flags, model_options
 from .messages import UsageError
 from .variant import add_variant_flags, variant_settings
 
@@ -21,6 +22,7 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_recipe_flags(parser: argparse.ArgumentParser, title: str) -> Any:
+    add_model_flags(parser)
     recipe = parser.add_argument_group(title)
     recipe.add_argument("--epochs", metavar="N", type=float, help="passes over the data")
     recipe.add_argument("--learning-rate", metavar="X", type=float, help="the peak learning rate")
@@ -59,6 +61,7 @@ def fit_options(args: argparse.Namespace) -> dict[str, Any]:
         "lora_rank": _LORA_RANK if args.lora and args.lora_rank is None else args.lora_rank,
         "variant": variant_settings(args),
         "show_progress": True,
+        **model_options(args),
     }
 
 

@@ -12,10 +12,9 @@ from typing import Any
 from ..common.messages import listed_quoted, warn
 from ..core.configuration_lasa import HEAD_TYPES, LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
-from ..core.encoders_lasa import check_encoder
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.tokenization_lasa import to_dictionary
-from ..inference.models import load_config, public_name
+from ..inference.loading import public_name
 from ..tasks import Task, task_of
 from ..training.start import Start
 from ..training.variants import Variant
@@ -67,11 +66,9 @@ def read_arms(arms: Iterable[str | Mapping[str, Any] | Arm], shared: Arm, task: 
         raise LaSAError(f"A comparison takes two arms or more, each named once, not {listed_quoted(names)}.")
     for arm in read:
         task.check_head(arm.variant.head_settings())
-    for name in dict.fromkeys(os.fspath(arm.model) for arm in read):
-        config = load_config(name)
-        if not isinstance(config, LaSAConfig):
-            check_encoder(config)
-        elif any(arm.plain and os.fspath(arm.model) == name for arm in read):
+    for name, revision in dict.fromkeys((os.fspath(arm.model), arm.revision) for arm in read):
+        config = Start(name, revision=revision).check()
+        if isinstance(config, LaSAConfig) and any(arm.plain and os.fspath(arm.model) == name for arm in read):
             raise LaSAError(f"{name} is a LaSA checkpoint, and a plain arm needs the plain encoder. Name that.")
         if task_of(config):
             warn(f"{name} has a trained head, which only the arms of its own kind keep. That favours them.")
@@ -86,13 +83,15 @@ def _read_arm(arm: str | Mapping[str, Any], shared: Arm) -> Arm:
     if not given and name not in _PRESETS:
         raise LaSAError(f"There is no arm {name!r}. Choose from {listed_quoted(list(_PRESETS))}, or give it settings.")
     given = _PRESETS.get(name, {}) | given
+    revision = given.pop("revision", None if "model" in given else shared.revision)
+    revision = None if revision is None else str(revision)
     model, plain = given.pop("model", shared.model), given.pop("plain", False)
     if not isinstance(plain, bool) or not isinstance(model, str | os.PathLike):
         raise LaSAError(f"Arm {name!r}: `plain` is true or false, and `model` is a Hub name or a folder.")
     if plain:
         if given:
             raise LaSAError(f"Arm {name!r} is plain, so it has no {listed_quoted(list(given))}.")
-        return Arm(model, plain=True, name=name)
+        return Arm(model, plain=True, revision=revision, name=name)
     dictionary = shared.dictionary
     if "dictionary" in given:
         own = given.pop("dictionary")
@@ -100,4 +99,4 @@ def _read_arm(arm: str | Mapping[str, Any], shared: Arm) -> Arm:
     variant = Variant.of(shared.variant.settings() | given)
     if variant.segmenter == "supplied":
         raise LaSAError(f'Arm {name!r}: data files hold no spans, so the segmenter cannot be "supplied".')
-    return Arm(model, variant=variant, dictionary=dictionary, name=name)
+    return Arm(model, variant=variant, dictionary=dictionary, revision=revision, name=name)

@@ -11,6 +11,7 @@ from ..core.tokenization_lasa import to_dictionary
 from ..data.examples import answers_of
 from ..data.loading import LabelledData, load_data
 from ..data.sources import Data
+from ..inference.devices import Device
 from ..training.arguments import check_arguments
 from ..training.hub import HUB_ARGUMENTS
 from ..training.options import Options
@@ -39,6 +40,8 @@ def compare(
     lora_rank: int | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
+    device: Device = None,
+    revision: str | None = None,
     show_progress: bool = False,
     **arguments: Any,
 ) -> dict[str, Any]:
@@ -49,7 +52,8 @@ def compare(
         model: A plain encoder, as a Hub name or a folder.
         output: A folder for `comparison.json`, `report.html` and each run. Runs that are there already are reused.
         arms: The first is the baseline. Each is a name, such as `"plain"`, `"no-segmentation"`, `"random"` or
-            `"lasa"`, or a dict of a `name` and any of `model`, `plain`, `dictionary` and `train`'s variant settings.
+            `"lasa"`, or a dict of a `name` and any of `model`, `revision`, `plain`, `dictionary` and `train`'s
+            variant settings.
         seeds: How many runs each arm gets. Their seeds count up from `seed`, which is 42 by default.
         metric: What to compare. By default the first that `evaluate` gives for the task.
         shots: Train on this many examples of each class, drawn anew for each seed.
@@ -60,6 +64,8 @@ def compare(
         lora_rank: As for `train`. A plain arm gets LoRA too.
         max_length: As for `train`.
         batch_size: As for `train`.
+        device: As for `train`.
+        revision: The branch, tag or commit of `model` on the Hub.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`.
 
     Returns:
@@ -71,7 +77,7 @@ def compare(
     first_seed = arguments.pop("seed", 42)
     _check_settings(seeds, first_seed, arguments)
     options = Options(
-        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments
+        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments, device
     )
     folder = ComparisonFolder(output)
     if not isinstance(data, LabelledData):
@@ -80,7 +86,8 @@ def compare(
     if (metric := metric or known[0]) not in known:
         raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
     phrases = None if dictionary is None else to_dictionary(dictionary)
-    chosen = read_arms(arms, Arm(model, variant=Variant.of(variant), dictionary=phrases, name=""), data._task)
+    shared = Arm(model, variant=Variant.of(variant), dictionary=phrases, revision=revision, name="")
+    chosen = read_arms(arms, shared, data._task)
     numbers = list(range(first_seed, first_seed + seeds))
     runner = Runner(data, options)
 

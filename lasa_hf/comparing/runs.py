@@ -29,7 +29,7 @@ class Runner:
     def recipe(self) -> dict[str, Any]:
         """What runs have to share to be compared."""
         shared: dict[str, Any] = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
-        del shared["show_progress"]
+        del shared["show_progress"], shared["device"]
         arguments = shared.pop("arguments")
         if self.options.freeze_encoder:  # Saved comparisons name this default.
             arguments.setdefault("learning_rate", Frozen.LEARNING_RATE)

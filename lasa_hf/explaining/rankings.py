@@ -16,6 +16,7 @@ from ..core.files_lasa import StrPath
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
 from ..data.sources import Data, Source
+from ..inference.devices import Device
 from ..inference.predictor import DEFAULT_BATCH_SIZE, Predictor
 from ..tables.options import ReadOptions
 from ..tables.table import Row, row_text
@@ -34,6 +35,8 @@ def rank_phrases(
     sample: int | None = None,
     split: str | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
+    device: Device = None,
+    revision: str | None = None,
     show_progress: bool = False,
     **options: Any,
 ) -> PhraseRanking:
@@ -46,6 +49,8 @@ def rank_phrases(
         top: How many phrases to list for each label.
         sample: How many rows to draw at random, if not all.
         split: For a folder or a data set with several.
+        device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
 
     Example:
@@ -56,7 +61,7 @@ def rank_phrases(
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, None)
-    predictor = Predictor.load(model, batch_size)
+    predictor = Predictor.load(model, batch_size, device, revision)
     task = explainable_task(predictor)
     numbers = range(len(task.labels)) if label is None else [label_number(task, label)]
     table = source.open(split, task, needs_labels=False)

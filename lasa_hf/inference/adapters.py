@@ -17,9 +17,9 @@ from transformers.utils import cached_file
 from ..common.extras import require
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from .loading import ADAPTER_CONFIG
 
 ADAPTER_FOLDER = "adapter"
-ADAPTER_CONFIG = "adapter_config.json"
 ADAPTER_VERSION = 1
 
 _WEIGHTS = "adapter_model.safetensors"
@@ -54,7 +54,7 @@ def base_of(adapter: StrPath, config: PreTrainedConfig) -> str:
     return str(facts.get("base"))
 
 
-def attach_adapter(base: PreTrainedModel, adapter: StrPath) -> Any:
+def attach_adapter(base: PreTrainedModel, adapter: StrPath, **download: Any) -> Any:
     """Put a saved adapter on a model that was built with the adapter's config."""
     from peft import PeftModel, get_peft_model_state_dict
 
@@ -63,13 +63,15 @@ def attach_adapter(base: PreTrainedModel, adapter: StrPath) -> Any:
             f"The weights of {base_of(adapter, base.config)} are not those that {adapter} was trained on. Name the "
             "original as `base` in the adapter's config.json."
         )
+    # Naming the file also keeps PEFT from falling back on a pickle.
+    _, weights = (cached_file(adapter, file, **download) for file in (ADAPTER_CONFIG, _WEIGHTS))
     try:
-        saved = load_file(cached_file(adapter, _WEIGHTS))  # Which also keeps PEFT from falling back on a pickle.
+        saved = load_file(weights)
     except SafetensorError as error:
         raise LaSAError(f"The weights in {adapter} are cut off or damaged: {error}.") from error
     mismatch = LaSAError(f"The weights in {adapter} do not match its {ADAPTER_CONFIG}, or that file is damaged.")
     try:
-        model = PeftModel.from_pretrained(base, os.fspath(adapter), torch_device="cpu")
+        model = PeftModel.from_pretrained(base, os.path.dirname(weights), torch_device="cpu")
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise mismatch from error
     if saved.keys() != get_peft_model_state_dict(model, save_embedding_layers=False).keys():

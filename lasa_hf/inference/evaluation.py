@@ -10,6 +10,7 @@ from ..core.files_lasa import StrPath
 from ..data.examples import answers_of, describe_columns, read_examples, text_columns
 from ..data.sources import Data, Source
 from ..tables.options import ReadOptions
+from .devices import Device
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
 
 
@@ -19,6 +20,8 @@ def evaluate(
     *,
     split: str | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
+    device: Device = None,
+    revision: str | None = None,
     show_progress: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
@@ -28,6 +31,8 @@ def evaluate(
         model: The folder or Hub name of a trained model.
         data: Whatever `load_data` takes.
         split: For a folder or a data set with several. By default the validation split.
+        device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
 
     Returns:
@@ -37,7 +42,7 @@ def evaluate(
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, "validation")
-    predictor = Predictor.load(model, batch_size)
+    predictor = Predictor.load(model, batch_size, device, revision)
     table = source.open(split, predictor.task, needs_labels=True)
     read, examples = read_examples(table, reading, predictor.task)
     logger.info(f"Read {describe_columns(table, read.texts, read.label)}")

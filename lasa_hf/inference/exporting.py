@@ -32,13 +32,14 @@ _SENTENCES = (
 )
 
 
-def export(model: StrPath, output: StrPath, *, int8: bool = False) -> dict[str, Any]:
+def export(model: StrPath, output: StrPath, *, int8: bool = False, revision: str | None = None) -> dict[str, Any]:
     """Save a model as ONNX, with its config, tokenizer and dictionary. `predict` and `evaluate` read the result.
 
     Args:
         model: The folder or Hub name of a trained model.
         output: A new or empty folder. It appears only if the export agrees with torch.
         int8: Whether to quantise the weights, after that check.
+        revision: The branch, tag or commit of a model on the Hub.
 
     Returns:
         The `shapes` that were checked, the `largest_difference` of the logits from torch's, with `int8` also the
@@ -46,7 +47,7 @@ def export(model: StrPath, output: StrPath, *, int8: bool = False) -> dict[str, 
     """
     require("onnx", "Exporting to ONNX", "onnx", "onnxruntime", "onnxscript")
     check_new_folder(output)
-    network, tokenizer, task = load_trained(model)
+    network, tokenizer, task = load_trained(model, revision)
     if isinstance(network, OnnxModel):
         raise LaSAError(f"{model} is an ONNX export already. Name the model that it was made from.")
     batches = list(_check_batches(tokenizer))

@@ -42,15 +42,15 @@ class OnnxModel(nn.Module):
         self._input_names = [item.name for item in self._session.get_inputs()]
 
     @classmethod
-    def load(cls, name: StrPath, config: PreTrainedConfig) -> Self:
+    def load(cls, name: StrPath, config: PreTrainedConfig, revision: str | None) -> Self:
         """From an export's folder or Hub name."""
         facts = config.onnx_export
         if not isinstance(facts, dict) or facts.get("format_version") not in range(1, EXPORT_VERSION + 1):
             raise LaSAError(f"{name} is an export of a format that this lasa_hf does not know. Upgrade lasa_hf.")
         require("onnx", "Running an ONNX export", "onnxruntime")
         if facts.get("external_weights"):
-            cached_file(name, WEIGHTS_FILE)
-        return cls(cached_file(name, MODEL_FILE), config)
+            cached_file(name, WEIGHTS_FILE, revision=revision)
+        return cls(cached_file(name, MODEL_FILE, revision=revision), config)
 
     def forward(self, **inputs: Tensor) -> Any:
         (logits,) = self._session.run(["logits"], {name: inputs[name].numpy() for name in self._input_names})

@@ -14,6 +14,7 @@ from ..data.sources import Data, Source
 from ..tables.options import ReadOptions
 from ..tables.table import Table, cell_text
 from ..tasks.encoding import joined
+from .devices import Device
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
 
 
@@ -24,6 +25,8 @@ def predict(
     split: str | None = None,
     spans: bool = False,
     batch_size: int = DEFAULT_BATCH_SIZE,
+    device: Device = None,
+    revision: str | None = None,
     show_progress: bool = False,
     **options: Any,
 ) -> Iterator[dict[str, Any]]:
@@ -36,6 +39,8 @@ def predict(
         data: Whatever `load_data` takes, a file with one text to a line, or a list of texts.
         split: For a folder or a data set with several.
         spans: Whether to add the text's `spans`, and `pair_spans` for a second text.
+        device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
 
     Example:
@@ -44,7 +49,7 @@ def predict(
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, None)
-    predictor = Predictor.load(model, batch_size)
+    predictor = Predictor.load(model, batch_size, device, revision)
     if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
     table = source.open(split, predictor.task, needs_labels=False)

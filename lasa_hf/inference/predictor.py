@@ -13,7 +13,9 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..tasks import Task
 from ..tasks.encoding import Inputs
+from .devices import Device, choose_device
 from .models import load_trained
+from .onnx_model import OnnxModel
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -53,10 +55,14 @@ class Predictor:
         self.task.prepare_tokenizer(self.tokenizer)
 
     @classmethod
-    def load(cls, name: StrPath, batch_size: int = DEFAULT_BATCH_SIZE, device: torch.device | None = None) -> Self:
-        model, tokenizer, task = load_trained(name)
-        best = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
-        return cls(model.to(device or best), tokenizer, task, batch_size)
+    def load(
+        cls, name: StrPath, batch_size: int = DEFAULT_BATCH_SIZE, device: Device = None, revision: str | None = None
+    ) -> Self:
+        chosen = choose_device(device)
+        model, tokenizer, task = load_trained(name, revision)
+        if isinstance(model, OnnxModel) and device is not None and chosen.type != "cpu":
+            raise LaSAError(f"{name} is an ONNX export, which runs on the CPU. Leave `device` out.")
+        return cls(model.to(chosen), tokenizer, task, batch_size)
 
     @property
     def config(self) -> Any:

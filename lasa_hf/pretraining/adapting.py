@@ -23,9 +23,11 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
 from ..data.writing import to_json
-from ..inference.models import length_limit, load_config, load_weights, public_name
+from ..inference.devices import Device
+from ..inference.loading import load_config, load_tokenizer, load_weights, load_whole, public_name
+from ..inference.models import length_limit
 from ..tables.options import ReadOptions
-from ..training.arguments import check_arguments, check_batch_size, choose_max_length, training_arguments
+from ..training.arguments import check_arguments, check_batch_size, check_device, choose_max_length, training_arguments
 from ..training.hub import HUB_ARGUMENTS
 from ..training.model_card import adapted_encoder_card
 from ..training.recipes.standard import REGULARISATION
@@ -34,7 +36,7 @@ from ..training.trainer import quiet_trainer
 from . import DataCollatorForSpanMasking, SpanBoundaryModel, SpanLossCallback
 from .documents import Corpus
 from .losses import LOSS_NAMES
-from .masked_lm import restore_pooler
+from .masked_lm import check_architecture, restore_pooler
 from .masking import IGNORED
 from .segments import segment_lengths, split_segments, write_segments
 
@@ -66,6 +68,8 @@ def pretrain(
     max_length: int | None = None,
     batch_size: int | None = None,
     reading: Mapping[str, Any] | None = None,
+    device: Device = None,
+    revision: str | None = None,
     resume: bool = False,
     show_progress: bool = False,
     **arguments: Any,
@@ -82,6 +86,8 @@ def pretrain(
         max_length: The most pieces in a segment. By default 256, or the encoder's limit if that is lower.
         batch_size: Segments in a batch, over all devices. By default 16.
         reading: The reading flags for data files, as for `load_data`.
+        device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
         resume: Whether to continue an unfinished run in `output`.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `max_steps` or `push_to_hub`.
 
@@ -91,6 +97,7 @@ def pretrain(
     """
     check_arguments(arguments)
     check_batch_size(batch_size, arguments)
+    check_device(device, arguments)
     if arguments.get("load_best_model_at_end") or arguments.get("eval_strategy", "no") != "no":
         raise LaSAError("Pre-training scores the held-out text before and after, and takes no evaluation settings.")
     if arguments.get("label_smoothing_factor"):
@@ -102,10 +109,12 @@ def pretrain(
     folder = RunFolder(output)
     folder.check(resume)
     documents = Corpus(corpus, ReadOptions(**reading or {}))
-    load_config(model)  # For its messages about what is no model.
+    config = load_config(model, revision=revision)
+    check_architecture(config)
+    load_whole(model, config, revision=revision)
     set_seed(arguments["seed"])
-    network = load_weights(SpanBoundaryModel.from_encoder_pretrained, model)
-    tokenizer = load_encoder_tokenizer(model)
+    network = load_weights(SpanBoundaryModel.from_encoder_pretrained, model, revision=revision)
+    tokenizer = load_tokenizer(load_encoder_tokenizer, model, revision=revision)
     dictionary = None if dictionary is None else to_dictionary(dictionary)
     collator = _RepeatableMasking(
         tokenizer, mlm_probability, masking=masking, dictionary=dictionary, seed=arguments["seed"]
@@ -116,7 +125,7 @@ def pretrain(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lasa-", ignore_cleanup_errors=True)))
         segments, checksum = _segment(documents, tokenizer, max_length, scratch / "segments.arrow", show_progress)
         train, held_out = split_segments(segments, arguments["seed"])
-        args, recipe = training_arguments(folder.work, max(1, len(train)), _RECIPE, batch_size, arguments)
+        args, recipe = training_arguments(folder.work, max(1, len(train)), _RECIPE, batch_size, arguments, device)
         if len(train) < recipe["batch_size"]:
             raise LaSAError(
                 f"{documents.name} is too small: it fills {counted(len(segments), 'segment')} of up to {max_length} "
@@ -148,7 +157,7 @@ def pretrain(
         if not all(map(np.isfinite, after.values())):
             raise LaSAError("The held-out losses are not numbers: training diverged. Lower `learning_rate`.")
         report = {"before": before, "after": after, "settings": settings, "corpus": facts}
-        restore_pooler(network.masked_lm, model)
+        restore_pooler(network.masked_lm, model, revision=revision)
         network.masked_lm.save_pretrained(folder.staging)
         tokenizer.save_pretrained(folder.staging)
         card = adapted_encoder_card(report, upload.repo if upload else os.fspath(output), model)

@@ -55,10 +55,10 @@ def load_masked_lm(name: StrPath, **kwargs: Any) -> PreTrainedModel:
     return model
 
 
-def restore_pooler(masked_lm: PreTrainedModel, name: StrPath) -> None:
+def restore_pooler(masked_lm: PreTrainedModel, name: StrPath, **download: Any) -> None:
     """Give back the trained pooler that a masked LM leaves out, since BERT's stock classifier starts from it."""
     if not hasattr(masked_lm.base_model, "pooler"):
         return
-    original, loading = AutoModel.from_pretrained(name, dtype=masked_lm.dtype, output_loading_info=True)
+    original, loading = AutoModel.from_pretrained(name, dtype=masked_lm.dtype, output_loading_info=True, **download)
     if not any(key.startswith("pooler.") for key in loading["missing_keys"]):
         masked_lm.base_model.pooler = original.pooler

@@ -14,6 +14,7 @@ from transformers import TrainingArguments
 
 from ..common.messages import listed_quoted
 from ..core.errors_lasa import LaSAError
+from ..inference.devices import Device, bf16_is_fast, choose_device
 
 LOWER_IS_BETTER = ("rmse",)
 
@@ -56,6 +57,17 @@ def check_batch_size(batch_size: int | None, arguments: Mapping[str, Any]) -> No
         raise LaSAError("Give `batch_size` or `per_device_train_batch_size`, not both.")
 
 
+def check_device(device: Device, arguments: Mapping[str, Any]) -> None:
+    chosen = choose_device(device)
+    if device is not None and "use_cpu" in arguments:
+        raise LaSAError("Give `device` or `use_cpu`, not both.")
+    if chosen.type != "cpu" and chosen.index is not None and torch.accelerator.device_count() > 1:
+        raise LaSAError(
+            f"The Trainer takes every GPU that it sees. Pass `device='{chosen.type}'`, and hide the others, as with "
+            f"CUDA_VISIBLE_DEVICES={chosen.index}."
+        )
+
+
 @contextmanager
 def explained_refusal() -> Iterator[None]:
     """Transformers refuses a setting, or misses the library that it takes, with errors of several kinds."""
@@ -76,23 +88,22 @@ def choose_max_length(asked: int | None, limit: int | None) -> int:
     return asked
 
 
-def _bf16_is_fast(on_cpu: bool) -> bool:
-    if not on_cpu:
-        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return any(getattr(torch.cpu, test, bool)() for test in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"))
-
-
 def training_arguments(
-    folder: Path, rows: int, defaults: Mapping[str, Any], batch_size: int | None, overrides: Mapping[str, Any]
+    folder: Path,
+    rows: int,
+    defaults: Mapping[str, Any],
+    batch_size: int | None,
+    overrides: Mapping[str, Any],
+    device: Device = None,
 ) -> tuple[TrainingArguments, dict[str, Any]]:
     """The Trainer's arguments, and those of them that decide the result.
 
     `defaults` are a recipe's, with its `batch_size`. That is shared out among the devices, so that their number does
     not change the recipe.
     """
-    on_cpu = overrides.get("use_cpu", not torch.accelerator.is_available())
+    on_cpu = overrides.get("use_cpu", choose_device(device).type == "cpu")
     precision_is_set = overrides.get("fp16") or os.environ.get("ACCELERATE_MIXED_PRECISION", "no") != "no"
-    recipe = {**defaults, "bf16": not precision_is_set and _bf16_is_fast(on_cpu), **overrides}
+    recipe = {**defaults, "bf16": not precision_is_set and bf16_is_fast(on_cpu), **overrides}
     usual = recipe.pop("batch_size")
     total = batch_size or usual
     steps = overrides.get("max_steps", 0)

@@ -97,7 +97,7 @@ def fit(
         defaults |= recipe.defaults(len(encoded), model.config.hidden_size)
         trainable = recipe.prepare(trainable, start)
     overrides = {**options.arguments, "seed": options.seed}
-    args, arguments = training_arguments(work, len(encoded), defaults, options.batch_size, overrides)
+    args, arguments = training_arguments(work, len(encoded), defaults, options.batch_size, overrides, options.device)
     added_phrases = len(tokenizer.dictionary) - len(base)
     run = Run(model, tokenizer, start, recipes, examples, encoded, truncated, added_phrases, args, arguments)
     parts = {

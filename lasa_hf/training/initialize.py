@@ -7,8 +7,8 @@ from ..common.new_folder import check_new_folder, new_folder
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
-from ..core.tokenization_lasa import LaSATokenizer
-from ..inference.models import load_weights
+from ..inference.loading import load_weights
+from .start import Start
 from .variants import Variant
 
 
@@ -18,6 +18,7 @@ def init_checkpoint(
     dictionary: PhraseDictionary | StrPath | None = None,
     *,
     variant: Mapping[str, Any] | None = None,
+    revision: str | None = None,
 ) -> None:
     """Save an encoder, its tokenizer and a dictionary as a checkpoint that the Auto classes load for any task.
 
@@ -26,11 +27,14 @@ def init_checkpoint(
         output: A new or empty folder. It appears whole or not at all.
         dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
         variant: As for `train`.
+        revision: The branch, tag or commit of a model on the Hub.
     """
     check_new_folder(output)
     chosen = Variant.of(variant)
-    model = load_weights(LaSAModel.from_encoder_pretrained, encoder, **chosen.head_settings())
-    tokenizer = chosen.apply_to(LaSATokenizer.from_encoder_pretrained(encoder, dictionary))
+    start = Start(encoder, dictionary=dictionary, revision=revision)
+    start.check()
+    model = load_weights(LaSAModel.from_encoder_pretrained, encoder, revision=revision, **chosen.head_settings())
+    tokenizer = chosen.apply_to(start.encoder_tokenizer())
     with new_folder(output) as folder:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

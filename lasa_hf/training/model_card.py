@@ -11,7 +11,7 @@ from .. import templates
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from ..data.loading import LabelledData
-from ..inference.models import is_hub_name
+from ..inference.loading import is_hub_name
 
 
 def _code(value: object) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors_lasa import LaSAError
-from .arguments import check_arguments, check_batch_size
+from ..inference.devices import Device
+from .arguments import check_arguments, check_batch_size, check_device
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,12 @@ class Options:
     batch_size: int | None = None
     show_progress: bool = False
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    device: Device = None
 
     def __post_init__(self) -> None:
         check_arguments(self.arguments)
         check_batch_size(self.batch_size, self.arguments)
+        check_device(self.device, self.arguments)
         for name, least in (("shots", 1), ("lora_rank", 1), ("extend_dictionary", 0)):
             value = getattr(self, name)
             if value is not None and (not hasattr(value, "__index__") or value < least):

@@ -1,17 +1,19 @@
 """The model that a training run starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from torch import nn
-from transformers import PreTrainedModel
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from ..core.configuration_lasa import LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.encoders_lasa import check_encoder
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from ..core.tokenization_lasa import LaSATokenizer
+from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ..inference.adapters import is_adapter
-from ..inference.models import load_config, load_weights
+from ..inference.loading import load_config, load_tokenizer, load_weights, load_whole
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
 from .variants import Variant
@@ -25,30 +27,41 @@ class Start:
     plain: bool = False
     variant: Variant = Variant()  # noqa: RUF009 (it is frozen)
     dictionary: PhraseDictionary | StrPath | None = None
+    revision: str | None = field(default=None, kw_only=True)
 
-    def load(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:
-        """A model with the task's labels. A head that fits them is kept."""
-        if self.plain:
-            return self._load_plain(task)
-        name, head = self.model, self.variant.head_settings()
-        config = load_config(name)
+    def check(self) -> PreTrainedConfig:
+        """Refuse what is damaged or cannot be trained. Loading with a new head could not tell its gaps from damage."""
+        name = self.model
+        config = load_config(name, revision=self.revision)
         if is_export(config):
             raise LaSAError(
                 f"{name} is an ONNX export, which cannot be trained. Name the model that it was made from."
             )
         if is_adapter(config):
             raise LaSAError(f"{name} is an adapter. To train on, name the merged model that was saved with it.")
-        settings = task.config_settings() | head
+        if not isinstance(config, LaSAConfig):
+            check_encoder(config)
+        load_whole(name, config, revision=self.revision)
+        load_tokenizer(AutoTokenizer.from_pretrained, name, revision=self.revision)
+        return config
+
+    def load(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:
+        """A model with the task's labels. A head that fits them is kept."""
+        config = self.check()
+        if self.plain:
+            return self._load_plain(task)
+        name, head = self.model, self.variant.head_settings()
+        settings = {"revision": self.revision, **task.config_settings(), **head}
         before = None
         if isinstance(config, LaSAConfig):
             before = task_of(config)
-            tokenizer = LaSATokenizer.from_pretrained(name)
+            tokenizer = load_tokenizer(LaSATokenizer.from_pretrained, name, revision=self.revision)
             if self.dictionary is not None:
                 tokenizer.dictionary = self.dictionary
             model = load_weights(task.model_class.from_pretrained, name, ignore_mismatched_sizes=True, **settings)
         else:
             model = load_weights(task.model_class.from_encoder_pretrained, name, **settings)
-            tokenizer = LaSATokenizer.from_encoder_pretrained(name, self.dictionary)
+            tokenizer = self.encoder_tokenizer()
         other_head = any(getattr(config, key, value) != value for key, value in head.items())
         if before and (other_head or (before.name, before.labels) != (task.name, task.labels)):
             nn.init.normal_(output_layer(model).weight, std=0.02)
@@ -58,13 +71,19 @@ class Start:
         model.config.training_columns = {"texts": list(task.texts), "label": list(task.label)}
         return model, self.variant.apply_to(tokenizer)
 
+    def encoder_tokenizer(self, **settings: Any) -> LaSATokenizer:
+        """A plain encoder's, with spans."""
+        # Read first, so that a fault in this file is not laid to the encoder.
+        settings["dictionary"] = None if self.dictionary is None else to_dictionary(self.dictionary)
+        return load_tokenizer(LaSATokenizer.from_encoder_pretrained, self.model, revision=self.revision, **settings)
+
     def _load_plain(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:
         settings = {"trust_remote_code": False, "ignore_mismatched_sizes": True, **task.config_settings()}
-        model = load_weights(task.auto_class.from_pretrained, self.model, **settings)
+        model = load_weights(task.auto_class.from_pretrained, self.model, revision=self.revision, **settings)
         # Stock heads return a mean whatever they are passed, and the Trainer has to know that to accumulate.
         model.accepts_loss_kwargs = False
         # The very pieces that LaSA gets, without spans.
-        tokenizer = LaSATokenizer.from_encoder_pretrained(self.model, PhraseDictionary(), segmenter="none")
+        tokenizer = replace(self, dictionary=PhraseDictionary()).encoder_tokenizer(segmenter="none")
         tokenizer.model_input_names = [name for name in tokenizer.model_input_names if name != "span_ids"]
         return model, tokenizer
 

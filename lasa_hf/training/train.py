@@ -14,8 +14,10 @@ from ..data.loading import LabelledData, load_data
 from ..data.sources import Data
 from ..data.writing import to_json
 from ..inference.adapters import ADAPTER_FOLDER, is_adapter
+from ..inference.devices import Device
 from ..inference.evaluation import score_examples
-from ..inference.models import is_hub_name, load_trained, public_name
+from ..inference.loading import is_hub_name, public_name
+from ..inference.models import load_trained
 from ..inference.predictor import Predictor
 from .arguments import check_arguments
 from .dictionaries import LOW_COVERAGE, coverage
@@ -42,6 +44,8 @@ def train(
     lora_rank: int | None = None,
     freeze_encoder: bool = False,
     shots: int | None = None,
+    device: Device = None,
+    revision: str | None = None,
     resume: bool = False,
     show_progress: bool = False,
     **arguments: Any,
@@ -62,6 +66,8 @@ def train(
             model, and the adapter alone in `adapter/`.
         freeze_encoder: Train the head alone. The encoder reads each text once, and its vectors wait on disk.
         shots: Train on this many examples of each class, drawn by the seed.
+        device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
         resume: Whether to continue an unfinished run in `output`.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
 
@@ -75,9 +81,9 @@ def train(
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
     check_arguments(hub_arguments)
     options = Options(
-        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments
+        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments, device
     )
-    start = Start(model, variant=Variant.of(variant), dictionary=dictionary)
+    start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision)
     folder = RunFolder(output)
     folder.check(resume)
     labelled = data if isinstance(data, LabelledData) else load_data(data, seed=options.seed)

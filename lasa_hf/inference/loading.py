@@ -1,0 +1,149 @@
+"""Reading the parts of a model from a folder or the Hub, and refusing damaged ones.
+
+`download` stands for Transformers' own arguments, such as `revision`.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+from transformers.utils import cached_file, logging
+
+from ..common.messages import listed
+from ..common.new_folder import WORK_FOLDER
+from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError
+from ..core.files_lasa import StrPath
+from ..tasks import task_of
+
+ADAPTER_CONFIG = "adapter_config.json"
+
+# What a sound task model may carry without using: a pooler, old buffers, and the head of its pre-training.
+_LEFTOVER = re.compile(
+    r"(^|\.)(pooler|position_ids|token_type_ids)\b|^(cls|lm_head|lm_predictions|mask_predictions)\."
+)
+_PARTS = {
+    "weights": ("*.safetensors", "pytorch_model*.bin"),
+    "config": ("config.json",),
+    "tokenizer": ("*token*.json", "vocab.*", "merges.txt", "*.model", "*.lasa.gz"),
+}
+
+
+def is_hub_name(name: StrPath) -> bool:
+    return not os.path.exists(name) and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", os.fspath(name)) is not None
+
+
+def public_name(model: StrPath) -> str:
+    """Without its folders, which a published model card has no use for."""
+    return os.fspath(model) if is_hub_name(model) else Path(model).resolve().name
+
+
+@contextmanager
+def _reading(part: str, name: StrPath) -> Iterator[None]:
+    """A file with the wrong content makes Transformers fail in any way at all."""
+    try:
+        yield
+    except (LaSAError, MemoryError):
+        raise
+    except SafetensorError as error:
+        raise LaSAError(
+            f"The weights in {name} are cut off or damaged: {error}. In a Git clone, run `git lfs pull`."
+        ) from error
+    except Exception as error:
+        if isinstance(error, OSError) and is_hub_name(name):
+            raise UnavailableError(f"{name} is no folder here, and did not load from the Hub: {error}") from error
+        kind = UnavailableError if isinstance(error, OSError) else LaSAError
+        raise kind(f"The {part} of {name} cannot be used: {type(error).__name__}: {error}") from error
+
+
+def load_config(name: StrPath, **download: Any) -> PreTrainedConfig:
+    file = Path(name, download.get("subfolder") or "", "config.json")
+    if file.with_name(WORK_FOLDER).is_dir() and not file.exists():
+        raise LaSAError(f"The training in {name} is not finished. Repeat its command with `resume`.")
+    if file.with_name(ADAPTER_CONFIG).is_file() and not file.exists():
+        raise LaSAError(
+            f"{name} is a PEFT adapter without its model's labels. Save the model from `merge_and_unload()` with its "
+            "tokenizer, and name that folder."
+        )
+    if not is_hub_name(name) and not file.is_file():
+        raise MissingFileError(f"{name} is not a model's folder: there is no {file}.")
+    if download.get("revision") is not None and not is_hub_name(name):
+        raise LaSAError(f"`revision` names a version on the Hub, and {name} is a folder.")
+    with _reading("config", name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False, **download)
+        task_of(config)  # Which reads its labels.
+    return config
+
+
+def load_tokenizer(loader: Any, name: StrPath, **settings: Any) -> PreTrainedTokenizerFast:
+    with _reading("tokenizer", name):
+        tokenizer = loader(name, trust_remote_code=False, **settings)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
+        raise LaSAError(f"{name} has no tokenizer files: only special tokens were found.")
+    return tokenizer
+
+
+def load_weights(loader: Any, name: StrPath, **settings: Any) -> Any:
+    """In full precision: weights that were saved in half precision would stay so, and Adam fails on them."""
+    with _reading("weights or the config", name):
+        return loader(name, dtype=torch.float32, **settings)
+
+
+def load_whole(name: StrPath, config: PreTrainedConfig, **download: Any) -> PreTrainedModel:
+    """A trained model or else an encoder, as it was saved. Transformers would fill any gap with random weights."""
+    task = task_of(config)
+    settings = {"trust_remote_code": False, "output_loading_info": True, "ignore_mismatched_sizes": True, **download}
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # Its report of the same facts.
+    try:
+        with torch.random.fork_rng(devices=[]):  # So that checking a model leaves a seeded run as it is.
+            model, found = load_weights((task.auto_class if task else AutoModel).from_pretrained, name, **settings)
+    finally:
+        logging.set_verbosity(verbosity)
+    missing, unexpected = found["missing_keys"], found["unexpected_keys"]
+    if task:
+        unexpected = [key for key in unexpected if not _LEFTOVER.search(key)]
+    else:
+        # An encoder may lack its pooler and bring any head, but no more layers than its config counts.
+        missing = [key for key in missing if not key.startswith("pooler.")]
+        layers = tuple(_unnumbered(model.state_dict()))
+        unexpected = [key for key in unexpected if re.sub(r"\d+", "N", key).endswith(layers)]
+    faults = {
+        "missing": missing,
+        "unexpected": unexpected,
+        "mis-shaped": [key for key, *_ in found["mismatched_keys"]],
+    }
+    if report := "; ".join(f"{fault}: {listed(sorted(keys), 3)}" for fault, keys in faults.items() if keys):
+        raise LaSAError(f"The weights in {name} do not fit its config ({report}). Copy or download it again.")
+    return model
+
+
+def _unnumbered(keys: Iterable[str]) -> set[str]:
+    return {re.sub(r"\d+", "N", key) for key in keys if re.search(r"\.\d+\.", key)}
+
+
+def hub_commit(name: StrPath, revision: str | None) -> str | None:
+    """The commit that a Hub name stands for now."""
+    return _folder(name, revision).name if is_hub_name(name) else None
+
+
+def model_checksums(name: StrPath, revision: str | None) -> dict[str, str]:
+    """Of each part's files. Load the parts first: of a model on the Hub, only those files are here."""
+    folder, checksums = _folder(name, revision), {}
+    for part, patterns in _PARTS.items():
+        digest = hashlib.sha256()
+        for path in sorted(path for pattern in patterns for path in folder.glob(pattern)):
+            with open(path, "rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        checksums[part] = digest.hexdigest()[:16]
+    return checksums
+
+
+def _folder(name: StrPath, revision: str | None) -> Path:
+    return Path(cached_file(name, "config.json", revision=revision)).parent
