@@ -92,7 +92,9 @@ class NgramCounter:
             "threads": self._threads,
             "preserve_insertion_order": False,
         }
-        query = f"SELECT key, count(*) AS uses FROM read_parquet(?) WHERE key != {BREAK} GROUP BY key HAVING uses >= ?"
+        # A folder such as key=5 in the path would otherwise replace the column.
+        blocks = "read_parquet(?, hive_partitioning = false)"
+        query = f"SELECT key, count(*) AS uses FROM {blocks} WHERE key != {BREAK} GROUP BY key HAVING uses >= ?"
         with duckdb.connect(config=settings) as engine:
             engine.execute("SET enable_progress_bar = false")
             result = engine.execute(query, [list(map(str, self._blocks)), min_count]).fetchnumpy()

@@ -137,6 +137,13 @@ def test_bad_files(tmp_path, name, data, message):
         build(tmp_path / name)
 
 
+@pytest.mark.parametrize("name", ["key=1", "uses=1", "a[1]", "**", "it's?"])
+def test_the_temporary_folder_may_have_any_name(tmp_path, monkeypatch, name):
+    (tmp_path / name).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / name))
+    assert build(texts=[TEXT]) == EXPECTED
+
+
 def test_the_line_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "BLOCK_SIZE", 16)
     monkeypatch.setattr(corpus, "MAX_LINE_CHARACTERS", 40)
