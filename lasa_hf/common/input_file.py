@@ -16,6 +16,8 @@ from ..core.files_lasa import StrPath, open_decompressed
 from .decoding import BLOCK_SIZE, EncodedText
 
 MAX_LINE_CHARACTERS = 1 << 24
+# A JSON value, or a line whose text may be too long without stopping the run.
+MAX_ROW_CHARACTERS = 1 << 28
 STANDARD_INPUT = "-"
 
 _HEAD_LINES = 1000
@@ -37,6 +39,7 @@ class InputFile(EncodedText):
             with open(path, "rb") as pipe:
                 self.path = self._copy(pipe)
         super().__init__(name, partial(open_decompressed, self.path, name), encoding)
+        self.line_limit = MAX_LINE_CHARACTERS
         self.suffix = content_suffix(path)
         with self._open_bytes() as stream:
             self.first_bytes = stream.read(4096)
@@ -62,10 +65,10 @@ class InputFile(EncodedText):
 
     def lines(self) -> Iterator[str]:
         with self.text() as text:
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 2), ""), start=1):
-                if len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
+            for number, line in enumerate(iter(lambda: text.readline(self.line_limit + 2), ""), start=1):
+                if len(line.removesuffix("\n")) > self.line_limit:
                     raise LaSAError(
-                        f"{self.name}, line {number}: over the limit of {MAX_LINE_CHARACTERS:,} characters to a line."
+                        f"{self.name}, line {number}: over the limit of {self.line_limit:,} characters to a line."
                     )
                 # Files that were joined keep their byte order marks.
                 yield line.removeprefix("\ufeff")

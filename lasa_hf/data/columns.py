@@ -15,7 +15,8 @@ from ..tasks import Task, asked_task
 
 
 def _matches(table: Table, name: str) -> list[str]:
-    return [name] if name in table.columns else [other for other in table.columns if name_key(other) == name_key(name)]
+    found = table.columns_by_key.get(name_key(name), [])
+    return [name] if name in found else found
 
 
 def find_column(table: Table, name: str, flag: str) -> str:
@@ -24,6 +25,8 @@ def find_column(table: Table, name: str, flag: str) -> str:
         return found[0]
     if name.isdecimal() and 1 <= int(name) <= len(table.columns):
         return table.columns[int(name) - 1]
+    if found:
+        raise LaSAError(f"{table.name}: {quoted(name)} could be {_shown(table, found)}. Name one with {flag}.")
     raise LaSAError(f"{table.name} has no column {quoted(name)} for {flag}. It has {_shown(table, table.columns)}.")
 
 
@@ -53,7 +56,7 @@ def _is_prose(table: Table, column: str) -> bool:
 
 
 def _named(columns: Sequence[str], keys: frozenset[str]) -> list[str]:
-    return [column for column in columns if name_key(column) in keys]
+    return [column for column in columns if name_key(names.given_name(column)) in keys]
 
 
 def _remembered(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
@@ -80,9 +83,9 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
     if texts and all(not column.isdigit() or _is_prose(table, column) for column in texts):
         return texts
 
-    taken = [*second, *(column for name in options.label_columns for column in _matches(table, name))]
+    taken = {*second, *(column for name in options.label_columns for column in _matches(table, name))}
     if not options.label_columns:
-        taken += _named(table.columns, names.SURE_LABELS)
+        taken.update(_named(table.columns, names.SURE_LABELS))
     free = [column for column in table.columns if column not in taken]
     if not second:
         pairs = [found for pair in names.PAIRS if (found := _remembered(table, pair)) and set(found) <= set(free)]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from datasets import Dataset
@@ -12,7 +13,7 @@ from ..common.messages import counted, listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tables.numbers import parse_number
 from ..tables.options import ReadOptions
-from ..tables.table import Row, Table, cell_text
+from ..tables.table import Row, Table, cell_text, check_length
 from ..tasks import Task, asked_task
 from ..tasks.detection import infer_task
 from ..tasks.labels import LabelCells
@@ -43,7 +44,8 @@ def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = 
     parts = [f"text in {' and '.join(map(quoted, texts))}"]
     if label:
         parts.append(f"label in {listed_quoted(label)}")
-        if unused := [column for column in table.columns if column not in (*texts, *label)]:
+        used = {*texts, *label}
+        if unused := [column for column in table.columns if column not in used]:
             parts.append(f"not used: {listed_quoted(unused)}")
     return f"{table.name}: {table.form}; {'; '.join(parts)}"
 
@@ -54,6 +56,8 @@ def read_examples(
     """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss."""
     rows = list(table.rows())
     texts = find_texts(table, options, known)
+    for row, column in product(rows, texts):
+        check_length(table, row, column)
     group = (find_column(table, group_by, "`group_by`"),) if group_by else ()
     label = find_label(table, rows, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):

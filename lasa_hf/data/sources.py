@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import datasets
 
 from ..common.input_file import STANDARD_INPUT, content_suffix
-from ..common.messages import listed_quoted, warn
+from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
+from ..tables.names import namesakes
 from ..tables.options import ReadOptions, Schema
 from ..tables.table import Row, Table, numbered, table_of_records
 from .formats import folder_format, is_data_suffix, named_format, read_table
@@ -93,6 +94,8 @@ class Source:
             raise ArgumentTypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
         for caution in table.cautions:
             warn(caution)
+        if groups := [" and ".join(map(quoted, group[:3])) for group in namesakes(table.columns)]:
+            warn(f"{table.name} has columns of the same name, which are kept apart: {listed(groups)}.")
         if not table.sample:
             raise LaSAError(f"{table.name} holds no rows.")
         return table
@@ -119,7 +122,7 @@ def _read_list(items: Sequence[str | Mapping[str, Any]]) -> Table:
 
 def _folder_splits(folder: Path, request: Request) -> Mapping[str, Any]:
     if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
-        saved = datasets.load_from_disk(str(folder))
+        saved = datasets.load_from_disk(str(folder.absolute()))
         return saved if isinstance(saved, Mapping) else {"": saved}
     if folder_format(folder, request):
         return {"": _Files([folder])}

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 PAIRS = (
     *((f"{stem}1", f"{stem}2") for stem in ("sentence", "text", "question", "sent", "s")),
@@ -43,3 +45,24 @@ def name_key(name: str) -> str:
 
 def is_identifier(name: str) -> bool:
     return _IDENTIFIER.search(name) is not None
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """A column without a name goes by its number, and one with a repeated name by both."""
+    names = [name or str(number) for number, name in enumerate(header, start=1)]
+    while len(uses := Counter(names)) < len(names):
+        names = [name if uses[name] == 1 else f"{name} (column {at})" for at, name in enumerate(names, start=1)]
+    return names
+
+
+def given_name(column: str) -> str:
+    """A column's name in the file, before `distinct_names`."""
+    return re.sub(r" \(column \d+\)$", "", column)
+
+
+def namesakes(columns: Iterable[str]) -> list[list[str]]:
+    """The groups of columns whose names differ by case at most."""
+    groups = defaultdict(list)
+    for column in columns:
+        groups[given_name(column).strip().casefold()].append(column)
+    return [group for group in groups.values() if len(group) > 1]

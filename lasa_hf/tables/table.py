@@ -9,10 +9,14 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ..common.input_file import MAX_LINE_CHARACTERS
 from ..common.messages import quoted
 from ..core.errors_lasa import LaSAError
+from .names import given_name, name_key
 
 _SAMPLE_ROWS = 200
+_MOST_SPARSE_COLUMNS = 1000
+_COMMON_FIELDS = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -44,6 +48,15 @@ class Table:
     decimal: str | None = None
 
     @cached_property
+    def columns_by_key(self) -> dict[str, list[str]]:
+        """The columns under each name, however it is capitalised, spaced or repeated."""
+        groups: dict[str, list[str]] = {}
+        for column in self.columns:
+            for key in {name_key(column), name_key(given_name(column))}:
+                groups.setdefault(key, []).append(column)
+        return groups
+
+    @cached_property
     def sample(self) -> list[Row]:
         return list(islice(self.rows(), _SAMPLE_ROWS))
 
@@ -54,8 +67,32 @@ def numbered(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
 
 def table_of_records(name: str, form: str, rows: Callable[[], Iterator[Row]]) -> Table:
     """The table of rows that each have fields of their own."""
-    columns = dict.fromkeys(key for row in rows() for key in row.cells)
-    return Table(name, form, list(columns), lambda: (Row(place, columns | cells) for place, cells in rows()))
+    uses: Counter[str] = Counter()
+    count = 0
+    for row in rows():
+        uses.update(row.cells.keys())
+        count += 1
+    if len(uses) <= _MOST_SPARSE_COLUMNS or len(uses) * count <= _COMMON_FIELDS * uses.total():
+        blank = dict.fromkeys(uses)
+        return Table(name, form, list(blank), lambda: (Row(place, blank | cells) for place, cells in rows()))
+
+    # With a column for each key, the cells would number the square of the rows.
+    common = dict(uses.most_common(_COMMON_FIELDS))
+    blank = {key: None for key in uses if key in common}
+    other = "other_fields"
+    while other in blank:
+        other += "_"
+
+    def gathered() -> Iterator[Row]:
+        for place, cells in rows():
+            rare = {key: cell for key, cell in cells.items() if key not in blank}
+            yield Row(place, {key: cells.get(key) for key in blank} | {other: rare})
+
+    caution = (
+        f"{name} has {len(uses):,} different fields, nearly all rare. The {_COMMON_FIELDS} commonest are columns, and "
+        f"the others are kept together in {quoted(other)}."
+    )
+    return Table(name, form, [*blank, other], gathered, [caution])
 
 
 def cell_text(cell: Any) -> str:
@@ -67,8 +104,24 @@ def cell_text(cell: Any) -> str:
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 
+def length_problem(row: Row, column: str) -> str | None:
+    """What is wrong with a text that is over the limit."""
+    cell = row.cells[column]
+    words = cell if isinstance(cell, list) else [cell]
+    length = sum(len(word) + 1 for word in words if isinstance(word, str)) - 1
+    if length <= MAX_LINE_CHARACTERS:
+        return None
+    return f"{quoted(column)} has {length:,} characters, over the limit of {MAX_LINE_CHARACTERS:,} to a text"
+
+
+def check_length(table: Table, row: Row, column: str) -> None:
+    if problem := length_problem(row, column):
+        raise LaSAError(f"{table.name}, {row.place}: {problem}. Split it.")
+
+
 def row_text(table: Table, row: Row, column: str) -> str:
     """A cell as one text. A list is taken to be its words."""
+    check_length(table, row, column)
     cell = row.cells[column]
     words = cell if isinstance(cell, list) else [cell]
     if any(isinstance(word, dict | list | bytes) for word in words):

@@ -103,6 +103,37 @@ def test_json_values_may_straddle_blocks(tmp_path, monkeypatch, size):
     assert examples(write(tmp_path, "a.json", json.dumps(records, indent=1))) == ROWS
 
 
+@pytest.mark.parametrize("size", [1, 7, 1 << 16])
+@pytest.mark.parametrize("layout", ["{0}\n{1}\n{0}\n", "{0}\n{1}", "[{0},\n{1}]"])
+def test_the_limit_on_a_json_value_is_exact(tmp_path, monkeypatch, size, layout):
+    monkeypatch.setattr(json_records, "_BLOCK_SIZE", size)
+    short, long = json.dumps(RECORDS[1]), json.dumps({"text": "x" * 90, "label": 1})
+    path = write(tmp_path, "a.json", layout.format(short, long))
+    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", len(long))
+    assert examples(path)[1] == ("x" * 90, "1")
+    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", len(long) - 1)
+    with pytest.raises(ValueError, match=f"line 2: one value is over the limit of {len(long) - 1} "):
+        read(path)
+
+
+def test_keys_that_differ_in_every_row_do_not_each_become_a_column(tmp_path):
+    records = [{"text": f"text {n}", "label": n % 2, f"key {n}": n} for n in range(1500)]
+    source = Source(write(tmp_path, "a.json", json.dumps(records)), ReadOptions())
+    with pytest.warns(UserWarning, match="1,502 different fields.*'other_fields'"):
+        table = source.open("", None, needs_labels=True)
+    assert len(table.columns) == 101
+    for record, (_, cells) in zip(records, table.rows(), strict=True):
+        rare = cells.pop("other_fields")
+        assert {key: cell for key, cell in cells.items() if cell is not None} | rare == record
+
+
+@pytest.mark.parametrize("folder", ["~", "s3:x"])
+def test_a_parquet_files_path_is_only_a_path(tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, f"{folder}/a.parquet", FILES["rows.parquet"])
+    assert examples(f"{folder}/a.parquet") == ROWS
+
+
 def test_a_lone_surrogate_becomes_a_replacement_character(tmp_path):
     assert examples(write(tmp_path, "a.jsonl", '{"text": "a \\ud83d", "label": 1}'))[0][0] == "a \ufffd"
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...common.input_file import InputFile
+from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
 from ...tables.table import Table
@@ -58,6 +58,8 @@ def read_table(path: StrPath, request: Request) -> Table:
     if Path(path).is_dir() and (form := folder_format(Path(path), request)):
         return form.read_folder(Path(path), request)
     file = InputFile(path, request.options.encoding)
+    if not request.needs_labels:
+        file.line_limit = MAX_ROW_CHARACTERS
     form = file_format(file, request)
     if not file.first_bytes or not (form.signatures or any(map(str.strip, file.head))):
         raise LaSAError(f"{file.name} is empty.")

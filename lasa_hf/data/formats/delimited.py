@@ -149,6 +149,7 @@ class Delimited(Format):
         )
 
     def read(self, file: InputFile, request: Request) -> Table:
+        csv.field_size_limit(max(csv.field_size_limit(), file.line_limit))
         delimiter = request.options.delimiter or _find_delimiter(file)
         reading = _read_through(file, delimiter, request.options.quoting != "none", request)
         if request.options.quoting is None and any('"' in line for line in file.lines()):

@@ -1,11 +1,11 @@
 """From rows of cells, as in a CSV file or a sheet, to a table with named columns."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...common.messages import counted, listed, listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
+from ...tables.names import distinct_names
 from ...tables.table import Row, Table, cell_text, most_common
 from .base import Request
 from .headers import find_header
@@ -51,7 +51,7 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
     width = max(map(_used_width, head[at or 0 :]))
     if advice is not None:
         width = min(width, len(names) or most_common(map(len, head)))
-    columns = _column_names(names, width)
+    columns = distinct_names([*names, *[""] * width][:width])
 
     def rows() -> Iterator[Row]:
         for number, cells in grid():
@@ -80,10 +80,3 @@ def _is_blank(cells: Sequence[Any]) -> bool:
 
 def _used_width(row: Sequence[str]) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
-
-
-def _column_names(header: list[str], width: int) -> list[str]:
-    """A column without a name goes by its number, and one with a repeated name by both."""
-    names = [(header[index] if index < len(header) else "") or str(index + 1) for index in range(width)]
-    uses = Counter(names)
-    return [name if uses[name] == 1 else f"{name} (column {number})" for number, name in enumerate(names, start=1)]

@@ -25,12 +25,13 @@ def find_header(head: Rows, gaps: Collection[int], expected: Collection[str], ex
         exists: Whether the user says that there is a header, which leaves no doubt.
     """
     sure = _SURE_NAMES | {name_key(name) for name in expected if not name.isdigit()}
+    known = KNOWN | sure
     usual = most_common(map(_filled, head))
     top = _below_titles(head, gaps, sure, usual)
     best: tuple[int, bool | None] | None = None
     most = 0
     for index, row in enumerate(head[:_MOST_TITLE_ROWS][top:], start=top):
-        familiar = [place for place, cell in enumerate(row) if name_key(cell) in KNOWN | sure]
+        familiar = [place for place, cell in enumerate(row) if name_key(cell) in known]
         if len(familiar) <= most or not _is_full(row, usual):
             continue
         # "question" is a label if it comes again further down.

@@ -6,20 +6,30 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from ...common.input_file import InputFile
+from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ...tables.names import LIKELY_TEXTS, SURE_TEXTS, name_key
 from ...tables.table import Row, Table, table_of_records
 from .base import Format, Request
 
-MAX_VALUE_CHARACTERS = 1 << 28
-
 _BLOCK_SIZE = 1 << 16
 _OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _BLANK = re.compile(r"[\s\ufeff]*")
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON parsers keep only the last value of a repeated key."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        for key, value in pairs:
+            if value is not fields[key] and value != fields[key]:
+                raise LaSAError(f"one object has {quoted(key)} twice, with different values. Rename or remove one")
+    return fields
+
+
 # Raw tabs in strings are common and harmless.
-_DECODER = json.JSONDecoder(strict=False)
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_fields)
 
 
 class _Scanner:
@@ -36,10 +46,10 @@ class _Scanner:
 
     def _read_more(self) -> bool:
         rest = self._buffer[self._position :]
-        if len(rest) > MAX_VALUE_CHARACTERS:
-            raise self.error(f"one value is over the limit of {MAX_VALUE_CHARACTERS:,} characters. Use JSON Lines")
-        # Doubling keeps the repeated attempts at a long value linear.
-        block = self._text.read(max(_BLOCK_SIZE, len(rest)))
+        if len(rest) > MAX_ROW_CHARACTERS:
+            raise self.error(f"one value is over the limit of {MAX_ROW_CHARACTERS:,} characters. Use JSON Lines")
+        # Growing by a factor keeps the repeated attempts at a long value linear.
+        block = self._text.read(min(max(_BLOCK_SIZE, 3 * len(rest)), MAX_ROW_CHARACTERS + 1 - len(rest)))
         self._buffer, self._position = rest + block, 0
         return bool(block)
 
@@ -71,11 +81,16 @@ class _Scanner:
                 may_go_on = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < 16
                 if not (may_go_on and self._read_more()):
                     raise self.error(f"not valid JSON ({error.msg.removesuffix(' at')})", lines_on) from error
+            except LaSAError as error:
+                raise self.error(str(error)) from None
             except (RecursionError, ValueError) as error:
                 raise self.error("this JSON is nested too deeply, or holds too long a number") from error
             else:
-                self._advance(end)
-                return value
+                # A number may go on, and a value that fills the buffer may be over the limit.
+                length = end - self._position
+                if end < len(self._buffer) or not self._read_more():
+                    self._advance(self._position + length)
+                    return value
 
 
 def _values(file: InputFile) -> Iterator[tuple[int, Any]]:

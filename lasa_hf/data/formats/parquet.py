@@ -1,9 +1,11 @@
 """Parquet files."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ...common.input_file import InputFile
+from ...tables.names import distinct_names
 from ...tables.table import Table, numbered
 from .base import Format, Request, reporting_damage
 
@@ -25,15 +27,21 @@ class Parquet(Format):
         import pyarrow.parquet as pq
         from datasets import Features
 
-        def records() -> Iterator[dict[str, Any]]:
-            options = {"buffer_size": 1 << 20, "pre_buffer": False}  # Or whole row groups are held in memory.
-            with reporting_damage(file, "Parquet"), pq.ParquetFile(file.uncompressed_path, **options) as parquet:
-                for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
-                    yield from batch.to_pylist()
+        @contextmanager
+        def opened() -> Iterator[pq.ParquetFile]:
+            # As a stream, because Arrow would read ~ or a colon in a path as more than a name.
+            with reporting_damage(file, "Parquet"), open(file.uncompressed_path, "rb") as stream:
+                yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)  # Or it holds whole row groups.
 
-        with reporting_damage(file, "Parquet"):
-            schema = pq.read_schema(file.uncompressed_path)
+        def records() -> Iterator[dict[str, Any]]:
+            with opened() as parquet:
+                for batch in parquet.iter_batches(BATCH_ROWS, use_threads=False):
+                    yield from batch.rename_columns(columns).to_pylist()
+
+        with opened() as parquet:
+            schema = parquet.schema_arrow
             # Only `datasets` stores class names, and it lacks some of Arrow's types.
             has_names = b"huggingface" in (schema.metadata or {})
             names = class_names(Features.from_arrow_schema(schema)) if has_names else {}
-        return Table(file.name, "Parquet", schema.names, lambda: numbered(records()), class_names=names)
+        columns = distinct_names(schema.names)
+        return Table(file.name, "Parquet", columns, lambda: numbered(records()), class_names=names)
