@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from .commands import add_command, model_options
 from .messages import UsageError
@@ -37,8 +39,18 @@ def _predict(args: argparse.Namespace) -> None:
             f"{output}: predictions are written as .jsonl, .json or .csv. For another name, pass --format."
         )
     check_output(output, args.model, args.data)
+    from lasa_hf import LaSAError
+    from lasa_hf.common.messages import counted
     from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
-    from lasa_hf.workflows import predict
+    from lasa_hf.inference.prediction import FailedRow, predict
+
+    errors = []
+
+    def noting_errors(rows: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        for row in rows:
+            if isinstance(row, FailedRow):
+                errors.append(row["error"])
+            yield row
 
     with reporting() as logger:
         rows = predict(
@@ -53,6 +65,8 @@ def _predict(args: argparse.Namespace) -> None:
         )
         # Without the byte order mark, Excel does not read CSV as UTF-8.
         with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
-            {"jsonl": write_json_lines, "json": write_json_array, "csv": write_csv}[form](rows, stream)
+            {"jsonl": write_json_lines, "json": write_json_array, "csv": write_csv}[form](noting_errors(rows), stream)
         if output:
             logger.info(f"Saved the predictions in {output}.")
+    if errors:
+        raise LaSAError(f"{counted(len(errors), 'row')} got an 'error' and no prediction. The first is {errors[0]}")

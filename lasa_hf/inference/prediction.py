@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..common.messages import counted, logger, warn
+from ..common.messages import counted, listed, logger, warn
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
@@ -12,10 +12,14 @@ from ..data.columns import find_texts
 from ..data.examples import describe_columns
 from ..data.sources import Data, Source
 from ..tables.options import ReadOptions
-from ..tables.table import Table, cell_text
+from ..tables.table import Row, Table, cell_text, length_problem
 from ..tasks.encoding import joined
 from .devices import Device
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
+
+
+class FailedRow(dict[str, Any]):
+    """A row that has an `error` in place of a prediction."""
 
 
 def predict(
@@ -32,7 +36,8 @@ def predict(
 ) -> Iterator[dict[str, Any]]:
     """Yield each row of the data, in order, with its `label` and `score`, or its `entities`.
 
-    A column that has one of these names already is kept with `input_` before it.
+    A column that has one of these names already is kept with `input_` before it. If a text is over the limit of
+    length, all rows get an `error`: `None`, or for that row the reason, with `None` for its prediction.
 
     Args:
         model: The folder or Hub name of a trained model.
@@ -55,26 +60,41 @@ def predict(
     table = source.open(split, predictor.task, needs_labels=False)
     columns = find_texts(table, reading, predictor.task)
     logger.info(f"Read {describe_columns(table, columns)}")
-    return _stream(predictor, table, columns, spans, show_progress)
+    # Known beforehand, so that all rows have the same fields, as a CSV file needs.
+    if failing := [row.place for row in table.rows() if _error(row, columns)]:
+        warn(f"{table.name} has {counted(len(failing), 'row')} with too long a text to predict on: {listed(failing)}.")
+    return _stream(predictor, table, columns, spans, bool(failing), show_progress)
+
+
+def _error(row: Row, columns: Sequence[str]) -> str | None:
+    return next((f"{row.place}: {problem}." for column in columns if (problem := length_problem(row, column))), None)
 
 
 def _stream(
-    predictor: Predictor, table: Table, columns: Sequence[str], spans: bool, show_progress: bool
+    predictor: Predictor, table: Table, columns: Sequence[str], spans: bool, has_errors: bool, show_progress: bool
 ) -> Iterator[dict[str, Any]]:
     names: dict[str, str] = {}
     empty = 0
+    # Stands in for a row that is too long, to show which fields that row has to leave empty.
+    blank = Row("", dict.fromkeys(columns, ""))
     with progress_bar("Predicting", "row", show_progress) as bar:
         for rows in chunks(table.rows(), lambda row: sum(len(cell_text(cell)) for cell in row.cells.values())):
-            texts = [[predictor.task.read_text(table, row, column) for row in rows] for column in columns]
-            for row, result, *read in zip(rows, predictor.task.results(predictor, texts), *texts, strict=True):
+            errors = [_error(row, columns) for row in rows]
+            usable = [blank if error else row for row, error in zip(rows, errors, strict=True)]
+            texts = [[predictor.task.read_text(table, row, column) for row in usable] for column in columns]
+            results = predictor.task.results(predictor, texts)
+            for row, error, result, *read in zip(rows, errors, results, *texts, strict=True):
                 row_texts = list(map(joined, read))
                 if spans:
                     result.update(
                         zip(("spans", "pair_spans"), map(predictor.tokenizer.segment, row_texts), strict=False)
                     )
+                if has_errors:
+                    result = (dict.fromkeys(result) if error else result) | {"error": error}
                 names = names or _kept_names(table.columns, list(result))
-                empty += not all(map(str.strip, row_texts))
-                yield {name: row.cells[column] for column, name in names.items()} | result
+                empty += not error and not all(map(str.strip, row_texts))
+                fields = {name: row.cells[column] for column, name in names.items()} | result
+                yield FailedRow(fields) if error else fields
             bar.update(len(rows))
     predictor.warn_of_truncation()
     if empty:

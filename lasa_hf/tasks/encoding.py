@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
 
 IGNORED = -100
+# A tokenizer encodes all of a text before it truncates, at hundreds of bytes for each character.
+MOST_CHARACTERS = 1 << 18
 
 Inputs = dict[str, Any]
 Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
@@ -53,17 +55,21 @@ def shortened_pair(tokenizer: Tokenizer, pair: tuple[str, ...]) -> tuple[str, ..
 def encode_texts(tokenizer: Tokenizer, columns: Sequence[list[str]]) -> tuple[list[Inputs], int]:
     """Encode texts or pairs at up to the tokenizer's `model_max_length`, and count those that were cut."""
     limit = tokenizer.model_max_length
+    most = max(MOST_CHARACTERS, 16 * limit)
+    cut = {index for column in columns for index, text in enumerate(column) if len(text) > most}
+    kept = slice(most) if tokenizer.truncation_side == "right" else slice(-most, None)
+    columns = [[text[kept] for text in column] for column in columns]
     if len(columns) == 2:
         pairs = [shortened_pair(tokenizer, pair) for pair in zip(*columns, strict=True)]
         columns = [list(column) for column in zip(*pairs, strict=True)]
     rows = input_rows(tokenizer, tokenizer(*columns, truncation=True, max_length=limit))
     full = [index for index, row in enumerate(rows) if len(row["input_ids"]) == limit]
     if not full:
-        return rows, 0
+        return rows, len(cut)
     longer = tokenizer(
         *([column[index] for index in full] for column in columns), truncation=True, max_length=limit + 1
     )
-    return rows, sum(len(ids) > limit for ids in longer["input_ids"])
+    return rows, len(cut | {index for index, ids in zip(full, longer["input_ids"], strict=True) if len(ids) > limit})
 
 
 def read_windows(model: Model, texts: Sequence[Any]) -> Iterator[tuple[Window, "Tensor"]]:
