@@ -11,7 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..tables.options import ReadOptions
 from ..tasks import Task
 from .examples import answers_of, describe_columns, read_examples
-from .sources import Data, Source
+from .sources import Data, Origin, Source
 from .splitting import check_overlap, split_examples
 
 _SMALL_DATA_ROWS = 1000
@@ -31,7 +31,7 @@ class LabelledData:
     validation: Dataset
     _task: Task
     _name: str
-    _hub_name: str | None
+    _origins: tuple[Origin, Origin]
     _held_out: str
     _repeated_rows: int
     _readings: tuple[str, ...]
@@ -102,24 +102,23 @@ def load_data(
     if validation is None and not samples:
         found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
+    origin = scored = source.origin(train_split)
     if validation is None:
         share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
         train, held_out = split_examples(train, task, share, seed)
         how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
     else:
         if isinstance(validation, str) and validation in source:
-            table = source.open(
-                source.choose(validation, None, "Name one with `validation`."), task, needs_labels=True
-            )
+            other, split = source, source.choose(validation, None, "Name one with `validation`.")
         else:
             other = Source(validation, reading)
-            table = other.open(other.choose(None, "validation", "Name its file."), task, needs_labels=True)
+            split = other.choose(None, "validation", "Name its file.")
+        table, scored = other.open(split, task, needs_labels=True), other.origin(split)
         held_out_task, held_out = read_examples(table, reading, task)
         readings.append(describe_columns(table, held_out_task.texts, held_out_task.label))
         how = _short_name(table.name)
-    name = source.hub_name or _short_name(source.name)
     return LabelledData(
-        train, held_out, task, name, source.hub_name, how, check_overlap(train, held_out), tuple(readings)
+        train, held_out, task, origin.name, (origin, scored), how, check_overlap(train, held_out), tuple(readings)
     )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import datasets
 
@@ -34,6 +34,15 @@ _HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
 def _role(split: str) -> str | None:
     words = set(re.split(r"[\W_]+", split.lower()))
     return next((role for role, names in _ROLES.items() if words & names), None)
+
+
+class Origin(NamedTuple):
+    """Where a split comes from, as a model card states it."""
+
+    name: str
+    hub_name: str | None
+    config: str | None
+    split: str | None
 
 
 class Source:
@@ -81,6 +90,10 @@ class Source:
         if split is None or split not in self._splits:
             raise LaSAError(f"{self.name} has the splits {listed_quoted(list(self._splits))}. {advice}")
         return split
+
+    def origin(self, split: str) -> Origin:
+        config = (self._options.config or self._splits[split].config_name) if self.hub_name else None
+        return Origin(self.hub_name or Path(self.name).absolute().name, self.hub_name, config, split or None)
 
     def open(self, split: str, known: Schema | None, needs_labels: bool) -> Table:
         part = self._splits[split]

@@ -36,10 +36,11 @@ def model_card(
 ) -> str:
     """The card for the model at `location`, from the report that `train` returns. It quotes no row of the data."""
     task = data._task
+    origin, scored = data._origins
+    name = f"{scored.name}, a held-out sample" if scored is origin else scored.name
+    part = {"dataset_config": scored.config, "dataset_split": scored.split}
     results = [
-        EvalResult(
-            task.pipeline, data._hub_name or "custom", data._name, metric, round(value, 4), dataset_split="validation"
-        )
+        EvalResult(task.pipeline, scored.hub_name or "custom", name, metric, round(value, 4), **part)
         for metric, value in report["metrics"].items()
         if value is not None
     ]
@@ -48,11 +49,17 @@ def model_card(
         pipeline_tag=task.pipeline,
         tags=["lasa"],
         base_model=report["settings"]["model"] if base_on_hub else None,
-        datasets=[data._hub_name] if data._hub_name else None,
+        datasets=[origin.hub_name] if origin.hub_name else None,
         model_name=Path(location).absolute().name,
         eval_results=results,
     )
-    facts = {"data": data, "task": task, "dictionary": dictionary, "version": transformers.__version__}
+    facts = {
+        "data": data,
+        "origin": origin,
+        "task": task,
+        "dictionary": dictionary,
+        "version": transformers.__version__,
+    }
     return _render("model_card", metadata, location, literal_location=repr(location), **report | facts)
 
 
