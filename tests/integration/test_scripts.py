@@ -1,4 +1,4 @@
-"""Our example scripts, and Transformers' own byte for byte."""
+"""Our example scripts, the calls of `run_glue.py`, and Transformers' own scripts byte for byte."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import pytest
 from transformers import AutoTokenizer, pipeline
 
 from benchmarks.offline_glue import copy_metrics, write_task
+from lasa_cli.main import main
 from tests.processes import ROOT, python
 from tests.tiny import TEXTS
 
@@ -62,6 +63,46 @@ def test_our_examples(base_folder, encoder_folder, tmp_path, monkeypatch, kind, 
     runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
     assert metric in json.loads((tmp_path / "out/eval_results.json").read_text())
     assert_trained(tmp_path / "out", model, task)
+
+
+@pytest.mark.parametrize(
+    ("task", "columns", "labels", "route", "padded"),
+    [
+        ("cola", ["sentence"], ["unacceptable", "acceptable"], "remote code", True),
+        ("mnli", ["premise", "hypothesis"], ["entailment", "neutral", "contradiction"], "lasa run", False),
+        ("stsb", ["sentence1", "sentence2"], [0.0, 1.5, 3.0], "lasa run", True),
+    ],
+)
+def test_the_calls_of_run_glue_train_a_model(base_folder, tmp_path, monkeypatch, task, columns, labels, route, padded):
+    rows = [
+        {**dict(zip(columns, (TEXTS[index], TEXTS[3]), strict=False)), "label": label, "idx": index}
+        for index, label in enumerate(labels)
+    ]
+    write_splits(tmp_path, rows * 2, ".json")
+    command = [str(Path(__file__).with_name("glue_calls.py")), "--model_name_or_path", base_folder("roberta")]
+    command += f"--task_name {task} --train_file train.json --pad_to_max_length {padded} --output_dir out".split()
+    command += ["--max_steps=80", "--learning_rate=0.01", "--use_cpu"]
+    if route == "remote code":
+        python(*command, "--trust_remote_code", cwd=tmp_path)
+    else:
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [])
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+        assert main(["run", *command]) == 0
+
+    output = tmp_path / "out"
+    assert json.loads((output / "all_results.json").read_text())["eval_error"] < 0.4
+    assert f"GLUE {task.upper()}" in (output / "README.md").read_text()
+    assert_trained(output, base_folder("roberta"), "text-classification")
+    pipe = pipeline("text-classification", str(output), device="cpu", function_to_apply="none")
+    found = pipe([dict(zip(("text", "text_pair"), map(row.get, columns), strict=False)) for row in rows])
+    predictions = json.loads((output / "predictions.json").read_text())[: len(rows)]
+    if task == "stsb":
+        assert [each["score"] for each in found] == pytest.approx(predictions, abs=1e-4)
+    else:
+        assert [each["label"] for each in found] == [pipe.model.config.id2label[n] for n in predictions]
+        assert predictions == list(range(len(labels)))
 
 
 @pytest.mark.skipif("TRANSFORMERS_EXAMPLES" not in os.environ, reason="TRANSFORMERS_EXAMPLES is not set")
