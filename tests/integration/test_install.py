@@ -1,44 +1,42 @@
 """The package works outside the checkout, from a wheel and from a git URL."""
 
-import os
+import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.processes import ROOT, python, run
+from tests.workflows import samples
 
 pytestmark = pytest.mark.one_version
 
-FINE_TUNE = """
-import sys
-from importlib.metadata import entry_points
-from pathlib import Path
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
-import lasa_cli, lasa_hf
+PACKAGES = [file.parent.name for file in ROOT.glob("lasa_*/__init__.py")]
+# An editable install would make up for a missing module, so this says where each one came from.
+REPORT_MODULES = f"""
+import atexit, json, runpy, sys
 
-site = Path("site").resolve()
-for package in (lasa_cli, lasa_hf):
-    assert Path(package.__file__).is_relative_to(site), package.__file__
-    assert Path(package.__file__).with_name("py.typed").exists()
-(command,) = entry_points(group="console_scripts", name="lasa")
-assert command.load()(["init", sys.argv[1], "base"]) == 0
+@atexit.register
+def report():
+    files = [module.__file__ for name, module in sys.modules.items() if name.split(".")[0] in {PACKAGES}]
+    with open("modules.json", "w") as file:
+        json.dump(files, file)
 
-tokenizer = AutoTokenizer.from_pretrained("base")
-rows = [{**tokenizer(text), "labels": label} for label, text in enumerate(["bad", "good in New York"])]
-model = AutoModelForSequenceClassification.from_pretrained("base")
-arguments = TrainingArguments("out", max_steps=20, learning_rate=1e-2, use_cpu=True, disable_tqdm=True)
-trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
-trainer.train()
-print(len(tokenizer.dictionary), trainer.predict(rows).predictions.argmax(1).tolist())
+runpy.run_path("site/bin/lasa", run_name="__main__")
 """
+
+
+def files_in(folder):
+    files = (file for package in PACKAGES for file in (folder / package).rglob("*") if file.is_file())
+    return {file.relative_to(folder) for file in files if "__pycache__" not in file.parts}
 
 
 @pytest.fixture
 def source(tmp_path):
     """A copy of what a build reads, since building writes beside it."""
     folder = tmp_path / "source"
-    for package in ("lasa_hf", "lasa_cli"):
+    for package in PACKAGES:
         shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
@@ -58,9 +56,18 @@ def as_git_url(source):
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_an_installed_copy_fine_tunes(source, encoder_folder, tmp_path, package):
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index"]
-    run(*pip, "--target", "site", package(source), cwd=tmp_path)
-    path = os.pathsep.join(filter(None, [str(tmp_path / "site"), os.environ.get("PYTHONPATH")]))
-    result = python("-c", FINE_TUNE, encoder_folder(), cwd=tmp_path, env={"PYTHONPATH": path})
-    assert result.stdout.splitlines()[-1] == "400000 [0, 1]"
+def test_an_installed_copy_trains(source, encoder_folder, tmp_path, package):
+    site = tmp_path / "site"
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--no-compile"]
+    run(*pip, "--target", site, package(source), cwd=tmp_path)
+    assert files_in(site) == files_in(ROOT)
+
+    data = samples.write_csv(tmp_path / "reviews.csv", samples.rows("classes"))
+    flags = ["--model", encoder_folder(), "--output=out", "--learning-rate=0.01", "--set=max_steps=40"]
+    result = python(
+        "-c", REPORT_MODULES, "train", data, *flags, "--set=bf16=false", cwd=tmp_path, env={"PYTHONPATH": str(site)}
+    )
+    assert json.loads(result.stdout)["metrics"]["accuracy"] > 0.9
+    assert "disliked" in (tmp_path / "out/README.md").read_text(encoding="utf-8")
+    modules = json.loads((tmp_path / "modules.json").read_text())
+    assert {Path(file).is_relative_to(site) for file in modules} == {True}
