@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,8 @@ from hypothesis import HealthCheck, settings
 from lasa_hf.workflows import init_checkpoint
 from tests import tiny
 
+pytest_plugins = ["tests.skips"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -16,6 +19,13 @@ settings.load_profile("seeded")
 
 # Tiny models gain nothing from threads, and parallel workers would fight over them.
 torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _freeze_imports():
+    """Each training collects garbage, and walking the libraries' objects would take longer than a tiny model does."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -115,7 +115,8 @@ def test_all_else_equals_the_encoders_own(tokenizer, encoder, setting, side):
         options = {**options, "return_offsets_mapping": True, "return_special_tokens_mask": True}
         plain = load_plain(encoder)
         if options.get("is_split_into_words"):
-            plain = load_plain(encoder, add_prefix_space=True, truncation_side=side)
+            plain = load_plain(encoder, add_prefix_space=True)
+            plain.truncation_side = side
         expected, found = plain(*texts, **options), tokenizer(*texts, **options)
         span_ids = found.pop("span_ids")
         assert {k: as_lists(v) for k, v in found.items()} == {k: as_lists(v) for k, v in expected.items()}, name

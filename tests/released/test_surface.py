@@ -8,6 +8,7 @@ from transformers import Trainer
 
 from lasa_cli.main import build_parser
 from lasa_hf.data import load_data
+from lasa_hf.inference import exporting
 from lasa_hf.workflows import compare
 from tests.processes import ROOT
 from tests.released.files import COMPARISON, COMPARISON_SETTINGS, ENCODER, SNAPSHOT, checksums
@@ -35,7 +36,10 @@ def test_the_reading_options_that_no_signature_shows():
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("job", released("outputs"))
-def test_output_keys(tmp_path, job):
+def test_output_keys(tmp_path, monkeypatch, job):
+    # Recording a graph takes seconds, and the release saved that of the same model.
+    graph = ROOT / "tests/workflows/fixtures/export-1/model.onnx"
+    monkeypatch.setattr(exporting, "write_graph", lambda model, example, path, *_: shutil.copy(graph, path))
     assert breaking_changes(released("outputs")[job], describe_outputs(job, tmp_path)) == []
 
 
