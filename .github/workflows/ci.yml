@@ -10,14 +10,18 @@ permissions:
 
 jobs:
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [.ci/run, make test-floor, make test-newest]
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 20
     env:
-      # torch's CPU build: the CUDA one would not fit on a runner twice.
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      TORCH_BUILD: +cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: .ci/run
+      - run: ${{ matrix.command }}
