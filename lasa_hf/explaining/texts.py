@@ -1,6 +1,9 @@
 """Explaining the prediction for one text."""
 
 import copy
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from transformers import PreTrainedModel
@@ -15,6 +18,8 @@ from ..tasks import Task, task_of
 from .attribution import attribute
 from .masking import MaskedText, explainable_task
 from .results import Explanation, SpanContribution
+
+_MODE_LOCK = threading.Lock()
 
 
 def explain(
@@ -45,12 +50,23 @@ def explain(
     assert task is not None
     tokenizer = copy.copy(tokenizer)
     limit_length(tokenizer, classifier)
-    modes = [(module, module.training) for module in model.modules()]
-    try:
+    with _keeping_mode(model):
         return explain_with(Predictor(model, tokenizer, task), text, text_pair, label)
-    finally:
-        for module, training in modes:
-            module.training = training
+
+
+@contextmanager
+def _keeping_mode(model: PreTrainedModel) -> Iterator[None]:
+    """Threads take turns with a model in training mode, or one would switch dropout back on under another."""
+    with ExitStack() as turn:
+        turn.enter_context(_MODE_LOCK)
+        training = [module for module in model.modules() if module.training]
+        if not training:
+            turn.close()
+        try:
+            yield
+        finally:
+            for module in training:
+                module.training = True
 
 
 def _find_classifier(model: Any) -> PreTrainedModel:

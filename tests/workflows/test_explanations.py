@@ -2,6 +2,8 @@ import json
 import math
 import re
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -103,6 +105,29 @@ def test_explaining_changes_nothing_and_repeats(untrained):
     assert explain(model, tokenizer, tiny.TEXTS[2]) == expected
     assert (model.lasa.training, model.classifier.training, tokenizer.model_max_length) == (True, False, 10**30)
     assert torch.equal(random_state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_thread_that_ends_changes_nothing_under_another(untrained, training):
+    model, tokenizer = untrained()
+    expected = explain(model, tokenizer, tiny.TEXTS[2])
+    first_began, second_began, main = threading.Event(), threading.Event(), threading.current_thread()
+
+    def overlap(*_):
+        if threading.current_thread() is main:
+            second_began.set()
+            wait([first])
+        elif not first_began.is_set():
+            first_began.set()
+            # Only a model in training mode may keep the second waiting.
+            assert second_began.wait(0.5 if training else 60) or training
+
+    model.train(training).register_forward_pre_hook(overlap)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(explain, model, tokenizer, tiny.TEXTS[2])
+        assert first_began.wait(60)
+        assert explain(model, tokenizer, tiny.TEXTS[2]) == first.result() == expected
+    assert model.training == training
 
 
 def test_a_peft_model_is_explained_with_its_adapter(untrained):
