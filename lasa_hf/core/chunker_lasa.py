@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from .errors_lasa import MissingExtraError
+from .requirements_lasa import install_command
 
 _DATA = "averaged_perceptron_tagger_eng maxent_ne_chunker_tab words"
 
@@ -16,9 +17,7 @@ def load_chunker() -> tuple[Any, Any]:
     try:
         nltk = importlib.import_module("nltk")
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            'The NLTK segmenter needs nltk. In your clone of lasa_hf, run: pip install ".[nltk]"'
-        ) from error
+        raise MissingExtraError(f"The NLTK segmenter needs nltk. Run: {install_command('nltk', 'nltk')}") from error
     try:
         tagger, chunker = nltk.tag.PerceptronTagger(), nltk.chunk.ne_chunker()
         chunker.parse([("It", "PRP")])  # It reads its word list on first use.

@@ -129,5 +129,5 @@ def test_what_nltk_lacks_is_named(encoder_folder, monkeypatch):
     with pytest.raises(ImportError, match=r"python -m nltk\.downloader"):
         make()
     monkeypatch.setitem(sys.modules, "nltk", None)
-    with pytest.raises(ImportError, match=r'pip install "\.\[nltk\]"'):
+    with pytest.raises(ImportError, match=r'pip install "nltk<4,>='):
         make()

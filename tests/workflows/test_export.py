@@ -146,8 +146,8 @@ def test_a_missing_library_gives_the_install_command(lasa, exported, monkeypatch
     data = samples.write_csv("new.csv", samples.rows("classes", 2))
     monkeypatch.setitem(sys.modules, "onnxscript", None)
     assert lasa("export", folder, "out", status=1).err == (
-        'lasa: error: Exporting to ONNX needs onnxscript. In your clone of lasa_hf, run: pip install ".[onnx]"\n'
+        'lasa: error: Exporting to ONNX needs onnxscript. Run: pip install "onnxscript<1,>=0.5"\n'
     )
     lasa("predict", output, data)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert 'pip install ".[onnx]"' in lasa("predict", output, data, status=1).err
+    assert 'pip install "onnxruntime<2,>=' in lasa("predict", output, data, status=1).err

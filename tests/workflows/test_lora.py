@@ -146,7 +146,7 @@ def test_a_wrong_rank_or_a_missing_peft_is_named(lasa, adapted, base_folder, mon
     assert "at least 1" in lasa(*command, "--lora-rank", 0, status=1).err
     assert "width, 16" in lasa(*command, "--lora-rank", 17, status=1).err
     monkeypatch.setitem(sys.modules, "peft", None)
-    assert 'pip install ".[peft]"' in lasa(*command, "--lora", status=1).err
-    assert 'pip install ".[peft]"' in lasa("predict", folder / "adapter", data, status=1).err
+    assert 'pip install "peft<1,>=' in lasa(*command, "--lora", status=1).err
+    assert 'pip install "peft<1,>=' in lasa("predict", folder / "adapter", data, status=1).err
     assert not Path("out").exists()
     lasa("predict", folder, data)
