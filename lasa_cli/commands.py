@@ -1,12 +1,7 @@
-"""What the commands' parsers and output files have in common."""
+"""What the commands' parsers have in common."""
 
 import argparse
-import os
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
-
-from .messages import UsageError
 
 
 def add_command(
@@ -28,14 +23,3 @@ def add_model_flags(parser: argparse.ArgumentParser, *, device: bool = True) -> 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("device", "revision") if name in args}
-
-
-def check_output_file(output: Path, inputs: Iterable[Path], role: str) -> None:
-    """Fail before the work, not after it."""
-    if output.is_dir():
-        raise UsageError(f"{output} is a folder. --output names a file.")
-    if output.resolve() in {path.resolve() for path in inputs}:
-        raise UsageError(f"{output} is part of the {role}. Choose another --output.")
-    folder = next(parent for parent in output.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise UsageError(f"{output} cannot be written: {folder} is not a writable folder.")

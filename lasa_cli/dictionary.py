@@ -8,8 +8,9 @@ from collections import Counter
 from itertools import chain
 from pathlib import Path
 
-from .commands import add_command, check_output_file
+from .commands import add_command
 from .messages import UsageError
+from .output import check_output_file
 from .reading import add_reading_flags, reading_options
 from .terminal import printable, table_text
 

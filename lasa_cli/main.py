@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
 from . import compare, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
+from .full_disk import full_disk
 from .messages import UsageError, naming_flags, report
 
 _EXAMPLES = """examples:
@@ -49,9 +50,19 @@ def _mistake(error: Exception) -> object:
     """What to tell the user, or `None` for a bug, which keeps its traceback."""
     from lasa_hf import LaSAError
 
+    if message := full_disk(error):
+        return message
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     return error if isinstance(error, LaSAError | OSError | MemoryError) else None
+
+
+def _flush_or_drop_output() -> None:
+    """Python would otherwise try again as it exits, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -67,11 +78,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             args.handler(args)
             sys.stdout.flush()
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _flush_or_drop_output()
             return 141
         except Exception as error:
             if (message := error if isinstance(error, UsageError) else _mistake(error)) is None:
                 raise
+            _flush_or_drop_output()
             report("error", message)
             return 1
         except KeyboardInterrupt:

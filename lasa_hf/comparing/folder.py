@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.checkpoint_lasa import check_format_version
 from ..core.errors_lasa import LaSAError, OutputExistsError
-from ..core.files_lasa import StrPath, write_atomically
+from ..core.files_lasa import StrPath, check_writable, write_atomically
 from ..data.writing import to_json
 from ..training.run_folder import changed_settings, exclusive
 from .arms import Arm
@@ -36,6 +36,8 @@ class ComparisonFolder:
     @contextmanager
     def claim(self, recipe: dict[str, Any]) -> Iterator[None]:
         """Keep other comparisons out."""
+        for name in ("comparison.json", "report.html"):
+            check_writable(self.path / name)
         self._runs.mkdir(parents=True, exist_ok=True)
         with exclusive(self._runs / "lock", f"Another comparison is running in {self.path}."):
             self.record_recipe(recipe)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors_lasa import LaSAError
-from .files_lasa import StrPath, write_atomically
+from .files_lasa import StrPath, detach_from_cache, write_atomically
 from .host_lasa import host
 
 FORMAT_VERSION = 1
@@ -45,6 +45,11 @@ class SavesOwnCode:
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """Do nothing: the Auto classes call this, and the stock version makes the next save overwrite `auto_map`."""
+
+    def save_pretrained(self, save_directory: StrPath, *args: Any, **kwargs: Any) -> Any:
+        """As in Transformers, but never writing through a link into the Hub's cache."""
+        detach_from_cache(save_directory)
+        return super().save_pretrained(save_directory, *args, **kwargs)  # type: ignore[misc]
 
     def _get_files_timestamps(self, working_dir: StrPath) -> dict[str, float]:
         # `save_pretrained(push_to_hub=True)` uploads only what is absent here or newer, and the code has to go along.
