@@ -1,0 +1,115 @@
+"""From a table of span logits to entities. This needs numpy alone, so that an export can run without torch."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from .errors_lasa import LaSAError
+
+# How far entities may share text, from the least: not at all, one within another, or crossing and coinciding too.
+OVERLAPS = ("none", "nested", "any")
+DEFAULT_THRESHOLD = 0.2
+
+# A span that crosses a better one is most often that entity with a wrong boundary, so it has to be likelier than not.
+_CROSSING_THRESHOLD = 0.5
+# Rivals are looked for in blocks of this many characters, which keeps a long text's cost linear.
+_BLOCK = 64
+_BRACKETS = ("()", "[]", "{}", "（）")
+_CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sc}\p{So}]")
+_IN_WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+_WITHIN_WORD = regex.compile(rf"(?<={_IN_WORD}){_IN_WORD}", regex.VERSION1)
+
+Offsets = Sequence[Sequence[int]]
+
+
+class Entity(NamedTuple):
+    """`text[start:end]` is a `label`."""
+
+    start: int
+    end: int
+    label: str
+    score: float = 1.0
+
+
+def check_threshold(threshold: object, name: str = "threshold") -> None:
+    if not isinstance(threshold, float) or not 0 < threshold < 1:
+        raise LaSAError(f"`{name}` has to be a number between 0 and 1, not {threshold!r}.")
+
+
+def trim(text: str, start: int, end: int) -> tuple[int, int]:
+    """A range without the spaces at its ends, which some tokenizers count into a piece."""
+    visible = text[start:end].lstrip()
+    start = end - len(visible)
+    return start, start + len(visible.rstrip())
+
+
+def splits_word(text: str, start: int, end: int) -> bool:
+    """Whether either end lies between two letters or digits, in a script that parts its words with spaces."""
+    return bool(_WITHIN_WORD.match(text, start) or _WITHIN_WORD.match(text, end))
+
+
+def is_fragment(surface: str) -> bool:
+    """Whether this is punctuation alone, as `-`, or leaves a bracket unpaired, as `Na (`."""
+    return not _CONTENT.search(surface) or any(surface.count(a) != surface.count(b) for a, b in _BRACKETS)
+
+
+def find_candidates(
+    logits: np.ndarray,
+    text: str,
+    offsets: Offsets,
+    id2label: Mapping[int, str],
+    threshold: float = DEFAULT_THRESHOLD,
+    whole_words: bool = True,
+) -> list[Entity]:
+    """The spans of one row that score above `threshold` and could be entities. They may still conflict.
+
+    Args:
+        logits: `(length, max_entity_length, types)`. Anything past the last of `offsets` is taken for padding.
+        offsets: Each piece's range in `text`; an empty one for special tokens and padding.
+        whole_words: Whether to leave out spans that begin or end inside a word.
+    """
+    check_threshold(threshold)
+    found = np.nonzero(logits[: len(offsets)] > math.log(threshold / (1 - threshold)))
+    scores = 1 / (1 + np.exp(-logits[found].astype(np.float64)))
+    candidates = []
+    for first, further, label, score in zip(*(column.tolist() for column in (*found, scores)), strict=True):
+        if first + further >= len(offsets):
+            continue
+        (start, first_end), (last_start, end) = offsets[first], offsets[first + further]
+        if start == first_end or last_start == end:
+            continue
+        start, end = trim(text, int(start), int(end))
+        if not is_fragment(text[start:end]) and not (whole_words and splits_word(text, start, end)):
+            candidates.append(Entity(start, end, id2label[label], score))
+    return candidates
+
+
+def overlap_between(one: Entity, other: Entity) -> str:
+    """The first of `OVERLAPS` under which both can stand."""
+    if one.end <= other.start or other.end <= one.start:
+        return "none"
+    same_range = (one.start, one.end) == (other.start, other.end)
+    return "any" if same_range or (one.start - other.start) * (one.end - other.end) > 0 else "nested"
+
+
+def select_entities(candidates: Iterable[Entity], overlap: str) -> list[Entity]:
+    """Keep candidates from the best down, each once, unless they overlap a kept one by more than `overlap` allows.
+
+    They may come from several windows of one text. The result is in reading order, an outer entity before its inner.
+    """
+    allowed = set(OVERLAPS[: OVERLAPS.index(overlap) + 1])
+    kept: dict[tuple[int, int, str], Entity] = {}
+    by_block: defaultdict[int, list[Entity]] = defaultdict(list)
+    for entity in sorted(candidates, key=lambda entity: (-entity.score, entity)):
+        blocks = range(entity.start // _BLOCK, (entity.end - 1) // _BLOCK + 1)
+        needs = {overlap_between(entity, rival) for block in blocks for rival in by_block[block]}
+        if entity[:3] in kept or not needs <= allowed or ("any" in needs and entity.score <= _CROSSING_THRESHOLD):
+            continue
+        kept[entity[:3]] = entity
+        for block in blocks:
+            by_block[block].append(entity)
+    return sorted(kept.values(), key=lambda entity: (entity.start, -entity.end, entity.label))
