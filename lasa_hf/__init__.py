@@ -12,15 +12,21 @@ from .core.host_lasa import host as _host
 
 if _typing.TYPE_CHECKING:
     from .core.configuration_lasa import LaSAConfig
+    from .core.entity_configuration_lasa import LaSAEntityConfig
+    from .core.entity_labels_lasa import DataCollatorForEntityRecognition
+    from .core.entity_modeling_lasa import LaSAForEntityRecognition
     from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
     from .core.tokenization_lasa import LaSATokenizer
     from .explaining import explain
     from .pretraining import DataCollatorForSpanMasking
 
 __all__ = [
+    "DataCollatorForEntityRecognition",
     "DataCollatorForSpanMasking",
     "LaSAConfig",
+    "LaSAEntityConfig",
     "LaSAError",
+    "LaSAForEntityRecognition",
     "LaSAForSequenceClassification",
     "LaSAForTokenClassification",
     "LaSAModel",
@@ -31,8 +37,11 @@ __all__ = [
 
 # These bring torch and Transformers with them, which only their users should wait for.
 _LAZY = {
+    "DataCollatorForEntityRecognition": ".core.entity_labels_lasa",
     "DataCollatorForSpanMasking": ".pretraining",
     "LaSAConfig": ".core.configuration_lasa",
+    "LaSAEntityConfig": ".core.entity_configuration_lasa",
+    "LaSAForEntityRecognition": ".core.entity_modeling_lasa",
     "LaSAForSequenceClassification": ".core.modeling_lasa",
     "LaSAForTokenClassification": ".core.modeling_lasa",
     "LaSAModel": ".core.modeling_lasa",
@@ -64,6 +73,11 @@ def _register() -> None:
         "AutoModelForTokenClassification": "LaSAForTokenClassification",
     }.items():
         getattr(transformers, auto).register(config, __getattr__(name), exist_ok=True)
+
+    config = __getattr__("LaSAEntityConfig")
+    transformers.AutoConfig.register(config.model_type, config, exist_ok=True)
+    transformers.AutoTokenizer.register(config, __getattr__("LaSATokenizer"), exist_ok=True)
+    transformers.AutoModel.register(config, __getattr__("LaSAForEntityRecognition"), exist_ok=True)
 
 
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)

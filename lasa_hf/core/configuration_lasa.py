@@ -103,6 +103,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self | tuple[Self, dict[str, Any]]:
         if (model_type := config_dict.get("model_type", cls.model_type)) != cls.model_type:
+            if model_type == "lasa-entities":
+                raise LaSAError("This is an entity model. Load it with `LaSAForEntityRecognition` or `AutoModel`.")
             raise LaSAError(
                 f"This is a plain {model_type!r} checkpoint, not a LaSA one. Load it with `from_encoder_pretrained`, "
                 "or convert it with `lasa init`."

@@ -26,7 +26,7 @@ _UNUSABLE = {
 def check_encoder(config: PreTrainedConfig) -> None:
     """Refuse an architecture that LaSA cannot sit on, with the reason."""
     name = config.model_type
-    if name == "lasa":
+    if name in ("lasa", "lasa-entities"):
         raise LaSAError("This is a LaSA checkpoint already. Load it with `from_pretrained`.")
     if getattr(config, "is_encoder_decoder", False):
         reason = "it is an encoder-decoder model"

@@ -87,7 +87,8 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
         )
         _check_weights_were_found(encoder, loading["missing_keys"], "", encoder_name_or_path)
 
-        config, kwargs = LaSAConfig.from_dict({"text_config": encoder.config}, return_unused_kwargs=True, **kwargs)
+        settings = {"text_config": encoder.config}
+        config, kwargs = cls.config_class.from_dict(settings, return_unused_kwargs=True, **kwargs)
         prefix = cls._encoder_prefix()
         weights = {prefix + name: tensor for name, tensor in encoder.state_dict().items()}
         return cls.from_pretrained(None, config=config, state_dict=weights, dtype=encoder.dtype, **kwargs)
