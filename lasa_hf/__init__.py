@@ -15,6 +15,7 @@ if _typing.TYPE_CHECKING:
     from .core.entity_configuration_lasa import LaSAEntityConfig
     from .core.entity_labels_lasa import DataCollatorForEntityRecognition
     from .core.entity_modeling_lasa import LaSAForEntityRecognition
+    from .core.entity_pipeline_lasa import EntityRecognitionPipeline
     from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
     from .core.tokenization_lasa import LaSATokenizer
     from .explaining import explain
@@ -23,6 +24,7 @@ if _typing.TYPE_CHECKING:
 __all__ = [
     "DataCollatorForEntityRecognition",
     "DataCollatorForSpanMasking",
+    "EntityRecognitionPipeline",
     "LaSAConfig",
     "LaSAEntityConfig",
     "LaSAError",
@@ -39,6 +41,7 @@ __all__ = [
 _LAZY = {
     "DataCollatorForEntityRecognition": ".core.entity_labels_lasa",
     "DataCollatorForSpanMasking": ".pretraining",
+    "EntityRecognitionPipeline": ".core.entity_pipeline_lasa",
     "LaSAConfig": ".core.configuration_lasa",
     "LaSAEntityConfig": ".core.entity_configuration_lasa",
     "LaSAForEntityRecognition": ".core.entity_modeling_lasa",
@@ -78,6 +81,9 @@ def _register() -> None:
     transformers.AutoConfig.register(config.model_type, config, exist_ok=True)
     transformers.AutoTokenizer.register(config, __getattr__("LaSATokenizer"), exist_ok=True)
     transformers.AutoModel.register(config, __getattr__("LaSAForEntityRecognition"), exist_ok=True)
+    _importlib.import_module("transformers.pipelines").PIPELINE_REGISTRY.register_pipeline(
+        "entity-recognition", __getattr__("EntityRecognitionPipeline"), transformers.AutoModel, type="text"
+    )
 
 
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)

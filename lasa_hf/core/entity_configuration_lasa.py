@@ -6,9 +6,6 @@ from .configuration_lasa import LaSAConfig
 from .entity_decoding_lasa import DEFAULT_THRESHOLD, OVERLAPS, check_threshold
 from .errors_lasa import LaSAError
 
-PIPELINE_TASK = "entity-recognition"
-DEFAULT_MAX_ENTITY_LENGTH = 24
-
 _ENTRY = "auto_entities_lasa"
 
 
@@ -28,7 +25,7 @@ class LaSAEntityConfig(LaSAConfig):
 
     model_type = "lasa-entities"
 
-    max_entity_length: int = DEFAULT_MAX_ENTITY_LENGTH
+    max_entity_length: int = 24
     span_hidden_size: int = 64
     entity_overlap: str = "nested"
     entity_threshold: float = DEFAULT_THRESHOLD
@@ -79,4 +76,4 @@ class LaSAEntityConfig(LaSAConfig):
 
 
 def _custom_pipelines() -> dict[str, Any]:
-    return {PIPELINE_TASK: {"impl": f"{_ENTRY}.EntityRecognitionPipeline", "pt": ["AutoModel"], "type": "text"}}
+    return {"entity-recognition": {"impl": f"{_ENTRY}.EntityRecognitionPipeline", "pt": ["AutoModel"], "type": "text"}}

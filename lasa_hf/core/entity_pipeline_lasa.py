@@ -1,0 +1,81 @@
+"""The `"entity-recognition"` pipeline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers.pipelines.base import ChunkPipeline
+
+from .entity_configuration_lasa import LaSAEntityConfig
+from .entity_decoding_lasa import Entity, check_threshold, find_candidates, select_entities
+from .errors_lasa import ArgumentTypeError, LaSAError
+from .windows_lasa import Window, window_batches
+
+
+@dataclass
+class _Reading:
+    """A window on its way through the pipeline, which would take tuples and lists apart, and what is found in it."""
+
+    text: str
+    window: Window
+    candidates: tuple[Entity, ...] = ()
+
+
+class EntityRecognitionPipeline(ChunkPipeline):
+    """Finds the entities of a text of any length, each as its `label`, `score`, `text`, `start` and `end`.
+
+    Args:
+        threshold: The score above which a span is an entity. The config's `entity_threshold` if left out.
+
+    Example:
+        >>> pipeline("entity-recognition", model="my-model")("Aspirin in heart failure.", threshold=0.5)
+    """
+
+    _load_tokenizer = True
+    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+
+    def __init__(self, *args: Any, **kwargs: Any):
+        super().__init__(*args, **kwargs)
+        if self.model.config.model_type != LaSAEntityConfig.model_type:
+            raise LaSAError(
+                f"This pipeline needs a `LaSAForEntityRecognition`, not a {self.model.config.model_type!r} model. "
+                'A tagger\'s pipeline is "token-classification".'
+            )
+
+    def _sanitize_parameters(self, threshold: float | None = None) -> tuple[dict[str, Any], ...]:
+        if threshold is None:
+            return {}, {}, {}
+        check_threshold(threshold)
+        return {}, {"threshold": threshold}, {}
+
+    def preprocess(self, text: str) -> Iterator[dict[str, Any]]:
+        if not isinstance(text, str):
+            raise ArgumentTypeError(f"This pipeline takes a str or a list of them, not {type(text).__name__}.")
+        windows = (window for batch in window_batches(self.tokenizer, [text]) for window in batch)
+        following = next(windows, None)
+        while (window := following) is not None:
+            following = next(windows, None)
+            inputs = {name: torch.tensor([values]) for name, values in window.inputs.items()}
+            yield {**inputs, "reading": _Reading(text, window), "is_last": following is None}
+
+    def _forward(self, inputs: dict[str, Any], threshold: float | None = None) -> dict[str, Any]:
+        # Decoded here, so that a long text's logits are never held all at once.
+        given, is_last, config = inputs.pop("reading"), inputs.pop("is_last"), self.model.config
+        settings = config.id2label, threshold or config.entity_threshold, config.whole_words
+        readings = given if isinstance(given, list) else [given]
+        rows = zip(readings, self.model(**inputs).logits, inputs["attention_mask"], strict=True)
+        for reading, logits, mask in rows:
+            window = reading.window
+            found = find_candidates(logits[mask != 0].float().cpu().numpy(), reading.text, window.offsets, *settings)
+            reading.candidates = tuple(each for each in found if window.answers_for(each.start, each.end))
+            del reading.window
+        return {"reading": given, "is_last": is_last}
+
+    def postprocess(self, outputs: list[dict[str, _Reading]]) -> list[dict[str, Any]]:
+        candidates = (entity for output in outputs for entity in output["reading"].candidates)
+        text = outputs[0]["reading"].text
+        return [
+            {"label": label, "score": score, "text": text[start:end], "start": start, "end": end}
+            for start, end, label, score in select_entities(candidates, self.model.config.entity_overlap)
+        ]
