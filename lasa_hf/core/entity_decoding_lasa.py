@@ -1,18 +1,20 @@
-"""From a table of span logits to entities. This needs numpy alone, so that an export can run without torch."""
+"""From a table of span logits to entities. This needs no torch or Transformers, so that an export can use it."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
 from .errors_lasa import LaSAError
+from .separation_lasa import UNSPACED
+from .windows_lasa import Window
 
 # How far entities may share text, from the least: not at all, one within another, or crossing and coinciding too.
 OVERLAPS = ("none", "nested", "any")
-DEFAULT_THRESHOLD = 0.2
+DEFAULT_THRESHOLD = 0.3
 
 # A span that crosses a better one is most often that entity with a wrong boundary, so it has to be likelier than not.
 _CROSSING_THRESHOLD = 0.5
@@ -20,7 +22,7 @@ _CROSSING_THRESHOLD = 0.5
 _BLOCK = 64
 _BRACKETS = ("()", "[]", "{}", "（）")
 _CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sc}\p{So}]")
-_IN_WORD = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+_IN_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _WITHIN_WORD = regex.compile(rf"(?<={_IN_WORD}){_IN_WORD}", regex.VERSION1)
 
 Offsets = Sequence[Sequence[int]]
@@ -86,6 +88,15 @@ def find_candidates(
         if not is_fragment(text[start:end]) and not (whole_words and splits_word(text, start, end)):
             candidates.append(Entity(start, end, id2label[label], score))
     return candidates
+
+
+def window_candidates(
+    window: Window, logits: np.ndarray, text: str, config: Any, threshold: float | None = None
+) -> list[Entity]:
+    """The candidates that a window of `text` answers for, by a config's settings. Padding has to be on the right."""
+    threshold = config.entity_threshold if threshold is None else threshold
+    found = find_candidates(logits, text, window.offsets, config.id2label, threshold, config.whole_words)
+    return [entity for entity in found if window.answers_for(entity.start, entity.end)]
 
 
 def overlap_between(one: Entity, other: Entity) -> str:

@@ -1,6 +1,7 @@
 """The `"entity-recognition"` pipeline."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from transformers.pipelines.base import ChunkPipeline
 
 from .entity_configuration_lasa import LaSAEntityConfig
-from .entity_decoding_lasa import Entity, check_threshold, find_candidates, select_entities
+from .entity_decoding_lasa import Entity, check_threshold, select_entities, window_candidates
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .windows_lasa import Window, window_batches
 
@@ -19,7 +20,7 @@ class _Reading:
 
     text: str
     window: Window
-    candidates: tuple[Entity, ...] = ()
+    candidates: Sequence[Entity] = ()
 
 
 class EntityRecognitionPipeline(ChunkPipeline):
@@ -42,6 +43,9 @@ class EntityRecognitionPipeline(ChunkPipeline):
                 f"This pipeline needs a `LaSAForEntityRecognition`, not a {self.model.config.model_type!r} model. "
                 'A tagger\'s pipeline is "token-classification".'
             )
+        # Or the windows would come last first.
+        self.tokenizer: Any = copy.copy(self.tokenizer)
+        self.tokenizer.truncation_side = "right"
 
     def _sanitize_parameters(self, threshold: float | None = None) -> tuple[dict[str, Any], ...]:
         if threshold is None:
@@ -62,13 +66,11 @@ class EntityRecognitionPipeline(ChunkPipeline):
     def _forward(self, inputs: dict[str, Any], threshold: float | None = None) -> dict[str, Any]:
         # Decoded here, so that a long text's logits are never held all at once.
         given, is_last, config = inputs.pop("reading"), inputs.pop("is_last"), self.model.config
-        settings = config.id2label, threshold or config.entity_threshold, config.whole_words
         readings = given if isinstance(given, list) else [given]
         rows = zip(readings, self.model(**inputs).logits, inputs["attention_mask"], strict=True)
         for reading, logits, mask in rows:
-            window = reading.window
-            found = find_candidates(logits[mask != 0].float().cpu().numpy(), reading.text, window.offsets, *settings)
-            reading.candidates = tuple(each for each in found if window.answers_for(each.start, each.end))
+            table = logits[mask != 0].float().cpu().numpy()
+            reading.candidates = window_candidates(reading.window, table, reading.text, config, threshold)
             del reading.window
         return {"reading": given, "is_last": is_last}
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import torch
-from transformers import pipeline
+from transformers import AutoTokenizer, pipeline
 
 from lasa_hf import LaSAError
 from tests import tiny
@@ -53,8 +53,8 @@ def test_the_pipeline_returns_scored_spans(saved):
 
 @pytest.mark.parametrize(("batch_size", "side"), [(1, "right"), (3, "right"), (4, "left")])
 def test_a_long_text_is_read_whole_and_each_entity_found_once(saved, batch_size, side):
-    pipe = finds_new_york(pipeline(TASK, saved, batch_size=batch_size))
-    pipe.tokenizer.padding_side = side
+    tokenizer = AutoTokenizer.from_pretrained(saved, padding_side=side, truncation_side=side)
+    pipe = finds_new_york(pipeline(TASK, saved, tokenizer=tokenizer, batch_size=batch_size))
     short, long = pipe(["New York", LONG_TEXT])
     assert [each["text"] for each in short] == ["New York"]
     expected = [(start, start + size) for start in range(13, len(LONG_TEXT), 39) for size in (13, 8)]
