@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
-from . import compare, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
+from . import compare, convert, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
 from .full_disk import full_disk
 from .messages import UsageError, naming_flags, report
 
@@ -41,7 +41,20 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"lasa {_version()}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for command in (train, predict, evaluate, compare, explain, export, pretrain, init, run, segment, dictionary):
+    for command in (
+        train,
+        predict,
+        evaluate,
+        convert,
+        compare,
+        explain,
+        export,
+        pretrain,
+        init,
+        run,
+        segment,
+        dictionary,
+    ):
         command.add_parser(commands)
     return parser
 

@@ -7,8 +7,8 @@ from .commands import add_model_flags
 
 DATA_HELP = "a file, a folder of splits, the name of a Hub data set, or - for standard input"
 
-_TASKS = ("classes", "multi-label", "regression", "pair", "tagging")
-_CONTENT_OPTIONS = ("text", "text_pair", "label", "task", "no_label", "decimal", "config")
+_TASKS = ("classes", "multi-label", "regression", "pair", "tagging", "entities")
+_CONTENT_OPTIONS = ("text", "text_pair", "label", "task", "no_label", "decimal", "offsets", "config")
 _FILE_OPTIONS = ("input_format", "delimiter", "quoting", "encoding", "header", "sheet")
 
 
@@ -20,7 +20,10 @@ def add_reading_flags(parser: argparse.ArgumentParser, *, labels: bool, hub: boo
         group.add_argument("--label", metavar="COLUMN", action="append", help="the label; repeat it for 0/1 columns")
         group.add_argument("--no-label", metavar="VALUE", help="the value that marks a row as unlabelled, such as -1")
         group.add_argument("--decimal", metavar="MARK", choices=(".", ","), help="the decimal mark: . or ,")
-    group.add_argument("--input-format", metavar="NAME", help="such as csv, json or text; a wrong name lists them all")
+        group.add_argument("--offsets", metavar="UNIT", help="what entities' offsets count, such as utf-16")
+    group.add_argument(
+        "--input-format", metavar="NAME", help="such as csv, text or paragraphs; a wrong name lists all"
+    )
     group.add_argument("--delimiter", metavar="CHAR", help="one character, or `tab`")
     group.add_argument("--quoting", choices=("csv", "none"), help="whether quotes enclose cells or are text")
     group.add_argument("--encoding", metavar="NAME", help="such as windows-1252")
@@ -29,6 +32,10 @@ def add_reading_flags(parser: argparse.ArgumentParser, *, labels: bool, hub: boo
     if hub:
         group.add_argument("--config", metavar="NAME", help="a Hub data set's configuration")
     return group
+
+
+def add_task_flag(group: Any) -> None:
+    group.add_argument("--task", metavar="NAME", choices=_TASKS, help=", ".join(_TASKS))
 
 
 def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None:
@@ -44,9 +51,7 @@ def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None
 def add_training_data(parser: argparse.ArgumentParser) -> None:
     """The arguments of a command that trains on labelled data and holds a part out."""
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
-    add_reading_flags(parser, labels=True).add_argument(
-        "--task", metavar="NAME", choices=_TASKS, help=", ".join(_TASKS)
-    )
+    add_task_flag(add_reading_flags(parser, labels=True))
 
     held_out = parser.add_argument_group("held-out rows")
     held_out.add_argument("--validation", metavar="DATA", help="data to score on, or the name of a split")

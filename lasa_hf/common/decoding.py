@@ -81,16 +81,16 @@ class EncodedText:
             logger.warning(f"Reading {self.name!r} as {self.encoding.upper()}.")
 
     @contextmanager
-    def _decoded(self, errors: str) -> Iterator[TextIO]:
+    def _decoded(self, errors: str, newline: str | None = None) -> Iterator[TextIO]:
         codec = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        with self._open_bytes() as stream, io.TextIOWrapper(stream, codec, errors) as text:
+        with self._open_bytes() as stream, io.TextIOWrapper(stream, codec, errors, newline) as text:
             yield text
 
     @contextmanager
-    def text(self) -> Iterator[TextIO]:
-        """The text, with line feeds as line ends."""
+    def text(self, keep_line_ends: bool = False) -> Iterator[TextIO]:
+        """The text, by default with line feeds as line ends."""
         try:
-            with self._decoded("strict") as text:
+            with self._decoded("strict", "" if keep_line_ends else None) as text:
                 yield text
         except UnicodeError as error:
             line = 1

@@ -1,17 +1,25 @@
 """Finding the columns that hold the texts and the labels."""
 
+import re
 from collections.abc import Sequence
 from statistics import mean
 
-from ..common.messages import listed, quoted, warn
+from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tables import names
 from ..tables.lists import as_list
 from ..tables.names import name_key
 from ..tables.numbers import is_number
 from ..tables.options import PAIR, ReadOptions
-from ..tables.table import Row, Table, cell_text
+from ..tables.spans import as_nested, holds_spans
+from ..tables.table import NoLabelsError, Row, Table, cell_text
 from ..tasks import Task, asked_task
+from ..tasks.multi_label import is_indicator
+from .dialects.predictions import predicted_column
+
+_HASH = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}", re.IGNORECASE)
+_LEAST_ONE_HOT_COLUMNS = 3
+_SPAN_SAMPLE_ROWS = 2000
 
 
 def _matches(table: Table, name: str) -> list[str]:
@@ -55,6 +63,18 @@ def _is_prose(table: Table, column: str) -> bool:
     return mean(words) >= 2
 
 
+def _is_identifier(table: Table, column: str) -> bool:
+    values = _values(table.sample, column)
+    return names.is_identifier(column) or (bool(values) and all(map(_HASH.fullmatch, values)))
+
+
+def _is_nested(table: Table, column: str) -> bool:
+    """Whether a column holds objects, or lists of anything but words."""
+    cells = [as_nested(row.cells[column]) for row in table.sample]
+    items = (cell[0] if isinstance(cell, list) and cell else cell for cell in cells)
+    return sum(isinstance(item, dict | list | tuple) for item in items) > len(cells) / 2
+
+
 def _named(columns: Sequence[str], keys: frozenset[str]) -> list[str]:
     return [column for column in columns if name_key(names.given_name(column)) in keys]
 
@@ -83,10 +103,19 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
     if texts and all(not column.isdigit() or _is_prose(table, column) for column in texts):
         return texts
 
-    taken = {*second, *(column for name in options.label_columns for column in _matches(table, name))}
+    if table.text and count != 2:
+        return (table.text,)
+
+    taken = {
+        *second,
+        *table.bookkeeping,
+        *table.annotations,
+        *(column for name in options.label_columns for column in _matches(table, name)),
+    }
     if not options.label_columns:
         taken.update(_named(table.columns, names.SURE_LABELS))
     free = [column for column in table.columns if column not in taken]
+    free = [column for column in free if not _is_nested(table, column)] or free
     if not second:
         pairs = [found for pair in names.PAIRS if (found := _remembered(table, pair)) and set(found) <= set(free)]
         if len(pairs) == 1 and count != 1:
@@ -99,8 +128,14 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
         # Of a text and a label of several words, only the label repeats.
         prose = [column for column in prose if column in likely or _mostly_distinct(table, column)] or prose
     wordy = [column for column in unlabelled if any(map(str.isalpha, "".join(_values(table.sample, column))))]
+    wordy = [column for column in wordy if not _is_identifier(table, column)]
     varied = [column for column in wordy if _mostly_distinct(table, column)]
     for candidates in (_named(free, names.SURE_TEXTS) if wanted == 1 else [], prose, likely, varied, wordy, free):
+        if candidates is free and len(free) == wanted and (ids := [c for c in free if _is_identifier(table, c)]):
+            raise LaSAError(
+                f"{table.name} has no column of texts: {_shown(table, ids)} holds identifiers. Add the texts to the "
+                "file, or name their column with `text`."
+            )
         if len(candidates) == wanted:
             return (*candidates, *second)
         if len(candidates) > wanted:
@@ -123,31 +158,64 @@ def find_label(
     """The column of the labels, or one column of 0 and 1 for each label."""
     if options.label_columns:
         return tuple(find_column(table, name, "`label`") for name in options.label_columns)
-    columns = _infer_label(table, rows, taken, known)
-    if (original := f"input_{columns[0]}") in table.columns:
-        raise LaSAError(
-            f"{table.name} looks like the output of `lasa predict`, with predictions in {quoted(columns[0])}. "
-            f"Pass `label={original!r}` for the original labels, or `label={columns[0]!r}`."
-        )
-    if known and table.columns[-2:] == ["label", "score"] and columns[0] in table.columns[-2:]:
-        warn(f"{table.name} ends in 'label' and 'score', as predictions do. Scored against those, a model is perfect.")
+    task = type(known) if known else asked_task(options.task)
+    used = {*taken, *table.bookkeeping}
+    free = [column for column in table.columns if column not in used]
+    sample = rows[:_SPAN_SAMPLE_ROWS]
+    # spaCy's tokens have offsets and a tag too.
+    spans = [name for name in free if name != "tokens" and any(holds_spans(row.cells[name]) for row in sample)]
+    columns = _remembered(table, known.label) if known else ()
+    if not columns or set(columns) & set(taken) or (_takes_offsets(task) and spans and columns[0] not in spans):
+        columns = _infer_label(table, rows, free, spans, task)
+    if spans and not task and columns[0] not in spans and predicted_column(table) != spans[0]:
+        warn(f"{table.name} also has entities, which are not used. To learn those, pass `label={spans[0]!r}`.")
+    _check_for_predictions(table, columns[0], known)
     return columns
 
 
-def _infer_label(table: Table, rows: Sequence[Row], taken: Sequence[str], known: Task | None) -> tuple[str, ...]:
-    if known and (remembered := _remembered(table, known.label)) and not set(remembered) & set(taken):
-        return remembered
-    free = [column for column in table.columns if column not in taken]
-    for keys in (names.SURE_LABELS, names.LIKELY_LABELS):
-        if len(candidates := _named(free, keys)) == 1:
-            return (candidates[0],)
-        if candidates:
-            break
-    candidates = candidates or [column for column in free if _could_be_label(column, _values(rows, column))]
+def _takes_offsets(task: type[Task] | None) -> bool:
+    return task is not None and task.name == "entities"
+
+
+def _check_for_predictions(table: Table, column: str, known: Task | None) -> None:
+    predicted = predicted_column(table)
+    if (original := f"input_{column}") in table.columns:
+        problem = f"{table.name} looks like the output of `lasa predict`, with predictions in {quoted(column)}."
+        if known:
+            raise LaSAError(f"{problem} Pass `label={original!r}` for the original labels, or `label={column!r}`.")
+        warn(f"{problem} Those are read. For the original labels, pass `label={original!r}`.")
+    elif known and predicted and column in ("label", "score", predicted):
+        warn(f"{table.name} has labels with scores, as predictions do. Scored against those, a model is perfect.")
+
+
+def _infer_label(
+    table: Table, rows: Sequence[Row], free: list[str], spans: list[str], task: type[Task] | None
+) -> tuple[str, ...]:
+    annotations = [column for column in table.annotations if column in free]
+    if task and task.takes_pairs:
+        annotations, spans = [column for column in annotations if column not in spans], []
+    elif task:
+        annotations = [column for column in annotations if column in spans] or annotations
+    spans = [column for column in spans if column in ("entities", "ents")] or spans
+    sure, likely = _named(free, names.SURE_LABELS), _named(free, names.LIKELY_LABELS)
+    candidates = annotations or (spans if _takes_offsets(task) else []) or sure or likely or spans
+    if candidates in ([], likely) and not annotations:
+        possible = [column for column in free if _could_be_label(column, _values(rows, column))]
+        flags = [column for column in possible if all(is_indicator(row.cells[column]) for row in rows)]
+        if len(flags) >= _LEAST_ONE_HOT_COLUMNS and set(likely) <= set(flags):
+            # A scale of 0 and 1 among other such columns is one label of several, as "price" is beside "food".
+            if _named(likely, names.SCALES | {"quality"}) == likely:
+                if flags == possible:
+                    warn(f"{table.name}: read {listed_quoted(flags)} as a label each. For just one, pass `label`.")
+                    return tuple(flags)
+                candidates = possible
+            elif len(likely) == 1:
+                warn(f"{table.name}: if {listed_quoted(flags)} are a label each, give `label` for each.")
+        candidates = candidates or possible
     if len(candidates) == 1:
         return (candidates[0],)
     if not candidates:
-        raise LaSAError(
+        raise NoLabelsError(
             f"{table.name} has no column that looks like labels among {_shown(table, table.columns)}. "
             "Name one with `label`."
         )

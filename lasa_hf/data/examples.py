@@ -3,20 +3,24 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from datasets import Dataset
 
-from ..common.messages import counted, listed, listed_quoted, quoted, warn
+from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tables.numbers import parse_number
+from ..tables.omissions import Places
 from ..tables.options import ReadOptions
-from ..tables.table import Row, Table, cell_text, check_length
-from ..tasks import Task, asked_task
+from ..tables.spans import holds_spans
+from ..tables.table import NoLabelsError, Row, Table, cell_text, check_length
+from ..tasks import Tagging, Task, asked_task
 from ..tasks.detection import infer_task
-from ..tasks.labels import LabelCells
+from ..tasks.entity_words import tagged_rows
+from ..tasks.labels import LabelCells, are_unnamed
 from .columns import find_column, find_label, find_texts
 
 TEXT_KEYS = ("text", "text_pair")
@@ -55,61 +59,115 @@ def read_examples(
 ) -> tuple[Task, Dataset]:
     """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss."""
     rows = list(table.rows())
+    task, examples = stream_examples(table, rows, rows, options, known, group_by)
+    data = defaultdict(list)
+    for example in examples:
+        for key, value in example.items():
+            data[key].append(value)
+    if known and known.has_classes:
+        _check_known(table, data["label"], known)
+    return task, Dataset.from_dict(data)
+
+
+def stream_examples(
+    table: Table,
+    rows: Iterable[Row],
+    sample: Sequence[Row],
+    options: ReadOptions,
+    known: Task | None = None,
+    group_by: str | None = None,
+) -> tuple[Task, Iterator[dict[str, Any]]]:
+    """The task, and a stream of its examples. It goes through `rows` several times, and finds columns in `sample`."""
     texts = find_texts(table, options, known)
-    for row, column in product(rows, texts):
-        check_length(table, row, column)
+    for row in rows:
+        for column in texts:
+            check_length(table, row, column)
     group = (find_column(table, group_by, "`group_by`"),) if group_by else ()
-    label = find_label(table, rows, texts + group, options, known)
+    label = find_label(table, sample, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):
         raise LaSAError(f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}.")
     kind = type(known) if known else asked_task(options.task)
     if len(label) > 1 and kind and not kind.takes_label_columns:
         raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {kind.name}.")
-    kind = kind or infer_task(table, rows, texts, label, options)
-    values, names = kind.read_labels(LabelCells(table, rows, label, options, known))
-
-    _check_for_totals(table, rows, values)
-    labelled = [(row, value) for row, value in zip(rows, values, strict=True) if value is not None]
-    if not labelled:
-        raise LaSAError(f"{table.name} has no labels in {listed_quoted(label)}.")
-    if unlabelled := [row.place for row, value in zip(rows, values, strict=True) if value is None]:
-        marks = sorted(
-            {cell_text(row.cells[label[0]]) for row, value in zip(rows, values, strict=True) if value is None}
+    source = LabelCells(table, rows, label, options, known, texts)
+    kind = kind or infer_task(source)
+    if not kind.takes_pairs and len(texts) > 1:
+        raise LaSAError(
+            f"{table.name}: offsets count in one text, not in {listed_quoted(texts)}. Name it with `text`."
         )
+    if kind is Tagging and any(map(holds_spans, source.cells)):
+        source = replace(source, rows=list(tagged_rows(source)))
+    answers, names = kind.read_labels(source)
+    return kind(texts, label, tuple(names)), _examples(kind, source, answers, group)
+
+
+def _examples(
+    kind: type[Task], source: LabelCells, answers: Iterable[Any], group: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    table, texts = source.table, dict(zip(TEXT_KEYS, source.texts, strict=False))
+    unlabelled, empty = Places(), {key: Places() for key in texts}
+    marks: set[str] = set()
+    totals = _Totals()
+    count = 0
+    for row, answer in zip(source.rows, answers, strict=True):
+        totals.add(row, answer)
+        if answer is None:
+            unlabelled.add(row.place)
+            marks.add(cell_text(row.cells[source.columns[0]])[:100])
+            continue
+        example = {key: kind.read_text(table, row, column, answer) for key, column in texts.items()}
+        for key in (key for key in texts if not example[key]):
+            empty[key].add(row.place)
+        count += 1
+        yield example | {"label": answer} | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
+
+    totals.check(table)
+    marked = listed_quoted(sorted(marks), 3)
+    if not count:
+        raise NoLabelsError(f"{table.name} has no labels in {listed_quoted(source.columns)}, but only {marked}.")
+    if unlabelled.count:
         warn(
-            f"{table.name}: left out {counted(len(unlabelled), 'row')} without a label ({listed_quoted(marks, 3)}): "
-            f"{listed(unlabelled)}. `no_label` says what stands for none."
+            f"{table.name}: left out {counted(unlabelled.count, 'row')} without a label ({marked}): {unlabelled}. "
+            "`no_label` says what stands for none."
         )
-
-    data: dict[str, list[Any]] = {}
-    for key, column in zip(TEXT_KEYS, texts, strict=False):
-        data[key] = [kind.read_text(table, row, column, value) for row, value in labelled]
-        if not any(data[key]):
+    for key, column in texts.items():
+        if empty[key].count == count:
             raise LaSAError(f"{table.name} has no text in {quoted(column)}. Name another column with `text`.")
-        if empty := [row.place for (row, _), text in zip(labelled, data[key], strict=True) if not text]:
-            warn(f"{table.name}: kept {counted(len(empty), 'row')} with no text in {quoted(column)}: {listed(empty)}.")
-    data["label"] = [value for _, value in labelled]
-    if group:
-        data["group"] = [cell_text(row.cells[group[0]]).strip() for row, _ in labelled]
-    if known and known.has_classes:
-        _check_known(table, data["label"], known)
-    return kind(texts, label, tuple(names)), Dataset.from_dict(data)
+        if (places := empty[key]).count:
+            warn(f"{table.name}: kept {counted(places.count, 'row')} with no text in {quoted(column)}: {places}.")
 
 
-def _check_for_totals(table: Table, rows: list[Row], values: list[Any]) -> None:
+class _Totals:
     """A spreadsheet's last row is often a sum, which would be a gross outlier."""
-    if not any(cell_text(cell).strip(" :").casefold() in _TOTALS for cell in rows[-1].cells.values()):
-        return
-    *others, last = (parse_number(cell_text(value), ".") or 0.0 for value in values)
-    if last and len(others) > 1 and last > max(others) and math.isclose(last, sum(others), rel_tol=1e-3):
-        raise LaSAError(f"{table.name}, {rows[-1].place} is a row of totals. Remove it.")
-    warn(f"{table.name}, {rows[-1].place} looks like a row of totals. If it is, remove it.")
+
+    def __init__(self) -> None:
+        self._row, self._last = Row("", {}), 0.0
+        self._count, self._sum, self._largest = 0, 0.0, 0.0
+
+    def add(self, row: Row, answer: Any) -> None:
+        self._count, self._sum, self._largest = self._count + 1, self._sum + self._last, max(self._largest, self._last)
+        is_one = isinstance(answer, str | float)
+        self._row, self._last = row, (is_one and parse_number(cell_text(answer), ".")) or 0.0
+
+    def check(self, table: Table) -> None:
+        if not any(cell_text(cell).strip(" :").casefold() in _TOTALS for cell in self._row.cells.values()):
+            return
+        if self._count > 2 and self._last > self._largest and math.isclose(self._last, self._sum, rel_tol=1e-3):
+            raise LaSAError(f"{table.name}, {self._row.place} is a row of totals. Remove it.")
+        warn(f"{table.name}, {self._row.place} looks like a row of totals. If it is, remove it.")
 
 
 def _check_known(table: Table, values: list[Any], known: Task) -> None:
     found = set(known.count(values))
-    if unknown := sorted(found - set(known.labels)):
-        problem = f"{table.name} has labels that training lacks: {listed_quoted(unknown)}"
-        if len(unknown) == len(found):
-            raise LaSAError(f"{problem}. Expected {listed_quoted(known.labels)}. Is `label` the right column?")
-        warn(f"{problem}. They count as misses.")
+    if not (unknown := sorted(found - set(known.labels))):
+        return
+    if are_unnamed(known.labels):
+        raise LaSAError(
+            f"The model's labels have no names, so nothing says which of {listed_quoted(known.labels, 3)} is "
+            f"{quoted(unknown[0])} in {table.name}. Label the rows 0 to {len(known.labels) - 1}, or put the names "
+            'into "id2label" in the model\'s config.json.'
+        )
+    problem = f"{table.name} has labels that training lacks: {listed_quoted(unknown)}"
+    if len(unknown) == len(found):
+        raise LaSAError(f"{problem}. Expected {listed_quoted(known.labels)}. Is `label` the right column?")
+    warn(f"{problem}. They count as misses.")

@@ -10,9 +10,10 @@ from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tables.options import ReadOptions
 from ..tasks import Task
+from ..tasks.within_text import WithinTextTask
 from .examples import answers_of, describe_columns, read_examples
 from .sources import Data, Origin, Source
-from .splitting import check_overlap, split_examples
+from .splitting import check_overlap, split_document, split_examples
 
 _SMALL_DATA_ROWS = 1000
 
@@ -23,7 +24,8 @@ class LabelledData:
 
     Args:
         train: The columns `text`, `text_pair` for pairs, and `label`. A label is a name, a list of names or a number;
-            for tagging, `text` is a list of words and `label` a list of tags.
+            for tagging, `text` is a list of words and `label` a list of tags; for entities, `label` lists each one's
+            `start`, `end` and `label`.
         validation: The held-out rows, likewise.
     """
 
@@ -38,7 +40,7 @@ class LabelledData:
 
     @property
     def task(self) -> str:
-        """One of "classes", "multi-label", "regression" and "tagging"."""
+        """One of "classes", "multi-label", "regression", "tagging" and "entities"."""
         return self._task.name
 
     @property
@@ -52,12 +54,12 @@ class LabelledData:
         return list(self._task.score(answers, answers)["metrics"])
 
     def __str__(self) -> str:
-        values = answers_of(self.train) + answers_of(self.validation)
+        rows = len(self.train) + len(self.validation) * (self.validation is not self.train)
         lines = [
             *(f"Read {reading}" for reading in self._readings),
             f"Task: {self.task}{', on pairs' if len(self._task.texts) == 2 else ''}",
-            f"Labels: {self._task.describe(values)}",
-            f"Rows: {len(values):,}, of which {len(self.train):,} train and {len(self.validation):,} are held out "
+            f"Labels: {self._task.describe(answers_of(self.train))} in training",
+            f"Rows: {rows:,}, of which {len(self.train):,} train and {len(self.validation):,} are held out "
             f"({self._held_out})",
         ]
         return "\n".join(lines)
@@ -103,8 +105,10 @@ def load_data(
         found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
     origin = scored = source.origin(train_split)
-    if validation is None:
-        share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
+    share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
+    if validation is None and len(train) == 1 and not task.takes_pairs:
+        train, held_out, how = split_document(train, table.name, share)
+    elif validation is None:
         train, held_out = split_examples(train, task, share, seed)
         how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
     else:
@@ -117,9 +121,10 @@ def load_data(
         held_out_task, held_out = read_examples(table, reading, task)
         readings.append(describe_columns(table, held_out_task.texts, held_out_task.label))
         how = _short_name(table.name)
-    return LabelledData(
-        train, held_out, task, origin.name, (origin, scored), how, check_overlap(train, held_out), tuple(readings)
-    )
+    if not task.takes_pairs and not any(map(task.classes_in, answers_of(held_out))):
+        warn("The held-out rows hold no entity, so the scores will mean nothing. Add data, or pass `validation`.")
+    repeated = len(train) if held_out is train else check_overlap(train, held_out)
+    return LabelledData(train, held_out, task, origin.name, (origin, scored), how, repeated, tuple(readings))
 
 
 def _short_name(name: str) -> str:
@@ -131,7 +136,9 @@ def _check_learnable(name: str, task: Task, examples: Dataset) -> None:
     values = answers_of(examples)
     column = listed_quoted(task.label)
     counts = task.count(values)
-    if len(counts) < 2:
+    if not task.takes_pairs and not any(map(task.classes_in, values)):
+        raise LaSAError(f"{name} has no entities in {column}.")
+    if len(counts) < 2 and not (isinstance(task, WithinTextTask) and task.marks_entities):
         found = listed_quoted(list(counts)) or "empty labels"
         raise LaSAError(f"{name} has only {found} in {column}. Training takes two labels or more.")
     if task.has_one_class and (rare := [label for label, count in counts.items() if count == 1]):

@@ -9,31 +9,22 @@ from typing import Any, NamedTuple, TypeAlias
 
 import datasets
 
-from ..common.input_file import STANDARD_INPUT, content_suffix
+from ..common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
 from ..tables.names import namesakes
 from ..tables.options import ReadOptions, Schema
-from ..tables.table import Row, Table, numbered, table_of_records
-from .formats import folder_format, is_data_suffix, named_format, read_table
+from ..tables.table import Row, Table, as_record, numbered, table_of_records
+from .dialects import in_plain_terms
+from .folders import ROLES, SHARD, Files, are_documents, folder_splits, role_of
+from .formats import is_data_suffix, named_format, read_table
 from .formats.base import Request
 from .formats.parquet import BATCH_ROWS, class_names
 
 Data: TypeAlias = StrPath | datasets.Dataset | datasets.DatasetDict | Sequence[str | Mapping[str, Any]]
 
-_ROLES = {
-    "train": {"train", "training"},
-    "validation": {"validation", "valid", "val", "dev", "devel", "eval", "testa"},
-    "test": {"test", "testb"},
-}
-_SHARD = re.compile(r"-\d{5}-of-\d{5}.*")
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
-
-
-def _role(split: str) -> str | None:
-    words = set(re.split(r"[\W_]+", split.lower()))
-    return next((role for role, names in _ROLES.items() if words & names), None)
 
 
 class Origin(NamedTuple):
@@ -53,6 +44,7 @@ class Source:
         self._options = options
         self.hub_name: str | None = None
         self._splits: Mapping[str, Any]
+        self._folder: Path | None = None
         if not isinstance(data, str | os.PathLike):
             self.name = "the data set"
             self._splits = data if isinstance(data, Mapping) else {"": data}
@@ -60,9 +52,9 @@ class Source:
         self.name = os.fspath(data)
         path = Path(data)
         if path.is_dir():
-            self._splits = _folder_splits(path, Request(options))
+            self._folder, self._splits = path, _folder_splits(path, Request(options))
         elif path.exists() or self.name == STANDARD_INPUT:
-            self._splits = {"": _Files([self.name])}
+            self._splits = {"": Files([self.name])}
         elif _HUB_NAME.fullmatch(self.name) and not is_data_suffix(content_suffix(path)) and not path.parent.exists():
             self.hub_name = self.name
             self._splits = _hub_splits(self.name, options.config)
@@ -70,11 +62,17 @@ class Source:
             raise MissingFileError(f"{self.name} does not exist.")
 
     def __contains__(self, split: object) -> bool:
-        return isinstance(split, str) and any(split in (name, _role(name)) for name in self._splits)
+        return isinstance(split, str) and any(split in (name, role_of(name)) for name in self._splits)
+
+    @property
+    def files(self) -> list[Path]:
+        """The data files of all splits."""
+        paths = (path for part in self._splits.values() if isinstance(part, Files) for path in part)
+        return [Path(path) for path in paths if not isinstance(path, InputFile) and os.path.isfile(path)]
 
     def find(self, role: str, advice: str) -> str | None:
         """The name of the split that plays this role, if there is one."""
-        found = [split for split in self._splits if _role(split) == role]
+        found = [split for split in self._splits if role_of(split) == role]
         if len(found) > 1 and role not in found:
             raise LaSAError(f"{self.name} has several {role} splits: {listed_quoted(found)}. {advice}")
         return role if role in found else next(iter(found), None)
@@ -83,9 +81,11 @@ class Source:
         """The split that was asked for; or else the one with this role, or the only one."""
         if split is None:
             split = next(iter(self._splits)) if len(self._splits) == 1 else role and self.find(role, advice)
+            if split is None and self._folder and are_documents(self._splits, self._folder):
+                split, self._splits = "", {"": Files([self._folder])}
         elif "" in self._splits:
             raise LaSAError(f"{self.name} has no splits, so `split` does not apply.")
-        elif split not in self._splits and split in _ROLES:
+        elif split not in self._splits and split in ROLES:
             split = self.find(split, advice)
         if split is None or split not in self._splits:
             raise LaSAError(f"{self.name} has the splits {listed_quoted(list(self._splits))}. {advice}")
@@ -96,15 +96,18 @@ class Source:
         return Origin(self.hub_name or Path(self.name).absolute().name, self.hub_name, config, split or None)
 
     def open(self, split: str, known: Schema | None, needs_labels: bool) -> Table:
-        part = self._splits[split]
-        if isinstance(part, _Files):
-            table = _join([read_table(path, Request(self._options, known, needs_labels)) for path in part])
+        part, request = self._splits[split], Request(self._options, known, needs_labels)
+        if isinstance(part, Files):
+            if isinstance(part[0], str) and (part[0] == STANDARD_INPUT or not os.path.isfile(part[0])):
+                part[0] = InputFile(part[0], self._options.encoding)  # A pipe can be opened only once.
+            table = _join([read_table(path, request) for path in part])
         elif isinstance(part, datasets.Dataset):
             table = _read_dataset(part, f"{self.name} ({split})" if split else self.name)
         elif isinstance(part, Sequence):
             table = _read_list(part)
         else:
             raise ArgumentTypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
+        table = in_plain_terms(table, request)
         for caution in table.cautions:
             warn(caution)
         if groups := [" and ".join(map(quoted, group[:3])) for group in namesakes(table.columns)]:
@@ -114,10 +117,6 @@ class Source:
         return table
 
 
-class _Files(list[StrPath]):
-    """The shards of one split."""
-
-
 def _read_dataset(dataset: datasets.Dataset, name: str) -> Table:
     def rows() -> Iterator[Row]:
         return numbered(row for batch in dataset.with_format("arrow").iter(BATCH_ROWS) for row in batch.to_pylist())
@@ -125,11 +124,12 @@ def _read_dataset(dataset: datasets.Dataset, name: str) -> Table:
     return Table(name, "data set", dataset.column_names, rows, class_names=class_names(dataset.features))
 
 
-def _read_list(items: Sequence[str | Mapping[str, Any]]) -> Table:
+def _read_list(items: Sequence[Any]) -> Table:
+    records = []
     for item in items:
-        if not isinstance(item, str | Mapping):
+        if (record := as_record(item)) is None:
             raise ArgumentTypeError(f"A row is a str or a dict, not {type(item).__name__}.")
-    records = [{"text": item} if isinstance(item, str) else dict(item) for item in items]
+        records.append(record)
     return table_of_records("the list", "Python objects", lambda: numbered(records))
 
 
@@ -137,29 +137,7 @@ def _folder_splits(folder: Path, request: Request) -> Mapping[str, Any]:
     if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
         saved = datasets.load_from_disk(str(folder.absolute()))
         return saved if isinstance(saved, Mapping) else {"": saved}
-    if folder_format(folder, request):
-        return {"": _Files([folder])}
-    groups: dict[Path, _Files] = {}
-    # Hub repositories keep their files in data/.
-    for path in sorted([*folder.glob("*"), *folder.glob("data/*")]):
-        suffix = content_suffix(path)
-        is_data = is_data_suffix(suffix) or _role(suffix or path.name)
-        is_table = path.is_file() or (path.is_dir() and is_data and folder_format(path, request))
-        if is_data and is_table and not path.name.startswith((".", "~$")):
-            groups.setdefault(path.with_name(_SHARD.sub(suffix, path.name)), _Files()).append(path)
-    if not groups:
-        raise LaSAError(f"{folder} holds no data files, such as train.csv.")
-    stems = [_stem(path) for path in groups]
-    names = [
-        stem if stems.count(stem) == 1 else str(path.relative_to(folder))
-        for stem, path in zip(stems, groups, strict=True)
-    ]
-    return dict(zip(names, groups.values(), strict=True))
-
-
-def _stem(path: Path) -> str:
-    suffix = content_suffix(path)
-    return path.name[: path.name.lower().rindex(suffix)] if is_data_suffix(suffix) else path.name
+    return folder_splits(folder, request)
 
 
 def _hub_splits(name: str, config: str | None) -> Mapping[str, Any]:
@@ -183,4 +161,4 @@ def _join(shards: list[Table]) -> Table:
             yield from (Row(f"{Path(shard.name).name}, {place}", cells) for place, cells in shard.rows())
 
     cautions = [caution for shard in shards for caution in shard.cautions]
-    return replace(first, name=_SHARD.sub("-*", first.name), rows=rows, cautions=cautions)
+    return replace(first, name=SHARD.sub("-*", first.name), rows=rows, cautions=cautions)

@@ -10,6 +10,7 @@ from ..common.messages import warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Task
 from ..tasks.encoding import joined
+from .cutting import cut_document
 from .examples import text_columns
 
 
@@ -41,12 +42,43 @@ def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tu
         if not taken and len(members) > 1:
             taken = min(members, key=len)
         held_out.update(taken)
+    if not held_out and not task.has_one_class:
+        held_out = _any_groups(list(groups.values()), [task.classes_in(answer) for answer in columns["label"]], share)
     if not held_out:
         unit = "group" if "group" in columns else "row"
         raise LaSAError(f"Nothing can be held out: no label has more than one {unit}. Add data, or pass `validation`.")
     return examples.select([row for row in range(len(examples)) if row not in held_out]), examples.select(
         sorted(held_out)
     )
+
+
+def _any_groups(groups: list[list[int]], classes: list[set[str]], share: float) -> set[int]:
+    """Of data too small to stratify: at best groups that have labels, and none that training would then lack."""
+    labels = [set().union(*(classes[row] for row in rows)) for rows in groups]
+    uses = Counter(name for names in labels for name in names)
+    left, taken = set(range(len(groups))), set()
+
+    def cost(group: int) -> tuple[bool, bool, int]:
+        lost = sum(uses[name] == 1 for name in labels[group])
+        return 0 < lost == len(+uses), not labels[group], lost
+
+    for _ in range(min(max(1, round(share * len(groups))), len(groups) - 1)):
+        left.remove(group := min(sorted(left), key=cost))
+        uses.subtract(labels[group])
+        taken.update(groups[group])
+    return taken
+
+
+def split_document(examples: Dataset, name: str, share: float) -> tuple[Dataset, Dataset, str]:
+    """The two sides for data of one row, and in words what is held out."""
+    if parts := cut_document(examples[0], share):
+        warn(
+            f"{name} is a single document, so its end is held out. The scores tell how well the model does on more of "
+            "that document, and may be too high for others."
+        )
+        return Dataset.from_list([parts[0]]), Dataset.from_list([parts[1]]), "the end of the one document"
+    warn(f"{name} is too little to hold anything out. The scores are for the training row, and say nothing of others.")
+    return examples, examples, "the training row itself"
 
 
 def _comparable_texts(examples: Dataset) -> list[tuple[str, ...]]:

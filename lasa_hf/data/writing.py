@@ -47,6 +47,11 @@ def _csv_cell(value: Any) -> Any:
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
+def unguarded(cell: Any) -> Any:
+    """A cell without the apostrophe that `write_csv` puts before a formula."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
+
+
 def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
     # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")

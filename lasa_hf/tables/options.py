@@ -41,6 +41,7 @@ class ReadOptions:
     decimal: str | None = None
     sheet: str | None = None
     config: str | None = None
+    offsets: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

@@ -20,6 +20,10 @@ _COMMON_FIELDS = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class NoLabelsError(LaSAError):
+    """The data has texts, but no labels for them."""
+
+
 class Row(NamedTuple):
     """`place` reads like "line 3"."""
 
@@ -37,6 +41,10 @@ class Table:
         cautions: What the user should be warned of, once this reading is the chosen one.
         class_names: For a column of class numbers, the names that came with it.
         decimal: The decimal mark that the format suggests.
+        is_grid: Whether a spreadsheet could have opened the file.
+        text: The column of the text, where the format says which it is.
+        annotations: The columns in which the format keeps labels.
+        bookkeeping: The columns in which it keeps neither texts nor labels.
     """
 
     name: str
@@ -46,6 +54,10 @@ class Table:
     cautions: list[str] = field(default_factory=list)
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     decimal: str | None = None
+    is_grid: bool = False
+    text: str | None = None
+    annotations: tuple[str, ...] = ()
+    bookkeeping: frozenset[str] = frozenset()
 
     @cached_property
     def columns_by_key(self) -> dict[str, list[str]]:
@@ -63,6 +75,13 @@ class Table:
 
 def numbered(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
     return (Row(f"row {number}", record) for number, record in enumerate(records, start=1))
+
+
+def as_record(item: object) -> dict[str, Any] | None:
+    """A row's fields, if it is an object, a text, or spaCy's pair of a text and an object."""
+    if isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str) and isinstance(item[1], Mapping):
+        return {"text": item[0], **item[1]}
+    return {"text": item} if isinstance(item, str) else dict(item) if isinstance(item, Mapping) else None
 
 
 def table_of_records(name: str, form: str, rows: Callable[[], Iterator[Row]]) -> Table:

@@ -1,13 +1,16 @@
 """One label for each text."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..common.messages import listed_quoted, warn
 from ..core.errors_lasa import LaSAError
+from ..tables.lists import as_list
 from ..tables.numbers import is_number
 from .labels import LabelCells, Labels
 from .metrics import Measures, measure_classes
+from .multi_label import flagged
 from .whole_text import WholeTextTask
 
 if TYPE_CHECKING:
@@ -16,34 +19,34 @@ if TYPE_CHECKING:
 
 class Classes(WholeTextTask):
     name = "classes"
-    has_one_class = takes_label_smoothing = True
+    has_one_class = takes_label_columns = takes_label_smoothing = True
     problem_type = "single_label_classification"
 
     @staticmethod
     def read_labels(source: LabelCells) -> Labels:
-        names = [source.name(row, cell) for row, cell in zip(source.rows, source.cells, strict=True)]
+        counts = Counter(_names(source))
         written = {cell for cell in source.cells if isinstance(cell, str)}
         if padded := sorted(cell for cell in written if cell.strip() and cell.strip() in written - {cell}):
             warn(f"{source.table.name}: read the labels {listed_quoted(padded)} without the spaces around them.")
         if (
-            "-1" in names
+            "-1" in counts
             and source.options.no_label is None
-            and _minus_one_means_none(source, set(names) - {"-1", ""})
+            and _minus_one_means_none(source, set(counts) - {"-1", ""})
         ):
-            names = ["" if name == "-1" else name for name in names]
-        spelling = source.respell(names)
+            counts[""] += counts.pop("-1")
+        spelling = source.respell(counts)
         words = {name for name in spelling if name and not is_number(name)}
         if (
             words
             and not source.known
-            and sum(name in words for name in names) < len(names) / 4
+            and sum(counts[name] for name in words) < counts.total() / 4
             and any(map(is_number, spelling))
         ):
             warn(
                 f"{source.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes "
                 "too. `no_label` leaves out the rows with such a value."
             )
-        return [spelling[name] or None for name in names], source.ordered(spelling.values())
+        return (spelling.get(name) or None for name in _names(source)), source.ordered(spelling.values())
 
     def names_in(self, answer: str) -> Sequence[str]:
         return [answer]
@@ -71,6 +74,20 @@ class Classes(WholeTextTask):
 
     def measure(self, true: Sequence[str], predicted: Sequence[str]) -> Measures:
         return measure_classes(self.labels, true, predicted)
+
+
+def _names(source: LabelCells) -> Iterator[str]:
+    """Tools write one class as a list of one, and spreadsheets as a 1 in its column."""
+    known = source.known.labels if source.known else ()
+    is_spread = len(source.columns) > 1
+    for row, cell in zip(source.rows, source.cells, strict=True):
+        items = flagged(source, row) or [] if is_spread else as_list(cell)
+        if items is None or (isinstance(cell, str) and not is_spread and (cell in known or len(items) > 1)):
+            yield source.name(row, cell)
+        elif len(items) > 1:
+            raise source.error(row, f"expected one label, not {listed_quoted(items)}. Name another `label` or `task`.")
+        else:
+            yield source.name(row, next(iter(items), None))
 
 
 def _minus_one_means_none(source: LabelCells, others: set[str]) -> bool:

@@ -2,42 +2,48 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from ..common.messages import listed_quoted, quoted
+from ..common.messages import listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tables.lists import as_list, as_tags, as_words, bare_items
+from ..tables.lists import as_list, as_words, bare_items
 from ..tables.names import KINDS, SCALES, name_key
 from ..tables.numbers import decimal_mark, is_number, parse_number
-from ..tables.options import ReadOptions
-from ..tables.table import Row, Table, cell_text
+from ..tables.table import cell_text
 from .base import Task
 from .classes import Classes
-from .labels import label_name, label_separator
-from .multi_label import MultiLabel
+from .labels import LabelCells, label_name, label_separator, recombines
+from .multi_label import MultiLabel, flagged
 from .regression import Regression
+from .tag_labels import tags_in
 from .tagging import Tagging
-from .tags import marks_entities
+from .tags import could_mark_entities
 
 _MOST_SCATTERED_CLASSES = 20
+# More different labels than this would tell nothing new.
+_MOST_NAMES = 20_000
+_AS_CLASSES, _AS_SEVERAL = "`task='classes'`", "`task='multi-label'`"
 
 
-def infer_task(
-    table: Table, rows: Sequence[Row], texts: Sequence[str], label: Sequence[str], options: ReadOptions
-) -> type[Task]:
-    if len(label) > 1:
-        return MultiLabel
-    (column,) = label
-    cells = [row.cells[column] for row in rows]
-    if len(texts) == 1 and _has_a_tag_for_each_word(rows, texts[0], column):
+def infer_task(source: LabelCells) -> type[Task]:
+    table, options, column = source.table, source.options, source.columns[0]
+    if len(source.columns) > 1:
+        is_one_hot = not options.label_columns and all(len(flagged(source, row) or ()) == 1 for row in source.rows)
+        return Classes if is_one_hot else MultiLabel
+    if len(source.texts) == 1 and _has_a_tag_for_each_word(source):
         return Tagging
-    if any(as_list(cell) is not None or label_separator([bare_items(cell) or ""]) for cell in cells):
-        return MultiLabel
+    if any(as_list(cell) is not None or label_separator([bare_items(cell) or ""]) for cell in source.cells):
+        return Classes if _lists_one_class(source) else MultiLabel
     if column in table.class_names:
         return Classes
-    written = [cell for cell in cells if isinstance(cell, str)]
+    written = (cell for cell in source.cells if isinstance(cell, str))
     decimal = options.decimal or decimal_mark(written, table.decimal)
-    names = Counter(name for cell in cells if (name := label_name(cell, decimal)) and name != options.no_label)
+    names: Counter[str] = Counter()
+    for cell in source.cells:
+        if (name := label_name(cell, decimal)) and name != options.no_label:
+            names[name] += 1
+        if len(names) > _MOST_NAMES:
+            break
 
     def undecided(*tasks: type[Task]) -> LaSAError:
         return LaSAError(
@@ -72,13 +78,35 @@ def infer_task(
     # [card problem] is one name in brackets, or a list of two.
     if all(map(bare_items, names)) and any(" " in name for name in names):
         raise undecided(Classes, MultiLabel)
-    if separator := label_separator(names):
-        parts = Counter(part.strip() for name in names if separator in name for part in name.split(separator))
+    separator = label_separator(names)
+    joined = [name for name in names if separator and separator in name]
+    # "science fiction" can stand beside "science" and "fiction".
+    if separator in ("#", " ") and len(joined) > (separator == " "):
+        warn(f"{table.name}: read labels such as {quoted(joined[0])} as several. If they are one, pass {_AS_CLASSES}.")
+        return MultiLabel
+    if separator and separator != " ":
+        parts = Counter(part.strip() for name in joined for part in name.split(separator))
         if any(part in names for part in parts):
             return MultiLabel
         if max(parts.values()) > 1:
             raise undecided(Classes, MultiLabel)
+    joined = (
+        joined
+        if separator == " "
+        else [name for mark in "# " if recombines(names, mark) for name in names if mark in name]
+    )
+    if joined:
+        warn(f"{table.name}: read labels such as {quoted(joined[0])} as one. If they are several, pass {_AS_SEVERAL}.")
     return Classes
+
+
+def _lists_one_class(source: LabelCells) -> bool:
+    """Whether each list has exactly one label, outside the plain form of multi-label data and its predictions."""
+    columns = source.table.columns
+    is_plain_form = set(columns) - {"text", "text_pair"} == {"labels"}
+    if is_plain_form or any(as_list(row.cells.get("score")) for row in source.table.sample):
+        return False
+    return all(cell is None or len(as_list(cell) or ()) == 1 for cell in source.cells)
 
 
 def _could_be_lists(numbers: Collection[str], column: str) -> bool:
@@ -92,13 +120,16 @@ def _could_be_lists(numbers: Collection[str], column: str) -> bool:
     return name_key(column) in KINDS | {"labels"} or (occurs_alone and name_key(column) not in SCALES)
 
 
-def _has_a_tag_for_each_word(rows: Sequence[Row], text: str, label: str) -> bool:
+def _has_a_tag_for_each_word(source: LabelCells) -> bool:
     """Going by most rows, so that a row with a tag too few gets an error of its own."""
-    fitting = 0
-    for row in rows:
-        tags = as_tags(row.cells[label])
-        several = len(tags) > 1
-        both_lists = as_list(row.cells[text]) is not None and (several or as_list(row.cells[label]) is not None)
-        if both_lists or (several and marks_entities([cell_text(tag) for tag in tags])):
-            fitting += len(tags) == len(as_words(row.cells[text]))
-    return fitting >= len(rows) / 2
+    rows = sure = fitting = long = 0
+    for row, cell in zip(source.rows, source.cells, strict=True):
+        text, tags = row.cells[source.texts[0]], tags_in(cell)
+        rows += 1
+        is_list = as_list(cell) is not None
+        if (len(tags) > 1 or is_list) and len(tags) == len(as_words(text)):
+            sure += as_list(text) is not None or (len(tags) > 1 and could_mark_entities(map(cell_text, tags)))
+            long += len(tags) > 3
+            fitting += 1
+    # Tags of another kind, beside running text, have only their number to show for it.
+    return sure >= rows / 2 or (fitting >= 0.9 * rows and long >= rows / 2)

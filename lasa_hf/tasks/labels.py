@@ -3,20 +3,20 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..common.messages import listed_quoted, quoted, warn
+from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tables.lists import as_list, bare_items
 from ..tables.numbers import parse_number
 from ..tables.options import ReadOptions, Schema
 from ..tables.table import Row, Table, cell_text
 
-# Each row's label, which is `None` if it has none, and all label names in order.
-Labels = tuple[list[Any], Sequence[str]]
+# A stream of each row's label, which is `None` if it has none, and all label names in order.
+Labels = tuple[Iterable[Any], Sequence[str]]
 
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|(\.\d+)?[eE][+-]0\d)", re.ASCII)
 _SEPARATORS = "|;,"
@@ -30,8 +30,27 @@ def label_name(cell: Any, decimal: str | None = None) -> str:
     return str(int(float(name))) if _FLOAT.fullmatch(name) and float(name).is_integer() else name
 
 
-def label_separator(names: Collection[str]) -> str | None:
-    return next((mark for mark in _SEPARATORS if any(mark in name for name in names)), None)
+def label_separator(names: Collection[str], known: Collection[str] = ()) -> str | None:
+    """doccano's # and a space also stand within names, so they count only between labels that occur alone."""
+    if mark := next((mark for mark in _SEPARATORS if any(mark in name for name in names)), None):
+        return mark
+    alone = {*names, *known} - {""}
+    for mark, least_share in (("#", 0.5), (" ", 0.8)):
+        lists = [name.split(mark) for name in names if mark in name and all(name.split(mark))]
+        parts = [part for parts in lists for part in parts]
+        if parts and sum(part in alone for part in parts) >= least_share * len(parts):
+            return mark
+    return None
+
+
+def recombines(names: Collection[str], mark: str) -> bool:
+    """Whether these could be lists, being more than the parts that they are made of."""
+    return len({part for name in names for part in name.split(mark)}) < len(names)
+
+
+def are_unnamed(labels: Sequence[str]) -> bool:
+    """Transformers calls class 0 LABEL_0 where it was given no name."""
+    return bool(labels) and all(label == f"LABEL_{number}" for number, label in enumerate(labels))
 
 
 def _loose(name: str) -> str:
@@ -43,22 +62,34 @@ class LabelCells:
     """The label columns of some rows.
 
     Args:
+        rows: They can be gone through any number of times, but need not fit in memory.
         known: The schema of the model or of the training split, when these rows are to be scored.
     """
 
     table: Table
-    rows: Sequence[Row]
+    rows: Iterable[Row]
     columns: tuple[str, ...]
     options: ReadOptions
     known: Schema | None
-
-    @cached_property
-    def cells(self) -> list[Any]:
-        return [row.cells[self.columns[0]] for row in self.rows]
+    texts: tuple[str, ...] = ()
 
     @property
+    def cells(self) -> Iterator[Any]:
+        return (row.cells[self.columns[0]] for row in self.rows)
+
+    @cached_property
     def declared(self) -> Sequence[str]:
-        return self.table.class_names.get(self.columns[0], ())
+        """The names of the class numbers. A model without names has the same numbers."""
+        names = self.table.class_names.get(self.columns[0], ())
+        if not (names and self.known and are_unnamed(self.known.labels)) or are_unnamed(names):
+            return names
+        if len(names) != len(self.known.labels):
+            raise LaSAError(
+                f"{self.table.name} has {len(names)} classes, and the model {len(self.known.labels)} without names."
+            )
+        pairs = [f"{label} is {quoted(name)}" for label, name in zip(self.known.labels, names, strict=True)]
+        warn(f"The model's labels have no names, so they are matched by number: {listed(pairs, 12)}.")
+        return self.known.labels
 
     def error(self, row: Row, problem: str) -> LaSAError:
         return LaSAError(f"{self.table.name}, {row.place}: {problem}")
@@ -87,8 +118,7 @@ class LabelCells:
         known = self.known.labels if self.known else ()
         alike, known_alike = defaultdict(list), defaultdict(list)
         for name in known:
-            # Transformers calls class 0 LABEL_0 where it was given no name.
-            for spelled in {name, name.removeprefix("LABEL_")}:
+            for spelled in {name, name.removeprefix("LABEL_"), name.removeprefix("__label__")}:
                 known_alike[_loose(spelled)].append(name)
         spelling = {}
         for name in sorted(set(names)):
@@ -107,8 +137,11 @@ class LabelCells:
 
     def check_lists(self) -> None:
         """Refuse a list that is cut off or garbled, whose pieces would become labels."""
-        lists = [as_list(cell) is not None or bare_items(cell) is not None for cell in self.cells]
-        for row, cell, is_list in zip(self.rows, self.cells, lists, strict=True) if any(lists) else ():
-            name = "" if is_list else self.name(row, cell)
+
+        def is_list(cell: Any) -> bool:
+            return as_list(cell) is not None or bare_items(cell) is not None
+
+        for row, cell in zip(self.rows, self.cells, strict=True) if any(map(is_list, self.cells)) else ():
+            name = "" if is_list(cell) else self.name(row, cell)
             if name.startswith("[") or name.endswith("]"):
                 raise self.error(row, f"{quoted(name)} is not a list like the others. Correct it.")

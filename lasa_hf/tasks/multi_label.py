@@ -1,12 +1,13 @@
 """Any number of labels for each text."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..common.messages import quoted
 from ..tables.lists import as_list, bare_items
-from ..tables.table import cell_text, most_common
-from .labels import LabelCells, Labels, label_name, label_separator
+from ..tables.table import Row, cell_text, most_common
+from .labels import LabelCells, Labels, label_name, label_separator, recombines
 from .metrics import Measures, flat, in_use, per_class
 from .whole_text import WholeTextTask
 
@@ -66,52 +67,66 @@ class MultiLabel(WholeTextTask):
 
 def _label_sets(source: LabelCells) -> Labels:
     source.check_lists()
-    lists = [as_list(cell) for cell in source.cells]
-    texts = {label_name(cell) for cell, items in zip(source.cells, lists, strict=True) if items is None}
     whole = set(source.known.labels if source.known else ())
-    separator = label_separator(texts - whole)
-    sets = []
-    for row, cell, items in zip(source.rows, source.cells, lists, strict=True):
-        if items is None:
-            bare = bare_items(cell)
-            text = bare or cell
-            splits = (separator or bare) and label_name(text) not in whole
-            items = cell_text(text).split(separator) if splits else [text]
-        sets.append([name for item in items if (name := source.name(row, item))])
-    # An empty cell is a row to which no label applies, unless a vector of zeros would say that.
-    read = _vectors(source, sets) or sets
-    spelling = source.respell(name for names in read for name in names or ())
-    values: list[Any] = [names and sorted({spelling[name] for name in names}) for names in read]
-    if source.options.no_label:
-        unlabelled = (label_name(cell) == source.options.no_label for cell in source.cells)
-        values = [None if skip else value for skip, value in zip(unlabelled, values, strict=True)]
+    texts = {label_name(cell) for cell in source.cells if as_list(cell) is None} - whole
+    separator = label_separator(texts, whole) or next((mark for mark in "# " if recombines(texts, mark)), None)
+
+    def sets() -> Iterator[list[str]]:
+        for row, cell in zip(source.rows, source.cells, strict=True):
+            if (items := as_list(cell)) is None:
+                bare = bare_items(cell)
+                text = bare or cell
+                splits = (separator or bare) and label_name(text) not in whole
+                items = cell_text(text).split(separator) if splits else [text]
+            yield [name for item in items if (name := source.name(row, item))]
+
+    width = _vector_width(sets())
+
+    def answers() -> Iterator[list[str] | None]:
+        for row, cell, names in zip(source.rows, source.cells, sets(), strict=True):
+            if source.options.no_label and label_name(cell) == source.options.no_label:
+                yield None
+            elif not width:
+                yield names  # An empty cell is a row to which no label applies, unless zeros would say that.
+            elif names and (len(names) != width or not set(names) <= _FLAGS):
+                raise source.error(row, f"expected {width} values of 0 or 1 as in the other rows, not {quoted(cell)}.")
+            else:
+                yield [str(at) for at, flag in enumerate(names) if _INDICATORS[flag]] if names else None
+
+    spelling = source.respell(name for names in answers() for name in names or ())
+    values = (names and sorted({spelling[name] for name in names}) for names in answers())
     return values, source.ordered(spelling.values())
 
 
-def _vectors(source: LabelCells, sets: list[list[str]]) -> list[list[str] | None]:
-    """Each row's labels if the lists are like [0, 1, 0], with a place for each label. Otherwise nothing."""
-    vectors = [flags for flags in sets if len(flags) > 1 and set(flags) <= _FLAGS]
+def _vector_width(sets: Iterable[list[str]]) -> int:
+    """The number of labels if the lists are like [0, 1, 0], with a place for each. Otherwise 0."""
+    widths: Counter[int] = Counter()
+    filled, repeats = 0, False
+    for flags in filter(None, sets):
+        filled += 1
+        if len(flags) > 1 and set(flags) <= _FLAGS:
+            widths[len(flags)] += 1
+            repeats = repeats or len(set(flags)) < len(flags)
     # [0, 1] could also be two class numbers, while [0, 0] could not.
-    share = 0.5 if any(len(set(flags)) < len(flags) for flags in vectors) else 0.9
-    if len(vectors) <= share * sum(map(bool, sets)):
-        return []
-    width = most_common(map(len, vectors))
-    for row, cell, flags in zip(source.rows, source.cells, sets, strict=True):
-        if flags and (len(flags) != width or not set(flags) <= _FLAGS):
-            raise source.error(row, f"expected {width} values of 0 or 1 as in the other rows, not {quoted(cell)}.")
-    return [[str(at) for at, flag in enumerate(flags) if _INDICATORS[flag]] if flags else None for flags in sets]
+    return most_common(widths.elements()) if widths.total() > (0.5 if repeats else 0.9) * filled else 0
+
+
+def is_indicator(cell: Any) -> bool:
+    return label_name(cell).lower() in _INDICATORS
+
+
+def flagged(source: LabelCells, row: Row) -> list[str] | None:
+    """Those of a row's label columns that hold a 1, or `None` if the row is unlabelled."""
+    flags = {column: label_name(row.cells[column]) for column in source.columns}
+    if source.options.no_label and source.options.no_label in flags.values():
+        return None
+    for column, flag in flags.items():
+        if flag.lower() not in _INDICATORS:
+            raise source.error(row, f"expected 0 or 1 in {quoted(column)}, not {quoted(flag)}.")
+    return [column for column, flag in flags.items() if _INDICATORS[flag.lower()]]
 
 
 def _indicators(source: LabelCells) -> Labels:
     spelling = source.respell(source.columns)
-    values: list[Any] = []
-    for row in source.rows:
-        flags = {column: label_name(row.cells[column]) for column in source.columns}
-        if source.options.no_label and source.options.no_label in flags.values():
-            values.append(None)
-            continue
-        for column, flag in flags.items():
-            if flag.lower() not in _INDICATORS:
-                raise source.error(row, f"expected 0 or 1 in {quoted(column)}, not {quoted(flag)}.")
-        values.append([spelling[column] for column, flag in flags.items() if _INDICATORS[flag.lower()]])
-    return values, source.columns
+    rows = (flagged(source, row) for row in source.rows)
+    return (columns and [spelling[column] for column in columns] for columns in rows), source.columns

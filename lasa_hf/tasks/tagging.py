@@ -1,22 +1,22 @@
 """A tag for each word: parts of speech, or entities in IOB2."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from ..common.messages import counted, quoted, warn
+from ..common.messages import counted
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
-from ..tables.lists import as_list, as_tags, as_words
+from ..tables.lists import as_list, as_words
 from ..tables.table import Row, Table, cell_text, row_text
 from .encoding import IGNORED, Inputs, Model, Tokenizer, joined, read_windows
 from .labels import LabelCells, Labels
 from .metrics import Measures, flat, measure_classes, per_class
+from .tag_labels import read_tags
 from .tagged_words import Tagged, as_read, find_entities, given_words, running_words
-from .tags import OUTSIDE, continuation, iob2_labels, is_entity_tag, marks_entities, to_iob2
+from .tags import OUTSIDE, continuation, marks_entities, to_iob2
 from .within_text import WithinTextTask
 
 if TYPE_CHECKING:
@@ -38,28 +38,7 @@ class Tagging(WithinTextTask):
 
     @staticmethod
     def read_labels(source: LabelCells) -> Labels:
-        source.check_lists()
-        rows = [
-            [source.name(row, tag) for tag in as_tags(cell)]
-            for row, cell in zip(source.rows, source.cells, strict=True)
-        ]
-        values: list[Any] = [tags if any(tags) else None for tags in rows]
-        counts = Counter(tag for tags in values for tag in tags or ())
-        entities = sum(count for tag, count in counts.items() if is_entity_tag(tag)) > counts.total() / 2 and any(
-            is_entity_tag(tag) and "-" in tag for tag in counts
-        )
-        for row, tags in zip(source.rows, values, strict=True):
-            for number, tag in enumerate(tags or (), start=1):
-                if not tag or (entities and not is_entity_tag(tag)):
-                    expected = "a tag such as O, B-PER or I-PER" if entities else "a tag"
-                    raise source.error(row, f"word {number} has {quoted(tag)} in place of {expected}.")
-        if counts and marks_entities(counts):
-            values = [tags and to_iob2(tags) for tags in values]
-        elif counts and all(map(str.isdigit, counts)):
-            warn(f"{source.table.name}: the tags are numbers without names, so words are scored, and not entities.")
-        spelling = source.respell(tag for tags in values for tag in tags or ())
-        names = iob2_labels(spelling.values()) if marks_entities(counts) else source.ordered(spelling.values())
-        return [tags and [spelling[tag] for tag in tags] for tags in values], names
+        return read_tags(source)
 
     @staticmethod
     def read_text(table: Table, row: Row, column: str, answer: Any = None) -> str | list[str]:

@@ -1,8 +1,11 @@
 """Finding the columns, the task and the labels."""
 
-import pytest
+from warnings import catch_warnings
 
-from lasa_hf.tasks import Classes
+import pytest
+from datasets import ClassLabel, Dataset, Features, List, Value
+
+from lasa_hf.tasks import Classes, MultiLabel, Regression, Tagging
 from tests.data.helpers import examples, labelled, read
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -64,7 +67,7 @@ def test_two_plausible_readings_name_the_flag_that_settles_it(rows, message, opt
         ([-2, -1, 0, 1], "classes", ["-2", "-1", "0", "1"], ("-2", "-1", "0", "1")),
         (["e\u0301", "é", "x"], "classes", ["é", "é", "x"], ("x", "é")),
         (["Arts, crafts", "Sport"], "classes", ["Arts, crafts", "Sport"], ("Arts, crafts", "Sport")),
-        ([1, "2.5", "-1", "1e1", "1,200.5"], "regression", [1, 2.5, -1, 10, 1200.5], ("label",)),
+        ([1, "2.5", "-2", "1e1", "1,200.5"], "regression", [1, 2.5, -2, 10, 1200.5], ("label",)),
         ([["b", "a"], [], ["a"]], "multi-label", [["a", "b"], [], ["a"]], ("a", "b")),
         (["['b', 'a']", "[]", "['a' 'b']"], "multi-label", [["a", "b"], [], ["a", "b"]], ("a", "b")),
         (["b; a", "", "a"], "multi-label", [["a", "b"], [], ["a"]], ("a", "b")),
@@ -124,6 +127,72 @@ def test_class_numbers_match_a_model_without_label_names():
     with pytest.warns(UserWarning, match="as they are spelled in training"):
         rows = examples(labelled([1, 0]), known=Classes(labels=("LABEL_0", "LABEL_1")))
     assert [label for _, label in rows] == ["LABEL_1", "LABEL_0"]
+
+
+@pytest.mark.parametrize("task", [Classes, MultiLabel])
+@pytest.mark.parametrize("cells", [["neg", "pos"], [1, 2], [True, False]])
+def test_other_labels_cannot_be_matched_to_a_model_without_names(task, cells):
+    with pytest.raises(ValueError, match=r"labels have no names.*0 to 1.*id2label"), catch_warnings(action="ignore"):
+        read(labelled(cells), task(labels=("LABEL_0", "LABEL_1")))
+
+
+@pytest.mark.parametrize(
+    ("task", "cell", "answer"),
+    [(Classes, 1, "LABEL_1"), (MultiLabel, [1], ["LABEL_1"]), (Tagging, [1, 0], ["LABEL_1", "LABEL_0"])],
+)
+def test_named_classes_match_a_model_without_names_by_number(task, cell, answer):
+    label = ClassLabel(names=["O", "B-X"] if task is Tagging else ["1", "0"])
+    features = Features({"text": Value("string"), "label": label if task is Classes else List(label)})
+    data = Dataset.from_list([{"text": "a b", "label": cell}], features)
+    with pytest.warns(UserWarning, match="matched by number: LABEL_0 is"):
+        assert examples(data, known=task(labels=("LABEL_0", "LABEL_1")))[0][1] == answer
+    with pytest.raises(ValueError, match="has 2 classes, and the model 3"):
+        read(data, task(labels=("LABEL_0", "LABEL_1", "LABEL_2")))
+
+
+def test_minus_one_among_numbers():
+    def values(cells, **options):
+        return [value for _, value in examples(labelled(cells), task="regression", **options)]
+
+    assert values([-2, -1, 0.5, 2]) == [-2, -1, 0.5, 2]
+    assert values([3.5, -1], no_label="") == [3.5, -1]
+    with pytest.warns(UserWarning, match=r"left out 1 row without a label \('-1.0'\): row 2"):
+        assert values([3.5, -1.0, 0]) == [3.5, 0]
+    for scale in ([-1, 0.5, 1], [-1, 0, 3], [-1, 20.5]):
+        with pytest.warns(UserWarning, match="-1 is read as a value, in 1 row.*`no_label='-1'`"):
+            assert values(scale) == scale
+    with pytest.raises(ValueError, match=r"no labels in 'label', but only '-1\.0'"):
+        read(labelled([-1.0, -1.0]), Regression(labels=("label",)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "task"),
+    [
+        (["C#", "F#", "C"], "classes"),
+        (["FOOD#QUALITY", "SERVICE#GENERAL"], "classes"),
+        (["very good", "good", "very bad", "bad"], "classes"),
+        ([["a"], ["b"]], "classes"),
+        ([["a"], []], "multi-label"),
+    ],
+)
+def test_labels_that_only_look_like_several(cells, task):
+    with catch_warnings(action="ignore"):
+        assert read(labelled(cells))[0].name == task
+
+
+def test_a_name_that_is_made_of_two_others_stays_whole_aloud():
+    rows = labelled(["science", "fiction", "science fiction"])
+    with pytest.warns(UserWarning, match="'science fiction' as one.*`task='multi-label'`"):
+        assert read(rows)[0].name == "classes"
+    assert examples(rows, task="multi-label")[2][1] == ["fiction", "science"]
+
+
+def test_one_hot_columns():
+    with pytest.warns(UserWarning, match="'a', 'b', 'c' as a label each"):
+        schema, rows = read(table(text=PROSE, a=[1, 0, 0], b=[0, 1, 0], c=[0, 0, 1]))
+    assert (schema.name, [label for _, label in rows][:3]) == ("classes", ["a", "b", "c"])
+    with pytest.warns(UserWarning, match="give `label` for each"):
+        assert read(table(text=PROSE, sentiment=[1, 0], reply=[0, 1, 1], paid=[0, 0, 1]))[0].label == ("sentiment",)
 
 
 def test_an_empty_text_is_kept_aloud():

@@ -6,9 +6,14 @@ from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
 from ...tables.table import Table
+from .barred_words import BarredWords
 from .base import Format, Request
+from .brat import Brat
+from .class_folders import ClassFolders
 from .conll import Conll
 from .delimited import Delimited
+from .documents import Documents, Paragraphs
+from .fasttext import FastText
 from .json_records import JsonRecords
 from .labelled_lines import LabelledLines
 from .parquet import Parquet
@@ -19,11 +24,17 @@ from .workbook import Workbook
 FORMATS: list[Format] = [
     Parquet(),
     Workbook(),
+    Brat(),
     JsonRecords(),
+    FastText(),
+    BarredWords(),
     Conll(),
     LabelledLines(),
     Delimited(),
     PlainLines(),
+    ClassFolders(),
+    Documents(),
+    Paragraphs(),
 ]
 
 
@@ -54,10 +65,10 @@ def folder_format(folder: Path, request: Request) -> Format | None:
     return next((form for form in asked if form.claims_folder(folder, request)), None)
 
 
-def read_table(path: StrPath, request: Request) -> Table:
-    if Path(path).is_dir() and (form := folder_format(Path(path), request)):
-        return form.read_folder(Path(path), request)
-    file = InputFile(path, request.options.encoding)
+def read_table(path: StrPath | InputFile, request: Request) -> Table:
+    if not isinstance(path, InputFile) and Path(path).is_dir():
+        return (folder_format(Path(path), request) or Documents()).read_folder(Path(path), request)
+    file = path if isinstance(path, InputFile) else InputFile(path, request.options.encoding)
     if not request.needs_labels:
         file.line_limit = MAX_ROW_CHARACTERS
     form = file_format(file, request)
@@ -67,5 +78,5 @@ def read_table(path: StrPath, request: Request) -> Table:
         return form.read(file, request)
     file.check_text()
     table = form.read(file, request)
-    table.cautions += file.cautions
+    table.cautions += [caution for caution in file.cautions if caution not in table.cautions]
     return table

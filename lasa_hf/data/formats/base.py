@@ -45,7 +45,7 @@ class Format:
         return True
 
     def read(self, file: InputFile, request: Request) -> Table:
-        raise NotImplementedError
+        raise LaSAError(f"`input_format={self.name!r}` takes a folder, and {file.name} is a file.")
 
     def claims_folder(self, folder: Path, request: Request) -> bool:
         """Whether this folder as a whole is one table of mine."""
@@ -53,6 +53,11 @@ class Format:
 
     def read_folder(self, folder: Path, request: Request) -> Table:
         raise NotImplementedError
+
+
+def filled_lines(file: InputFile) -> Iterator[tuple[str, str]]:
+    numbered = enumerate(file.lines(), start=1)
+    return ((f"line {number}", line.removesuffix("\n")) for number, line in numbered if line.strip())
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from ...tables.names import KNOWN, name_key
 from ...tables.table import Table, most_common
 from .base import Format, Request
 from .grid import grid_table
+from .spilled_cells import Spills
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
@@ -63,6 +64,8 @@ def _find_delimiter(file: InputFile) -> str:
 
 
 def _read_through(file: InputFile, delimiter: str, quotes: bool, request: Request) -> _Reading:
+    spills = Spills(file, delimiter)
+
     def grid() -> Iterator[tuple[int, list[str]]]:
         text = ""
         reader = _reader(((text := read) for read in file.lines()), delimiter, quotes)
@@ -70,7 +73,8 @@ def _read_through(file: InputFile, delimiter: str, quotes: bool, request: Reques
         try:
             for cells in reader:
                 if line > 1 or not _EXCEL_HINT.fullmatch(file.head[0]):
-                    yield line, cells if text.strip() else []  # Spaces alone would read like "".
+                    # Spaces alone would read like "".
+                    yield line, spills.mended(cells, text, line) if text.strip() else []
                 line = reader.line_num + 1
         except csv.Error as error:
             raise LaSAError(
@@ -88,6 +92,7 @@ def _read_through(file: InputFile, delimiter: str, quotes: bool, request: Reques
             count += 1
     except LaSAError as error:
         return _Reading(error, count)
+    table.cautions += spills.cautions()
     table.decimal = "," if delimiter == ";" else None
     return _Reading(table, count)
 

@@ -68,6 +68,7 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
             yield Row(place, dict(zip(columns, [*cells, *[None] * (width - len(cells))], strict=False)))
 
     table = Table(name, f"{form}, {'no header' if at is None else f'header in {unit} {numbers[at]}'}", columns, rows)
+    table.is_grid = True
     if at:
         titles = [f"{unit} {numbers[index]} ({quoted(' '.join(head[index]).strip())})" for index in range(at)]
         table.cautions.append(f"{name}: skipped what stands above the header: {listed(titles)}.")

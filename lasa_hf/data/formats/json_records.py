@@ -10,11 +10,13 @@ from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ...tables.names import LIKELY_TEXTS, SURE_TEXTS, name_key
-from ...tables.table import Row, Table, table_of_records
+from ...tables.spans import holds_spans
+from ...tables.table import Row, Table, as_record, table_of_records
 from .base import Format, Request
 
 _BLOCK_SIZE = 1 << 16
-_OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*,\s*\{')
+_PAIR_START = re.compile(r'\s*\[\s*"(?:[^"\\\n]|\\.)*+"\s*,\s*\{.*\}\s*\]\s*(\n|$)')
 _BLANK = re.compile(r"[\s\ufeff]*")
 
 
@@ -97,7 +99,8 @@ def _values(file: InputFile) -> Iterator[tuple[int, Any]]:
     """The items of a top-level array, or else the top-level values, each with its line."""
     with file.text() as text:
         scanner = _Scanner(file.name, text)
-        in_array = scanner.take("[")
+        # In JSON Lines, a row can be a pair of a text and its annotations.
+        in_array = not _PAIR_START.match("\n".join(file.head)) and scanner.take("[")
         while not (in_array and scanner.take("]")) and scanner.peek():
             yield scanner.line, scanner.value()
             scanner.take(",")
@@ -117,9 +120,12 @@ def _text_rank(record: dict[str, Any], texts: Collection[str]) -> int:
 
 def _unwrap(file: InputFile, whole: dict[str, Any], texts: Collection[str]) -> list[Any] | None:
     """The records in a file that is one object: under a key, or column by column as pandas writes them."""
-    holders = [key for key, value in whole.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if isinstance(whole.get("data"), dict) and whole.keys() & {"annotations", "completions", "predictions"}:
+        return None  # One task of Label Studio's.
+    holders = [key for key, value in whole.items() if isinstance(value, list) and value and as_record(value[0])]
+    holders = [key for key in holders if not isinstance(whole[key][0], str) and not holds_spans(whole[key])]
     own = _text_rank(whole, texts)
-    nested = max((_text_rank(whole[key][0], texts) for key in holders), default=0)
+    nested = max((_text_rank(as_record(whole[key][0]) or {}, texts) for key in holders), default=0)
     # A data set has a "title" or a "description" too, so such a name alone settles nothing.
     if own > max(nested, 1):
         holders = []
@@ -138,14 +144,12 @@ def _unwrap(file: InputFile, whole: dict[str, Any], texts: Collection[str]) -> l
             return [{name: column[key] for name, column in whole.items()} for key in columns[0]]
         return columns
     same_length = all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
-    if same_length and not whole.keys() & {"tokens", "words"}:
+    if same_length and not whole.keys() & {"tokens", "words", "tokenized_text"}:
         return [dict(zip(whole, cells, strict=True)) for cells in zip(*columns, strict=True)]
     return None
 
 
 class JsonRecords(Format):
-    """A tool's dialect is a subclass that claims a file by its first `records`."""
-
     name = "json"
     suffixes = (".json", ".jsonl", ".ndjson")
 
@@ -168,9 +172,9 @@ class JsonRecords(Format):
     def read(self, file: InputFile, request: Request) -> Table:
         def objects() -> Iterator[Row]:
             for place, record in self.records(file, request):
-                if not isinstance(record, dict | str):
+                if (fields := as_record(record)) is None:
                     problem = f"expected an object with named fields, not {quoted(record)}"
                     raise LaSAError(f"{file.name}, {place}: {problem}.")
-                yield Row(place, record if isinstance(record, dict) else {"text": record})
+                yield Row(place, fields)
 
         return table_of_records(file.name, f"JSON, {file.encoding.upper()}", objects)

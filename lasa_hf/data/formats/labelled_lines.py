@@ -1,14 +1,13 @@
-"""A label and a text to a line, with or without fastText's prefix."""
+"""A label and a text to a line."""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
 
 from ...common.input_file import InputFile
 from ...tables.table import Row, Table
-from .base import Format, Request
-from .delimited import Delimited
+from .base import Format, Request, filled_lines
+from .fasttext import PREFIX, FastText
 
-_FASTTEXT_PREFIX = "__label__"
 _MOST_LABELS = 100
 
 
@@ -31,36 +30,21 @@ def first_words_could_be_labels(file: InputFile) -> bool:
     return len(labels) <= min(_MOST_LABELS, 0.7 * len(first_words)) and elsewhere < len(first_words) / 2
 
 
-def filled_lines(file: InputFile) -> Iterator[tuple[str, str]]:
-    numbered = enumerate(file.lines(), start=1)
-    return ((f"line {number}", line.removesuffix("\n")) for number, line in numbered if line.strip())
-
-
-def _take_word(text: str) -> tuple[str, str]:
-    word, rest, *_ = [*text.split(maxsplit=1), "", ""]
-    return word, rest
-
-
 class LabelledLines(Format):
     name = "labelled-lines"
     names_columns = False
 
     def claims(self, file: InputFile, request: Request) -> bool:
-        """Without the prefix, the lines are plain ones until labels are needed."""
-        return file.suffix not in Delimited.suffixes and "".join(file.head).lstrip().startswith(_FASTTEXT_PREFIX)
+        """The lines are plain ones until labels are needed."""
+        return False
 
     def read(self, file: InputFile, request: Request) -> Table:
-        prefixed = _first_words(file)[0].startswith(_FASTTEXT_PREFIX)
+        if _first_words(file)[0].startswith(PREFIX):
+            return FastText().read(file, request)
 
         def rows() -> Iterator[Row]:
-            for place, text in islice(filled_lines(file), bool(request.options.header), None):
-                labels = []
-                if not prefixed:
-                    label, text = _take_word(text)
-                    labels.append(label)
-                while prefixed and text.lstrip().startswith(_FASTTEXT_PREFIX):
-                    label, text = _take_word(text)
-                    labels.append(label.removeprefix(_FASTTEXT_PREFIX))
-                yield Row(place, {"label": labels if len(labels) > 1 else "".join(labels), "text": text})
+            for place, line in islice(filled_lines(file), bool(request.options.header), None):
+                label, text, *_ = [*line.split(maxsplit=1), ""]
+                yield Row(place, {"label": label, "text": text})
 
         return Table(file.name, f"a label and a text to a line, {file.encoding.upper()}", ["label", "text"], rows)

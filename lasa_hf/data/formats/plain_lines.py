@@ -1,12 +1,33 @@
 """A text to a line, without labels."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 from ...common.input_file import InputFile
 from ...core.errors_lasa import LaSAError
-from ...tables.table import Row, Table
-from .base import Format, Request
-from .labelled_lines import LabelledLines, filled_lines, first_words_could_be_labels, starts_with_labels
+from ...tables.table import NoLabelsError, Row, Table
+from .base import Format, Request, filled_lines
+from .labelled_lines import LabelledLines, first_words_could_be_labels, starts_with_labels
+
+_WIDEST_WRAP = 135
+
+
+def _wrapping(file: InputFile) -> list[str]:
+    """What to say if many full lines stop within a sentence, which the next line goes on with."""
+    lines = [line.strip() for line in file.head]
+    lengths = sorted(map(len, filter(None, lines)))
+    width = lengths[len(lengths) * 9 // 10]
+    cut = [
+        number
+        for number, (line, following) in enumerate(pairwise(lines), start=1)
+        if len(line) > 0.6 * width and (line[-1].isalnum() or line[-1] in ",-") and following[:1].islower()
+    ]
+    has_sentences = any(line[:1].isupper() for line in lines) and any(line.endswith((".", "?", "!")) for line in lines)
+    if width > _WIDEST_WRAP or len(cut) < len(lengths) / 4 or not has_sentences:
+        return []
+    return [
+        f"{file.name} is read a line to a row, but its sentences run over line ends, as after line {cut[0]}. To keep "
+        "them whole, pass `input_format='paragraphs'` or `input_format='document'`."
+    ]
 
 
 class PlainLines(Format):
@@ -26,7 +47,7 @@ class PlainLines(Format):
             has_known_labels = known and starts_with_labels(file, known.labels, least=1)
             if unmarked and (has_known_labels or first_words_could_be_labels(file)):
                 return LabelledLines().read(file, request)
-            raise LaSAError(
+            raise NoLabelsError(
                 f"{file.name} reads as plain text, without labels. If each line begins with its label, pass "
                 "`input_format='labelled-lines'`; if it is a table, name its `delimiter`."
             )
@@ -42,4 +63,5 @@ class PlainLines(Format):
             f"a text to a line, {file.encoding.upper()}",
             [column],
             lambda: (Row(place, {column: line}) for place, line in islice(filled_lines(file), header, None)),
+            _wrapping(file) if unmarked else [],
         )

@@ -1,0 +1,48 @@
+"""`lasa convert`."""
+
+import argparse
+import logging
+import sys
+
+from .commands import add_command
+from .messages import for_terminal
+from .reading import DATA_HELP, add_reading_flags, add_task_flag, reading_options
+
+_EXAMPLES = """examples:
+  lasa convert project-2.json train.jsonl
+  lasa convert corpus/ dev.jsonl --split dev
+  lasa convert notes/ texts.jsonl --input-format paragraphs"""
+
+
+class _Printer(logging.Handler):
+    """The other commands' `reporting` would import torch."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(for_terminal(record.getMessage()), file=sys.stderr)
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = add_command(
+        commands, "convert", "Write a data file's rows as they are read, in one plain form.", _EXAMPLES
+    )
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    parser.add_argument("destination", metavar="OUT.jsonl", help="the file to write, or - for standard output")
+    parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set (default: train)")
+    parser.add_argument("--texts-only", action="store_true", help="write every row's text, and no labels")
+    add_task_flag(add_reading_flags(parser, labels=True))
+    parser.set_defaults(handler=_convert)
+
+
+def _convert(args: argparse.Namespace) -> None:
+    from lasa_hf.data import convert
+
+    output = "/dev/stdout" if args.destination == "-" else args.destination
+    logger, printer = logging.getLogger("lasa_hf"), _Printer()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(printer)
+    try:
+        convert(args.data, output, split=args.split, texts_only=args.texts_only, **reading_options(args))
+    finally:
+        logger.removeHandler(printer)
+        logger.setLevel(level)

@@ -1,0 +1,100 @@
+"""Writing data in the plain form, as it is read."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ..common.messages import counted, listed_quoted, logger, warn
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath, check_writable, open_output
+from ..tables.options import ReadOptions
+from ..tables.table import NoLabelsError, Table
+from ..tasks import MultiLabel, Tagging, Task
+from ..tasks.entity_labels import entities_of_tags, entity_text
+from .columns import find_texts
+from .examples import TEXT_KEYS, describe_columns, stream_examples
+from .sources import Data, Source
+from .spool import Spool
+from .writing import to_json
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json", "")
+# Enough to tell which column holds the labels.
+_SAMPLE_ROWS = 2000
+
+
+def convert(data: Data, output: StrPath, *, split: str | None = None, texts_only: bool = False, **options: Any) -> int:
+    """Write each row as training would read it, to JSON Lines, and return the number of rows.
+
+    A row is `text`, perhaps `text_pair`, and `label`, `labels` or `entities`. Words with tags that mark no entities
+    stay `tokens` and `tags`. Data without labels gives only its texts.
+
+    Args:
+        data: Whatever `load_data` takes, or whatever `predict` does.
+        output: A file, which is replaced only once it is complete.
+        split: For a folder or a data set with several. By default the training split.
+        texts_only: Whether to write every row's text, and no labels.
+        **options: The reading flags, as for `load_data`.
+
+    Example:
+        >>> convert("project-2.json", "train.jsonl")
+    """
+    reading = ReadOptions(**options)
+    if Path(output).suffix.lower() not in _SUFFIXES:
+        raise LaSAError(f"The rows are written as JSON Lines, so {output} needs a name that ends in .jsonl.")
+    check_writable(output)
+    source = Source(data, reading)
+    split = source.choose(split, "train")
+    if os.path.isfile(output) and any(os.path.samefile(output, path) for path in source.files):
+        raise LaSAError(f"{output} is part of the input. Choose another name.")
+    if not texts_only:
+        try:
+            return _write(_labelled(source.open(split, None, needs_labels=True), reading), output)
+        except NoLabelsError as error:
+            if reading.label or reading.task not in (None, "pair"):
+                raise
+            warn(f"Only the texts are written. {error}")
+    return _write(_texts(source.open(split, None, needs_labels=False), reading), output)
+
+
+def _write(rows: Iterator[dict[str, Any]], output: StrPath) -> int:
+    count = 0
+    with open_output(output) as stream:
+        for row in rows:
+            stream.write(f"{to_json(row)}\n".encode())
+            count += 1
+    logger.info(f"Saved {counted(count, 'row')} in {output}.")
+    return count
+
+
+def _texts(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
+    columns = find_texts(table, options, None)
+    logger.info(f"Read {describe_columns(table, columns)}")
+    for row in table.rows():
+        yield {key: entity_text(table, row, column) for key, column in zip(TEXT_KEYS, columns, strict=False)}
+
+
+def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
+    rows = Spool(table.rows())
+    sample = list(islice(rows, 0, None, 1 + len(rows) // _SAMPLE_ROWS))
+    task, examples = stream_examples(table, rows, sample, options)
+    logger.info(f"Read {describe_columns(table, task.texts, task.label)}")
+    logger.info(f"Task: {task.name}" + (f"\nLabels: {listed_quoted(task.labels)}" if task.has_classes else ""))
+    marks_entities = isinstance(task, Tagging) and task.marks_entities
+    return (_of_tags(example) if marks_entities else _plain(task, example) for example in examples)
+
+
+def _of_tags(example: dict[str, Any]) -> dict[str, Any]:
+    kept = [(word, tag) for word, tag in zip(example["text"], example["label"], strict=True) if word.strip()]
+    words, tags = [word for word, _ in kept], [tag for _, tag in kept]
+    return {"text": " ".join(words), "entities": entities_of_tags(words, tags)}
+
+
+def _plain(task: Task, example: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(task, Tagging):
+        return {"tokens": example["text"], "tags": example["label"]}
+    label = example.pop("label")
+    if isinstance(task, MultiLabel):
+        return example | {"labels": sorted(label)}
+    return example | {"label" if task.takes_pairs else "entities": label}

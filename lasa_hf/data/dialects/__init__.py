@@ -1,0 +1,31 @@
+"""What tools put into a table, one file a tool. A dialect is the same in JSON, in CSV and in a list of dicts."""
+
+from ...tables.table import Table
+from ..formats.base import Request
+from .base import Dialect
+from .doccano import Doccano
+from .fasttext import FastTextCells
+from .gliner import Gliner
+from .label_studio import LabelStudio, LabelStudioFlat
+from .predictions import Predictions
+from .prodigy import Prodigy
+from .spacy import SpacyCats
+from .word_rows import WordRows
+
+# The first to claim a table reads it. Predictions keep the columns of whatever they were made for.
+DIALECTS: list[Dialect] = [
+    Predictions(),
+    LabelStudio(),
+    LabelStudioFlat(),
+    Prodigy(),
+    Doccano(),
+    Gliner(),
+    SpacyCats(),
+    FastTextCells(),
+    WordRows(),
+]
+
+
+def in_plain_terms(table: Table, request: Request) -> Table:
+    dialect = next((dialect for dialect in DIALECTS if table.sample and dialect.claims(table, request)), None)
+    return dialect.read(table, request) if dialect else table

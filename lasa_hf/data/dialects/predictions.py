@@ -1,0 +1,51 @@
+"""What `lasa predict` wrote, to train on once it has been looked over."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...tables.names import KNOWN, name_key
+from ...tables.numbers import parse_number
+from ...tables.omissions import Omissions
+from ...tables.spans import span_items
+from ...tables.table import Row, Table, cell_text
+from ..formats.base import Request
+from ..writing import unguarded
+from .base import Dialect, rewritten, sampled
+
+_EXTRAS = frozenset(["spans", "pair_spans", "error"])
+
+
+def predicted_column(table: Table) -> str | None:
+    """The column that holds predictions, if the table ends as `lasa predict`'s output does."""
+    columns = [column for column in table.columns if column not in _EXTRAS]
+    if columns[-2:] == ["label", "score"]:
+        # A regression gives the name of what it predicts as every row's label, and the number as its score.
+        labels = {cell_text(cell) for cell in sampled(table, "label")}
+        scores = [parse_number(cell_text(cell), ".") or 0.0 for cell in sampled(table, "score")]
+        is_quantity = len(labels) == 1 and (name_key(min(labels)) in KNOWN or not all(0 <= x <= 1 for x in scores))
+        is_constant = is_quantity and all(cell_text(row.cells["label"]) in (*labels, "") for row in table.rows())
+        return "score" if is_constant else "label"
+    if columns[-1:] == ["entities"]:
+        items = (item for cell in sampled(table, "entities") for item in span_items(cell) or ())
+        return "entities" if any(isinstance(item, dict) and "score" in item for item in items) else None
+    return None
+
+
+class Predictions(Dialect):
+    def claims(self, table: Table, request: Request) -> bool:
+        return request.needs_labels and "_view_id" not in table.columns and predicted_column(table) is not None
+
+    def read(self, table: Table, request: Request) -> Table:
+        column = predicted_column(table) or ""
+
+        def rows(omissions: Omissions) -> Iterator[Row]:
+            for place, cells in table.rows():
+                if cells.get("error") and not cell_text(cells[column]):
+                    omissions.add("row", "with an error in place of a prediction", place)
+                else:
+                    yield Row(place, {key: unguarded(cell) if table.is_grid else cell for key, cell in cells.items()})
+
+        # Tags that came with the words are the original labels.
+        is_sure = column == "score" or (column == "entities" and not {"tags", "ner_tags"} & set(table.columns))
+        read = rewritten(table, "", rows, annotations=(column,) if is_sure else (), bookkeeping=_EXTRAS)
+        return replace(read, form=table.form)
