@@ -105,7 +105,7 @@ def table_of_records(name: str, form: str, rows: Callable[[], Iterator[Row]]) ->
     def gathered() -> Iterator[Row]:
         for place, cells in rows():
             rare = {key: cell for key, cell in cells.items() if key not in blank}
-            yield Row(place, {key: cells.get(key) for key in blank} | {other: rare})
+            yield Row(place, {key: cells.get(key) for key in blank} | {other: rare or None})
 
     caution = (
         f"{name} has {len(uses):,} different fields, nearly all rare. The {_COMMON_FIELDS} commonest are columns, and "

@@ -123,7 +123,7 @@ def test_keys_that_differ_in_every_row_do_not_each_become_a_column(tmp_path):
         table = source.open("", None, needs_labels=True)
     assert len(table.columns) == 101
     for record, (_, cells) in zip(records, table.rows(), strict=True):
-        rare = cells.pop("other_fields")
+        rare = cells.pop("other_fields") or {}
         assert {key: cell for key, cell in cells.items() if cell is not None} | rare == record
 
 

@@ -109,10 +109,11 @@ def _is_caption(row: list[str]) -> bool:
 
 def _is_data(row: list[str], below: Rows, usual: int) -> bool:
     """Whether a row is too much like those below to be skipped as a title."""
-    if _is_caption(row) or _filled(row) < min(2, usual):
+    filled = _filled(row)
+    if _is_caption(row) or filled < min(2, usual):
         return False
     return usual == 1 or any(
-        cell in column or (_filled(row) >= usual and all(map(is_number, [cell, *column])))
+        cell in column or (filled >= usual and all(map(is_number, [cell, *column])))
         for cell, column in _with_columns(row, below)
     )
 
