@@ -32,6 +32,8 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Raw tabs in strings are common and harmless.
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_fields)
+# Finds where a value ends, several times faster and without building it.
+_SKIMMER = json.JSONDecoder(strict=False, object_pairs_hook=len)
 
 
 class _Scanner:
@@ -75,14 +77,16 @@ class _Scanner:
         return found
 
     def value(self) -> Any:
+        decoder = _DECODER
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._buffer, self._position)
+                value, end = decoder.raw_decode(self._buffer, self._position)
             except json.JSONDecodeError as error:
                 lines_on = self._buffer.count("\n", self._position, error.pos)
                 may_go_on = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < 16
                 if not (may_go_on and self._read_more()):
                     raise self.error(f"not valid JSON ({error.msg.removesuffix(' at')})", lines_on) from error
+                decoder = _SKIMMER
             except LaSAError as error:
                 raise self.error(str(error)) from None
             except (RecursionError, ValueError) as error:
@@ -91,8 +95,10 @@ class _Scanner:
                 # A number may go on, and a value that fills the buffer may be over the limit.
                 length = end - self._position
                 if end < len(self._buffer) or not self._read_more():
-                    self._advance(self._position + length)
-                    return value
+                    if decoder is _DECODER:
+                        self._advance(self._position + length)
+                        return value
+                    decoder = _DECODER
 
 
 def _values(file: InputFile) -> Iterator[tuple[int, Any]]:
