@@ -61,7 +61,7 @@ def _compare(args: argparse.Namespace) -> None:
             data,
             args.model,
             args.output or f"comparison-{Path(args.data).absolute().name.partition('.')[0]}",
-            arms=args.arms,
+            arms=tuple(args.arms),
             seeds=args.seeds,
             metric=args.metric,
             **fit_options(args),

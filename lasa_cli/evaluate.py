@@ -1,23 +1,28 @@
 """`lasa evaluate`."""
 
 import argparse
+from pathlib import Path
 
 from .commands import add_command, model_options
+from .output import check_output
 from .reading import add_model_and_data, reading_options
 from .reporting import print_scores, reporting
 
 _EXAMPLES = """examples:
   lasa evaluate out checked.csv
+  lasa evaluate tagger checked.jsonl --report mistakes.html
   lasa evaluate out splits/ --split test > scores.json"""
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "evaluate", "Score a model on labelled data; as JSON when piped.", _EXAMPLES)
+    parser.add_argument("--report", metavar="FILE", type=Path, help="an HTML page of the entities that it gets wrong")
     add_model_and_data(parser, labels=True)
     parser.set_defaults(handler=_evaluate)
 
 
 def _evaluate(args: argparse.Namespace) -> None:
+    check_output(args.report, args.model, args.data)
     from lasa_hf.workflows import evaluate
 
     with reporting():
@@ -25,6 +30,7 @@ def _evaluate(args: argparse.Namespace) -> None:
             args.model,
             args.data,
             split=args.split,
+            report=args.report,
             batch_size=args.batch_size,
             show_progress=True,
             **model_options(args),

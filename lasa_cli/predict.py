@@ -27,6 +27,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "--format", choices=("jsonl", "json", "csv"), help="of the output (default: by its name, or jsonl)"
     )
     parser.add_argument("--spans", action="store_true", help="add each text's spans")
+    parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
     add_model_and_data(parser, labels=False)
     parser.set_defaults(handler=_predict)
 
@@ -58,6 +59,7 @@ def _predict(args: argparse.Namespace) -> None:
             args.data,
             split=args.split,
             spans=args.spans,
+            per_entity=args.per_entity,
             batch_size=args.batch_size,
             show_progress=output is not None or not sys.stdout.isatty(),
             **model_options(args),

@@ -38,6 +38,9 @@ def add_recipe_flags(parser: argparse.ArgumentParser, title: str) -> Any:
 def add_fit_flags(parser: argparse.ArgumentParser, title: str) -> None:
     """For a command that trains on labelled data."""
     recipe = add_recipe_flags(parser, title)
+    recipe.add_argument(
+        "--recipe", choices=("auto", "standard"), default="auto", help="auto has settings of its own for entities"
+    )
     recipe.add_argument("--shots", metavar="N", type=int, help="train on N examples of each class")
     recipe.add_argument("--freeze-encoder", action="store_true", help="train the head alone, encoding each text once")
     recipe.add_argument("--lora", action="store_true", help="freeze the encoder; train a LoRA adapter and the head")
@@ -56,7 +59,7 @@ def add_fit_flags(parser: argparse.ArgumentParser, title: str) -> None:
 
 
 def fit_options(args: argparse.Namespace) -> dict[str, Any]:
-    names = ("shots", "freeze_encoder", "dictionary", "extend_dictionary", "max_length", "batch_size")
+    names = ("recipe", "shots", "freeze_encoder", "dictionary", "extend_dictionary", "max_length", "batch_size")
     return {name: getattr(args, name) for name in names} | {
         "lora_rank": _LORA_RANK if args.lora and args.lora_rank is None else args.lora_rank,
         "variant": variant_settings(args),

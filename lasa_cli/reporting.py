@@ -85,6 +85,9 @@ def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
         ]
         print()
         print_table([("label", *figures, "support"), *rows])
+    if "mistakes" in scores:
+        print()
+        print_table([(kind.replace("_", " "), f"{count:,}") for kind, count in scores["mistakes"].items()])
     if details and scores["confusions"]:
         pairs = [(pair["label"], pair["predicted"], f"{pair['count']:,}") for pair in scores["confusions"]]
         print()

@@ -1,6 +1,7 @@
 """Training several arms with one recipe, and saying whether they differ."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..common.messages import logger, warn
@@ -16,7 +17,7 @@ from ..training.arguments import check_arguments
 from ..training.hub import HUB_ARGUMENTS
 from ..training.options import Options
 from ..training.variants import Variant
-from .arms import DEFAULT_ARMS, Arm, read_arms
+from .arms import DEFAULT_ARMS, LASA, PLAIN, Arm, read_arms
 from .folder import ComparisonFolder
 from .page import report_page
 from .runs import Runner
@@ -40,6 +41,7 @@ def compare(
     lora_rank: int | None = None,
     max_length: int | None = None,
     batch_size: int | None = None,
+    recipe: str = "auto",
     device: Device = None,
     revision: str | None = None,
     show_progress: bool = False,
@@ -65,6 +67,7 @@ def compare(
         max_length: As for `train`.
         batch_size: As for `train`.
         device: As for `train`.
+        recipe: As for `train`. A folder that began with the standard recipe goes on with it.
         revision: The branch, tag or commit of `model` on the Hub.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`.
 
@@ -77,9 +80,20 @@ def compare(
     first_seed = arguments.pop("seed", 42)
     _check_settings(seeds, first_seed, arguments)
     options = Options(
-        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments, device
+        shots,
+        freeze_encoder,
+        lora_rank,
+        extend_dictionary,
+        max_length,
+        batch_size,
+        show_progress,
+        arguments,
+        device,
+        recipe,
     )
     folder = ComparisonFolder(output)
+    if folder.began_as_standard():
+        options = replace(options, recipe="standard")
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=first_seed)
     known = data._metric_names
@@ -87,6 +101,8 @@ def compare(
         raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
     phrases = None if dictionary is None else to_dictionary(dictionary)
     shared = Arm(model, variant=Variant.of(variant), dictionary=phrases, revision=revision, name="")
+    if not data._task.uses_spans and arms == DEFAULT_ARMS:
+        arms = (PLAIN, LASA)  # Without segmentation it is the same model.
     chosen = read_arms(arms, shared, data._task)
     numbers = list(range(first_seed, first_seed + seeds))
     runner = Runner(data, options)

@@ -43,6 +43,10 @@ class ComparisonFolder:
             self.record_recipe(recipe)
             yield
 
+    def began_as_standard(self) -> bool:
+        file = self._runs / "recipe.json"
+        return file.exists() and any(self._runs.glob("*.seed-*.json")) and not _read(file).get("recipe")
+
     def record_recipe(self, recipe: dict[str, Any]) -> None:
         """Refuse to add to runs that had another one."""
         self._runs.mkdir(parents=True, exist_ok=True)

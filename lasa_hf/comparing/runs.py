@@ -30,6 +30,7 @@ class Runner:
         """What runs have to share to be compared."""
         shared: dict[str, Any] = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
         del shared["show_progress"], shared["device"]
+        shared["recipe"] = next((name for each in self._recipes if (name := each.settings().get("recipe"))), None)
         arguments = shared.pop("arguments")
         if self.options.freeze_encoder:  # Saved comparisons name this default.
             arguments.setdefault("learning_rate", Frozen.LEARNING_RATE)
@@ -46,7 +47,7 @@ class Runner:
             trained = run.model.num_parameters(only_trainable=True)
             # Scored in full precision, as a saved model would be.
             model = run.trainer.accelerator.unwrap_model(run.model, keep_fp32_wrapper=False)
-            predictor = Predictor(model, run.tokenizer, task, run.args.per_device_eval_batch_size)
+            predictor = Predictor(model, run.tokenizer, run.task, run.args.per_device_eval_batch_size)
             predicted = predicted_answers(predictor, held_out, options.show_progress)
         if task.has_one_class and len(set(predicted)) == 1:
             warn(f"Arm {arm.name!r}, seed {seed}, gives every row one label. Try more epochs or another rate.")
@@ -58,7 +59,7 @@ class Runner:
             "recipe": {"max_length": run.tokenizer.model_max_length, **run.arguments},
             "metrics": task.score(answers_of(held_out), predicted)["metrics"],
             "training_rows": len(run.examples),
-            "truncated_rows": run.truncated_rows,
+            "truncated_rows": run.losses["truncated_rows"],
             "mean_spans": fmean(map(max, run.encoded.to_dict()["span_ids"])) if has_spans else None,
             "training_seconds": round(run.seconds, 2),
             "parameters": parameters,

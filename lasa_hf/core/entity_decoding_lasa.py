@@ -124,3 +124,10 @@ def select_entities(candidates: Iterable[Entity], overlap: str) -> list[Entity]:
         for block in blocks:
             by_block[block].append(entity)
     return sorted(kept.values(), key=lambda entity: (entity.start, -entity.end, entity.label))
+
+
+def as_results(text: str, entities: Iterable[Entity]) -> list[dict[str, Any]]:
+    return [
+        {"label": label, "score": score, "text": text[start:end], "start": start, "end": end}
+        for start, end, label, score in entities
+    ]

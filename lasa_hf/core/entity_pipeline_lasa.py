@@ -9,7 +9,7 @@ import torch
 from transformers.pipelines.base import ChunkPipeline
 
 from .entity_configuration_lasa import LaSAEntityConfig
-from .entity_decoding_lasa import Entity, check_threshold, select_entities, window_candidates
+from .entity_decoding_lasa import Entity, as_results, check_threshold, select_entities, window_candidates
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .windows_lasa import Window, window_batches
 
@@ -76,8 +76,4 @@ class EntityRecognitionPipeline(ChunkPipeline):
 
     def postprocess(self, outputs: list[dict[str, _Reading]]) -> list[dict[str, Any]]:
         candidates = (entity for output in outputs for entity in output["reading"].candidates)
-        text = outputs[0]["reading"].text
-        return [
-            {"label": label, "score": score, "text": text[start:end], "start": start, "end": end}
-            for start, end, label, score in select_entities(candidates, self.model.config.entity_overlap)
-        ]
+        return as_results(outputs[0]["reading"].text, select_entities(candidates, self.model.config.entity_overlap))

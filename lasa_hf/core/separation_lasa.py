@@ -5,7 +5,7 @@ start of a text, and Thai or Chinese words run together. The change is to `token
 """
 
 import json
-from typing import Any
+from typing import Any, cast
 
 from tokenizers import Regex, Tokenizer, pre_tokenizers
 
@@ -25,9 +25,9 @@ def separate_words(tokenizer: Any) -> None:
     steps = {name: _opening_words(saved[name]) for name in ("pre_tokenizer", "post_processor")}
     changed = Tokenizer.from_str(json.dumps(saved | steps))
     units = pre_tokenizers.Split(Regex(_UNIT), "removed", invert=True)
-    rest = changed.pre_tokenizer
+    rest: Any = changed.pre_tokenizer
     backend.pre_tokenizer = pre_tokenizers.Sequence(
-        [units, *(rest if isinstance(rest, pre_tokenizers.Sequence) else [rest] if rest else [])]
+        [units, *(cast(Any, rest) if isinstance(rest, pre_tokenizers.Sequence) else [rest] if rest else [])]
     )
     if changed.post_processor is not None:
         backend.post_processor = changed.post_processor

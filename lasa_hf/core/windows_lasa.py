@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from .passages_lasa import Passage, passages
 
-# Among a tokenizer's saved settings: the usual length of a training text. Without it, no text is cut into passages.
+# Among a tokenizer's saved settings: the usual length of a training text. Without it, only a huge text is cut.
 TEXT_LENGTH = "usual_text_length"
 
 _BATCH_CHARACTERS = 1 << 15
+_LONGEST_WHOLE = 1 << 20
 
 Text = str | list[str]
 
@@ -49,7 +50,8 @@ def window_batches(tokenizer: Any, texts: Sequence[Text]) -> Iterator[list[Windo
     size = 0
     for row, text in enumerate(texts):
         length = len(text) if isinstance(text, str) else sum(map(len, text)) + len(text)
-        for passage in passages(text, usual) if usual and isinstance(text, str) else [Passage(0, length, 0, length)]:
+        aim = usual or (_BATCH_CHARACTERS if length > _LONGEST_WHOLE else None)
+        for passage in passages(text, aim) if aim and isinstance(text, str) else [Passage(0, length, 0, length)]:
             if batch and (size >= _BATCH_CHARACTERS or type(text) is not type(batch[0][1])):
                 yield _encode(tokenizer, batch)
                 batch, size = [], 0

@@ -88,7 +88,7 @@ def rank_phrases(
     totals = _PhraseTotals()
     with progress_bar("Explaining", "row", show_progress, total=len(drawn)) as bar:
         for masked in masked_rows():
-            predictor.truncated += masked.truncated
+            predictor.losses["truncated_rows"] += masked.truncated
             spans = (masked.texts[side][start:end] for side, start, end in masked.places)
             totals.add_row(spans, attribute(masked).contributions.numpy())
             bar.update()

@@ -1,16 +1,23 @@
 """Scoring a trained model on labelled data."""
 
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
 
 from ..common.messages import logger
 from ..common.progress import progress_bar
-from ..core.files_lasa import StrPath
+from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath, check_writable, write_atomically
 from ..data.examples import answers_of, describe_columns, read_examples, text_columns
 from ..data.sources import Data, Source
 from ..tables.options import ReadOptions
+from ..tasks.entities_by_tags import task_to_score
+from ..tasks.mistakes import KINDS
+from ..tasks.within_text import WithinTextTask
 from .devices import Device
+from .mistakes_page import mistakes_page, row_mistakes
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
 
 
@@ -19,6 +26,7 @@ def evaluate(
     data: Data,
     *,
     split: str | None = None,
+    report: StrPath | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: Device = None,
     revision: str | None = None,
@@ -31,22 +39,37 @@ def evaluate(
         model: The folder or Hub name of a trained model.
         data: Whatever `load_data` takes.
         split: For a folder or a data set with several. By default the validation split.
+        report: For entities, an HTML file to write, which shows the mistakes in their texts.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
 
     Returns:
         The `task`, the number of `rows`, the overall `metrics`, scores for each of the `classes`, and the commonest
-        `confusions`.
+        `confusions`. For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
     """
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, "validation")
     predictor = Predictor.load(model, batch_size, device, revision)
+    if report is not None:
+        if not predictor.task.marks_entities:
+            raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")
+        check_writable(report)
     table = source.open(split, predictor.task, needs_labels=True)
-    read, examples = read_examples(table, reading, predictor.task)
+    task = predictor.task = task_to_score(predictor.task, table, reading)
+    read, examples = read_examples(table, reading, task)
     logger.info(f"Read {describe_columns(table, read.texts, read.label)}")
-    return score_examples(predictor, examples, show_progress)
+    if not (isinstance(task, WithinTextTask) and task.marks_entities):
+        return score_examples(predictor, examples, show_progress)
+    true, predicted = answers_of(examples), predicted_answers(predictor, examples, show_progress)
+    mistakes = row_mistakes(task, zip(examples.to_dict()["text"], true, predicted, strict=True))
+    kinds = Counter(mistake.kind for *_, mistake in mistakes)
+    scores = task.score(true, predicted) | {"mistakes": {kind: kinds[kind] for kind in KINDS}}
+    if report is not None:
+        write_atomically(report, mistakes_page(Path(table.name).name, scores, mistakes).encode())
+        logger.info(f"Saved the page of mistakes as {report}.")
+    return scores
 
 
 def score_examples(predictor: Predictor, examples: Dataset, show_progress: bool) -> dict[str, Any]:

@@ -14,8 +14,13 @@ from ..data.sources import Data, Source
 from ..tables.options import ReadOptions
 from ..tables.table import Row, Table, cell_text, length_problem
 from ..tasks.encoding import joined
+from ..tasks.within_text import WithinTextTask
 from .devices import Device
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
+
+Results = Iterator[tuple[Row, dict[str, Any]]]
+
+_ENTITY_FIELDS = ("label", "score", "text", "start", "end")
 
 
 class FailedRow(dict[str, Any]):
@@ -28,6 +33,7 @@ def predict(
     *,
     split: str | None = None,
     spans: bool = False,
+    per_entity: bool = False,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: Device = None,
     revision: str | None = None,
@@ -44,6 +50,8 @@ def predict(
         data: Whatever `load_data` takes, a file with one text to a line, or a list of texts.
         split: For a folder or a data set with several.
         spans: Whether to add the text's `spans`, and `pair_spans` for a second text.
+        per_entity: Whether to yield each entity as a row: its `label`, `score`, `text`, `start` and `end`, with the
+            number of its `row` and that row's columns but the text.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
@@ -57,13 +65,20 @@ def predict(
     predictor = Predictor.load(model, batch_size, device, revision)
     if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
+    if per_entity and (spans or not isinstance(predictor.task, WithinTextTask)):
+        raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
     table = source.open(split, predictor.task, needs_labels=False)
     columns = find_texts(table, reading, predictor.task)
     logger.info(f"Read {describe_columns(table, columns)}")
     # Known beforehand, so that all rows have the same fields, as a CSV file needs.
     if failing := [row.place for row in table.rows() if _error(row, columns)]:
         warn(f"{table.name} has {counted(len(failing), 'row')} with too long a text to predict on: {listed(failing)}.")
-    return _stream(predictor, table, columns, spans, bool(failing), show_progress)
+    results = _stream(predictor, table, columns, spans, bool(failing), show_progress)
+    if not per_entity:
+        return _with_cells(results, table.columns)
+    # A document's text, or its labelled entities, would stand again in each of its rows.
+    lists = {name for row in table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
+    return _with_cells(_by_entity(results), [name for name in table.columns if name not in {*columns, *lists}])
 
 
 def _error(row: Row, columns: Sequence[str]) -> str | None:
@@ -72,8 +87,7 @@ def _error(row: Row, columns: Sequence[str]) -> str | None:
 
 def _stream(
     predictor: Predictor, table: Table, columns: Sequence[str], spans: bool, has_errors: bool, show_progress: bool
-) -> Iterator[dict[str, Any]]:
-    names: dict[str, str] = {}
+) -> Results:
     empty = 0
     # Stands in for a row that is too long, to show which fields that row has to leave empty.
     blank = Row("", dict.fromkeys(columns, ""))
@@ -91,14 +105,27 @@ def _stream(
                     )
                 if has_errors:
                     result = (dict.fromkeys(result) if error else result) | {"error": error}
-                names = names or _kept_names(table.columns, list(result))
                 empty += not error and not all(map(str.strip, row_texts))
-                fields = {name: row.cells[column] for column, name in names.items()} | result
-                yield FailedRow(fields) if error else fields
+                yield row, result
             bar.update(len(rows))
     predictor.warn_of_truncation()
     if empty:
         warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
+
+
+def _by_entity(results: Results) -> Results:
+    for number, (row, result) in enumerate(results, start=1):
+        entities = result.pop("entities")
+        for entity in [dict.fromkeys(_ENTITY_FIELDS)] if entities is None else entities:
+            yield row, {"row": number} | entity | result
+
+
+def _with_cells(results: Results, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    names = None
+    for row, result in results:
+        names = _kept_names(columns, list(result)) if names is None else names
+        fields = {name: row.cells[column] for column, name in names.items()} | result
+        yield FailedRow(fields) if result.get("error") else fields
 
 
 def _kept_names(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Running a trained model on texts."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 import torch
@@ -40,13 +41,13 @@ def chunks(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[
 
 @dataclass
 class Predictor:
-    """Any classifier or tagger with a fast tokenizer. `truncated` counts the rows that were cut so far."""
+    """Any classifier or tagger with a fast tokenizer. `losses` counts what it could not encode so far."""
 
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerFast
     task: Task
     batch_size: int = DEFAULT_BATCH_SIZE
-    truncated: int = 0
+    losses: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         if self.batch_size < 1:
@@ -82,6 +83,6 @@ class Predictor:
         return [results[row] for row in range(len(rows))]
 
     def warn_of_truncation(self) -> None:
-        if self.truncated:
+        if count := self.losses["truncated_rows"]:
             length = self.tokenizer.model_max_length
-            warn(f"{counted(self.truncated, 'row')} exceeded the model's length of {length} pieces and got cut.")
+            warn(f"{counted(count, 'row')} exceeded the model's length of {length} pieces and got cut.")

@@ -6,11 +6,12 @@ from ..core.errors_lasa import LaSAError
 from ..tables.options import PAIR
 from .base import Task
 from .classes import Classes
+from .entities import Entities
 from .multi_label import MultiLabel
 from .regression import Regression
 from .tagging import Tagging
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classes, MultiLabel, Regression, Tagging)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classes, MultiLabel, Regression, Tagging, Entities)}
 
 
 def asked_task(name: str | None) -> type[Task] | None:

@@ -43,11 +43,16 @@ class Task(Schema, ABC):
     problem_type: ClassVar[str | None] = None
     peft_task: ClassVar[str]
     pipeline: ClassVar[str]
-    pipeline_arguments: ClassVar[str]
+    uses_spans: ClassVar[bool] = True
+    """Whether its head reads the dictionary's spans."""
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {label: number for number, label in enumerate(self.labels)}
+
+    @property
+    def marks_entities(self) -> bool:
+        return False
 
     # Reading
 
@@ -101,6 +106,14 @@ class Task(Schema, ABC):
             "problem_type": self.problem_type,
         }
 
+    def for_stock_head(self) -> "Task":
+        """The same answers from a model that Transformers has."""
+        return self
+
+    def head_settings(self, tokenizer: Tokenizer, before: Any) -> dict[str, Any]:
+        """What a LaSA head has to know of the training rows. `before` is the config that it starts from."""
+        return {}
+
     def check_head(self, settings: Mapping[str, Any]) -> None:
         """Refuse settings of the span head that mean nothing for this task."""
 
@@ -120,16 +133,14 @@ class Task(Schema, ABC):
         """The reverse, so that no caller of the saved model has to know."""
 
     @abstractmethod
-    def encode(
-        self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
-    ) -> tuple[list[Inputs], int]:
-        """What the Trainer takes for one or two columns of texts, and the number of rows that were cut."""
+    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+        """What the Trainer takes for one or two columns of texts."""
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         """`None` for the Trainer's default."""
 
     @abstractmethod
-    def decode_evaluation(self, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
         """The true and the predicted answers of one of the Trainer's own evaluations."""
 
     # Predicting and scoring
@@ -162,6 +173,10 @@ class Task(Schema, ABC):
             "classes": classes,
             "confusions": [{"label": label, "predicted": other, "count": n} for (label, other), n in confusions],
         }
+
+    @abstractmethod
+    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
+        """Those with which the model card's `pipeline` call gives what `predict` does."""
 
     @abstractmethod
     def length_note(self, length: int, truncated_rows: int) -> str:

@@ -9,9 +9,11 @@ from ..core.errors_lasa import LaSAError
 from ..tables.lists import as_list, as_words, bare_items
 from ..tables.names import KINDS, SCALES, name_key
 from ..tables.numbers import decimal_mark, is_number, parse_number
+from ..tables.spans import holds_spans
 from ..tables.table import cell_text
 from .base import Task
 from .classes import Classes
+from .entities import Entities
 from .labels import LabelCells, label_name, label_separator, recombines
 from .multi_label import MultiLabel, flagged
 from .regression import Regression
@@ -30,6 +32,8 @@ def infer_task(source: LabelCells) -> type[Task]:
     if len(source.columns) > 1:
         is_one_hot = not options.label_columns and all(len(flagged(source, row) or ()) == 1 for row in source.rows)
         return Classes if is_one_hot else MultiLabel
+    if any(map(holds_spans, source.cells)):
+        return Entities
     if len(source.texts) == 1 and _has_a_tag_for_each_word(source):
         return Tagging
     if any(as_list(cell) is not None or label_separator([bare_items(cell) or ""]) for cell in source.cells):

@@ -1,5 +1,6 @@
 """From texts to the model's inputs."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -18,10 +19,10 @@ Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
 
 
 class Model(Protocol):
-    """A trained model as a task sees it. `truncated` counts the rows that were cut so far."""
+    """A model as a task sees it. `losses` counts what could not be encoded so far, such as `truncated_rows`."""
 
     tokenizer: Tokenizer
-    truncated: int
+    losses: Counter[str]
 
     @property
     def config(self) -> Any: ...

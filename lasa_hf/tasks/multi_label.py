@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.messages import quoted
 from ..tables.lists import as_list, bare_items
 from ..tables.table import Row, cell_text, most_common
+from .encoding import Tokenizer
 from .labels import LabelCells, Labels, label_name, label_separator, recombines
 from .metrics import Measures, flat, in_use, per_class
 from .whole_text import WholeTextTask
@@ -22,7 +23,6 @@ class MultiLabel(WholeTextTask):
     name = "multi-label"
     takes_label_columns = True
     problem_type = "multi_label_classification"
-    pipeline_arguments = "truncation=True, top_k=None"
 
     @staticmethod
     def read_labels(source: LabelCells) -> Labels:
@@ -60,6 +60,9 @@ class MultiLabel(WholeTextTask):
             # A label that was missed, with each that was given wrongly to the same row.
             [(a, b) for t, p in zip(true, predicted, strict=True) for a in t if a not in p for b in p if b not in t],
         )
+
+    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
+        return "truncation=True, top_k=None"
 
     def claims(self, metric: str, answer: Any) -> set[tuple[Any, ...]]:
         return {(None, frozenset(answer))} if metric == "exact_match" else super().claims(metric, answer)

@@ -30,7 +30,6 @@ class Tagging(WithinTextTask):
     takes_label_smoothing = True
     architecture = "ForTokenClassification"
     pipeline = "token-classification"
-    pipeline_arguments = 'aggregation_strategy="first"'
 
     @cached_property
     def marks_entities(self) -> bool:
@@ -68,16 +67,14 @@ class Tagging(WithinTextTask):
         tagged = given_words(text, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(answer)})
         return find_entities(joined(text), tagged)
 
-    def encode(
-        self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
-    ) -> tuple[list[Inputs], int]:
+    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
         """Training tags every piece of a word, since in running text the "S" of "U.S." is a word of its own."""
         rows = []
         previous = None
-        read, word_starts = zip(*(as_read(tokenizer, words) for words in texts[0]), strict=True)
+        read, word_starts = zip(*(as_read(model.tokenizer, words) for words in texts[0]), strict=True)
         # Held-out data can have tags that the model has no output for.
         usable = [self.numbers.keys() >= set(tags) for tags in answers]
-        for window in chain.from_iterable(window_batches(tokenizer, read)):
+        for window in chain.from_iterable(window_batches(model.tokenizer, read)):
             # The loss of a batch without a label is undefined.
             if not (window.owned and usable[window.row]):
                 continue
@@ -90,14 +87,14 @@ class Tagging(WithinTextTask):
                     labels[position] = self.numbers[continuation(tags[word]) if self.marks_entities else tags[word]]
                 previous = window.row, word
             rows.append(window.inputs | {"labels": labels})
-        return rows, 0
+        return rows
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         from transformers import DataCollatorForTokenClassification
 
         return DataCollatorForTokenClassification(tokenizer)
 
-    def decode_evaluation(self, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
         true, predicted = (
             [[self.labels[number] for number in row[kept]] for row, kept in zip(rows, targets != IGNORED, strict=True)]
             for rows in (targets, logits.argmax(2).numpy())
@@ -150,6 +147,13 @@ class Tagging(WithinTextTask):
         if metric.startswith("entity_"):
             return set(get_entities(list(answer)))
         return {(tag, position) for position, tag in enumerate(answer)}
+
+    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
+        # Only WordPiece tells "first" where a word ends. Otherwise it would give a Chinese sentence one tag.
+        marks_words = getattr(tokenizer.backend_tokenizer.model, "continuing_subword_prefix", None)
+        return (
+            f'aggregation_strategy="{"first" if marks_words else "simple"}", stride={tokenizer.model_max_length // 4}'
+        )
 
     def length_note(self, length: int, truncated_rows: int) -> str:
         return f"Without its `stride`, `pipeline` stops after {length} pieces. `lasa predict` reads any text whole."

@@ -15,7 +15,6 @@ class WholeTextTask(Task):
     architecture = "ForSequenceClassification"
     peft_task = "SEQ_CLS"
     pipeline = "text-classification"
-    pipeline_arguments = "truncation=True"
 
     @abstractmethod
     def to_target(self, answer: Any) -> Any: ...
@@ -43,27 +42,27 @@ class WholeTextTask(Task):
         unstated = "regression" if config.num_labels == 1 else "single_label_classification"
         return cls.problem_type == (config.problem_type or unstated)
 
-    def encode(
-        self, tokenizer: Tokenizer, texts: Sequence[list[Any]], answers: list[Any], held_out: bool
-    ) -> tuple[list[Inputs], int]:
-        rows, truncated = encode_texts(tokenizer, texts)
-        targets = zip(rows, map(self.to_target, answers), strict=True)
+    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+        targets = zip(self._rows(model, texts), map(self.to_target, answers), strict=True)
         # Held-out data can have a class that the model has no output for.
-        return [row | {"labels": target} for row, target in targets if target is not None], truncated
+        return [row | {"labels": target} for row, target in targets if target is not None]
 
-    def decode_evaluation(self, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
         return list(map(self.from_target, targets)), list(map(self.answer, logits))
 
-    def _logits(self, model: Model, texts: Sequence[list[str]]) -> list["Tensor"]:
+    def _rows(self, model: Model, texts: Sequence[list[str]]) -> list[Inputs]:
         rows, truncated = encode_texts(model.tokenizer, texts)
-        model.truncated += truncated
-        return model.logits(rows)
+        model.losses["truncated_rows"] += truncated
+        return rows
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
-        return list(map(self.decide, self._logits(model, texts)))
+        return list(map(self.decide, model.logits(self._rows(model, texts))))
 
     def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
-        return list(map(self.answer, self._logits(model, texts)))
+        return list(map(self.answer, model.logits(self._rows(model, texts))))
+
+    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
+        return "truncation=True"
 
     def length_note(self, length: int, truncated_rows: int) -> str:
         return f"Texts are cut after {length} pieces. Training rows that were cut: {truncated_rows:,}."

@@ -1,6 +1,7 @@
 """The one path from examples to a trained model, on the stock Trainer."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ import torch
 from datasets import Dataset, concatenate_datasets
 from transformers import EvalPrediction, PreTrainedModel, TrainingArguments, set_seed
 
-from ..common.messages import counted, logger
+from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.examples import answers_of, text_columns
 from ..data.loading import LabelledData
 from ..inference.models import length_limit
+from ..inference.predictor import Predictor
 from ..tasks import Task
 from .arguments import choose_max_length, training_arguments
 from .dictionaries import coverage, extended, texts_of
@@ -37,11 +39,12 @@ class Run:
 
     model: PreTrainedModel
     tokenizer: LaSATokenizer
+    task: Task
     start: Start
     recipes: Sequence[Recipe]
     examples: Dataset
     encoded: Dataset
-    truncated_rows: int
+    losses: Counter[str]
     added_phrases: int
     args: TrainingArguments
     arguments: dict[str, Any]
@@ -75,13 +78,13 @@ def fit(
         begin: Called when all is ready and nothing is written yet. It gives the checkpoint to go on from, if any.
     """
     _check_arguments(data, options)
-    task = data._task.for_training(data.train.to_dict()["text"], answers_of(data.train))
-    task.check_head(start.variant.head_settings())
+    data._task.check_head(start.variant.head_settings())
+    answering = data._task.for_stock_head() if start.plain else data._task
+    task = answering.for_training(data.train.to_dict()["text"], answers_of(data.train))
     examples = data.train if options.shots is None else sample_shots(data.train, task, options.shots, options.seed)
     set_seed(options.seed)
     model, tokenizer = start.load(task)
     tokenizer.model_max_length = choose_max_length(options.max_length, length_limit(model))
-    task.prepare_tokenizer(tokenizer)
     base = tokenizer.dictionary
     if len(task.texts) == 2 and not start.plain:
         warn_on_pairs(model.config, tokenizer, options.freeze_encoder)
@@ -89,7 +92,8 @@ def fit(
         tokenizer.dictionary = extended(base, texts_of(examples), options.extend_dictionary, data._name)
         added = counted(len(tokenizer.dictionary) - len(base), "phrase")
         logger.info(f"Added {added} to a dictionary that covered {coverage(base, examples):.0%} of training words.")
-    encoded, truncated = encode_examples(task, tokenizer, examples)
+    encoded, losses = encode_examples(task, model, tokenizer, examples)
+    _warn_of_entities(losses, model)
 
     defaults: dict[str, Any] = {}
     trainable = model
@@ -99,16 +103,18 @@ def fit(
     overrides = {**options.arguments, "seed": options.seed}
     args, arguments = training_arguments(work, len(encoded), defaults, options.batch_size, overrides, options.device)
     added_phrases = len(tokenizer.dictionary) - len(base)
-    run = Run(model, tokenizer, start, recipes, examples, encoded, truncated, added_phrases, args, arguments)
+    run = Run(model, tokenizer, answering, start, recipes, examples, encoded, losses, added_phrases, args, arguments)
     parts = {
         "train_dataset": encoded,
-        "eval_dataset": _held_out(task, tokenizer, data.validation, args),
+        "eval_dataset": _held_out(task, run, data.validation),
         "data_collator": task.collator(tokenizer),
-        "compute_metrics": partial(_metrics, task),
+        "compute_metrics": partial(_metrics, task, model.config),
     }
     checkpoint = begin(run)
     with run.running():
         run.trainer = quiet_trainer(trainable, args, options.show_progress, processing_class=tokenizer, **parts)
+        for recipe in recipes:
+            recipe.group_parameters(run.trainer)
         began = run.clock()
         run.trainer.train(checkpoint)
         run.seconds = run.clock() - began
@@ -129,20 +135,30 @@ def _check_arguments(data: LabelledData, options: Options) -> None:
 
 
 def encode_examples(
-    task: Task, tokenizer: LaSATokenizer, examples: Dataset, held_out: bool = False
-) -> tuple[Dataset, int]:
-    """What the Trainer takes, and the number of rows that were cut."""
-    parts, truncated = [], 0
+    task: Task, model: PreTrainedModel, tokenizer: LaSATokenizer, examples: Dataset, held_out: bool = False
+) -> tuple[Dataset, Counter[str]]:
+    """What the Trainer takes, and counts of what is lost, such as `truncated_rows`."""
+    parts, reader = [], Predictor(model, tokenizer, task)
     for batch in examples.iter(_BATCH_ROWS):
-        rows, cut = task.encode(tokenizer, text_columns(batch), batch["label"], held_out)
+        rows = task.encode(reader, text_columns(batch), batch["label"], held_out)
         parts += [Dataset.from_list(rows)] if rows else []
-        truncated += cut
     if not parts:
         raise LaSAError("No row has both a text that the tokenizer can read and a label known from training.")
-    return concatenate_datasets(parts), truncated
+    return concatenate_datasets(parts), reader.losses
 
 
-def _held_out(task: Task, tokenizer: LaSATokenizer, examples: Dataset, args: TrainingArguments) -> Dataset | None:
+def _warn_of_entities(losses: Counter[str], model: PreTrainedModel) -> None:
+    if count := losses["split_entities"]:
+        warn(
+            f"{count:,} entities begin or end inside a piece of this tokenizer, or across the edge of a window, so "
+            "they cannot be learned. They count as misses."
+        )
+    if count := losses["long_entities"]:
+        warn(f"{count:,} entities are over {model.config.max_entity_length} pieces long, so they cannot be learned.")
+
+
+def _held_out(task: Task, run: Run, examples: Dataset) -> Dataset | None:
+    args = run.args
     if args.eval_strategy == "no" and not args.eval_on_start:
         return None
     if args.dataloader_drop_last or not args.eval_do_concat_batches:
@@ -150,9 +166,9 @@ def _held_out(task: Task, tokenizer: LaSATokenizer, examples: Dataset, args: Tra
             "Evaluating during training takes all held-out rows together. Leave `dataloader_drop_last` and "
             "`eval_do_concat_batches` as they are."
         )
-    return encode_examples(task, tokenizer, examples, held_out=True)[0]
+    return encode_examples(task, run.model, run.tokenizer, examples, held_out=True)[0]
 
 
-def _metrics(task: Task, output: EvalPrediction) -> dict[str, float]:
-    answers = task.decode_evaluation(torch.as_tensor(output.predictions), output.label_ids)
+def _metrics(task: Task, config: Any, output: EvalPrediction) -> dict[str, float]:
+    answers = task.decode_evaluation(config, torch.as_tensor(output.predictions), output.label_ids)
     return {name: value or 0.0 for name, value in task.score(*answers)["metrics"].items()}

@@ -8,8 +8,8 @@ import transformers
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from .. import templates
-from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
+from ..core.tokenization_lasa import LaSATokenizer
 from ..data.loading import LabelledData
 from ..inference.loading import is_hub_name
 
@@ -32,7 +32,7 @@ def _render(template: str, metadata: ModelCardData, location: str, **values: Any
 
 
 def model_card(
-    data: LabelledData, report: dict[str, Any], dictionary: PhraseDictionary, location: str, base_on_hub: bool
+    data: LabelledData, report: dict[str, Any], tokenizer: LaSATokenizer, location: str, base_on_hub: bool
 ) -> str:
     """The card for the model at `location`, from the report that `train` returns. It quotes no row of the data."""
     task = data._task
@@ -57,7 +57,7 @@ def model_card(
         "data": data,
         "origin": origin,
         "task": task,
-        "dictionary": dictionary,
+        "tokenizer": tokenizer,
         "version": transformers.__version__,
     }
     return _render("model_card", metadata, location, literal_location=repr(location), **report | facts)

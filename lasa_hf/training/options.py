@@ -22,11 +22,14 @@ class Options:
     show_progress: bool = False
     arguments: Mapping[str, Any] = field(default_factory=dict)
     device: Device = None
+    recipe: str = "auto"
 
     def __post_init__(self) -> None:
         check_arguments(self.arguments)
         check_batch_size(self.batch_size, self.arguments)
         check_device(self.device, self.arguments)
+        if self.recipe not in ("auto", "standard"):
+            raise LaSAError(f"`recipe` has to be 'auto' or 'standard', not {self.recipe!r}.")
         for name, least in (("shots", 1), ("lora_rank", 1), ("extend_dictionary", 0)):
             value = getattr(self, name)
             if value is not None and (not hasattr(value, "__index__") or value < least):

@@ -49,7 +49,7 @@ class StateCache:
         self._encoder = SkippingEncoder(base.encoder if isinstance(base, LaSAModel) else base).eval()
         self._width = model.config.hidden_size
         self._file = tempfile.TemporaryFile(prefix="lasa-")  # noqa: SIM115 (closed with this object)
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, self._file.raw.close)  # Closing it whole would flush to a full disk.
         self._offsets: dict[bytes, int] = {}
         self._lock = threading.Lock()
         self.seconds = 0.0

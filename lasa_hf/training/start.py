@@ -51,17 +51,17 @@ class Start:
         if self.plain:
             return self._load_plain(task)
         name, head = self.model, self.variant.head_settings()
-        settings = {"revision": self.revision, **task.config_settings(), **head}
-        before = None
+        before, loader, settings = None, task.model_class.from_encoder_pretrained, task.config_settings() | head
         if isinstance(config, LaSAConfig):
-            before = task_of(config)
+            before, loader = task_of(config), task.model_class.from_pretrained
+            settings["ignore_mismatched_sizes"] = True
             tokenizer = load_tokenizer(LaSATokenizer.from_pretrained, name, revision=self.revision)
             if self.dictionary is not None:
                 tokenizer.dictionary = self.dictionary
-            model = load_weights(task.model_class.from_pretrained, name, ignore_mismatched_sizes=True, **settings)
         else:
-            model = load_weights(task.model_class.from_encoder_pretrained, name, **settings)
             tokenizer = self.encoder_tokenizer()
+        task.prepare_tokenizer(tokenizer)
+        model = load_weights(loader, name, revision=self.revision, **settings | task.head_settings(tokenizer, config))
         other_head = any(getattr(config, key, value) != value for key, value in head.items())
         if before and (other_head or (before.name, before.labels) != (task.name, task.labels)):
             nn.init.normal_(output_layer(model).weight, std=0.02)
@@ -85,6 +85,7 @@ class Start:
         # The very pieces that LaSA gets, without spans.
         tokenizer = replace(self, dictionary=PhraseDictionary()).encoder_tokenizer(segmenter="none")
         tokenizer.model_input_names = [name for name in tokenizer.model_input_names if name != "span_ids"]
+        task.prepare_tokenizer(tokenizer)
         return model, tokenizer
 
 

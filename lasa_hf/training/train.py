@@ -44,6 +44,7 @@ def train(
     lora_rank: int | None = None,
     freeze_encoder: bool = False,
     shots: int | None = None,
+    recipe: str = "auto",
     device: Device = None,
     revision: str | None = None,
     resume: bool = False,
@@ -66,6 +67,7 @@ def train(
             model, and the adapter alone in `adapter/`.
         freeze_encoder: Train the head alone. The encoder reads each text once, and its vectors wait on disk.
         shots: Train on this many examples of each class, drawn by the seed.
+        recipe: `"auto"` has settings of its own for entities and their tags. `"standard"` treats all tasks alike.
         device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         resume: Whether to continue an unfinished run in `output`.
@@ -81,7 +83,16 @@ def train(
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
     check_arguments(hub_arguments)
     options = Options(
-        shots, freeze_encoder, lora_rank, extend_dictionary, max_length, batch_size, show_progress, arguments, device
+        shots,
+        freeze_encoder,
+        lora_rank,
+        extend_dictionary,
+        max_length,
+        batch_size,
+        show_progress,
+        arguments,
+        device,
+        recipe,
     )
     start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision)
     folder = RunFolder(output)
@@ -103,12 +114,14 @@ def train(
         run = fit(labelled, start, choose_recipes(labelled._task, options), options, folder.work, begin)
         if not _save(run, folder.staging):
             return None
-        args, phrases = run.args, run.tokenizer.dictionary
+        args, tokenizer = run.args, run.tokenizer
         del run
         # The model as it is on disk, so that `evaluate` will give the same figures.
         saved = Predictor.load(folder.staging, args.per_device_eval_batch_size, args.device)
         report = score_examples(saved, labelled.validation, show_progress) | facts
-        card = model_card(labelled, report, phrases, upload.repo if upload else os.fspath(output), is_hub_name(model))
+        card = model_card(
+            labelled, report, tokenizer, upload.repo if upload else os.fspath(output), is_hub_name(model)
+        )
         folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
     logger.info(f"Saved the model in {output}.")
     if upload:
@@ -129,23 +142,27 @@ def _settings(run: Run) -> dict[str, Any]:
 def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
     tokenizer = run.tokenizer
     covered, held_out = (coverage(tokenizer.dictionary, split) for split in (run.examples, data.validation))
-    logger.info(f"The dictionary's phrases cover {covered:.0%} of training words and {held_out:.0%} of held-out ones.")
-    if covered < LOW_COVERAGE and tokenizer.segmenter == "dictionary":
+    if run.task.uses_spans:
+        logger.info(
+            f"The dictionary's phrases cover {covered:.0%} of training words and {held_out:.0%} of held-out ones."
+        )
+    if covered < LOW_COVERAGE and tokenizer.segmenter == "dictionary" and run.task.uses_spans:
         warn(
             f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
             "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
             "add the data's own phrases with `extend_dictionary`."
         )
-    if run.truncated_rows:
+    if truncated := run.losses["truncated_rows"]:
         warn(
-            f"{run.truncated_rows:,} of {len(run.examples):,} training rows are truncated to "
+            f"{truncated:,} of {len(run.examples):,} training rows are truncated to "
             f"{tokenizer.model_max_length} pieces. `max_length` sets that length."
         )
     else:
         logger.info("No training row is truncated.")
     return {
         "rows": len(run.examples),
-        "truncated_rows": run.truncated_rows,
+        "truncated_rows": truncated,
+        **run.losses,
         "repeated_rows": data._repeated_rows,
         "coverage": covered,
         "added_phrases": run.added_phrases,

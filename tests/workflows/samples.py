@@ -26,6 +26,12 @@ def rows(task, count=80, seed=0):
             made.append(
                 {"sentence1": _sentence(generator), "sentence2": text, "price": 5000.5 + 2000 * (mood == "good")}
             )
+        elif task == "entities":
+            text = _sentence(generator, "new_york_city", "Bob").replace("_", " ")
+            types = {"new york city": "ORG", "new york": "LOC", "Bob": "PER"}
+            found = [(text.index(name), name, label) for name, label in types.items()]
+            entities = [{"start": start, "end": start + len(name), "label": label} for start, name, label in found]
+            made.append({"text": text, "entities": entities})
         else:
             words = _sentence(generator, "new_york", "Bob").replace("_", " ").split()
             tags = [{"new": "B-LOC", "york": "I-LOC", "Bob": "B-PER"}.get(word, "O") for word in words]

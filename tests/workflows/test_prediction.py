@@ -3,6 +3,7 @@ import tracemalloc
 from itertools import chain
 
 import pytest
+import torch
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
@@ -84,7 +85,9 @@ def test_two_long_texts_are_cut_as_the_tokenizer_would_but_in_linear_time(base_f
 def test_later_pieces_of_a_word_continue_its_entity(base_folder):
     examples = Dataset.from_dict({"text": [["U.S", "\u200b", "or"], ["\u200b"]], "label": [["B-X", "O", "O"], ["O"]]})
     tokenizer, schema = AutoTokenizer.from_pretrained(base_folder()), Tagging(labels=("O", "B-X", "I-X"))
-    assert encode_examples(schema, tokenizer, examples)[0].to_dict()["labels"] == [[-100, 1, 2, 2, 0, -100]]
+    assert encode_examples(schema, torch.nn.Module(), tokenizer, examples)[0].to_dict()["labels"] == [
+        [-100, 1, 2, 2, 0, -100]
+    ]
 
 
 def test_a_word_without_pieces_neither_shifts_tags_nor_breaks_an_entity(trained):

@@ -21,7 +21,13 @@ from tests import tiny
 from tests.processes import ROOT
 from tests.workflows import samples
 
-TASKS = {"classes": "accuracy", "multi-label": "micro_f1", "regression": "pearson", "tagging": "entity_f1"}
+TASKS = {
+    "classes": "accuracy",
+    "multi-label": "micro_f1",
+    "regression": "pearson",
+    "tagging": "entity_f1",
+    "entities": "entity_f1",
+}
 BRIEF = {"max_steps": 2, "bf16": False}
 RECIPE = {"batch_size": 16, "num_train_epochs": 1}
 UNCHANGED = {"max_steps": 1, "learning_rate": 1e-9, "bf16": False}

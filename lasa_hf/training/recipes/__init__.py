@@ -3,12 +3,13 @@
 from ...tasks import Task
 from ..options import Options
 from .base import Recipe
+from .entities import EntityRecipe
 from .frozen import Frozen
 from .lora import Lora
 from .standard import Standard
 
 # Each that applies changes what it must of those before it.
-RECIPES: tuple[type[Recipe], ...] = (Standard, Frozen, Lora)
+RECIPES: tuple[type[Recipe], ...] = (Standard, EntityRecipe, Frozen, Lora)
 
 
 def choose_recipes(task: Task, options: Options) -> list[Recipe]:

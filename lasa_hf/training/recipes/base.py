@@ -33,6 +33,9 @@ class Recipe(ABC):
         """Set the starting weights, and which of them train."""
         return model
 
+    def group_parameters(self, trainer: Any) -> None:  # noqa: B027 (most leave them as they are)
+        """Give some weights a rate of their own."""
+
     def running(self, model: PreTrainedModel, start: Start) -> AbstractContextManager[Any]:
         """What is in place while the model trains, and gone when it is saved."""
         return nullcontext()

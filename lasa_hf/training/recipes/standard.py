@@ -19,6 +19,10 @@ _FEW_ROWS = 2000
 _WANTED_STEPS = 200
 
 
+def encoder_rate(hidden_size: int) -> float:
+    return 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5
+
+
 class Standard(Recipe):
     @staticmethod
     def applies(task: Task, options: Options) -> bool:
@@ -29,7 +33,7 @@ class Standard(Recipe):
         most_epochs = 10 if self.options.shots is None else _WANTED_STEPS
         return {
             "num_train_epochs": min(max(3, math.ceil(_WANTED_STEPS / math.ceil(rows / batch_size))), most_epochs),
-            "learning_rate": 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5,
+            "learning_rate": encoder_rate(hidden_size),
             **REGULARISATION,
             "batch_size": batch_size,
         }

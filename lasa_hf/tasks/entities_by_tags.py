@@ -1,0 +1,74 @@
+"""Entities through a model that tags words: to score a tagger on offsets, and for a comparison's stock head."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..core.entity_decoding_lasa import Entity, select_entities
+from ..tables.options import ReadOptions
+from ..tables.spans import holds_spans
+from ..tables.table import Table
+from .base import Task
+from .encoding import Inputs, Model, Tokenizer
+from .entities import Entities
+from .tagging import Tagging
+from .tags import OUTSIDE, iob2_labels
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class EntitiesByTags(Entities):
+    """`tags` are a trained model's, in its order. Of entities that overlap, it learns the longest."""
+
+    tags: tuple[str, ...] = ()
+
+    @cached_property
+    def _tagger(self) -> Tagging:
+        return Tagging(labels=self.tags or tuple(iob2_labels(f"B-{label}" for label in self.labels)))
+
+    @property
+    def auto_class(self) -> Any:
+        return self._tagger.auto_class
+
+    def config_settings(self) -> dict[str, Any]:
+        return self._tagger.config_settings()
+
+    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+        words, tags = zip(*map(_tagged, texts[0], answers), strict=True)
+        return self._tagger.encode(model, [list(words)], list(tags), held_out)
+
+    def collator(self, tokenizer: Tokenizer) -> Any:
+        return self._tagger.collator(tokenizer)
+
+    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+        true, predicted = (
+            [self._tagger.entities_in(["x"] * len(tags), tags) for tags in rows]
+            for rows in self._tagger.decode_evaluation(config, logits, targets)
+        )
+        return true, predicted
+
+    def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
+        return self._tagger.results(model, texts)
+
+
+def task_to_score(task: Task, table: Table, options: ReadOptions) -> Task:
+    """A tagger reads a text with offsets as running text, so that it is scored on what `predict` would give."""
+    columns = options.label_columns or [name for name in task.label if name in table.columns] or table.columns
+    has_offsets = any(holds_spans(row.cells.get(column)) for row in table.sample for column in columns)
+    if not (isinstance(task, Tagging) and task.marks_entities and has_offsets):
+        return task
+    return EntitiesByTags(labels=tuple(sorted(task.classes_in(list(task.labels)))), tags=task.labels)
+
+
+def _tagged(text: str, entities: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[str]]:
+    by_length = (Entity(each["start"], each["end"], each["label"], each["end"] - each["start"]) for each in entities)
+    pairs, done = [], 0
+    for start, end, label, _ in select_entities(by_length, "none"):
+        pairs += [(word, OUTSIDE) for word in text[done:start].split()]
+        pairs += [(word, f"{'I' if number else 'B'}-{label}") for number, word in enumerate(text[start:end].split())]
+        done = end
+    pairs += [(word, OUTSIDE) for word in text[done:].split()]
+    return [word for word, _ in pairs], [tag for _, tag in pairs]

@@ -1,0 +1,53 @@
+"""Learning entities, for which a new head has much more to learn than the encoder."""
+
+import math
+from typing import Any
+
+from transformers import PreTrainedModel
+
+from ...tasks import Task
+from ..options import Options
+from ..start import Start
+from .base import Recipe
+from .standard import encoder_rate
+
+_BATCH_SIZE = 8
+_LEAST_STEPS = 200
+_LEAST_EPOCHS = 3
+_HEAD_RATE = 3e-3
+# A rate that the user sets very low slows the head too.
+_MOST_HEAD_FACTOR = 150
+
+
+class EntityRecipe(Recipe):
+    @staticmethod
+    def applies(task: Task, options: Options) -> bool:
+        return options.recipe == "auto" and task.marks_entities
+
+    def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
+        batch_size = self.options.batch_size or _BATCH_SIZE
+        return {
+            "num_train_epochs": max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
+            "learning_rate": round(3 * encoder_rate(hidden_size), 6),
+            "weight_decay": 0.0,
+            "batch_size": batch_size,
+        }
+
+    def settings(self) -> dict[str, Any]:
+        return {"recipe": "entities"}
+
+    def prepare(self, model: PreTrainedModel, start: Start) -> PreTrainedModel:
+        # Few rows move only the words that they hold, away from the others; and the table is most of a step's time.
+        model.get_input_embeddings().requires_grad_(False)
+        return model
+
+    def group_parameters(self, trainer: Any) -> None:
+        rate = trainer.args.learning_rate
+        head = {id(weight) for name, weight in trainer.model.named_parameters() if "classifier." in name}
+        optimizer = trainer.create_optimizer()
+        for group in list(optimizer.param_groups):
+            moved = [weight for weight in group["params"] if id(weight) in head]
+            if moved:
+                group["params"] = [weight for weight in group["params"] if id(weight) not in head]
+                head_rate = max(rate, min(_HEAD_RATE, _MOST_HEAD_FACTOR * rate))
+                optimizer.add_param_group(group | {"params": moved, "lr": head_rate})

@@ -1,0 +1,174 @@
+"""The entities task, from rows with offsets to predictions, scores and the page of mistakes."""
+
+import csv
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+from transformers import AutoConfig, pipeline
+
+from lasa_hf import LaSAError
+from lasa_hf.data import load_data
+from lasa_hf.tasks import Entities
+from lasa_hf.tasks.mistakes import find_mistakes
+from lasa_hf.workflows import compare, evaluate, export, predict, train
+from tests import tiny
+from tests.workflows import samples
+
+BRIEF = {"max_steps": 2, "bf16": False}
+
+
+def claims(row):
+    return [(entity["start"], entity["end"], entity["label"]) for entity in row["entities"]]
+
+
+def document(rows, gap=" "):
+    text, entities = "", []
+    for row in rows:
+        entities += [each | {key: each[key] + len(text) for key in ("start", "end")} for each in row["entities"]]
+        text += row["text"] + gap
+    return {"text": text, "entities": entities}
+
+
+def test_nested_entities_are_learnt_and_predicted_with_scores(trained):
+    folder, report = trained("entities")
+    assert (report["task"], report["settings"]["recipe"]) == ("entities", "entities")
+    assert AutoConfig.from_pretrained(folder).entity_overlap == "nested"
+    rows = samples.rows("entities", 10, seed=1)
+    for row, result in zip(rows, predict(folder, [row["text"] for row in rows]), strict=True):
+        assert sorted(claims(result)) == sorted(claims(row))
+        assert all(each["text"] == row["text"][each["start"] : each["end"]] for each in result["entities"])
+        assert all(0.2 < each["score"] <= 1 for each in result["entities"])
+
+
+@pytest.mark.parametrize("gap", ["\r\n\r\n", " 😀 \n\n"])
+def test_a_document_is_read_whole_by_predict_and_the_pipeline(trained, gap):
+    folder, _ = trained("entities")
+    whole = document(samples.rows("entities", 40, seed=2), gap)
+    (result,) = predict(folder, [whole["text"]])
+    assert len(set(claims(result))) == len(claims(result))
+    assert len(set(claims(result)) ^ set(claims(whole))) <= 0.05 * len(whole["entities"])
+    piped = pipeline("entity-recognition", folder)(whole["text"])
+    assert piped == [each | {"score": pytest.approx(each["score"], rel=1e-3)} for each in result["entities"]]
+
+
+def test_an_entity_far_into_a_document_is_learnt(steady_base, tmp_path):
+    generator = random.Random(0)
+
+    def late():
+        filler = " ".join(generator.choices(samples.FILLERS, k=generator.randrange(60, 90)))
+        return document([{"text": filler, "entities": []}, *samples.rows("entities", 2, generator.random())])
+
+    data = load_data([late() for _ in range(20)], validation=[late() for _ in range(5)])
+    settings = {"max_steps": 150, "learning_rate": 0.01, "bf16": False, "max_length": 40}
+    report = train(data, steady_base(), tmp_path, **settings)
+    assert report["metrics"]["entity_f1"] > 0.9
+    assert (report["training"]["truncated_rows"], report["training"]["split_entities"]) == (0, 0)
+
+
+def test_entities_inside_a_word_are_kept_where_pieces_allow_and_else_counted(steady_base, tmp_path):
+    entities = [{"start": start, "end": end, "label": f"X{end}"} for start, end in ((0, 2), (4, 6))]
+    rows = [{"text": "xyz york", "entities": entities}] * 2
+    with pytest.warns(UserWarning, match="2 entities begin or end inside a piece"):
+        report = train(load_data(rows, validation=rows), steady_base(), tmp_path, **BRIEF)
+    assert report["training"]["split_entities"] == 2
+    assert AutoConfig.from_pretrained(tmp_path).whole_words is False
+
+
+def test_the_head_grows_to_hold_long_entities(steady_base, tmp_path):
+    entities = [{"start": 0, "end": 4, "label": "X"}, {"start": 5, "end": 154, "label": "Y"}]
+    rows = [{"text": "good " + "city " * 30, "entities": entities}] * 2
+    report = train(load_data(rows, validation=rows), steady_base(), tmp_path, **BRIEF)
+    assert (AutoConfig.from_pretrained(tmp_path).max_entity_length, report["training"]["long_entities"]) == (30, 0)
+
+
+def test_tags_and_offsets_score_either_kind_of_model(trained):
+    tagged = samples.rows("tagging", 10, seed=1)
+    as_offsets = load_data(tagged, task="entities", validation=tagged).train.rename_column("label", "entities")
+    by_tags, by_offsets = (evaluate(trained("tagging")[0], rows) for rows in (tagged, as_offsets))
+    assert by_offsets["classes"] == by_tags["classes"]
+    assert by_offsets["metrics"]["entity_f1"] == pytest.approx(by_tags["metrics"]["entity_f1"])
+    assert evaluate(trained("entities")[0], tagged)["classes"]["PER"]["f1"] > 0.9
+
+
+def test_the_released_recipe_is_there_by_name(steady_base, tmp_path):
+    auto, standard = (
+        train(samples.rows("tagging"), steady_base(), tmp_path / recipe, recipe=recipe, **BRIEF)["settings"]
+        for recipe in ("auto", "standard")
+    )
+    assert [(each["batch_size"], each["learning_rate"]) for each in (auto, standard)] == [(8, 3e-4), (16, 1e-4)]
+    with pytest.raises(LaSAError, match="`recipe` has to be"):
+        train(samples.rows("tagging"), steady_base(), tmp_path / "other", recipe="best")
+
+
+def test_lora_and_the_export_give_the_same_entities(steady_base, tmp_path):
+    settings = {"max_steps": 100, "learning_rate": 0.01, "bf16": False, "max_length": 40, "lora_rank": 4}
+    assert train(samples.rows("entities"), steady_base(), tmp_path / "out", **settings)["metrics"]["entity_f1"] > 0.8
+    export(tmp_path / "out/adapter", tmp_path / "onnx")
+    texts = [document(samples.rows("entities", count, seed=3))["text"] for count in (1, 20)]
+    merged, *others = (list(map(claims, predict(tmp_path / name, texts))) for name in ("out", "out/adapter", "onnx"))
+    assert all(merged)
+    assert others == [merged, merged]
+
+
+@pytest.mark.parametrize("options", [{}, {"lora_rank": 2}, {"freeze_encoder": True}])
+def test_a_comparison_sets_the_span_head_against_a_stock_tagger(steady_base, tmp_path, options):
+    encoder, settings = Path(steady_base()).with_name("plain"), BRIEF | options | {"eval_strategy": "epoch"}
+    report = compare(
+        samples.rows("entities", 20), encoder, tmp_path, seeds=1, dictionary=tiny.dictionary(), **settings
+    )
+    assert [arm["name"] for arm in report["arms"]] == ["plain", "lasa"]
+    assert report["metric"] == "entity_f1"
+    assert all((arm["trained_parameters"] < 2000) == bool(options) for arm in report["arms"][:1])
+
+
+def test_scores_by_type_and_kinds_of_mistakes():
+    true = [("A", 0, 5), ("B", 1, 3), ("A", 10, 15), ("A", 20, 25), ("B", 30, 35)]
+    predicted = [("A", 0, 5), ("B", 10, 15), ("A", 20, 23), ("B", 40, 45), ("B", 30, 35)]
+    assert [(each.kind, each.extent) for each in find_mistakes(set(true), set(predicted))] == [
+        ("missed", (1, 3)),
+        ("wrong_type", (10, 15)),
+        ("wrong_boundary", (20, 25)),
+        ("spurious", (40, 45)),
+    ]
+    rows = ([[dict(zip(("label", "start", "end"), each, strict=True)) for each in row]] for row in (true, predicted))
+    scores = Entities(labels=("A", "B")).score(*rows)
+    assert scores["metrics"] == pytest.approx({"entity_f1": 0.4, "entity_precision": 0.4, "entity_recall": 0.4})
+    assert scores["classes"]["A"] == pytest.approx({"precision": 1 / 2, "recall": 1 / 3, "f1": 0.4, "support": 3})
+    assert {"label": "A", "predicted": "B", "count": 1} in scores["confusions"]
+
+
+@pytest.mark.parametrize("task", ["entities", "tagging"])
+def test_the_page_of_mistakes(lasa, trained, task):
+    text = "she moved to new york as well Bob was in <b>"
+    labelled = [(0, 3, "<i>"), (13, 16, "LOC"), (30, 33, "LOC")]
+    entities = [dict(zip(("start", "end", "label"), each, strict=True)) for each in labelled]
+    Path("<u>.jsonl").write_text(json.dumps({"text": text, "entities": entities}))
+    mistakes = json.loads(lasa("evaluate", trained(task)[0], "<u>.jsonl", "--report", "a.html").out)["mistakes"]
+    assert [mistakes[kind] for kind in ("missed", "wrong_type", "wrong_boundary")] == [1, 1, 1]
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert re.findall(r'title="labelled">([^<]*)', page) == ["she", "Bob", "new"]
+    assert all(f"<{tag}>" not in page and f"&lt;{tag}&gt;" in page for tag in "iu")
+    assert "<b>" not in page
+
+
+def test_a_classifier_has_no_page_and_no_row_for_each_entity(lasa, trained):
+    data = samples.write_csv("a.csv", samples.rows("classes"))
+    for command, *flags in (("evaluate", "--report", "a.html"), ("predict", "--per-entity")):
+        assert f"{flags[0]} is for" in lasa(command, trained("classes")[0], data, *flags, status=1).err
+    assert not Path("a.html").exists()
+
+
+def test_one_csv_row_for_each_entity(lasa, trained):
+    texts = ["", "she moved to Bob as well in new york or"]
+    data = samples.write_csv("a.csv", [{"id": f"=n{n}", "start": n, "text": text} for n, text in enumerate(texts)])
+    lasa("predict", trained("tagging")[0], data, "--per-entity", "--output", "b.csv")
+    with open("b.csv", encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["id", "input_start", "row", "label", "score", "text", "start", "end"]
+    assert [row[:4] + row[5:] for row in rows] == [
+        ["'=n1", "1", "2", "PER", "Bob", "13", "16"],
+        ["'=n1", "1", "2", "LOC", "new york", "28", "36"],
+    ]
