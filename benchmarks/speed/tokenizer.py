@@ -2,6 +2,7 @@
 
 import argparse
 import lzma
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -51,3 +52,14 @@ def tokenizer(args: argparse.Namespace) -> None:
             for copies in (1, 10)
         }
         report(title, interleave(arms, args.rounds))
+
+
+def marks(args: argparse.Namespace) -> None:
+    """Combining marks in the order that is slowest to normalise."""
+    tokenizer = LaSATokenizer.from_encoder_pretrained(args.encoder)
+    seconds = {}
+    for count in (4_000, 40_000, 400_000):
+        start = time.process_time()
+        tokenizer("a" + "\u0301\u0316" * (count // 2), verbose=False)
+        seconds[f"{count:,} marks"] = time.process_time() - start
+    report("Tokenizing a letter with many combining marks, CPU time", seconds)

@@ -4,9 +4,10 @@ Its results are part of the saved formats: a change to them needs a new format v
 """
 
 import re
-import unicodedata
 
 import regex
+
+from .normalizing_lasa import normalize
 
 LINE_END = "\n"
 NOT_A_WORD = ""
@@ -93,7 +94,7 @@ def skip_blank(text: str, start: int) -> int:
 
 def _normalise(word: str) -> str:
     word = _DROPPED_FROM_KEYS.sub("", _WIKITEXT_JOINER.sub(r"\1", word))
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).translate(_KEY_SPELLING)
+    return normalize("NFKC", normalize("NFKC", word).casefold()).translate(_KEY_SPELLING)
 
 
 def compute_key(token: str) -> str:
