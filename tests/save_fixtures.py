@@ -11,7 +11,7 @@ import torch
 from transformers import AutoTokenizer
 
 from lasa_hf import LaSAForSequenceClassification, LaSAForTokenClassification, LaSATokenizer, PhraseDictionary
-from lasa_hf.core.checkpoint_lasa import FORMAT_VERSION
+from lasa_hf.core.configuration_lasa import FORMAT_VERSION
 from tests import tiny
 
 FIXTURES = Path(__file__).with_name("fixtures")

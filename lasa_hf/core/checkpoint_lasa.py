@@ -1,14 +1,13 @@
 """What makes a saved folder load anywhere: a format version, `auto_map`, and a copy of this code."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath, detach_from_cache, write_atomically
 from .host_lasa import host
-
-FORMAT_VERSION = 1
 
 MODEL_AUTO_MAP = {
     "AutoConfig": "auto_lasa.LaSAConfig",
@@ -19,15 +18,27 @@ MODEL_AUTO_MAP = {
 TOKENIZER_AUTO_MAP = {"AutoTokenizer": [None, "auto_lasa.LaSATokenizer"]}
 
 _CODE_SUFFIX = "_lasa.py"
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
-def check_format_version(version: object, subject: str, newest: int = FORMAT_VERSION) -> None:
+def check_format_version(version: object, subject: str, newest: int) -> None:
     if type(version) is not int or version < 1:
         raise LaSAError(f"{subject} has no valid format version: {version!r}.")
     if version > newest:
         raise LaSAError(
             f"{subject} has format version {version}, and this lasa_hf reads up to {newest}. Upgrade lasa_hf."
         )
+
+
+def without_local_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the settings that name a place on this machine, since checkpoints get published. Hub names stay."""
+
+    def is_local(name: str, value: Any) -> bool:
+        if not (isinstance(value, str) and value and name.endswith(("_path", "_file", "_dir"))):
+            return False
+        return not _HUB_NAME.fullmatch(value) or os.path.exists(value)
+
+    return {name: value for name, value in settings.items() if not is_local(name, value)}
 
 
 def save_code(directory: StrPath) -> tuple[str, ...]:

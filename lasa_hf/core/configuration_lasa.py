@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from transformers import CONFIG_MAPPING, AutoConfig, BertConfig, PreTrainedConfig
 
-from .adapters_lasa import register_lora_targets
-from .checkpoint_lasa import MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code
+from .adapters_lasa import register_adapter_targets
+from .checkpoint_lasa import MODEL_AUTO_MAP, SavesOwnCode, check_format_version, save_code, without_local_paths
 from .encoders_lasa import check_encoder
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
@@ -16,6 +16,8 @@ FORMAT_VERSION = 1
 
 # The pooling within spans, and that across them.
 HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
+# Transformers rewrites or validates these on any config that has them, and would do so by the wrong class's rules.
+_ACTED_ON = ("rope_parameters", "layer_types")
 
 
 def _from_encoder(name: str) -> property:
@@ -26,7 +28,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     """Settings of the span head, and the encoder's own config.
 
     A setting that belongs to the encoder, such as `hidden_dropout_prob`, goes to `text_config`, whether it is given
-    here, passed to `from_pretrained` or assigned later.
+    here, passed to `from_pretrained` or assigned later, and can be read here too.
 
     Args:
         text_config: The encoder's config, or its `to_dict()`. BERT-base if left out.
@@ -94,6 +96,11 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         forwarded = isinstance(getattr(type(self), name, None), property)
         return forwarded or name in encoder.attribute_map or name in (f.name for f in dataclasses.fields(encoder))
 
+    def __getattr__(self, name: str) -> Any:
+        if self._belongs_to_encoder(name) and name not in _ACTED_ON:
+            return getattr(self.text_config, name)
+        raise AttributeError(f"LaSAConfig has no {name!r}. The encoder's settings are all in `config.text_config`.")
+
     def __setattr__(self, name: str, value: Any) -> None:
         if self._belongs_to_encoder(name):
             setattr(self.text_config, name, value)
@@ -118,8 +125,9 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
 
     def to_dict(self) -> dict[str, Any]:
         # PEFT calls this just before it looks its defaults up, whichever package was imported first.
-        register_lora_targets(self.model_type)
-        return super().to_dict()
+        register_adapter_targets(self.model_type)
+        settings = super().to_dict()
+        return settings | {"text_config": without_local_paths(settings["text_config"])}
 
     def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
         self.check_settings()

@@ -17,11 +17,19 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from .alignment_lasa import Aligner
 from .casing_lasa import load_encoder_tokenizer
-from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code
+from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code, without_local_paths
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
 from .host_lasa import host
+from .integrity_lasa import (
+    RECORD,
+    check_fits_model,
+    check_readable,
+    check_tokenizer_file,
+    make_record,
+    read_dictionary,
+)
 from .segmenters_lasa import SEGMENTERS, slices
 
 FORMAT_VERSION = 1
@@ -88,6 +96,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         self._lock = _PicklableLock()
         self._auto_map = TOKENIZER_AUTO_MAP
 
+        kwargs.pop(RECORD, None)
         # Passed as arguments, because those are what `save_pretrained` writes.
         names = kwargs.pop("model_input_names", self.model_input_names)
         super().__init__(
@@ -150,6 +159,30 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             max_span_length=max_span_length,
             **inherited,
         )
+
+    @classmethod
+    def _from_pretrained(cls, files: dict[str, str | None], source: StrPath, *args: Any, **kwargs: Any) -> Self:
+        """Check each file that the caller has not replaced by an argument."""
+        settings_file, dictionary_file = files.get("tokenizer_config_file"), files.get("dictionary_file")
+        if dictionary_file and not settings_file:
+            raise LaSAError(f"{source} has no tokenizer_config.json. Copy or download the checkpoint again.")
+        settings = json.loads(Path(settings_file).read_bytes()) if settings_file else {}
+        if "format_version" in settings:
+            check_format_version(settings["format_version"], "This LaSA tokenizer", FORMAT_VERSION)
+        record = settings.get(RECORD) or {}
+        if dictionary_file and kwargs.get("dictionary") is None and kwargs.get("dictionary_file") is None:
+            kwargs["dictionary"] = read_dictionary(dictionary_file, record)
+        if "format_version" not in settings or kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object"):
+            return super()._from_pretrained(files, source, *args, **kwargs)
+
+        tokenizer_file = check_tokenizer_file(files.get("tokenizer_file"), record, source)
+        try:
+            tokenizer = super()._from_pretrained(files, source, *args, **kwargs)
+        except Exception:
+            check_readable(tokenizer_file)
+            raise
+        check_fits_model(tokenizer_file, record, len(tokenizer), len(tokenizer) - tokenizer.vocab_size)
+        return tokenizer
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
@@ -264,16 +297,18 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
-        if type(self) is not LaSATokenizer:
-            # A subclass's name would reload as a plain tokenizer.
-            settings = json.loads(Path(file_names[0]).read_bytes()) | {"tokenizer_class": LaSATokenizer.__name__}
-            write_atomically(file_names[0], json.dumps(settings, indent=2).encode())
         with self._exclusive_backend():
             saved = super()._save_pretrained(save_directory, file_names, legacy_format, filename_prefix)
         path = os.path.join(
             save_directory, f"{filename_prefix}-{DICTIONARY_FILE}" if filename_prefix else DICTIONARY_FILE
         )
         self.dictionary.save(path)
+        settings = without_local_paths(json.loads(Path(file_names[0]).read_bytes()))
+        # A subclass's name would reload as a plain tokenizer.
+        settings["tokenizer_class"] = LaSATokenizer.__name__
+        settings[RECORD] = make_record(path.removesuffix(DICTIONARY_FILE) + "tokenizer.json", self.dictionary)
+        text = json.dumps(settings, indent=2, sort_keys=True, ensure_ascii=False)
+        write_atomically(file_names[0], f"{text}\n".encode())
         return (*saved, path, *save_code(save_directory))
 
     def __getstate__(self) -> dict[str, Any]:

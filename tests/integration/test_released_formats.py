@@ -8,7 +8,7 @@ import torch
 import transformers
 
 import lasa_hf
-from lasa_hf.core.checkpoint_lasa import FORMAT_VERSION
+from lasa_hf.core.configuration_lasa import FORMAT_VERSION
 from tests.save_fixtures import FIXTURES, predictions
 
 FOLDERS = sorted(FIXTURES.glob("format-*/*"))
