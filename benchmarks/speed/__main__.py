@@ -10,7 +10,7 @@ import platform
 import torch
 import transformers
 
-from . import builder, masking, model, tokenizer
+from . import builder, masking, model, operations, tokenizer
 
 PARTS = {
     "training": model.training,
@@ -18,7 +18,9 @@ PARTS = {
     "heads": model.heads,
     "inference": model.inference,
     "memory": model.memory,
+    "operations": operations.operations,
     "tokenizer": tokenizer.tokenizer,
+    "marks": tokenizer.marks,
     "masking": masking.masking,
     "builder": builder.builder,
     "engines": builder.engines,

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .tracing_lasa import needs_static_shapes
+from .tracing_lasa import is_on_cpu, needs_static_shapes
 
 _LEVELS = 1 << 16
 
@@ -11,7 +11,7 @@ _LEVELS = 1 << 16
 def dropout(values: Tensor, probability: float) -> Tensor:
     """Training-time dropout from 16 random bits a value, so with `probability` rounded to a multiple of 2⁻¹⁶."""
     dropped_levels = round(probability * _LEVELS)
-    if values.device.type != "cpu" or not 0 < dropped_levels < _LEVELS or needs_static_shapes():
+    if not is_on_cpu(values) or not 0 < dropped_levels < _LEVELS or needs_static_shapes():
         return nn.functional.dropout(values, probability)
     count = values.numel()
     bits = values.new_empty((count + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)

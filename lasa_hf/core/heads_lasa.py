@@ -7,20 +7,25 @@ from .configuration_lasa import LaSAConfig
 from .dropout_lasa import Dropout
 from .pairs_lasa import compare_spans, in_second_text
 from .pooling_lasa import POOLINGS, AlignedPooling, Groups, Pooling
+from .sizes_lasa import Sizes, first_real_position, measure
 from .tracing_lasa import needs_static_shapes
-from .unpadding_lasa import first_real_position
 
 
 def _pooling(config: LaSAConfig, level: int) -> Pooling:
     return POOLINGS[config.head_type.split("-")[level]](config.hidden_size, config.kernel_size)
 
 
-def _group_by_span(hidden: Tensor, span_ids: Tensor) -> tuple[Groups, Tensor | None, int]:
+def _measured(span_ids: Tensor, sizes: Sizes | None) -> Sizes | None:
+    return None if needs_static_shapes() else sizes or measure(span_ids=span_ids)
+
+
+def _group_by_span(hidden: Tensor, span_ids: Tensor, sizes: Sizes | None = None) -> tuple[Groups, Tensor | None, int]:
     """Number the batch's spans, giving each row the same number of slots."""
-    slots = span_ids.shape[1] if needs_static_shapes() else int(span_ids.max())
+    sizes = _measured(span_ids, sizes)
+    slots, count = (sizes.most_spans, sizes.pieces_in_spans) if sizes else (span_ids.shape[1], None)
     first_slot = torch.arange(span_ids.shape[0], device=span_ids.device).unsqueeze(1) * slots
     number = torch.where(span_ids > 0, first_slot + span_ids - 1, -1)
-    return *Groups.select(hidden.flatten(0, 1), number.flatten()), slots
+    return *Groups.select(hidden.flatten(0, 1), number.flatten(), count), slots
 
 
 class SequenceHead(nn.Module):
@@ -47,14 +52,17 @@ class SequenceHead(nn.Module):
         mask: Tensor | None,
         output_span_vectors: bool,
         input_ids: Tensor | None = None,
+        sizes: Sizes | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         batch_size, _, width = hidden.shape
-        pieces, _, slots = _group_by_span(hidden, span_ids)
+        sizes = _measured(span_ids, sizes)
+        pieces, _, slots = _group_by_span(hidden, span_ids, sizes)
         span_vectors = self.within_spans(pieces, batch_size * slots)
 
         rows = torch.arange(batch_size, device=hidden.device)
         filled = torch.arange(slots, device=hidden.device) < span_ids.amax(dim=1, keepdim=True)
-        spans, kept = Groups.select(span_vectors, torch.where(filled, rows.unsqueeze(1), -1).flatten())
+        row_numbers = torch.where(filled, rows.unsqueeze(1), -1).flatten()
+        spans, kept = Groups.select(span_vectors, row_numbers, sizes.spans if sizes else None)
         compared = []
         if isinstance(self.across_spans, AlignedPooling):
             by_slot = compare_spans(pieces, span_ids, in_second_text(span_ids, input_ids, mask), slots)
@@ -91,9 +99,10 @@ class TokenHead(nn.Module):
         mask: Tensor | None,
         output_span_vectors: bool,
         input_ids: Tensor | None = None,
+        sizes: Sizes | None = None,
     ) -> tuple[Tensor, Tensor | None]:
         batch_size, length, width = hidden.shape
-        pieces, kept, slots = _group_by_span(hidden, span_ids)
+        pieces, kept, slots = _group_by_span(hidden, span_ids, sizes)
         contexts = Groups(self.within_spans.context(pieces, batch_size * slots), pieces.number)
         context = self.dropout(contexts.vectors).to(hidden.dtype)
         if kept is None:

@@ -1,5 +1,7 @@
 """The LaSA models."""
 
+import inspect
+import os
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,7 +17,7 @@ from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, wit
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
-from .span_ids_lasa import check_span_ids
+from .span_ids_lasa import check_and_measure
 from .unpadding_lasa import EncoderRunner, allow_packing
 
 _WEIGHT_FILE_ARGUMENTS = ("use_safetensors", "variant", "dtype")
@@ -86,6 +88,9 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
             **weight_files,
         )
         _check_weights_were_found(encoder, loading["missing_keys"], "", encoder_name_or_path)
+        if os.path.isdir(encoder_name_or_path):
+            # Saving leaves a folder's name out, and a relative one could by then pass for a name on the Hub.
+            encoder.config.name_or_path = os.path.abspath(encoder_name_or_path)
 
         settings = {"text_config": encoder.config}
         config, kwargs = cls.config_class.from_dict(settings, return_unused_kwargs=True, **kwargs)
@@ -142,6 +147,18 @@ class LaSAModel(LaSAPreTrainedModel):
         self._runner = EncoderRunner(self.encoder)
         self.post_init()
 
+    @property
+    def embeddings(self) -> nn.Module:
+        """The encoder's, where scripts written for a plain encoder look for them."""
+        return self.encoder.embeddings
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A property's setter would not do: torch registers a module before it looks for one.
+        if name == "embeddings":
+            self.encoder.embeddings = value
+        else:
+            super().__setattr__(name, value)
+
     @can_return_tuple
     def forward(
         self,
@@ -156,12 +173,8 @@ class LaSAModel(LaSAPreTrainedModel):
         **kwargs: Any,
     ) -> BaseModelOutput:
         """Encode a batch. Outputs have its padded shape and are zero at padding. `span_ids` is not used."""
-        shape = _batch_shape(input_ids, inputs_embeds)
-        if attention_mask is not None and attention_mask.shape != shape:
-            raise LaSAError(
-                f"`attention_mask` has shape {tuple(attention_mask.shape)} and the input has {tuple(shape)}. "
-                "LaSA takes a padding mask with one value for each token."
-            )
+        _refuse_cache(kwargs)
+        shape = _batch_shape(input_ids, inputs_embeds, attention_mask)
         inputs = {
             "input_ids": input_ids,
             "inputs_embeds": inputs_embeds,
@@ -176,10 +189,19 @@ class LaSAModel(LaSAPreTrainedModel):
             skip_padding=config.skip_padding,
             output_attentions=config.output_attentions if output_attentions is None else output_attentions,
             output_hidden_states=config.output_hidden_states if output_hidden_states is None else output_hidden_states,
+            sizes=kwargs.get("lasa_sizes"),
         )
 
 
-def _batch_shape(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> tuple[int, ...]:
+def _refuse_cache(arguments: dict[str, Any]) -> None:
+    for name in ("cache", "past_key_values"):  # Transformers renamed it.
+        if arguments.get(name) is not None:
+            raise LaSAError(f"LaSA takes no `{name}`, so prefix tuning does not work. Use LoRA or IA3.")
+
+
+def _batch_shape(
+    input_ids: Tensor | None, inputs_embeds: Tensor | None, mask: Tensor | None = None
+) -> tuple[int, ...]:
     if input_ids is not None and inputs_embeds is None:
         shape = input_ids.shape
     elif inputs_embeds is not None and input_ids is None:
@@ -188,6 +210,11 @@ def _batch_shape(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> tupl
         raise LaSAError("Pass exactly one of `input_ids` and `inputs_embeds`.")
     if len(shape) != 2 or shape[0] == 0 or shape[1] == 0:
         raise LaSAError(f"The input has to be a non-empty (batch, length), not {tuple(shape)}.")
+    if mask is not None and mask.shape != shape:
+        raise LaSAError(
+            f"`attention_mask` has shape {tuple(mask.shape)} and the input has {tuple(shape)}. "
+            "LaSA takes a padding mask with one value for each token."
+        )
     return shape
 
 
@@ -202,6 +229,7 @@ class _LaSAClassifier(LaSAPreTrainedModel):
         self.lasa = LaSAModel(config)
         # PEFT trains and saves the module of exactly this name, so the whole head is in it.
         self.classifier = self._head_class(config)
+        self._head_takes_sizes = "sizes" in inspect.signature(self.classifier.forward).parameters
         self.post_init()
 
     @can_return_tuple
@@ -225,7 +253,9 @@ class _LaSAClassifier(LaSAPreTrainedModel):
             span_ids: Required. 0 for special tokens and padding, and 1, 2, 3, … for each row's spans.
             output_span_vectors: Whether to return a vector for each span.
         """
-        span_ids = check_span_ids(span_ids, _batch_shape(input_ids, inputs_embeds), attention_mask)
+        _refuse_cache(kwargs)
+        shape = _batch_shape(input_ids, inputs_embeds, attention_mask)
+        span_ids, sizes = check_and_measure(span_ids, shape, attention_mask, embedded=input_ids is None)
         encoded = self.lasa(
             input_ids=input_ids,
             attention_mask=attention_mask,
@@ -235,11 +265,16 @@ class _LaSAClassifier(LaSAPreTrainedModel):
             output_attentions=output_attentions,
             output_hidden_states=output_hidden_states,
             return_dict=True,
+            lasa_sizes=sizes,
         )
         hidden = encoded.last_hidden_state
+        measured = {"sizes": sizes} if self._head_takes_sizes else {}
         logits, span_vectors = self.classifier(
-            hidden, span_ids.to(hidden.device), attention_mask, output_span_vectors, input_ids
+            hidden, span_ids.to(hidden.device), attention_mask, output_span_vectors, input_ids, **measured
         )
+        if span_vectors is not None and getattr(self, "_is_replica", False):
+            # `DataParallel` joins its replicas' outputs, so they have to agree in shape.
+            span_vectors = nn.functional.pad(span_vectors, (0, 0, 0, shape[1] - span_vectors.shape[1]))
         return LaSAClassifierOutput(
             loss=None if labels is None else self._loss(logits, labels, kwargs.get("num_items_in_batch")),
             logits=logits,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .tracing_lasa import needs_static_shapes
+from .sizes_lasa import true_places
 
 
 class Groups(NamedTuple):
@@ -19,11 +19,11 @@ class Groups(NamedTuple):
     number: Tensor
 
     @classmethod
-    def select(cls, vectors: Tensor, number: Tensor) -> tuple["Groups", Tensor | None]:
-        """Drop the ignored vectors, and say where the others stood. Compiled and exported graphs keep them all."""
-        if needs_static_shapes():
+    def select(cls, vectors: Tensor, number: Tensor, count: int | None) -> tuple["Groups", Tensor | None]:
+        """Keep the `count` vectors that are not ignored, and say where they stood. With no count, all stay."""
+        if count is None:
             return cls(vectors, number), None
-        kept = (number >= 0).nonzero().squeeze(1)
+        kept = true_places(number >= 0, count)
         return cls(vectors.index_select(0, kept), number[kept]), kept
 
     def reduce(self, group_count: int, how: str, initial: float = 0.0) -> Tensor:
@@ -74,7 +74,9 @@ class ConvolutionPooling(Pooling):
         padded = nn.functional.pad(vectors, (0, 0, reach, reach))
         padded_number = nn.functional.pad(number, (reach, reach), value=-1)
         return [
-            torch.where((padded_number[i : i + count] == number).unsqueeze(1), padded[i : i + count], 0.0)
+            padded[i : i + count]
+            if i == reach
+            else torch.where((padded_number[i : i + count] == number).unsqueeze(1), padded[i : i + count], 0.0)
             for i in range(self.kernel_size)
         ]
 

@@ -13,16 +13,13 @@ from .dropout_lasa import replace_dropout
 from .encoders_lasa import PACKABLE, position_limit, position_padding_index
 from .errors_lasa import LaSAError
 from .packing_lasa import ATTENTION_NAME, Packing
-from .tracing_lasa import needs_static_shapes
+from .sizes_lasa import Sizes, first_real_position, measure, true_places
+from .tracing_lasa import is_on_cpu, needs_static_shapes
 
 # Moving tokens in and out of rows for attention costs a little, so packing has to save more than that.
 _MAX_PACKED_SHARE = 0.9
 # On a CPU, each new matrix shape in 16 bits costs a kernel build.
 _HALF_PRECISION_CPU_MULTIPLE = 32
-
-
-def first_real_position(mask: Tensor) -> Tensor:
-    return mask.int().argmax(dim=1)
 
 
 def allow_packing(encoder_config: PreTrainedConfig) -> None:
@@ -52,6 +49,7 @@ class EncoderRunner:
         skip_padding: bool = True,
         output_attentions: bool = False,
         output_hidden_states: bool = False,
+        sizes: Sizes | None = None,
     ) -> BaseModelOutput:
         options = {"output_attentions": output_attentions, "output_hidden_states": output_hidden_states}
         return _run_encoder(
@@ -62,6 +60,7 @@ class EncoderRunner:
             skip_padding=skip_padding,
             max_length=position_limit(encoder.config, self._padding_index),
             padding_index=self._padding_index,
+            sizes=sizes,
         )
 
 
@@ -74,6 +73,7 @@ def _run_encoder(
     skip_padding: bool,
     max_length: int | None,
     padding_index: int | None,
+    sizes: Sizes | None,
 ) -> BaseModelOutput:
     """Encode a batch, padded on either side, into outputs of its shape that are zero at padding.
 
@@ -81,54 +81,74 @@ def _run_encoder(
         inputs: The encoder's per-token arguments, each `(rows, length, ...)`.
         mask: Which tokens are real, or `None` if all are.
         options: The encoder's other arguments.
+        sizes: Those of `mask`, if the caller has measured it.
     """
     length = next(iter(inputs.values())).shape[1]
-    static = needs_static_shapes()
-    if mask is None or (not static and mask.all()):
+    sizes = None if mask is None or needs_static_shapes() else sizes or measure(mask)
+    if mask is None or (sizes and sizes.real_tokens == mask.numel()):
         _check_length(length, max_length)
         # DeBERTa warns about a missing mask; the others would only spend time finding that it masks nothing.
         needs_mask = mask is not None and encoder.config._attn_implementation == "eager"
         output = encoder(**inputs, attention_mask=mask.long() if mask is not None and needs_mask else None, **options)
         return _restore(output, lambda hidden: hidden)
 
-    # Each row moves to the left edge, which gives its tokens the positions that they have alone.
-    columns = torch.arange(length, device=mask.device)
-    first = first_real_position(mask).unsqueeze(1)
     width, packed_length = length, None
-    if not static:
-        longest, real_tokens = torch.stack([((columns + 1 - first) * mask).max(), mask.sum()]).tolist()
-        width = max(longest, 1) if skip_padding else length
+    if sizes:
+        width = max(sizes.longest_row, 1) if skip_padding else length
         _check_length(width, max_length)
-        if skip_padding and real_tokens and _can_pack(encoder, options):
-            packed_length = _packed_length(real_tokens, mask.shape[0] * width, encoder)
-    source = columns[:width] + first
-    source = torch.where(source < length, source, source - length)  # `%` by a dynamic size does not export to ONNX.
-    rows = torch.arange(mask.shape[0], device=mask.device).unsqueeze(1)
-    inputs = {name: tensor[rows, source] for name, tensor in inputs.items()}
-    aligned_mask = mask[rows, source]
+        if skip_padding and sizes.real_tokens and _can_pack(encoder, options):
+            packed_length = _packed_length(sizes.real_tokens, mask.shape[0] * width, mask, encoder)
+        inputs = _embedded_for_neftune(encoder, inputs)
+    align = _left_aligner(mask, width, sizes)
+    inputs, aligned_mask = {name: align(tensor) for name, tensor in inputs.items()}, align(mask)
 
-    if packed_length is None:
-        output = encoder(**inputs, attention_mask=aligned_mask.long(), **options)
-        back = (columns - first).clamp(0, width - 1)
+    if sizes is None or packed_length is None:
+        whole = sizes and sizes.real_tokens == aligned_mask.numel()
+        unmasked = whole and encoder.config._attn_implementation == ATTENTION_NAME
+        output = encoder(**inputs, attention_mask=None if unmasked else aligned_mask.long(), **options)
+        rows = torch.arange(mask.shape[0], device=mask.device).unsqueeze(1)
+        back = (torch.arange(length, device=mask.device) - first_real_position(mask).unsqueeze(1)).clamp(0, width - 1)
         return _restore(
             output,
             lambda hidden: torch.where(mask.unsqueeze(2), hidden.to(mask.device)[rows, back], 0.0),
             lambda weights: _restore_attention(weights.to(mask.device), back, mask),
         )
 
-    packing = Packing(aligned_mask, packed_length)
+    packing = Packing(aligned_mask, sizes.real_tokens, packed_length)
     if "position_ids" not in inputs:
         inputs["position_ids"] = _positions(aligned_mask, inputs.get("input_ids"), padding_index)
     packed = {name: packing.pack(tensor) for name, tensor in inputs.items()}
     # Transformers passes a 4D mask through as it is, so this one keeps it from building a length × length one.
     output = encoder(**packed, attention_mask=mask.new_ones(1, 1, 1, 1), lasa_packing=packing, **options)
-    slots = mask.flatten().nonzero().squeeze(1)
+    slots = packing.real_slots if aligned_mask is mask else true_places(mask.flatten(), sizes.real_tokens)
 
     def unpack(hidden: Tensor) -> Tensor:
         padded = hidden.new_zeros(mask.numel(), hidden.shape[2])
         return padded.index_copy_(0, slots.to(hidden.device), hidden[0, : len(slots)]).unflatten(0, mask.shape)
 
     return _restore(output, unpack)
+
+
+def _embedded_for_neftune(encoder: PreTrainedModel, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    """NEFTune scales its noise by the length that the embeddings see, so they have to see the padded batch."""
+    if not encoder.training or "input_ids" not in inputs:
+        return inputs
+    embeddings = encoder.get_input_embeddings()
+    if not hasattr(embeddings, "neftune_noise_alpha"):
+        return inputs
+    others = {name: tensor for name, tensor in inputs.items() if name != "input_ids"}
+    return {"inputs_embeds": embeddings(inputs["input_ids"]), **others}
+
+
+def _left_aligner(mask: Tensor, width: int, sizes: Sizes | None) -> Callable[[Tensor], Tensor]:
+    """What moves each row to the left edge, which gives its tokens the positions that they have alone, and cuts it."""
+    length = mask.shape[1]
+    if sizes and not sizes.most_left_padding:
+        return lambda tensor: (tensor if width == length else tensor[:, :width]).contiguous()
+    source = torch.arange(width, device=mask.device) + first_real_position(mask).unsqueeze(1)
+    source = torch.where(source < length, source, source - length)  # `%` by a dynamic size does not export to ONNX.
+    rows = torch.arange(mask.shape[0], device=mask.device).unsqueeze(1)
+    return lambda tensor: tensor[rows, source]
 
 
 def _check_length(length: int, max_length: int | None) -> None:
@@ -146,10 +166,11 @@ def _can_pack(encoder: PreTrainedModel, options: dict[str, Any]) -> bool:
     return config._attn_implementation == ATTENTION_NAME and not unpackable
 
 
-def _packed_length(real_tokens: int, slots: int, encoder: PreTrainedModel) -> int | None:
+def _packed_length(real_tokens: int, slots: int, mask: Tensor, encoder: PreTrainedModel) -> int | None:
     """The length to pack to, or `None` if that would save too little."""
     length = real_tokens
-    if encoder.device.type == "cpu" and (torch.is_autocast_enabled("cpu") or encoder.dtype.itemsize == 2):
+    # Not `encoder.device` or `.dtype`: they look through `parameters()`, and a `DataParallel` replica has none.
+    if is_on_cpu(mask) and (torch.is_autocast_enabled("cpu") or encoder.get_input_embeddings().weight.itemsize == 2):
         length += -length % _HALF_PRECISION_CPU_MULTIPLE
     return length if length <= _MAX_PACKED_SHARE * slots else None
 

@@ -52,6 +52,7 @@ class StateCache:
         weakref.finalize(self, self._file.raw.close)  # Closing it whole would flush to a full disk.
         self._offsets: dict[bytes, int] = {}
         self._lock = threading.Lock()
+        self._device: torch.device | None = None
         self.seconds = 0.0
 
     def states(self, input_ids: Tensor, mask: Tensor, token_types: Tensor | None) -> Tensor:
@@ -71,9 +72,12 @@ class StateCache:
 
     def _add(self, keys: list[bytes], input_ids: Tensor, mask: Tensor, token_types: Tensor | None) -> None:
         start = time.perf_counter()
+        # `DataParallel`'s replicas share this cache, and the encoder must not follow each to its device.
+        device = self._device = self._device or input_ids.device
+        inputs = [None if tensor is None else tensor.to(device) for tensor in (input_ids, mask, token_types)]
         # In full precision, as the saved model will compute them.
-        with torch.no_grad(), torch.autocast(input_ids.device.type, enabled=False):
-            hidden = self._encoder.to(input_ids.device)(input_ids, mask, token_types).last_hidden_state.float().cpu()
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            hidden = self._encoder.to(device)(*inputs).last_hidden_state.float().cpu()
         for key, row, kept in zip(keys, hidden, mask.bool().cpu(), strict=True):
             self._offsets[key] = self._file.seek(0, 2)
             self._file.write(row[kept].numpy().tobytes())

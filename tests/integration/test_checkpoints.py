@@ -20,12 +20,18 @@ LOAD_AND_SAVE = f"""
 import json, sys
 from datasets.fingerprint import Hasher
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForMaskedLM, AutoModelForQuestionAnswering
 
 tokenizer = AutoTokenizer.from_pretrained(sys.argv[1], trust_remote_code=True)
 model = AutoModelForSequenceClassification.from_pretrained(sys.argv[1], trust_remote_code=True)
 logits = model(**tokenizer({tiny.TEXTS!r}, padding=True, return_tensors="pt")).logits
 model.save_pretrained(sys.argv[2])
 tokenizer.save_pretrained(sys.argv[2])
+for other in (AutoModelForMaskedLM, AutoModelForQuestionAnswering):
+    try:
+        sys.exit(f"Loaded as {{type(other.from_pretrained(sys.argv[1], trust_remote_code=True))}}")
+    except ValueError as error:
+        assert "Unrecognized configuration class" in str(error)
 modules = [type(each).__module__.split(".")[0] for each in (tokenizer, model, model.config)]
 print(json.dumps({{"logits": logits.tolist(), "modules": modules, "fingerprint": Hasher.hash(tokenizer)}}))
 """
