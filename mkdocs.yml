@@ -25,6 +25,7 @@ nav:
   - Training: training.md
   - Data files: data-files.md
   - Predicting: predicting.md
+  - Entities: entities.md
   - Comparing: comparing.md
   - Explaining: explaining.md
   - Spans and the tokenizer: tokenizer.md
