@@ -59,7 +59,7 @@ def compare_scores(task: str, data: Path, model: Path, seed: int) -> dict[str, A
     script_options += [f"--{setting}" for setting in settings]
     run(sys.executable, EXAMPLES / script, *script_options, "--output_dir", scripted, "--save_strategy=no")
     expected = json.loads((scripted / "eval_results.json").read_bytes())
-    options = [f"--max-length={MAX_LENGTH}", *(f"--set={setting}" for setting in settings)]
+    options = ["--recipe=standard", f"--max-length={MAX_LENGTH}", *(f"--set={setting}" for setting in settings)]
     found = json.loads(run(*LASA, "train", data, "--model", ENCODER, "--output", model, *options))["metrics"]
     return {
         ours: {"script": round(100 * expected[f"eval_{theirs}"], 2), "lasa train": round(100 * found[ours], 2)}

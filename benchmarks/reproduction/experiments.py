@@ -69,6 +69,7 @@ class Experiment:
         recipe: dict[str, Any] = self.recipe | {"seeds": seeds or self.recipe["seeds"]}
         if precision:
             recipe["bf16"] = precision != FP32
+        recipe["recipe"] = "standard"
         metric = _METRICS.get(self.task, "accuracy")
         with WidenedProducts() if precision == EMULATED_BF16 else nullcontext():
             report = compare(self.data(), self.model, RUNS / self.name, arms=self.arms, metric=metric, **recipe)
