@@ -63,7 +63,7 @@ def counting() -> Iterator[Counts]:
 
     with (
         mock.patch("lasa_hf.core.tracing_lasa._HOST", None),
-        mock.patch.multiple(Tensor, **{name: reading(name) for name in ("tolist", "cpu", "numpy")}),
+        mock.patch.multiple(Tensor, tolist=reading("tolist"), cpu=reading("cpu"), numpy=reading("numpy")),
         _Counting(counts),
     ):
         yield counts
