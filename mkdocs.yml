@@ -24,6 +24,7 @@ nav:
   - Your own scripts: scripts.md
   - Training: training.md
   - Data files: data-files.md
+  - Labelling tools' exports: exports.md
   - Predicting: predicting.md
   - Entities: entities.md
   - Comparing: comparing.md

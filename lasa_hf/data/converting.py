@@ -11,7 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, open_output
 from ..tables.options import ReadOptions
 from ..tables.table import NoLabelsError, Table
-from ..tasks import MultiLabel, Tagging, Task
+from ..tasks import Entities, MultiLabel, Tagging, Task
 from ..tasks.entity_labels import entities_of_tags, entity_text
 from .columns import find_texts
 from .examples import TEXT_KEYS, describe_columns, stream_examples
@@ -97,4 +97,4 @@ def _plain(task: Task, example: dict[str, Any]) -> dict[str, Any]:
     label = example.pop("label")
     if isinstance(task, MultiLabel):
         return example | {"labels": sorted(label)}
-    return example | {"label" if task.takes_pairs else "entities": label}
+    return example | {"entities" if isinstance(task, Entities) else "label": label}

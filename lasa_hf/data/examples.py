@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from datasets import Dataset
@@ -86,6 +87,7 @@ def stream_examples(
     label = find_label(table, sample, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):
         raise LaSAError(f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}.")
+    _check_for_spills(table, rows, texts, label)
     kind = type(known) if known else asked_task(options.task)
     if len(label) > 1 and kind and not kind.takes_label_columns:
         raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {kind.name}.")
@@ -135,6 +137,19 @@ def _examples(
             raise LaSAError(f"{table.name} has no text in {quoted(column)}. Name another column with `text`.")
         if (places := empty[key]).count:
             warn(f"{table.name}: kept {counted(places.count, 'row')} with no text in {quoted(column)}: {places}.")
+
+
+def _check_for_spills(table: Table, rows: Iterable[Row], texts: Sequence[str], label: Sequence[str]) -> None:
+    """A text with an unquoted delimiter runs on into columns that the header does not name."""
+    used = {*texts, *label}
+    for column, following in pairwise(table.columns if table.is_grid else ()):
+        if column in used and not column.isdigit() and following.isdigit() and following not in used:
+            spilled = (row for row in rows if any(map(str.isalpha, cell_text(row.cells[following]))))
+            if row := next(spilled, None):
+                warn(
+                    f"{table.name}, {row.place}: {quoted(row.cells[following])} stands in a column without a name. If "
+                    "it is the rest of a text, that text is read cut off: put quotes around it."
+                )
 
 
 class _Totals:

@@ -1,6 +1,7 @@
 """Folders, data sets and the held-out sample."""
 
 from collections import Counter
+from contextlib import nullcontext
 
 import datasets
 import pytest
@@ -120,3 +121,37 @@ def test_held_out_texts_that_occur_in_training():
 def test_data_that_cannot_be_trained_on(rows, options, message):
     with pytest.raises(ValueError, match=message):
         load_data(rows, **options)
+
+
+def test_label_counts_are_those_of_the_training_rows():
+    assert "Labels: 'a' (8), 'b' (8) in training" in str(load_data(labelled("ab" * 10)))
+
+
+@pytest.mark.parametrize("task", ["tagging", "entities"])
+@pytest.mark.parametrize("tags", [["B-X O O", "B-Y O O"], ["O O O", "B-X O O"], ["B-X B-Y O", "B-Z O O", "B-X I-X O"]])
+def test_a_few_rows_of_entities_are_enough(task, tags):
+    with nullcontext() if "O O O" not in tags else pytest.warns(UserWarning, match="held-out rows hold no entity"):
+        data = load_data(labelled(tags), task=task)
+    assert (len(data.train), len(data.validation)) == (len(tags) - 1, 1)
+    assert any(data._task.classes_in(answer) for answer in data.train["label"])
+
+
+@pytest.mark.parametrize("task", ["tagging", "entities"])
+def test_a_single_document_is_cut_between_sentences(task):
+    words = [word for n in range(10) for word in ("Ann", f"Lee{n}", "left", ".")]
+    with pytest.warns(UserWarning, match="single document, so its end is held out"):
+        data = load_data([{"tokens": words, "tags": ["B-PER", "I-PER", "O", "O"] * 10}], task=task)
+    first, last = data.train[0], data.validation[0]
+    if task == "tagging":
+        assert (first["text"], last["text"], len(last["label"])) == (words[:32], words[32:], 8)
+    else:
+        assert first["text"] + last["text"] == " ".join(words)
+        assert [last["text"][each["start"] : each["end"]] for each in last["label"]] == ["Ann Lee8", "Ann Lee9"]
+
+
+def test_a_single_short_row_is_scored_on_itself_aloud():
+    with pytest.warns(UserWarning, match="scores are for the training row"):
+        data = load_data([{"text": "Ann left", "entities": [[0, 3, "PER"]]}])
+    assert data.train.to_list() == data.validation.to_list()
+    with pytest.raises(ValueError, match="no entities"):
+        load_data(labelled(["O O O", "O O O"]))

@@ -205,3 +205,26 @@ def test_predictions_are_not_scored_against_themselves():
     assert labels(rows, known=MODEL, label="input_label") == ["1"]
     with pytest.warns(UserWarning, match="as predictions do"):
         read([{"review": "good", "label": 2, "score": 0.9}], MODEL)
+
+
+def test_texts_that_run_on_into_unnamed_columns(tmp_path):
+    path = write(tmp_path, "a.csv", "text,label,,\nSlow, loud, dear,bad\nFine,good,,\n")
+    with pytest.warns(UserWarning, match="joined texts .*: line 2"):
+        assert examples(path) == [("Slow, loud, dear", "bad"), ("Fine", "good")]
+    path = write(tmp_path, "a.csv", "label,text,\nbad,Slow,ask Ann\ngood,Fine,\n")
+    with pytest.warns(UserWarning, match="line 2: 'ask Ann' stands in a column without a name"):
+        assert examples(path) == [("Slow", "bad"), ("Fine", "good")]
+
+
+@pytest.mark.parametrize("fields", [{"ticket": "T{}"}, {"word": "w{}", "sentence_id": "1"}])
+def test_classes_beside_a_single_word_are_not_tags(fields):
+    rows = labelled("OBOB" if "ticket" in fields else "abab")
+    rows = [row | {key: value.format(n) for key, value in fields.items()} for n, row in enumerate(rows)]
+    assert read(rows)[0].name == "classes"
+
+
+def test_a_row_for_each_entity_is_not_taken_for_classes():
+    rows = [{"row": 1, "label": label, "score": 0.9, "text": "Ann", "start": 0, "end": 3} for label in "ab"]
+    with pytest.raises(ValueError, match=r"a row for each entity.*`task='classes'`"):
+        read(rows)
+    assert labels(rows, task="classes") == ["a", "b"]

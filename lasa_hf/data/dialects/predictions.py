@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...tables.names import KNOWN, name_key
+from ...core.errors_lasa import LaSAError
+from ...tables.names import LIKELY_LABELS, SURE_LABELS, name_key
 from ...tables.numbers import parse_number
 from ...tables.omissions import Omissions
 from ...tables.spans import span_items
@@ -12,6 +13,7 @@ from ..formats.base import Request
 from ..writing import unguarded
 from .base import Dialect, rewritten, sampled
 
+_PER_ENTITY = {"row", "label", "score", "text", "start", "end"}
 _EXTRAS = frozenset(["spans", "pair_spans", "error"])
 
 
@@ -22,7 +24,8 @@ def predicted_column(table: Table) -> str | None:
         # A regression gives the name of what it predicts as every row's label, and the number as its score.
         labels = {cell_text(cell) for cell in sampled(table, "label")}
         scores = [parse_number(cell_text(cell), ".") or 0.0 for cell in sampled(table, "score")]
-        is_quantity = len(labels) == 1 and (name_key(min(labels)) in KNOWN or not all(0 <= x <= 1 for x in scores))
+        names = SURE_LABELS | LIKELY_LABELS | {"label0", *map(name_key, columns)}
+        is_quantity = len(labels) == 1 and (name_key(min(labels)) in names or not all(0 <= x <= 1 for x in scores))
         is_constant = is_quantity and all(cell_text(row.cells["label"]) in (*labels, "") for row in table.rows())
         return "score" if is_constant else "label"
     if columns[-1:] == ["entities"]:
@@ -33,10 +36,17 @@ def predicted_column(table: Table) -> str | None:
 
 class Predictions(Dialect):
     def claims(self, table: Table, request: Request) -> bool:
-        return request.needs_labels and "_view_id" not in table.columns and predicted_column(table) is not None
+        is_output = predicted_column(table) is not None or set(table.columns) >= _PER_ENTITY
+        return request.needs_labels and "_view_id" not in table.columns and is_output
 
     def read(self, table: Table, request: Request) -> Table:
-        column = predicted_column(table) or ""
+        if (column := predicted_column(table)) is None:
+            if request.options.task == "classes":
+                return table
+            raise LaSAError(
+                f"{table.name} has a row for each entity, without the text around it. To learn entities, predict "
+                "again with a row for each text; to classify these names by themselves, pass `task='classes'`."
+            )
 
         def rows(omissions: Omissions) -> Iterator[Row]:
             for place, cells in table.rows():

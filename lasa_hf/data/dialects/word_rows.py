@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise
+from statistics import mean
 
 from ...tables.names import name_key
 from ...tables.omissions import Omissions
@@ -15,6 +16,7 @@ from .base import Dialect, rewritten
 _WORDS = ("word", "words", "token", "tokens", "form")
 _SENTENCE = re.compile(r"(sentence|sent|s)(id|idx|index|no|nr|num|number)?")
 _NUMBERED_PLACE = re.compile(r"(?:line|row) (\d+)")
+_MOST_NAME_WORDS = 2
 _FULL_STOPS = tuple(".!?。！？")
 
 Opens = Callable[[Row, Row], bool]
@@ -58,7 +60,10 @@ class _Layout:
             if column in free and column not in self.sentences and any(map(str.isalpha, "".join(values[column])))
         ]
         self.words = next(iter(named), None) or max(wordy, key=lambda name: len(set(values[name])), default=None)
-        self.is_named = bool(named) and any(_SENTENCE.fullmatch(name_key(column)) for column in self.sentences)
+        has_prose = any(mean(len(cell.split()) for cell in cells) > _MOST_NAME_WORDS for cells in values.values())
+        is_numbered = any(_SENTENCE.fullmatch(name_key(column)) for column in self.sentences)
+        # Beside a whole text, a word is what a class is asked about.
+        self.fits = bool(named and self.tags) or (not has_prose and bool(self.tags or (named and is_numbered)))
 
 
 def _has_o(tags: list[str]) -> bool:
@@ -88,7 +93,7 @@ class WordRows(Dialect):
         ):
             return False
         layout = _Layout(table)
-        return bool(layout.words and (layout.tags or layout.is_named))
+        return bool(layout.words and layout.fits)
 
     def read(self, table: Table, request: Request) -> Table:
         layout = _Layout(table)
@@ -97,7 +102,7 @@ class WordRows(Dialect):
 
         def sentence(rows: list[Row]) -> Row:
             kept = [row.cells for row in rows if cell_text(row.cells[words]).strip()]
-            cells = {column: [cell_text(word[column]) for word in kept] for column in table.columns}
+            cells = {column: [cell_text(word[column]).strip() for word in kept] for column in table.columns}
             return Row(
                 f"the sentence at {rows[0].place}", cells | {key: rows[0].cells[key] for key in layout.sentences}
             )

@@ -94,6 +94,9 @@ class Brat(Format):
         is_annotated = file.suffix == ".txt" and request.needs_labels and file.path.with_suffix(".ann").is_file()
         return is_annotated or (file.suffix == ".ann" and file.path.with_suffix(".txt").is_file())
 
+    def is_sure(self, file: InputFile, request: Request) -> bool:
+        return False  # Or a corpus would hold each document twice.
+
     def read(self, file: InputFile, request: Request) -> Table:
         _check_text_exists(Path(file.name))
         return _table(file.name, file.path.parent, lambda: iter([file.path.with_suffix(".txt")]), request)

@@ -4,6 +4,9 @@ import csv
 
 from ...common.input_file import InputFile
 from ...tables.names import KNOWN, name_key
+from ...tables.omissions import Places
+
+_MOST_TITLE_LINES = 20
 
 
 class Spills:
@@ -11,37 +14,31 @@ class Spills:
 
     def __init__(self, file: InputFile, delimiter: str):
         self._name, self._delimiter = file.name, delimiter
-        header = next(csv.reader(file.head[:1], delimiter=delimiter), []) if delimiter in ",;" else []
+        rows = (self._split(line) for line in file.head[:_MOST_TITLE_LINES] if delimiter in ",;")
+        header = next((row for row in rows if sum(name_key(cell) in KNOWN for cell in row) and all(row[:2])), [])
         names = [cell for cell in header if cell.strip()]
-        is_padded = 1 < len(names) < len(header) and header[: len(names)] == names
-        is_tight = not any(name.startswith(" ") for name in names)
-        self._width = len(names) if is_padded and is_tight and KNOWN & set(map(name_key, names)) else 0
-        self._first_joined = self._first_kept = 0
+        is_padded = len(names) < len(header) and header[: len(names)] == names
+        self._width = len(names) if is_padded and not any(name.startswith(" ") for name in names) else 0
+        self._joined = Places()
+
+    def _split(self, line: str) -> list[str]:
+        return next(csv.reader([line], delimiter=self._delimiter), [])
 
     def mended(self, cells: list[str], line: str, number: int) -> list[str]:
         if not (self._width and "".join(cells[self._width :]).strip()):
             return cells
         pieces: list[list[str]] = []
-        spaced = next(csv.reader([line], delimiter=self._delimiter))
-        for cell in spaced if len(spaced) == len(cells) else cells:
+        for cell in spaced if len(spaced := self._split(line)) == len(cells) else cells:
             if pieces and cell.startswith(" ") and cell.strip():
                 pieces[-1].append(cell)
             else:
                 pieces.append([cell])
         row = [self._delimiter.join(cell) for cell in pieces]
         if len(row) < self._width or "".join(row[self._width :]).strip():
-            self._first_kept = self._first_kept or number
             return cells
-        self._first_joined = self._first_joined or number
+        self._joined.add(f"line {number}")
         return row + [""] * (len(cells) - len(row))
 
     def cautions(self) -> list[str]:
-        joined = (
-            f"{self._name}: joined texts that run on into columns without a name, as in line {self._first_joined}. "
-            "Put quotes around such texts."
-        )
-        kept = (
-            f"{self._name}: line {self._first_kept} has cells in columns without a name. If they are the rest of a "
-            "text, that text is read cut off: put quotes around it."
-        )
-        return [joined] * bool(self._first_joined) + [kept] * bool(self._first_kept)
+        message = f"{self._name}: joined texts that run on into columns without a name: {self._joined}."
+        return [f"{message} Put quotes around such texts."] if self._joined.count else []
