@@ -1,16 +1,26 @@
 """Uploading a finished model. The Trainer's own push would upload pickles, and a card without the scores."""
 
+import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import HfApi
+from huggingface_hub.errors import HfHubHTTPError
 
 from ..common.messages import logger
-from ..core.errors_lasa import UnavailableError
+from ..core.errors_lasa import LaSAError, UnavailableError
 
 HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_private_repo", "hub_token", "hub_revision")
+
+# Left from an earlier model, these would be read with the new one, or taken for it.
+_MODEL_FILES = re.compile(
+    r"(adapter/)?(\w+_lasa\.py|\w+\.lasa\.gz|(tokenizer|tokenizer_config|special_tokens_map|added_tokens)\.json)"
+    r"|(adapter/)?(config\.json|adapter_config\.json|adapter_model\.safetensors)"
+    r"|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|model\.onnx(\.data)?|(pre)?training\.json"
+)
 
 
 @dataclass
@@ -20,30 +30,62 @@ class Upload:
     revision: str | None
 
     def send(self, folder: Path) -> None:
+        place = {"repo_id": self.repo, "revision": self.revision}
+        stale = ["adapter/*"]
         try:
+            earlier = filter(_MODEL_FILES.fullmatch, self.api.list_repo_files(**place))
+            stale = [name for name in earlier if not (folder / name).exists()]
             self.api.upload_folder(
-                repo_id=self.repo, folder_path=folder, revision=self.revision, commit_message="Add the trained model"
+                **place, folder_path=folder, delete_patterns=stale, commit_message="Add the trained model"
             )
         except Exception as error:  # The HTTP client's errors share no base class across versions.
+            options = [("revision", self.revision), *(("delete", name) for name in stale)]
+            command = [
+                "hf",
+                "upload",
+                self.repo,
+                str(folder),
+                *(f"--{key}={value}" for key, value in options if value),
+            ]
             raise UnavailableError(
                 f"The model is saved in {folder}, but the upload failed: {error}\n"
-                f"Try again with: hf upload {self.repo} {folder}"
+                f"Try again with: {shlex.join(command)}"
             ) from error
-        logger.info(f"Uploaded it as {self.repo}.")
+        logger.info(f"Uploaded it as {self.repo}{f', revision {self.revision}' if self.revision else ''}.")
 
 
 def prepare_upload(folder: Path, arguments: Mapping[str, Any]) -> Upload | None:
-    """Create the repository before training, so that a missing token costs no time."""
+    """Create the repository before training, so that a refusal costs no time."""
     if not arguments.get("push_to_hub"):
         return None
     api = HfApi(token=arguments.get("hub_token"))
-    name, revision = arguments.get("hub_model_id") or folder.resolve().name, arguments.get("hub_revision")
+    name, private = arguments.get("hub_model_id") or folder.resolve().name, arguments.get("hub_private_repo")
+    # The command line reads a branch such as 2 as a number.
+    revision = None if arguments.get("hub_revision") in (None, "") else str(arguments["hub_revision"])
     try:
-        repo = api.create_repo(name, private=arguments.get("hub_private_repo"), exist_ok=True).repo_id
-        if revision:
-            api.create_branch(repo, branch=revision, exist_ok=True)
+        # Of a repository that exists, this checks neither that it is private nor that it can be written.
+        repo = api.create_repo(name, private=private, exist_ok=True).repo_id
+        if private and not api.repo_info(repo).private:
+            raise LaSAError(
+                f"{repo} exists and is public, and `hub_private_repo` only applies to a new repository. Make it "
+                "private in its settings, or name another."
+            )
+        if not (revision or "").startswith("refs/pr/"):  # A pull request exists already, and is its author's to write.
+            _check_writable(api, repo)
+            if revision:
+                api.create_branch(repo, branch=revision, exist_ok=True)
+    except LaSAError:
+        raise
     except Exception as error:
         raise UnavailableError(
-            f"Could not create {name} on the Hub. Are you logged in (`hf auth login`)? {error}"
+            f"Could not write to {name} on the Hub. Are you logged in with a token that may (`hf auth login`)? {error}"
         ) from error
     return Upload(api, repo, revision)
+
+
+def _check_writable(api: HfApi, repo: str) -> None:
+    try:
+        api.auth_check(repo, write=True)
+    except HfHubHTTPError as error:
+        if error.response.status_code in (401, 403):  # A mirror may not know the question.
+            raise
