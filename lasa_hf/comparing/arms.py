@@ -1,12 +1,10 @@
 """The models that a comparison trains."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from ..common.messages import listed_quoted, warn
@@ -14,7 +12,7 @@ from ..core.configuration_lasa import HEAD_TYPES, LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.tokenization_lasa import to_dictionary
-from ..inference.loading import public_name
+from ..inference.loading import model_checksums, name_settings
 from ..tasks import Task, task_of
 from ..training.start import Start
 from ..training.variants import Variant
@@ -42,18 +40,13 @@ class Arm(Start):
 
     def settings(self) -> dict[str, Any]:
         """What sets this arm's runs apart from another's."""
-        settings = {"model": public_name(self.model), "plain": self.plain, **self.variant.settings()}
-        if os.path.isdir(self.model):  # Folders in different places share names such as "final".
-            settings["weights"] = self._weights_checksum
+        settings = {**self._model_settings, "plain": self.plain, **self.variant.settings()}
         return settings if self.dictionary is None else settings | {"dictionary": self.dictionary.checksum}
 
     @cached_property
-    def _weights_checksum(self) -> str:
-        digest = hashlib.sha256()
-        for path in sorted([*Path(self.model).glob("*.safetensors"), *Path(self.model).glob("pytorch_model*.bin")]):
-            with open(path, "rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return digest.hexdigest()[:16]
+    def _model_settings(self) -> dict[str, Any]:
+        # Folders in different places share names such as "final", and a name on the Hub moves on.
+        return name_settings(self.model, self.revision) | model_checksums(self.model, self.revision)
 
 
 def read_arms(arms: Iterable[str | Mapping[str, Any] | Arm], shared: Arm, task: Task) -> list[Arm]:

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..common.messages import warn
 from ..core.checkpoint_lasa import check_format_version
-from ..core.errors_lasa import LaSAError, OutputExistsError
+from ..core.errors_lasa import DivergedError, LaSAError, OutputExistsError
 from ..core.files_lasa import StrPath, check_writable, write_atomically
 from ..data.writing import to_json
-from ..training.run_folder import changed_settings, exclusive
+from ..training.resuming import changed_settings
+from ..training.run_folder import exclusive
 from .arms import Arm
 
 FORMAT_VERSION = 1
@@ -30,6 +32,8 @@ class ComparisonFolder:
     def __init__(self, output: StrPath):
         self.path = Path(output)
         self._runs = self.path / "runs"
+        # Marks a recipe that never gave a report because a run diverged. Another one may take its place.
+        self._diverged = self._runs / "diverged"
         if self.path.exists() and not self._runs.is_dir() and (self.path.is_file() or any(self.path.iterdir())):
             raise OutputExistsError(f"{self.path} is not a comparison's folder. Name a new or empty `output`.")
 
@@ -41,7 +45,12 @@ class ComparisonFolder:
         self._runs.mkdir(parents=True, exist_ok=True)
         with exclusive(self._runs / "lock", f"Another comparison is running in {self.path}."):
             self.record_recipe(recipe)
-            yield
+            try:
+                yield
+            except DivergedError:
+                if not (self.path / "comparison.json").exists():
+                    self._diverged.touch()
+                raise
 
     def began_as_standard(self) -> bool:
         file = self._runs / "recipe.json"
@@ -53,10 +62,15 @@ class ComparisonFolder:
         file = self._runs / "recipe.json"
         has_runs = file.exists() and any(self._runs.glob("*.seed-*.json"))
         if has_runs and (changed := changed_settings(_read(file), recipe)):
-            raise LaSAError(
-                f"The comparison in {self.path} began with other settings: {changed}. Go on with the same ones, "
-                "or name another `output`."
-            )
+            if not self._diverged.exists():
+                raise LaSAError(
+                    f"The comparison in {self.path} began with other settings: {changed}. Go on with the same ones, "
+                    "or name another `output`."
+                )
+            warn(f"A run in {self.path} diverged under other settings, so all are trained again.")
+            for run in self._runs.glob("*.seed-*.json"):
+                run.unlink()
+        self._diverged.unlink(missing_ok=True)
         self._write(file, recipe)
 
     def find(self, arm: Arm, seed: int) -> dict[str, Any] | None:

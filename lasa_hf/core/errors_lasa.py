@@ -26,3 +26,7 @@ class MissingExtraError(LaSAError, ImportError):
 
 class ArgumentTypeError(LaSAError, TypeError):
     pass
+
+
+class DivergedError(LaSAError):
+    """Training has left weights that nothing can be made of."""

@@ -18,6 +18,7 @@ from transformers.utils import cached_file, logging
 
 from ..common.messages import listed
 from ..common.new_folder import WORK_FOLDER
+from ..core.configuration_lasa import LaSAConfig
 from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError
 from ..core.files_lasa import StrPath
 from ..tasks import task_of
@@ -126,6 +127,21 @@ def load_whole(name: StrPath, config: PreTrainedConfig, **download: Any) -> PreT
 
 def _unnumbered(keys: Iterable[str]) -> set[str]:
     return {re.sub(r"\d+", "N", key) for key in keys if re.search(r"\.\d+\.", key)}
+
+
+def encoder_name(name: StrPath, config: PreTrainedConfig) -> str:
+    """The plain encoder that a model is, or that it was built on."""
+    if not isinstance(config, LaSAConfig):
+        return public_name(name)
+    encoder = config.text_config
+    named = public_name(encoder.name_or_path) if encoder.name_or_path else f"an unnamed {encoder.model_type} encoder"
+    return getattr(config, "encoder_name", named)  # `train` and `init` record it.
+
+
+def name_settings(name: StrPath, revision: str | None) -> dict[str, Any]:
+    """How a report names a model."""
+    commit = hub_commit(name, revision)
+    return {"model": public_name(name)} | ({"revision": commit} if commit else {})
 
 
 def hub_commit(name: StrPath, revision: str | None) -> str | None:

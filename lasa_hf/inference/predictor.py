@@ -10,7 +10,7 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from ..common.messages import counted, warn
-from ..core.errors_lasa import LaSAError
+from ..core.errors_lasa import DivergedError, LaSAError
 from ..core.files_lasa import StrPath
 from ..tasks import Task
 from ..tasks.encoding import Inputs
@@ -78,7 +78,9 @@ class Predictor:
             batch = self.tokenizer.pad([rows[row] for row in members], padding_side="right", return_tensors="pt")
             logits = self.model(**batch.to(self.model.device)).logits.float().cpu()
             if not logits.isfinite().all():
-                raise LaSAError("The model's outputs are not numbers: its training diverged. Lower `learning_rate`.")
+                raise DivergedError(
+                    "The model's outputs are not numbers: its training diverged. Lower `learning_rate`."
+                )
             results.update(zip(members, logits, strict=True))
         return [results[row] for row in range(len(rows))]
 

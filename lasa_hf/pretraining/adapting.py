@@ -1,7 +1,6 @@
 """Adapting a plain encoder to unlabelled text, by span masking and the span boundary objective."""
 
 import hashlib
-import os
 import random
 import tempfile
 import zlib
@@ -19,12 +18,12 @@ from ..common.messages import counted, logger, warn
 from ..common.progress import progress_bar
 from ..core.casing_lasa import load_encoder_tokenizer
 from ..core.dictionary_lasa import PhraseDictionary
-from ..core.errors_lasa import LaSAError
+from ..core.errors_lasa import DivergedError, LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
 from ..data.writing import to_json
 from ..inference.devices import Device
-from ..inference.loading import load_config, load_tokenizer, load_weights, load_whole, public_name
+from ..inference.loading import load_config, load_tokenizer, load_weights, load_whole, model_checksums, name_settings
 from ..inference.models import length_limit
 from ..tables.options import ReadOptions
 from ..training.arguments import check_arguments, check_batch_size, check_device, choose_max_length, training_arguments
@@ -134,12 +133,13 @@ def pretrain(
             )
         facts = {"name": documents.name, "segments": len(train), "pieces": int(segment_lengths(train).sum())}
         facts["held_out_segments"] = len(held_out)
-        settings = {"model": public_name(model), "masking": masking, "mlm_probability": mlm_probability}
+        settings = name_settings(model, revision) | {"masking": masking, "mlm_probability": mlm_probability}
         settings |= {"max_length": max_length, **recipe}
         logger.info(
             f"Training on {facts['pieces']:,} pieces in {len(train):,} segments; {len(held_out):,} are held out."
         )
         checksums = {"corpus": checksum, "dictionary": dictionary and dictionary.checksum}
+        checksums |= model_checksums(model, revision)
 
         checkpoint, upload = stack.enter_context(folder.start(args, settings, checksums, hub_arguments, resume))
         batches = [collator(batch["input_ids"]) for batch in held_out.iter(_BATCH_SIZE)]
@@ -155,12 +155,12 @@ def pretrain(
         network = trainer.accelerator.unwrap_model(network, keep_fp32_wrapper=False)
         after = _held_out_losses(network, batches)
         if not all(map(np.isfinite, after.values())):
-            raise LaSAError("The held-out losses are not numbers: training diverged. Lower `learning_rate`.")
+            raise DivergedError("The held-out losses are not numbers: training diverged. Lower `learning_rate`.")
         report = {"before": before, "after": after, "settings": settings, "corpus": facts}
         restore_pooler(network.masked_lm, model, revision=revision)
         network.masked_lm.save_pretrained(folder.staging)
         tokenizer.save_pretrained(folder.staging)
-        card = adapted_encoder_card(report, upload.repo if upload else os.fspath(output), model)
+        card = adapted_encoder_card(report, upload or folder.path, model)
         folder.publish({"README.md": card, "pretraining.json": to_json(report, indent=2) + "\n"})
     logger.info(f"Held-out losses after: {_describe(after)}. Saved the encoder in {output}.")
     if upload:

@@ -135,4 +135,9 @@ def training_arguments(
         args.per_device_train_batch_size = max(1, total // devices)
     recipe["batch_size"] = args.per_device_train_batch_size * devices
     incidental = ("save_", "log", "report_", "disable_tqdm", "run_name", "dataloader_num_workers")
-    return args, {name: value for name, value in recipe.items() if not name.startswith(incidental)}
+    return args, {name: _public(value) for name, value in recipe.items() if not name.startswith(incidental)}
+
+
+def _public(value: Any) -> Any:
+    """A setting that names a file, without its folders: settings get published."""
+    return Path(value).name if isinstance(value, str | os.PathLike) and os.path.isfile(value) else value

@@ -7,7 +7,7 @@ from ..common.new_folder import check_new_folder, new_folder
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
-from ..inference.loading import load_weights
+from ..inference.loading import load_weights, public_name
 from .start import Start
 from .variants import Variant
 
@@ -34,6 +34,7 @@ def init_checkpoint(
     start = Start(encoder, dictionary=dictionary, revision=revision)
     start.check()
     model = load_weights(LaSAModel.from_encoder_pretrained, encoder, revision=revision, **chosen.head_settings())
+    model.config.encoder_name = public_name(encoder)
     tokenizer = chosen.apply_to(start.encoder_tokenizer())
     with new_folder(output) as folder:
         model.save_pretrained(folder)

@@ -12,6 +12,7 @@ from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.loading import LabelledData
 from ..inference.loading import is_hub_name
+from .hub import Upload
 
 
 def _code(value: object) -> str:
@@ -25,14 +26,25 @@ def _cell(value: object) -> str:
     return _code(value).replace("|", r"\|")
 
 
-def _render(template: str, metadata: ModelCardData, location: str, **values: Any) -> str:
-    values |= {"name": Path(location).absolute().name, "code": _code, "cell": _cell, "count": "{:,}".format}
+def _name(location: Upload | Path) -> str:
+    return (Path(location.repo) if isinstance(location, Upload) else location.absolute()).name
+
+
+def _pipeline_source(location: Upload | Path) -> str:
+    """The arguments that name the model. A folder goes without its parents, since the card gets published."""
+    if not isinstance(location, Upload):
+        return f"model={_name(location)!r}"
+    return f"model={location.repo!r}" + (f", revision={location.revision!r}" if location.revision else "")
+
+
+def _render(template: str, metadata: ModelCardData, location: Upload | Path, **values: Any) -> str:
+    values |= {"name": _name(location), "code": _code, "cell": _cell, "count": "{:,}".format}
     path = Path(templates.__file__).with_name(f"{template}.md.jinja")
     return str(ModelCard.from_template(metadata, str(path), **values)).rstrip() + "\n"
 
 
 def model_card(
-    data: LabelledData, report: dict[str, Any], tokenizer: LaSATokenizer, location: str, base_on_hub: bool
+    data: LabelledData, report: dict[str, Any], tokenizer: LaSATokenizer, location: Upload | Path, base: StrPath
 ) -> str:
     """The card for the model at `location`, from the report that `train` returns. It quotes no row of the data."""
     task = data._task
@@ -44,13 +56,16 @@ def model_card(
         for metric, value in report["metrics"].items()
         if value is not None
     ]
+    encoder = report["settings"]["encoder"]
+    # Of a folder's name only the last part is recorded, so one with a slash is the Hub's.
+    base_model = report["settings"]["model"] if is_hub_name(base) else encoder if "/" in encoder else None
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag=task.pipeline,
         tags=["lasa"],
-        base_model=report["settings"]["model"] if base_on_hub else None,
+        base_model=base_model,
         datasets=[origin.hub_name] if origin.hub_name else None,
-        model_name=Path(location).absolute().name,
+        model_name=_name(location),
         eval_results=results,
     )
     facts = {
@@ -60,10 +75,10 @@ def model_card(
         "tokenizer": tokenizer,
         "version": transformers.__version__,
     }
-    return _render("model_card", metadata, location, literal_location=repr(location), **report | facts)
+    return _render("model_card", metadata, location, source=_pipeline_source(location), **report | facts)
 
 
-def adapted_encoder_card(report: dict[str, Any], location: str, base: StrPath) -> str:
+def adapted_encoder_card(report: dict[str, Any], location: Upload | Path, base: StrPath) -> str:
     """The card for the encoder at `location`, from the report that `pretrain` returns."""
     base_model = report["settings"]["model"] if is_hub_name(base) else None
     metadata = ModelCardData(library_name="transformers", pipeline_tag="fill-mask", base_model=base_model)

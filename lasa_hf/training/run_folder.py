@@ -10,11 +10,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 from transformers import TrainingArguments
 
-from ..common.messages import logger
+from ..common.messages import logger, warn
 from ..common.new_folder import LAST_FILE, WORK_FOLDER, move_files
-from ..core.errors_lasa import LaSAError, OutputExistsError
+from ..core.errors_lasa import DivergedError, LaSAError, OutputExistsError
 from ..core.files_lasa import StrPath, write_atomically
 from .hub import Upload, prepare_upload
+from .resuming import changed_settings
 
 
 def exclusive(lock_file: Path, refusal: str) -> AbstractContextManager[Any]:
@@ -22,12 +23,6 @@ def exclusive(lock_file: Path, refusal: str) -> AbstractContextManager[Any]:
         return FileLock(lock_file).acquire(timeout=0)
     except Timeout:
         raise OutputExistsError(refusal) from None
-
-
-def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> str:
-    """The names of the settings that differ from those read from JSON."""
-    now = json.loads(json.dumps(settings, default=str))
-    return ", ".join(sorted(name for name in saved | now if saved.get(name) != now.get(name)))
 
 
 class RunFolder:
@@ -56,7 +51,7 @@ class RunFolder:
         for state in self.work.glob("checkpoint-*/trainer_state.json"):
             try:
                 steps[json.loads(state.read_bytes())["global_step"]] = state.parent
-            except ValueError:
+            except (KeyError, TypeError, ValueError):
                 continue
         return steps[max(steps)] if steps else None
 
@@ -78,10 +73,12 @@ class RunFolder:
                     upload = prepare_upload(self.path, hub_arguments)
                     stack.enter_context(self._claim(settings | checksums))
                 checkpoint = self.last_checkpoint() if resume else None
-            if resume:
-                logger.info(
-                    f"Resuming from {checkpoint.name}." if checkpoint else "No checkpoint yet: starting afresh."
-                )
+            if checkpoint:
+                logger.info(f"Resuming from {checkpoint.name}.")
+            elif resume and any(self.work.glob("checkpoint-*")):
+                warn(f"No checkpoint in {self.work} has a whole trainer_state.json: starting afresh.")
+            elif resume:
+                logger.info("No checkpoint yet: starting afresh.")
             yield str(checkpoint) if checkpoint else None, upload
 
     @contextmanager
@@ -89,16 +86,29 @@ class RunFolder:
         """Keep other runs out, and refuse to continue one that had another recipe."""
         self.work.mkdir(parents=True, exist_ok=True)
         with exclusive(self.work / "lock", f"Another run is training in {self.path}."):
-            if self.last_checkpoint() and (
-                changed := changed_settings(json.loads(self._recipe_file.read_bytes()), recipe)
-            ):
-                raise LaSAError(
-                    f"The run in {self.path} began with other settings: {changed}. Resume it with the same ones, or "
-                    "name another `output`."
-                )
+            if self.last_checkpoint():
+                self._check_recipe(recipe)
             write_atomically(self._recipe_file, json.dumps(recipe, default=str).encode())
             shutil.rmtree(self.staging, ignore_errors=True)
-            yield
+            try:
+                yield
+            except DivergedError:
+                # Its checkpoints lead only to the same end, and would keep other settings out.
+                shutil.rmtree(self.work, ignore_errors=True)
+                raise
+
+    def _check_recipe(self, recipe: dict[str, Any]) -> None:
+        try:
+            saved = dict(json.loads(self._recipe_file.read_bytes()))
+        except (TypeError, ValueError) as error:
+            raise LaSAError(f"{self._recipe_file} is damaged. Delete {self.work} to start afresh.") from error
+        if changed := changed_settings(saved, recipe):
+            raise LaSAError(
+                f"The run in {self.path} began with other settings: {changed}. Resume it with the same ones, or "
+                "name another `output`."
+            )
+        if "weights" not in saved:
+            warn("This run recorded only its model's name, so a change to that model's files would go unnoticed.")
 
     def publish(self, texts: dict[str, str]) -> None:
         """Move the staged model into place, with these text files."""

@@ -13,7 +13,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ..inference.adapters import is_adapter
-from ..inference.loading import load_config, load_tokenizer, load_weights, load_whole
+from ..inference.loading import encoder_name, load_config, load_tokenizer, load_weights, load_whole
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
 from .variants import Variant
@@ -68,6 +68,7 @@ class Start:
             nn.init.zeros_(output_layer(model).bias)
         elif before:
             task.enter_training(output_layer(model))
+        model.config.encoder_name = encoder_name(name, config)
         model.config.training_columns = {"texts": list(task.texts), "label": list(task.label)}
         return model, self.variant.apply_to(tokenizer)
 

@@ -1,6 +1,5 @@
 """From labelled data to a trained, documented model."""
 
-import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +15,7 @@ from ..data.writing import to_json
 from ..inference.adapters import ADAPTER_FOLDER, is_adapter
 from ..inference.devices import Device
 from ..inference.evaluation import score_examples
-from ..inference.loading import is_hub_name, public_name
+from ..inference.loading import model_checksums, name_settings
 from ..inference.models import load_trained
 from ..inference.predictor import Predictor
 from .arguments import check_arguments
@@ -105,6 +104,9 @@ def train(
         nonlocal upload
         facts.update(settings=_settings(run), training=_describe_examples(run, labelled))
         checksums = {"data": checksum(labelled.labels, run.examples), "dictionary": run.tokenizer.dictionary.checksum}
+        checksums |= model_checksums(model, revision)
+        if run.args.metric_for_best_model:  # These rows then choose the model, or steer the learning rate.
+            checksums["held-out data"] = checksum(labelled.labels, labelled.validation)
         checkpoint, upload = stack.enter_context(
             folder.start(run.args, facts["settings"], checksums, hub_arguments, resume)
         )
@@ -119,9 +121,7 @@ def train(
         # The model as it is on disk, so that `evaluate` will give the same figures.
         saved = Predictor.load(folder.staging, args.per_device_eval_batch_size, args.device)
         report = score_examples(saved, labelled.validation, show_progress) | facts
-        card = model_card(
-            labelled, report, tokenizer, upload.repo if upload else os.fspath(output), is_hub_name(model)
-        )
+        card = model_card(labelled, report, tokenizer, upload or folder.path, model)
         folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
     logger.info(f"Saved the model in {output}.")
     if upload:
@@ -131,7 +131,8 @@ def train(
 
 def _settings(run: Run) -> dict[str, Any]:
     return {
-        "model": public_name(run.start.model),
+        **name_settings(run.start.model, run.start.revision),
+        "encoder": run.model.config.encoder_name,
         "max_length": run.tokenizer.model_max_length,
         **run.start.variant.settings(),
         **{name: value for recipe in run.recipes for name, value in recipe.settings().items()},

@@ -1,16 +1,25 @@
 """The stock Trainer, reporting on standard error: with a bar in a terminal, and plain lines in a log."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import transformers
-from torch import nn
+from torch import Tensor, nn
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from ..common.messages import logger
 from ..common.progress import Bar, progress_bar
+from ..core.errors_lasa import DivergedError
 from .arguments import explained_refusal
+from .resuming import check_checkpoint
+
+# Far beyond what an outlier does to a batch.
+_DIVERGED_FACTOR = 1e6
+# Under fp16 a batch may overflow, and the scaler then skips its step.
+_FP16_OVERFLOWS = 10
 
 
 class TrainingProgress(TrainerCallback):
@@ -44,19 +53,47 @@ class TrainingProgress(TrainerCallback):
             logger.info(f"Step {state.global_step:,} of {state.max_steps:,}: {figures}")
 
 
+class LossWatch:
+    """Stops a run that has diverged. The Trainer would log a loss that is no number as 0, and go on."""
+
+    def __init__(self, args: TrainingArguments):
+        self._args, self._limit, self._bad_batches = args, math.inf, 0
+
+    def check(self, loss: float, step: int) -> None:
+        if loss < self._limit:
+            self._limit, self._bad_batches = min(self._limit, _DIVERGED_FACTOR * max(loss, 1)), 0
+            return
+        self._bad_batches += 1
+        if not self._args.fp16 or self._bad_batches > _FP16_OVERFLOWS:
+            raise DivergedError(
+                f"Training diverged: the loss is {loss:.3g} at step {step:,}. Try again with a lower `learning_rate` "
+                f"than {self._args.learning_rate:g}."
+            )
+
+
 def quiet_trainer(
     model: nn.Module, args: TrainingArguments, shown: bool, callbacks: Sequence[TrainerCallback] = (), **parts: Any
 ) -> Any:
-    """The stock Trainer, with `TrainingProgress` in place of its own printing."""
-    progress = TrainingProgress(shown)
+    """The stock Trainer, with `TrainingProgress` in place of its own printing, and no fault passed over."""
+    progress, watch = TrainingProgress(shown), LossWatch(args)
 
     # Reached through the package, which imports the Trainer only now: predicting need not wait for it.
     class Trainer(transformers.Trainer):
         create_optimizer = explained_refusal()(transformers.Trainer.create_optimizer)
 
-        def train(self, *arguments: Any, **options: Any) -> Any:
+        def train(self, checkpoint: str | None = None) -> Any:
+            if checkpoint:
+                check_checkpoint(Path(checkpoint), model, args)
             with progress.open_bars:  # No callback hears of an error, which has to end the bar too.
-                return super().train(*arguments, **options)
+                return super().train(checkpoint)
+
+        def training_step(self, model: nn.Module, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
+            loss = super().training_step(model, inputs, num_items_in_batch)
+            # Over all processes, so that they stop together.
+            shared = float(self.accelerator.reduce(loss, "mean"))
+            if num_items_in_batch != 0:  # A batch without a label has no loss.
+                watch.check(shared, self.state.global_step + 1)
+            return loss
 
     with explained_refusal():
         trainer = Trainer(model, args, callbacks=[progress], **parts)

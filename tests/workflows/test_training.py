@@ -54,8 +54,9 @@ def test_the_checkpoint_has_label_names_its_length_and_no_pickle(trained):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_the_card_has_the_scores_and_a_snippet_that_runs(trained, task, capsys):
+def test_the_card_has_the_scores_and_a_snippet_that_runs(trained, task, capsys, monkeypatch):
     folder, report = trained(task)
+    monkeypatch.chdir(Path(folder).parent)
     card = ModelCard.load(Path(folder, "README.md"))
     listed = {result.metric_type: result.metric_value for result in card.data.eval_results}
     assert listed == pytest.approx(report["metrics"], abs=1e-4)
