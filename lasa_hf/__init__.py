@@ -89,4 +89,7 @@ def _register() -> None:
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
 _host.decode = _decode
 _host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
+_host.adapter_arguments = lambda *given: _importlib.import_module(".inference.models", __name__).adapter_arguments(
+    *given
+)
 _after_import("transformers", _register, needs=f"{__name__}.core")

@@ -10,12 +10,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 _REPO = r"(?P<repo>[^/]+/[^/]+)"
+_REVISION = r"(?P<revision>[^/]+)"
 
 
 class HubStandIn(ThreadingHTTPServer):
     """Use it in a `with` block, and give `environment(home)` to the process that talks to it.
 
-    `repos` maps a name to its files, and `history` to the set of file names after each commit.
+    `repos` maps a name to the files of its main branch, and `history` to the set of file names after each commit.
+    `revisions` has the files of the other branches and of each commit, by name and revision. A repository can be
+    added to `private`, to `read_only`, or to `failing`, whose commits fail.
     """
 
     def __init__(self):
@@ -23,7 +26,9 @@ class HubStandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos = {}
         self.history = defaultdict(list)
+        self.revisions = {}
         self.large_files = {}
+        self.private, self.read_only, self.failing = set(), set(), set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -47,8 +52,14 @@ class HubStandIn(ThreadingHTTPServer):
             "no_proxy": "127.0.0.1",
         }
 
-    def commit_hash(self, repo):
-        return hashlib.sha1(f"{repo} {len(self.history[repo])}".encode()).hexdigest()
+    def files(self, repo, revision):
+        return self.repos[repo] if revision in (None, "main") else self.revisions.get((repo, revision))
+
+    def commit_hash(self, repo, revision=None):
+        files = self.files(repo, revision)
+        commit = hashlib.sha1(b"".join(name.encode() + data for name, data in sorted(files.items()))).hexdigest()
+        self.revisions[repo, commit] = dict(files)
+        return commit
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -62,6 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
             if match := re.fullmatch(pattern, request):
                 if "repo" in match.groupdict() and match["repo"] not in self.server.repos:
                     return self._reply({"error": "no such repository"}, 404, {"X-Error-Code": "RepoNotFound"})
+                if "revision" in match.groupdict() and self.server.files(match["repo"], match["revision"]) is None:
+                    return self._reply({"error": "no such revision"}, 404, {"X-Error-Code": "RevisionNotFound"})
                 return action(self, **match.groupdict())
         return self._reply({"error": f"the stand-in has no {request}"}, 404)
 
@@ -76,14 +89,25 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(data)
 
-    def _accept(self, repo=None):
+    def _accept(self):
         self._reply({})
 
     def _create(self):
         request = json.loads(self.body)
         repo = f"{request.get('organization') or 'user'}/{request['name']}"
-        self.server.repos.setdefault(repo, {})
-        self._reply({"url": f"{self.server.url}/{repo}"})
+        if repo in self.server.repos:
+            return self._reply({"url": f"{self.server.url}/{repo}"}, 403 if repo in self.server.read_only else 409)
+        self.server.repos[repo] = {}
+        if request.get("private") or request.get("visibility") == "private":
+            self.server.private.add(repo)
+        return self._reply({"url": f"{self.server.url}/{repo}"})
+
+    def _check_writable(self, repo):
+        self._reply({}, 403 if repo in self.server.read_only else 200)
+
+    def _branch(self, repo, branch):
+        self.server.revisions.setdefault((repo, branch), dict(self.server.repos[repo]))
+        self._reply({})
 
     def _preupload(self, repo):
         paths = [file["path"] for file in json.loads(self.body)["files"]]
@@ -101,8 +125,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.large_files[oid] = self.body
         self._reply({})
 
-    def _commit(self, repo):
-        files = self.server.repos[repo]
+    def _commit(self, repo, revision):
+        if repo in self.server.failing:
+            return self._reply({"error": "out of storage"}, 400)
+        files = self.server.files(repo, revision)
         for line in map(json.loads, self.body.splitlines()):
             kind, value = line["key"], line["value"]
             if kind == "file":
@@ -112,16 +138,17 @@ class _Handler(BaseHTTPRequestHandler):
             elif kind == "deletedFile":
                 del files[value["path"]]
         self.server.history[repo].append(set(files))
-        commit = self.server.commit_hash(repo)
-        self._reply({"commitUrl": f"{self.server.url}/{repo}/commit/{commit}", "commitOid": commit})
+        commit = self.server.commit_hash(repo, revision)
+        return self._reply({"commitUrl": f"{self.server.url}/{repo}/commit/{commit}", "commitOid": commit})
 
-    def _describe(self, repo):
-        siblings = [{"rfilename": name} for name in self.server.repos[repo]]
-        self._reply({"id": repo, "sha": self.server.commit_hash(repo), "siblings": siblings, "tags": []})
+    def _describe(self, repo, revision):
+        siblings = [{"rfilename": name} for name in self.server.files(repo, revision)]
+        facts = {"id": repo, "sha": self.server.commit_hash(repo, revision), "private": repo in self.server.private}
+        self._reply({**facts, "siblings": siblings, "tags": []})
 
-    def _list(self, repo, folder):
+    def _list(self, repo, revision, folder):
         prefix = f"{folder.strip('/')}/" if folder else ""
-        files = {name: data for name, data in self.server.repos[repo].items() if name.startswith(prefix)}
+        files = {name: data for name, data in self.server.files(repo, revision).items() if name.startswith(prefix)}
         self._reply(
             [
                 {"type": "file", "path": name, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
@@ -129,9 +156,9 @@ class _Handler(BaseHTTPRequestHandler):
             ]
         )
 
-    def _download(self, repo, name):
-        headers = {"X-Repo-Commit": self.server.commit_hash(repo)}
-        data = self.server.repos[repo].get(name)
+    def _download(self, repo, revision, name):
+        headers = {"X-Repo-Commit": self.server.commit_hash(repo, revision)}
+        data = self.server.files(repo, revision).get(name)
         if data is None:
             return self._reply({"error": "no such file"}, 404, {**headers, "X-Error-Code": "EntryNotFound"})
         return self._reply(data, headers={**headers, "ETag": f'"{hashlib.sha1(data).hexdigest()}"'})
@@ -139,12 +166,13 @@ class _Handler(BaseHTTPRequestHandler):
     _ROUTES = (
         ("POST /api/repos/create", _create),
         ("POST /api/validate-yaml", _accept),
-        (f"POST /api/models/{_REPO}/branch/.+", _accept),
+        (f"POST /api/models/{_REPO}/branch/(?P<branch>.+)", _branch),
+        (f"GET /api/models/{_REPO}/auth-check/write", _check_writable),
         (f"POST /api/models/{_REPO}/preupload/.+", _preupload),
-        (f"POST /api/models/{_REPO}/commit/.+", _commit),
+        (f"POST /api/models/{_REPO}/commit/{_REVISION}", _commit),
         (rf"POST /{_REPO}\.git/info/lfs/objects/batch", _offer_uploads),
         ("PUT /large/(?P<oid>.+)", _store),
-        (f"GET /api/models/{_REPO}(?:/revision/.+)?", _describe),
-        (f"GET /api/models/{_REPO}/tree/[^/]+(?P<folder>/.*)?", _list),
-        (f"GET /{_REPO}/resolve/[^/]+/(?P<name>.+)", _download),
+        (f"GET /api/models/{_REPO}(?:/revision/{_REVISION})?", _describe),
+        (f"GET /api/models/{_REPO}/tree/{_REVISION}(?P<folder>/.*)?", _list),
+        (f"GET /{_REPO}/resolve/{_REVISION}/(?P<name>.+)", _download),
     )

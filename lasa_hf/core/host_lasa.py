@@ -13,6 +13,8 @@ class Host:
     # From a file's bytes and name to its text. Without it, text is UTF-8.
     decode: Callable[[bytes, str], str] | None = None
     default_dictionary: Callable[[], Any] | None = None
+    # From an adapter's name and the arguments of `from_pretrained`, to arguments that hold the merged weights.
+    adapter_arguments: Callable[[Any, dict[str, Any]], dict[str, Any]] | None = None
 
 
 host = Host()

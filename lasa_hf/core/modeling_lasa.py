@@ -17,6 +17,7 @@ from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, wit
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
+from .saved_adapters_lasa import resolve_adapter
 from .span_ids_lasa import check_and_measure
 from .unpadding_lasa import EncoderRunner, allow_packing
 
@@ -102,6 +103,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath | None, *args: Any, **kwargs: Any) -> Any:
         """Transformers' `from_pretrained`, but refusing a checkpoint that holds none of the encoder's weights."""
         wants_loading_info = kwargs.pop("output_loading_info", False)
+        pretrained_model_name_or_path, kwargs = resolve_adapter(pretrained_model_name_or_path, kwargs)
         model, loading = super().from_pretrained(
             pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
         )

@@ -17,12 +17,14 @@ from transformers.utils import cached_file
 from ..common.extras import require
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from .loading import ADAPTER_CONFIG
+from .loading import ADAPTER_CONFIG, hub_commit, is_hub_name, public_name
 
 ADAPTER_FOLDER = "adapter"
 ADAPTER_VERSION = 1
 
 _WEIGHTS = "adapter_model.safetensors"
+# Says where a local base is. The Hub's client keeps its own local notes in this folder, and never uploads it.
+_BASE_NOTE = ".cache/huggingface/lasa_base"
 
 
 def is_adapter(config: PreTrainedConfig) -> bool:
@@ -35,23 +37,43 @@ def encoder_checksum(model: PreTrainedModel) -> str:
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(array).digest() for array in weights))).hexdigest()
 
 
-def record_base(model: PreTrainedModel, base: StrPath) -> None:
-    """Make a model's config that of an adapter on its present weights."""
+def record_base(model: PreTrainedModel, base: StrPath, revision: str | None) -> None:
+    """Make a model's config that of an adapter on its present weights. It gets published, so it holds no path."""
     model.config.architectures = [type(model).__name__]
     model.config.lora_adapter = {
         "format_version": ADAPTER_VERSION,
-        "base": str(Path(base).resolve()) if os.path.exists(base) else os.fspath(base),
+        "base": _recorded_name(base),
+        "revision": hub_commit(base, revision),
         "encoder_checksum": encoder_checksum(model),
     }
+    if not is_hub_name(base):
+        model.name_or_path = ""  # PEFT would save it.
 
 
-def base_of(adapter: StrPath, config: PreTrainedConfig) -> str:
-    """The folder or Hub name of the model that an adapter was trained on."""
+def _recorded_name(base: StrPath) -> str:
+    return os.fspath(base) if is_hub_name(base) else f"./{public_name(base)}"
+
+
+def note_base(adapter: Path, base: StrPath) -> None:
+    """Let a saved adapter find a base that is a folder, from anywhere on this machine."""
+    if not is_hub_name(base):
+        note = adapter / _BASE_NOTE
+        note.parent.mkdir(parents=True)
+        note.write_bytes(bytes(Path(base).resolve()))
+        note.with_name(".gitignore").write_text("*")
+
+
+def base_of(adapter: StrPath, config: PreTrainedConfig) -> tuple[str, str | None]:
+    """The folder or Hub name of the model that an adapter was trained on, and its revision."""
     facts = config.lora_adapter
     if not isinstance(facts, dict) or facts.get("format_version") not in range(1, ADAPTER_VERSION + 1):
         raise LaSAError(f"{adapter} is an adapter of a format that this lasa_hf does not know. Upgrade lasa_hf.")
     require("peft", "Reading a LoRA adapter", "peft")
-    return str(facts.get("base"))
+    base, note = str(facts.get("base")), Path(adapter, _BASE_NOTE)
+    noted = os.fsdecode(note.read_bytes()) if note.is_file() else ""
+    if os.path.isdir(noted) and _recorded_name(noted) == base:  # Otherwise the user has named another.
+        base = noted
+    return base, facts.get("revision") if is_hub_name(base) else None
 
 
 def attach_adapter(base: PreTrainedModel, adapter: StrPath, **download: Any) -> Any:
@@ -60,7 +82,7 @@ def attach_adapter(base: PreTrainedModel, adapter: StrPath, **download: Any) -> 
 
     if encoder_checksum(base) != base.config.lora_adapter.get("encoder_checksum"):
         raise LaSAError(
-            f"The weights of {base_of(adapter, base.config)} are not those that {adapter} was trained on. Name the "
+            f"The weights of {base_of(adapter, base.config)[0]} are not those that {adapter} was trained on. Name the "
             "original as `base` in the adapter's config.json."
         )
     # Naming the file also keeps PEFT from falling back on a pickle.

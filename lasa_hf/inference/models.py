@@ -1,18 +1,20 @@
 """Loading a model, together with what it says about its task."""
 
+import copy
+from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..core.configuration_lasa import LaSAConfig
-from ..core.encoders_lasa import position_limit, position_padding_index
+from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, UnavailableError
 from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
 from ..tasks import Task, task_of
 from .adapters import attach_adapter, base_of, is_adapter, merge_adapter
-from .loading import load_config, load_tokenizer, load_weights, load_whole
+from .loading import is_hub_name, load_config, load_tokenizer, load_weights, load_whole
 from .onnx_model import OnnxModel, is_export
 
 # For an encoder with relative positions whose tokenizer states no length either.
@@ -28,31 +30,49 @@ def load_trained(name: StrPath, revision: str | None = None) -> tuple[PreTrained
     if is_export(config):
         return OnnxModel.load(name, config, revision), tokenizer, task
     if is_adapter(config):
-        model = merge_adapter(_load_adapted(name, config, task, revision=revision))
+        model = _load_merged(name, config, task, revision=revision)
     else:
         model = load_whole(name, config, revision=revision)
     limit_length(tokenizer, model)
     return model, tokenizer, task
 
 
-def _load_adapted(adapter: StrPath, config: PreTrainedConfig, task: Task, **download: Any) -> Any:
-    """An adapter on its base. The head that is built here is a placeholder: the adapter holds the trained one."""
-    base = base_of(adapter, config)
+def adapter_arguments(adapter: StrPath, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Turn what `from_pretrained` was given with an adapter into a config and the weights of the merged model."""
+    download = {name: arguments.pop(name) for name in DOWNLOAD_ARGUMENTS if name in arguments}
+    if not is_hub_name(adapter):
+        download.pop("revision", None)
+    arguments.pop("adapter_kwargs", None)
+    saved = load_config(adapter, **download)
+    if (task := task_of(saved)) is None:
+        raise LaSAError(f"The config of {adapter} names no model for a task under `architectures`.")
+    merged = _load_merged(adapter, saved, task, **download)
+    config = copy.deepcopy(arguments.pop("config", None))
+    if not isinstance(config, PreTrainedConfig):
+        config, arguments = saved.from_dict(saved.to_dict(), return_unused_kwargs=True, **arguments)
+    vars(config).pop("lora_adapter", None)
+    return arguments | {"config": config, "state_dict": merged.state_dict()}
+
+
+def _load_merged(adapter: StrPath, config: PreTrainedConfig, task: Task, **download: Any) -> PreTrainedModel:
+    """An adapter in its base. The head that is built here is a placeholder: the adapter holds the trained one."""
+    base, revision = base_of(Path(adapter, download.get("subfolder") or ""), config)
+    of_base = download | {"revision": revision, "subfolder": ""}
     try:
-        base_config = load_config(base)
+        base_config = load_config(base, **of_base)
     except OSError as error:
         raise UnavailableError(
             f"{adapter} needs the model that it was trained on. {error} If that has moved, change `base` in the "
-            "adapter's config.json."
+            "adapter's config.json. The merged model that was saved with it needs no other."
         ) from error
-    load_whole(base, base_config)
-    on_lasa = isinstance(base_config, LaSAConfig)
-    encoder = load_weights(LaSAModel.from_pretrained if on_lasa else LaSAModel.from_encoder_pretrained, base)
+    load_whole(base, base_config, **of_base)
+    loader = LaSAModel.from_pretrained if isinstance(base_config, LaSAConfig) else LaSAModel.from_encoder_pretrained
+    encoder = load_weights(loader, base, **of_base)
     model_class = task.model_class
     weights = encoder.state_dict(prefix=f"{model_class.base_model_prefix}.")
     weights |= model_class._head_class(config).state_dict(prefix="classifier.")
     model = model_class.from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32)
-    return attach_adapter(model, adapter, **download)
+    return merge_adapter(attach_adapter(model, adapter, **download))
 
 
 def limit_length(tokenizer: PreTrainedTokenizerFast, model: PreTrainedModel) -> None:

@@ -12,7 +12,7 @@ from ..data.examples import checksum
 from ..data.loading import LabelledData, load_data
 from ..data.sources import Data
 from ..data.writing import to_json
-from ..inference.adapters import ADAPTER_FOLDER, is_adapter
+from ..inference.adapters import ADAPTER_FOLDER, is_adapter, note_base
 from ..inference.devices import Device
 from ..inference.evaluation import score_examples
 from ..inference.loading import model_checksums, name_settings
@@ -177,6 +177,7 @@ def _save(run: Run, folder: Path) -> bool:
     run.trainer.accelerator.wait_for_everyone()
     if adapter and run.args.process_index == 0:
         run.model.config.save_pretrained(adapter)
+        note_base(adapter, run.start.model)
         # The Trainer's pickled arguments, and PEFT's blank model card.
         for name in ("training_args.bin", "README.md"):
             (adapter / name).unlink(missing_ok=True)

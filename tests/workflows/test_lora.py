@@ -6,9 +6,16 @@ from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub.utils import DEFAULT_IGNORE_PATTERNS, filter_repo_objects
 from peft import PeftModel
 from safetensors.torch import load_file
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, pipeline
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    Trainer,
+    pipeline,
+)
 
 from lasa_hf import LaSAForSequenceClassification
 from lasa_hf.workflows import evaluate, predict, train
@@ -60,6 +67,40 @@ def test_only_the_attention_projections_and_the_head_change(adapted, encoder_fol
     )
     assert not list(folder.rglob("*.bin"))
     assert json.loads((folder / "adapter/adapter_config.json").read_text())["base_model_name_or_path"] is None
+
+
+@pytest.mark.parametrize(
+    ("task", "auto", "kind"),
+    [
+        ("classes", AutoModelForSequenceClassification, "text-classification"),
+        ("regression", AutoModelForSequenceClassification, "text-classification"),
+        ("tagging", AutoModelForTokenClassification, "token-classification"),
+    ],
+)
+def test_the_adapter_loads_as_any_model_does(adapted, task, auto, kind, tmp_path):
+    folder, _ = adapted(task)
+    adapter = shutil.copytree(folder / "adapter", tmp_path / "adapter")
+    merged = auto.from_pretrained(folder)
+    for model in (
+        auto.from_pretrained(adapter),
+        auto.from_pretrained(folder, subfolder="adapter"),
+        type(merged).from_pretrained(adapter),
+    ):
+        torch.testing.assert_close(model.state_dict(), merged.state_dict(), atol=0, rtol=0)
+        assert not hasattr(model.config, "lora_adapter")
+    assert pipeline(kind, str(adapter))(tiny.TEXTS) == pipeline(kind, str(folder))(tiny.TEXTS)
+    for loader in (auto, type(merged)):
+        model = loader.from_pretrained(adapter, dtype=torch.float64, skip_padding=False)
+        assert (model.dtype, model.config.skip_padding) == (torch.float64, False)
+
+
+@pytest.mark.parametrize("task", ["classes", "tagging"])
+def test_only_a_note_that_is_never_uploaded_holds_a_path(adapted, task, tmp_path_factory):
+    folder, _ = adapted(task)
+    files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    telling = [name for name in files if bytes(tmp_path_factory.getbasetemp()) in (folder / name).read_bytes()]
+    assert len(telling) == 1
+    assert not list(filter_repo_objects(telling, ignore_patterns=DEFAULT_IGNORE_PATTERNS))
 
 
 def test_stock_classes_read_both_forms(adapted, encoder_folder):

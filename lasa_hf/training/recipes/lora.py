@@ -37,7 +37,7 @@ class Lora(Recipe):
         rank, width = int(self.options.lora_rank or 0), model.config.hidden_size
         if rank > width:
             raise LaSAError(f"`lora_rank` has to be at most this encoder's width, {width}, not {rank}.")
-        record_base(model, start.model)
+        record_base(model, start.model, start.revision)
         config = LoraConfig(task_type=self.task.peft_task, r=rank, lora_alpha=2 * rank, lora_dropout=0.1)
         if start.plain:
             config.target_modules, config.modules_to_save = set(LORA_TARGETS), ["pooler"]  # A pooler counts as head.
