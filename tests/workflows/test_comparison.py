@@ -100,7 +100,7 @@ def test_another_model_of_the_same_name_does_not_get_the_saved_runs(tmp_path):
     first, second = (tiny.save_encoder(name, tmp_path / name / "final") for name in ("bert", "roberta"))
     settings = BRIEF | {"seeds": 1, "neftune_noise_alpha": 5.0}
     compare(samples.rows("classes"), first, tmp_path / "out", **settings)
-    with pytest.raises(ValueError, match="other settings: weights"):
+    with pytest.raises(ValueError, match=r"other settings: .*the model's weights"):
         compare(samples.rows("classes"), second, tmp_path / "out", **settings)
 
 
