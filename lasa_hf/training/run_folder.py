@@ -97,11 +97,17 @@ class RunFolder:
                 shutil.rmtree(self.work, ignore_errors=True)
                 raise
 
-    def _check_recipe(self, recipe: dict[str, Any]) -> None:
+    def began_as_standard(self) -> bool:
+        return self.last_checkpoint() is not None and not self._saved_recipe().get("recipe")
+
+    def _saved_recipe(self) -> dict[str, Any]:
         try:
-            saved = dict(json.loads(self._recipe_file.read_bytes()))
+            return dict(json.loads(self._recipe_file.read_bytes()))
         except (TypeError, ValueError) as error:
             raise LaSAError(f"{self._recipe_file} is damaged. Delete {self.work} to start afresh.") from error
+
+    def _check_recipe(self, recipe: dict[str, Any]) -> None:
+        saved = self._saved_recipe()
         if changed := changed_settings(saved, recipe):
             raise LaSAError(
                 f"The run in {self.path} began with other settings: {changed}. Resume it with the same ones, or "

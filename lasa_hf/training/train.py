@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ def train(
         recipe: `"auto"` has settings of its own for entities and their tags. `"standard"` treats all tasks alike.
         device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
-        resume: Whether to continue an unfinished run in `output`.
+        resume: Whether to continue an unfinished run in `output`. One that began with the standard recipe keeps it.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
 
     Returns:
@@ -96,6 +97,8 @@ def train(
     start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision)
     folder = RunFolder(output)
     folder.check(resume)
+    if folder.began_as_standard():
+        options = replace(options, recipe="standard")
     labelled = data if isinstance(data, LabelledData) else load_data(data, seed=options.seed)
     facts: dict[str, Any] = {}
     upload = None

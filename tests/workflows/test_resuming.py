@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-import torch
 from safetensors.torch import load_file, save_file
 from transformers import Trainer, TrainingArguments
 
@@ -141,6 +140,11 @@ def test_a_run_that_recorded_only_a_name_resumes_with_a_warning():
         JOBS["lora"](resume=True)
 
 
+def test_a_tagger_that_began_with_the_standard_recipe_keeps_it():
+    interrupt(JOBS["full"], data=samples.rows("tagging"), recipe="standard")
+    assert "recipe" not in JOBS["full"](data=samples.rows("tagging"), resume=True)["settings"]
+
+
 @pytest.mark.parametrize("name", [*JOBS, "compare"])
 def test_divergence_stops_a_run_and_a_retry_works(name, caplog):
     job = JOBS.get(name) or (lambda **more: compare(ROWS, "encoder", "out", seeds=1, **BRIEF | PHRASES | more))
@@ -173,7 +177,7 @@ def test_fp16_may_overflow_now_and_then():
     args = TrainingArguments("out", use_cpu=True)
     args.fp16 = True
     watch = LossWatch(args)
-    for loss in [1.0, *[math.nan] * 10, 1e5, *[torch.inf] * 10]:
+    for loss in [1.0, *[math.nan] * 10, 1e5, *[math.inf] * 10]:
         watch.check(loss, 1)
     with pytest.raises(DivergedError):
         watch.check(math.nan, 1)
