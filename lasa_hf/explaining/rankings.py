@@ -2,7 +2,6 @@
 
 import heapq
 import random
-import unicodedata
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +12,7 @@ from ..common.messages import logger
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from ..core.normalizing_lasa import normalize
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
 from ..data.sources import Data, Source
@@ -128,4 +128,4 @@ class _PhraseTotals:
 
 
 def _key(span: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", span).casefold().split())
+    return " ".join(normalize("NFKC", span).casefold().split())

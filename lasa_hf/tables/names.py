@@ -1,9 +1,10 @@
 """The column names that people give to texts and labels."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+
+from ..core.normalizing_lasa import normalize
 
 PAIRS = (
     *((f"{stem}1", f"{stem}2") for stem in ("sentence", "text", "question", "sent", "s")),
@@ -40,7 +41,7 @@ _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|idx|index|uuid|guid)\d*$|^unnamed)|[
 
 def name_key(name: str) -> str:
     """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+    return re.sub(r"[\W_]", "", normalize("NFKC", name).casefold()) or name
 
 
 def is_identifier(name: str) -> bool:

@@ -2,8 +2,9 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
+
+from ..core.normalizing_lasa import normalize
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -16,7 +17,7 @@ _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 def parse_number(text: str, decimal: str) -> float | None:
     """The finite number that `text` spells with this decimal mark, if any. A code such as 007 is none."""
-    text = unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+    text = normalize("NFKC", text).strip().replace("−", "-")
     if not _PATTERNS[decimal].fullmatch(text):
         return None
     number = float(re.sub(rf"[^\deE+\-{decimal}]", "", text).replace(",", "."))

@@ -1,7 +1,6 @@
 """The cells that hold a table's labels, and what every task does to read them."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
+from ..core.normalizing_lasa import normalize
 from ..tables.lists import as_list, bare_items
 from ..tables.numbers import parse_number
 from ..tables.options import ReadOptions, Schema
@@ -24,7 +24,7 @@ _SEPARATORS = "|;,"
 
 def label_name(cell: Any, decimal: str | None = None) -> str:
     """A cell as the name of a class: 1, "1" and 1.0 are the same one, while "01" is another."""
-    name = unicodedata.normalize("NFC", cell_text(cell)).strip()
+    name = normalize("NFC", cell_text(cell)).strip()
     if decimal == "," and isinstance(cell, str) and parse_number(name, ",") is not None:
         return name  # 1.000 is a thousand.
     return str(int(float(name))) if _FLOAT.fullmatch(name) and float(name).is_integer() else name
@@ -54,7 +54,7 @@ def are_unnamed(labels: Sequence[str]) -> bool:
 
 
 def _loose(name: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".") or name
+    return "".join(normalize("NFKC", name).casefold().split()).removesuffix(".") or name
 
 
 @dataclass

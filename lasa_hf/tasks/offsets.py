@@ -1,7 +1,6 @@
 """What a file's offsets count. Browsers count UTF-16 units, and some tools take CRLF for one character."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 import regex
 
+from ..core.normalizing_lasa import normalize
 from ..tables.spans import Span
 
 CHARACTERS = "characters"
@@ -52,7 +52,7 @@ _USUAL = (CHARACTERS, "utf-16", "crlf-as-one", "words", "words-inclusive")
 
 def _comparable(text: str) -> str:
     """brat quotes a line break as a space, and Label Studio as a backslash and an n."""
-    return "".join(unicodedata.normalize("NFC", text).casefold().replace("\\n", " ").split())
+    return "".join(normalize("NFC", text).casefold().replace("\\n", " ").split())
 
 
 class Ruler:
