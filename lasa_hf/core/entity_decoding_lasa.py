@@ -20,7 +20,7 @@ DEFAULT_THRESHOLD = 0.3
 _CROSSING_THRESHOLD = 0.5
 # Rivals are looked for in blocks of this many characters, which keeps a long text's cost linear.
 _BLOCK = 64
-_BRACKETS = ("()", "[]", "{}", "（）")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("（", "）"))
 _CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sc}\p{So}]")
 _IN_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _WITHIN_WORD = regex.compile(rf"(?<={_IN_WORD}){_IN_WORD}", regex.VERSION1)

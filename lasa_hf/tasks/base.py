@@ -106,10 +106,6 @@ class Task(Schema, ABC):
             "problem_type": self.problem_type,
         }
 
-    def for_stock_head(self) -> "Task":
-        """The same answers from a model that Transformers has."""
-        return self
-
     def head_settings(self, tokenizer: Tokenizer, before: Any) -> dict[str, Any]:
         """What a LaSA head has to know of the training rows. `before` is the config that it starts from."""
         return {}

@@ -12,7 +12,6 @@ from ..core.entity_decoding_lasa import Entity, as_results, select_entities, win
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
 from ..tables.table import Row, Table
-from .base import Task
 from .encoding import IGNORED, Inputs, Model, Tokenizer, read_windows
 from .entity_labels import entity_text, read_entities
 from .labels import LabelCells, Labels
@@ -56,11 +55,6 @@ class Entities(WithinTextTask):
     @property
     def auto_class(self) -> Any:
         return importlib.import_module("transformers").AutoModel
-
-    def for_stock_head(self) -> Task:
-        from .entities_by_tags import EntitiesByTags
-
-        return EntitiesByTags(self.texts, self.label, self.labels)
 
     def check_head(self, settings: Mapping[str, Any]) -> None:
         if settings:

@@ -54,6 +54,11 @@ class EntitiesByTags(Entities):
         return self._tagger.results(model, texts)
 
 
+def for_stock_head(task: Task) -> Task:
+    """The same answers from a model that Transformers has."""
+    return EntitiesByTags(task.texts, task.label, task.labels) if isinstance(task, Entities) else task
+
+
 def task_to_score(task: Task, table: Table, options: ReadOptions) -> Task:
     """A tagger reads a text with offsets as running text, so that it is scored on what `predict` would give."""
     columns = options.label_columns or [name for name in task.label if name in table.columns] or table.columns

@@ -21,6 +21,7 @@ from ..data.loading import LabelledData
 from ..inference.models import length_limit
 from ..inference.predictor import Predictor
 from ..tasks import Task
+from ..tasks.entities_by_tags import for_stock_head
 from .arguments import choose_max_length, training_arguments
 from .dictionaries import coverage, extended, texts_of
 from .options import Options
@@ -79,7 +80,7 @@ def fit(
     """
     _check_arguments(data, options)
     data._task.check_head(start.variant.head_settings())
-    answering = data._task.for_stock_head() if start.plain else data._task
+    answering = for_stock_head(data._task) if start.plain else data._task
     task = answering.for_training(data.train.to_dict()["text"], answers_of(data.train))
     examples = data.train if options.shots is None else sample_shots(data.train, task, options.shots, options.seed)
     set_seed(options.seed)
