@@ -13,7 +13,7 @@ _IMPOSSIBLE = -1e4
 # Almost no span is an entity, and a head that starts by saying so does not spend its first steps learning it.
 _PIECE_BIAS = -2.0
 # Entities within others are few, and look like the many spans within an entity that are nothing.
-_INNER_ENTITY_WEIGHT = 5.0
+_INNER_ENTITY_WEIGHT = 8.0
 
 
 def _band(values: Tensor, longest: int) -> Tensor:

@@ -46,7 +46,7 @@ def test_the_loss_is_that_of_each_span_in_turn():
     logits = torch.randn(1, 9, 3, 2)
     # Two entities, one of them twice; one too long for the table; and two pieces not to be judged, around an entity.
     labels = [[0, 2, 0], [0, 2, 0], [1, 2, 1], [2, 6, 1], [6, 8, -100], [7, 8, 0], [-100] * 3]
-    weights = {(0, 2, 0): 1, (1, 2, 1): 5, (7, 8, 0): 1}
+    weights = {(0, 2, 0): 1, (1, 2, 1): 8, (7, 8, 0): 1}
     expected = 0
     for start, further, label in torch.ones(9, 3, 2).nonzero().tolist():
         stop, logit = start + further + 1, logits[0, start, further, label]
