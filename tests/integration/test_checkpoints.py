@@ -4,11 +4,13 @@ import ast
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 from datasets.fingerprint import Hasher
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.dynamic_module_utils import get_relative_import_files
 
 from lasa_hf.workflows import init_checkpoint
 from tests import tiny
@@ -52,12 +54,17 @@ def trained(base_folder, tmp_path):
 def test_save_move_load_and_save_again(trained, tmp_path):
     expected = logits_of(trained)
     trained.rename(tmp_path / "moved")
+    # Without the package, Transformers takes only the modules that the entry module reaches, so only those are saved.
+    entry = tmp_path / "moved/auto_lasa.py"
+    reached = {Path(path).name for path in [entry, *get_relative_import_files(entry)]}
+    assert {"modeling_lasa.py", "tokenization_lasa.py"} < reached
     steps = [(WITHOUT_PACKAGE, "moved", "second", "transformers_modules"), ("", "second", "third", "lasa_hf")]
     for prelude, source, target, module in steps:
         result = json.loads(python("-c", prelude + LOAD_AND_SAVE, source, target, cwd=tmp_path).stdout)
         assert result["modules"] == [module] * 3
         torch.testing.assert_close(torch.tensor(result["logits"]), expected)
-        for name in ["config.json", "tokenizer.json", "dictionary.lasa.gz", *(path.name for path in CORE)]:
+        code = reached if prelude else [path.name for path in CORE]
+        for name in ["config.json", "tokenizer.json", "dictionary.lasa.gz", *code]:
             assert (tmp_path / target / name).read_bytes() == (tmp_path / "moved" / name).read_bytes(), name
     assert torch.equal(logits_of(tmp_path / "third"), expected)
 
