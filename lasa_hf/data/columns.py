@@ -19,6 +19,7 @@ from .dialects.predictions import predicted_column
 
 _HASH = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}", re.IGNORECASE)
 _LEAST_ONE_HOT_COLUMNS = 3
+_ASPECTS = frozenset(["price", "quality"])
 _SPAN_SAMPLE_ROWS = 2000
 
 
@@ -65,7 +66,10 @@ def _is_prose(table: Table, column: str) -> bool:
 
 def _is_identifier(table: Table, column: str) -> bool:
     values = _values(table.sample, column)
-    return names.is_identifier(column) or (bool(values) and all(map(_HASH.fullmatch, values)))
+    shapes = {re.sub(r"\d+", "0", value) for value in values}
+    # As T-17 and T-18, or 17.txt and 18.txt.
+    is_serial = len(shapes) == 1 and len(set(values)) > 4 and re.fullmatch(r"[!-~]*[A-Za-z][!-~]*", min(shapes)[:200])
+    return names.is_identifier(column) or bool(is_serial or (values and all(map(_HASH.fullmatch, values))))
 
 
 def _is_nested(table: Table, column: str) -> bool:
@@ -123,7 +127,7 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
     unlabelled = [column for column in free if name_key(column) not in names.LIKELY_LABELS]
     prose = [column for column in unlabelled if _is_prose(table, column)]
     wanted = 2 if count == 2 and not second else 1
-    likely = _named(free, names.LIKELY_TEXTS)
+    likely = [column for column in _named(free, names.LIKELY_TEXTS) if not _is_identifier(table, column)]
     if len(prose) > 1:
         # Of a text and a label of several words, only the label repeats.
         prose = [column for column in prose if column in likely or _mostly_distinct(table, column)] or prose
@@ -198,15 +202,15 @@ def _infer_label(
     if candidates in ([], likely) and not annotations:
         possible = [column for column in free if _could_be_label(column, _values(rows, column))]
         flags = [column for column in possible if all(is_indicator(row.cells[column]) for row in rows)]
-        if len(flags) >= _LEAST_ONE_HOT_COLUMNS and set(likely) <= set(flags):
-            # A scale of 0 and 1 among other such columns is one label of several, as "price" is beside "food".
-            if _named(likely, names.SCALES | {"quality"}) == likely:
-                if flags == possible:
-                    warn(f"{table.name}: read {listed_quoted(flags)} as a label each. For just one, pass `label`.")
-                    return tuple(flags)
-                candidates = possible
-            elif len(likely) == 1:
-                warn(f"{table.name}: if {listed_quoted(flags)} are a label each, give `label` for each.")
+        # Among other columns of 0 and 1, "price" is one label of several, while "sentiment" is the only one.
+        are_aspects = set(likely) <= set(flags) and _named(likely, _ASPECTS) == likely
+        if are_aspects and len(flags) >= _LEAST_ONE_HOT_COLUMNS:
+            if flags == possible:
+                warn(f"{table.name}: read {listed_quoted(flags)} as a label each. For just one, pass `label`.")
+                return tuple(flags)
+            candidates = possible
+        elif len(likely) == 1 and likely[0] in flags and len(flags) > 1:
+            warn(f"{table.name}: if {listed_quoted(flags)} are a label each, give `label` for each.")
         candidates = candidates or possible
     if len(candidates) == 1:
         return (candidates[0],)

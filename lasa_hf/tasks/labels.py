@@ -35,10 +35,10 @@ def label_separator(names: Collection[str], known: Collection[str] = ()) -> str 
     if mark := next((mark for mark in _SEPARATORS if any(mark in name for name in names)), None):
         return mark
     alone = {*names, *known} - {""}
-    for mark, least_share in (("#", 0.5), (" ", 0.8)):
+    for mark, least_share in (("#", 0.0), (" ", 0.7)):
         lists = [name.split(mark) for name in names if mark in name and all(name.split(mark))]
         parts = [part for parts in lists for part in parts]
-        if parts and sum(part in alone for part in parts) >= least_share * len(parts):
+        if sum(part in alone for part in parts) > least_share * len(parts):
             return mark
     return None
 

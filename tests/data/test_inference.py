@@ -29,6 +29,7 @@ PROSE, OTHER, TEAM = "this is row {}", "and more of row {}", ["billing", "sales"
         (table(Text=PROSE, notes=OTHER, Label=TEAM, source=TEAM), ("Text",), "Label"),
         (table(hypothesis=OTHER, premise=PROSE, gold_label=TEAM), ("premise", "hypothesis"), "gold_label"),
         (table(n="{}", what=PROSE, team=["billing and tax", "sales and deals"], year=[2024]), ("what",), "team"),
+        (table(ticket="T-{}", shop=["Aldo", "Bexa", "Cato"], label=TEAM), ("shop",), "label"),
         (table(内容="这是第{}行的内容", 类别=["好", "坏"]), ("内容",), "类别"),
     ],
 )

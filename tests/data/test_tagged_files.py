@@ -40,6 +40,8 @@ def lines(pattern, gap="\n", spell=str):
         ("a.txt", lines("{word}/{tag}", "@").replace("\n", " ").replace("@", "\n")),
         ("a.csv", "word,tag\n" + lines("{word},{tag}", ",\n")),
         ("a.csv", "word,tag\n" + lines("{word},{tag}", "")),
+        ("a.txt", "word,tag\n" + lines("{word},{tag}")),
+        ("a.iob", lines("{word}|{tag}")),
         ("a.csv", "nr,Wort,Etikett\n" + lines("{n},{word},{tag}", "")),
         ("a.tsv", "sentence_id\tword\ttag\n" + lines("{s}\t{word}\t{tag}", "")),
         ("a.tsv", "Sentence #\tWord\tPOS\tTag\n" + lines("{first}\t{word}\tNN\t{tag}", "")),
@@ -54,6 +56,11 @@ def test_layouts(tmp_path, name, content):
     assert marked(path) == FOUND
     rows, (column,) = cells(path, Tagging(("tokens",), ("tags",), ("O", "B-PER", "I-PER")))
     assert rows[0][column] == ["Ann", "Lee", "left", "."]
+
+
+def test_each_document_may_number_its_sentences_anew(tmp_path):
+    content = "doc,sent,word,tag\n" + "".join(lines(doc + ",{s},{word},{tag}", "") for doc in "12")
+    assert marked(write(tmp_path, "a.csv", content)) == FOUND * 2
 
 
 def test_parts_of_speech_a_word_to_a_row(tmp_path):

@@ -153,6 +153,8 @@ def test_entities_from_spacy_and_gliner(tmp_path, name, content):
 
 
 def test_spacy_cats():
+    with pytest.warns(UserWarning, match="1 row without scores: row 2"):
+        assert labels([DOC | {"ents": [], "cats": cats} for cats in ({"a": 1, "b": 0}, {})]) == ["a"]
     assert labels([(TEXT, {"cats": {"a": flag, "b": not flag}}) for flag in (True, False)]) == ["a", "b"]
     assert labels([{"text": TEXT, "cats": {"SPAM": score}} for score in (1.0, 0.0)]) == ["SPAM", "not SPAM"]
     assert labels([{"text": TEXT, "cats": {"a": score, "b": 0}} for score in (1, 0)]) == [["a"], []]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ...tables.names import SURE_LABELS, name_key
 from ...tables.omissions import Omissions
 from ...tables.spans import as_nested
 from ...tables.table import Row, Table
@@ -32,6 +33,9 @@ class SpacyCats(Dialect):
 
     def read(self, table: Table, request: Request) -> Table:
         columns = _columns(table)
+        filled = {name_key(name) for name in table.columns if any(sampled(table, name))}
+        has_other_label = filled & (SURE_LABELS | {"entities", "ents"})
+        annotations = ("cats",) if "cats" in columns and not has_other_label else ()
         names: dict[str, set[str]] = {column: set() for column in columns}
         for _, cells in table.rows():
             for column in columns:
@@ -47,9 +51,9 @@ class SpacyCats(Dialect):
         def rows(omissions: Omissions) -> Iterator[Row]:
             for place, cells in table.rows():
                 plain = {column: labels(cells[column], names[column]) for column in columns}
-                if columns == ["cats"] == list(table.columns[1:]) and plain["cats"] is None:
+                if annotations and plain["cats"] is None and not request.options.label:
                     omissions.add("row", "without scores", place)
                 else:
                     yield Row(place, cells | plain)
 
-        return rewritten(table, "with a score for each label", rows)
+        return rewritten(table, "with a score for each label", rows, annotations=annotations)

@@ -26,10 +26,12 @@ def _values(table: Table, column: str) -> list[str]:
     return [cell_text(row.cells[column]).strip() for row in table.sample]
 
 
-def _numbers_sentences(values: list[str]) -> bool:
+def _numbers_sentences(column: str, values: list[str]) -> bool:
     """Whether each value has one run of rows, or stands only in the first row of one."""
     runs = [value for value, _ in groupby(filter(None, values))]
-    return bool(values[0]) and len(set(runs)) == len(runs) <= len(values) / 2
+    # Each document can number its sentences anew.
+    is_ordered = len(set(runs)) == len(runs) or _SENTENCE.fullmatch(name_key(column)) is not None
+    return bool(values[0]) and is_ordered and len(runs) <= len(values) / 2
 
 
 def _counts_words(values: list[str]) -> bool:
@@ -52,7 +54,7 @@ class _Layout:
             name for name, cells in values.items() if could_mark_entities(cells, bool(named)) and _has_o(cells)
         ]
         free = [column for column in table.columns if column not in (*self.tags, *named)]
-        self.sentences = [column for column in free if _numbers_sentences(values[column])]
+        self.sentences = [column for column in free if _numbers_sentences(column, values[column])]
         self.positions = [column for column in free if _counts_words(values[column])]
         wordy = [
             column

@@ -14,6 +14,7 @@ from .conll_columns import CONLLU_WIDTH, Columns, entity_in_misc
 
 _DOCUMENT_START = "-DOCSTART-"
 _METADATA = re.compile(r"# ?[\w.]+ = |# (newdoc|newpar|id)\b")
+_WORD_AND_TAG = re.compile(r"([^,;|]+|.)[,;|](O|[BIESLU]-\w+|(?i:tags?|labels?))")
 # CoNLL-U has extra lines for contractions (3-4) and elided words (5.1).
 _CONLLU_EXTRA = re.compile(r"\d+[-.]\d+")
 
@@ -24,6 +25,8 @@ def _cells(line: str, width: int = 0) -> list[str]:
     if "\t" in line:
         return [cell.strip(" ") for cell in line.split("\t")]
     cells = [cell for cell in line.split(" ") if cell]
+    if len(cells) == 1 and (joined := _WORD_AND_TAG.fullmatch(line)):
+        return list(joined.groups())
     if cells and len(cells) == width - 1 and line.startswith(" "):
         return ["", *cells]  # spaCy makes a word of a second space.
     tag, *rest = cells[width - 1 :] or [OUTSIDE]

@@ -27,7 +27,7 @@ def _is_table(lines: list[str]) -> bool:
     """Whether the lines have quoted cells, or more cells than labels and a text."""
     commas = {line.count(",") for line in lines}
     has_columns = len(commas) == 1 < len(lines) and min(commas) > 1 and not any(", " in line for line in lines)
-    return has_columns or any(re.search(r'(^|[,\t])"|\t.*\t(?!__)|^__label__\w+[;|]', line) for line in lines)
+    return has_columns or any(re.search(r'[,\t]"|"[,\t]|\t.*\t(?!__)|^__label__\w+[;|]', line) for line in lines)
 
 
 class FastText(Format):
