@@ -178,10 +178,10 @@ class _SpanReader:
         messages = omissions.messages(self._name)
         if messages and kept < given / 2:
             raise LaSAError(f"Most entities do not fit their texts. {' '.join(messages)} {advice}")
-        if cutting > kept / 10 and not self._source.options.offsets:
+        if cutting and not self._source.options.offsets:
             messages.append(
                 f"{self._name}: {cutting:,} of the {kept:,} entities begin or end inside a word, as {example} does. "
-                + advice
+                + (advice if cutting > kept / 10 else "Was the text changed after it was annotated?")
             )
         if names and all(re.fullmatch(r"\d+", name) for name in names) and not self._source.known:
             messages.append(f"{self._name}: the entities' labels are numbers, whose names the file does not hold.")

@@ -17,7 +17,8 @@ CHARACTERS = "characters"
 _ASTRAL = "[\U00010000-\U0010ffff]"
 # In scripts without spaces, and before a Korean particle, an entity can end anywhere.
 _INSIDE_A_WORD = regex.compile(
-    r"[[\p{L}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=SA}ー]]{2}", regex.VERSION1
+    r"[[\p{L}\p{N}\p{Mn}\p{Mc}--\p{Variation_Selector}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=SA}ー]]{2}",
+    regex.VERSION1,
 )
 _FAR_OFF = 4
 

@@ -80,6 +80,11 @@ def test_an_included_end_is_not_taken_in_silence():
     assert marked(rows, offsets="inclusive") == FOUND[:1]
 
 
+def test_one_text_that_changed_after_annotation_is_noticed():
+    with pytest.warns(UserWarning, match="2 of the 42 entities .* in row 21 does. Was the text changed"):
+        read([{"text": text, "label": SPANS} for text in [TEXT] * 20 + [f"So{TEXT}"]])
+
+
 def test_offsets_in_a_list_of_words():
     def rows(*spans):
         return [{"tokens": ["Ann", "Lee", "left", "Rome"], "entities": list(spans)}]
