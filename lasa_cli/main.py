@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
 from . import compare, convert, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
+from .abbreviations import Parser
 from .full_disk import full_disk
 from .messages import UsageError, naming_flags, report
 
@@ -33,7 +34,7 @@ def _version() -> str:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="lasa",
         description="Phrase structure for pre-trained encoders.",
         epilog=_EXAMPLES,

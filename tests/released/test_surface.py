@@ -28,6 +28,18 @@ def test_commands_and_their_flags():
     assert breaking_changes(released("commands"), describe_commands(build_parser())) == []
 
 
+@pytest.mark.parametrize("command", released("commands"))
+def test_abbreviated_flags_keep_their_meaning(command):
+    parser = build_parser()
+    for name in command.split()[1:]:
+        parser = parser._subparsers._group_actions[0].choices[name]
+    flags = [flag for flag in released("commands")[command]["defaults"] if flag.startswith("--")]
+    for start in {flag[:end] for flag in flags for end in range(3, len(flag))}:
+        if len(meant := [flag for flag in flags if flag.startswith(start)]) == 1:
+            assert start not in parser._option_string_actions
+            assert [match[1] for match in parser._get_option_tuples(start)] == meant
+
+
 def test_the_reading_options_that_no_signature_shows():
     columns = ["text", "text_pair", "label", "task", "no_label"]
     files = ["input_format", "delimiter", "quoting", "encoding", "header", "decimal", "sheet", "config"]
