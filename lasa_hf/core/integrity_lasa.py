@@ -30,6 +30,13 @@ def make_record(tokenizer_file: StrPath, dictionary: PhraseDictionary) -> dict[s
     }
 
 
+def read_settings(path: StrPath) -> dict[str, Any]:
+    try:
+        return {**json.loads(Path(path).read_bytes())}
+    except (TypeError, ValueError) as error:
+        raise LaSAError(f"{path} is cut off or damaged: {error}. {_RESTORE}") from error
+
+
 def read_dictionary(path: StrPath, record: dict[str, Any]) -> PhraseDictionary:
     """A checkpoint's own dictionary. That is never a plain list, for which any text would pass."""
     advice = f"{_RESTORE} To use other phrases, pass `dictionary=`."
@@ -37,7 +44,7 @@ def read_dictionary(path: StrPath, record: dict[str, Any]) -> PhraseDictionary:
         raise LaSAError(f"{path} is not a saved dictionary: it begins with {text[:40]!r}. {advice}")
     dictionary = PhraseDictionary._from_contents(parse(text, path))
     if "dictionary_sha256" in record and record["dictionary_sha256"] != dictionary.checksum:
-        raise LaSAError(f"{path} is not the dictionary that this tokenizer was saved with. {advice}")
+        raise LaSAError(f"{path} is not the dictionary that this tokenizer was saved with. {advice} {_ON_PURPOSE}")
     return dictionary
 
 
@@ -60,13 +67,15 @@ def check_readable(tokenizer_file: StrPath) -> None:
 def check_fits_model(tokenizer_file: StrPath, record: dict[str, Any], pieces: int, added: int) -> None:
     """Refuse a vocabulary of another size than that of the model in the same folder."""
     rows, recorded = _embedding_rows(tokenizer_file), record.get("model_vocab_size")
-    if rows is None or rows == recorded or 0 <= rows - pieces < _SPARE_ROWS:
+    # `rows & -rows` is the largest power of two that they can have been rounded up to a multiple of.
+    if rows is None or rows == recorded or 0 <= rows - pieces < max(_SPARE_ROWS, rows & -rows):
         return
     # With no record, only too many pieces are surely wrong: some encoders have thousands of unused rows.
     if recorded is not None or pieces - added > rows + _SPARE_ROWS:
         raise LaSAError(
             f"The tokenizer in {Path(tokenizer_file).parent} has {pieces:,} pieces and the model there has {rows:,}, "
             "so they do not belong together. Put back the tokenizer that the model was trained with."
+            + (f" {_ON_PURPOSE}" if recorded is not None else "")
         )
 
 

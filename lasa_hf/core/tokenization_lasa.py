@@ -29,6 +29,7 @@ from .integrity_lasa import (
     check_tokenizer_file,
     make_record,
     read_dictionary,
+    read_settings,
 )
 from .segmenters_lasa import SEGMENTERS, slices
 
@@ -166,7 +167,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         settings_file, dictionary_file = files.get("tokenizer_config_file"), files.get("dictionary_file")
         if dictionary_file and not settings_file:
             raise LaSAError(f"{source} has no tokenizer_config.json. Copy or download the checkpoint again.")
-        settings = json.loads(Path(settings_file).read_bytes()) if settings_file else {}
+        settings = read_settings(settings_file) if settings_file else {}
         if "format_version" in settings:
             check_format_version(settings["format_version"], "This LaSA tokenizer", FORMAT_VERSION)
         record = settings.get(RECORD) or {}

@@ -54,6 +54,13 @@ def test_a_damaged_file_is_refused(folder, name, damage, message):
         AutoTokenizer.from_pretrained(folder)
 
 
+@pytest.mark.parametrize("content", ['{"segmenter": "dict', "[]"])
+def test_damaged_settings_are_refused(folder, content):
+    (folder / "tokenizer_config.json").write_text(content)
+    with pytest.raises(LaSAError, match=r"tokenizer_config\.json is cut off or damaged"):
+        LaSATokenizer.from_pretrained(folder)  # AutoTokenizer reads this file itself, and fails in its own words.
+
+
 def test_another_dictionary_is_refused_unless_it_is_asked_for(saved):
     folder = saved()
     OTHER.save(folder / "dictionary.lasa.gz")
@@ -85,12 +92,12 @@ def test_another_models_tokenizer_is_refused(saved, model, tokenizer, released):
         AutoTokenizer.from_pretrained(folder)
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_added_tokens_and_spare_rows_are_not_refused(saved, order):
+@pytest.mark.parametrize(("order", "multiple"), [(1, 128), (-1, 128), (-1, 1024)])
+def test_added_tokens_and_spare_rows_are_not_refused(saved, order, multiple):
     folder = saved()
     model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
     tokenizer.add_tokens([f"word{number}" for number in range(300)])
-    model.resize_token_embeddings(len(tokenizer), pad_to_multiple_of=128, mean_resizing=False)
+    model.resize_token_embeddings(len(tokenizer), pad_to_multiple_of=multiple, mean_resizing=False)
     for part in (model, tokenizer)[::order]:
         part.save_pretrained(folder)
     assert len(AutoTokenizer.from_pretrained(folder)) == len(tokenizer)

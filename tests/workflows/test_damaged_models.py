@@ -114,7 +114,7 @@ def test_from_pretrained_fills_a_gap_as_transformers_does(copy_of):
 )
 def test_a_file_with_other_content(copy_of, kind, file, content):
     ((folder := copy_of(kind)) / file).write_text(content)
-    all_refuse(kind, folder, r"The (config|tokenizer) of model cannot be used|tokenizer\.json is cut off")
+    all_refuse(kind, folder, r"The (config|tokenizer) of model cannot be used|\.json is cut off")
 
 
 @pytest.mark.parametrize(
