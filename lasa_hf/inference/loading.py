@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import cached_file, logging
@@ -21,7 +22,7 @@ from ..common.new_folder import WORK_FOLDER
 from ..core.configuration_lasa import LaSAConfig
 from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError
 from ..core.files_lasa import StrPath
-from ..tasks import task_of
+from ..tasks import Task, task_of
 
 ADAPTER_CONFIG = "adapter_config.json"
 
@@ -96,9 +97,14 @@ def load_weights(loader: Any, name: StrPath, **settings: Any) -> Any:
         return loader(name, dtype=torch.float32, **settings)
 
 
-def load_whole(name: StrPath, config: PreTrainedConfig, **download: Any) -> PreTrainedModel:
+def check_base(name: StrPath, config: PreTrainedConfig, **download: Any) -> None:
+    """Check a model to build on. Of someone's own class, such as a tagger with a CRF, only the encoder is used."""
+    known = isinstance(config, LaSAConfig) or hasattr(transformers, (config.architectures or [""])[0])
+    load_whole(name, task_of(config) if known else None, **download)
+
+
+def load_whole(name: StrPath, task: Task | None, **download: Any) -> PreTrainedModel:
     """A trained model or else an encoder, as it was saved. Transformers would fill any gap with random weights."""
-    task = task_of(config)
     settings = {"trust_remote_code": False, "output_loading_info": True, "ignore_mismatched_sizes": True, **download}
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # Its report of the same facts.

@@ -14,7 +14,7 @@ from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
 from ..tasks import Task, task_of
 from .adapters import attach_adapter, base_of, is_adapter, merge_adapter
-from .loading import is_hub_name, load_config, load_tokenizer, load_weights, load_whole
+from .loading import check_base, is_hub_name, load_config, load_tokenizer, load_weights, load_whole
 from .onnx_model import OnnxModel, is_export
 
 # For an encoder with relative positions whose tokenizer states no length either.
@@ -32,7 +32,7 @@ def load_trained(name: StrPath, revision: str | None = None) -> tuple[PreTrained
     if is_adapter(config):
         model = _load_merged(name, config, task, revision=revision)
     else:
-        model = load_whole(name, config, revision=revision)
+        model = load_whole(name, task, revision=revision)
     limit_length(tokenizer, model)
     return model, tokenizer, task
 
@@ -65,7 +65,7 @@ def _load_merged(adapter: StrPath, config: PreTrainedConfig, task: Task, **downl
             f"{adapter} needs the model that it was trained on. {error} If that has moved, change `base` in the "
             "adapter's config.json. The merged model that was saved with it needs no other."
         ) from error
-    load_whole(base, base_config, **of_base)
+    check_base(base, base_config, **of_base)
     loader = LaSAModel.from_pretrained if isinstance(base_config, LaSAConfig) else LaSAModel.from_encoder_pretrained
     encoder = load_weights(loader, base, **of_base)
     model_class = task.model_class

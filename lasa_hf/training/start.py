@@ -13,7 +13,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ..inference.adapters import is_adapter
-from ..inference.loading import encoder_name, load_config, load_tokenizer, load_weights, load_whole
+from ..inference.loading import check_base, encoder_name, load_config, load_tokenizer, load_weights
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
 from .variants import Variant
@@ -41,7 +41,7 @@ class Start:
             raise LaSAError(f"{name} is an adapter. To train on, name the merged model that was saved with it.")
         if not isinstance(config, LaSAConfig):
             check_encoder(config)
-        load_whole(name, config, revision=self.revision)
+        check_base(name, config, revision=self.revision)
         load_tokenizer(AutoTokenizer.from_pretrained, name, revision=self.revision)
         return config
 
