@@ -56,7 +56,7 @@ def build_dictionary(
     from .word_coder import WordCoder
 
     if min_count < 1 or max_size < 1:
-        raise LaSAError(f"min_count and max_size have to be at least 1, not {min_count} and {max_size}.")
+        raise LaSAError(f"`min_count` and `max_size` have to be at least 1, not {min_count} and {max_size}.")
     if rank_by not in ("frequency", "pmi"):
         raise LaSAError(f'`rank_by` has to be "frequency" or "pmi", not {rank_by!r}.')
     if memory_limit < MIN_MEMORY_LIMIT:

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,13 @@ LOWER_IS_BETTER = ("rmse",)
 _DEFAULT_MAX_LENGTH = 256
 _SHORTEST_MAX_LENGTH = 8
 _OWN_ARGUMENTS = {"output_dir": "`output`", "resume_from_checkpoint": "`resume`"}
-_POSITIVE = ("num_train_epochs", "learning_rate", "per_device_train_batch_size", "gradient_accumulation_steps")
+_POSITIVE = (
+    "num_train_epochs",
+    "learning_rate",
+    "per_device_train_batch_size",
+    "per_device_eval_batch_size",
+    "gradient_accumulation_steps",
+)
 
 
 def check_arguments(arguments: Mapping[str, Any]) -> None:
@@ -44,6 +50,8 @@ def check_arguments(arguments: Mapping[str, Any]) -> None:
             allowed = fields[name].type == kind or (fields[name].type == kind | None and value is not None)
             if allowed and not (isinstance(value, types) and isinstance(value, bool) == (kind is bool)):
                 raise LaSAError(f"`{name}` has to be {wording}, not {value!r}.")
+        if name.startswith("log_level") and value not in (levels := list(fields[name].metadata["choices"])):
+            raise LaSAError(f"`{name}` has to be one of {listed_quoted(levels)}, not {value!r}.")
         if name == "seed" and not 0 <= value < 2**32:
             raise LaSAError(f"`seed` has to be from 0 to {2**32 - 1}, not {value}.")
         if name in _POSITIVE and not 0 < value < math.inf:
@@ -69,11 +77,13 @@ def check_device(device: Device, arguments: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def explained_refusal() -> Iterator[None]:
+def explained_refusal(unless: Callable[[], bool] = lambda: False) -> Iterator[None]:
     """Transformers refuses a setting, or misses the library that it takes, with errors of several kinds."""
     try:
         yield
     except (ImportError, RuntimeError, TypeError, ValueError) as error:
+        if isinstance(error, LaSAError) or unless():
+            raise
         raise LaSAError(f"The Trainer cannot use these settings: {error}") from error
 
 

@@ -27,9 +27,10 @@ class TrainingProgress(TrainerCallback):
 
     def __init__(self, shown: bool):
         self._shown, self._bar = shown, Bar()
-        self.open_bars = ExitStack()
+        self.open_bars, self.began = ExitStack(), False
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self.began = True
         shown = self._shown and state.is_world_process_zero
         bar = progress_bar("Training", "step", shown, total=state.max_steps, initial=state.global_step)
         self._bar = self.open_bars.enter_context(bar)
@@ -79,12 +80,14 @@ def quiet_trainer(
 
     # Reached through the package, which imports the Trainer only now: predicting need not wait for it.
     class Trainer(transformers.Trainer):
+        # A recipe may call it before `train`.
         create_optimizer = explained_refusal()(transformers.Trainer.create_optimizer)
 
         def train(self, checkpoint: str | None = None) -> Any:
             if checkpoint:
                 check_checkpoint(Path(checkpoint), model, args)
-            with progress.open_bars:  # No callback hears of an error, which has to end the bar too.
+            # No callback hears of an error, which has to end the bar too.
+            with progress.open_bars, explained_refusal(unless=lambda: progress.began):
                 return super().train(checkpoint)
 
         def training_step(self, model: nn.Module, inputs: Any, num_items_in_batch: Any = None) -> Tensor:

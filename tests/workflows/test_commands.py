@@ -117,11 +117,29 @@ def test_mistakes_get_one_message(lasa, trained, steady_base, command, message):
     assert not Path("out").exists()
 
 
-def test_a_setting_whose_library_is_missing(lasa, steady_base):
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("report_to=swanlab", "swanlab"),
+        ("optim=grokadamw", "grokadamw"),
+        ("use_liger_kernel=true", "liger-kernel"),
+        ("lr_scheduler_type=cosine_with_min_lr", "min_lr_rate"),
+        ("dataloader_persistent_workers=true", "num_workers"),
+        ("per_device_eval_batch_size=0", "per_device_eval_batch_size"),
+        ("log_level=loud", "'debug'"),
+    ],
+)
+def test_a_setting_that_the_trainer_cannot_use(lasa, steady_base, setting, cause):
     samples.write_csv("a.csv", samples.rows("classes"))
-    for setting, library in (("report_to=swanlab", "swanlab"), ("optim=grokadamw", "grokadamw")):
-        printed = lasa("train", "a.csv", "--model", steady_base(), "--output", "out", "--set", setting, status=1).err
-        assert library in printed.partition("lasa: error:")[2]
+    printed = lasa("train", "a.csv", "--model", steady_base(), "--output", "out", "--set", setting, status=1).err
+    assert cause in printed.partition("lasa: error:")[2]
+
+
+def test_a_bug_during_training_keeps_its_traceback(lasa, steady_base, monkeypatch):
+    samples.write_csv("a.csv", samples.rows("classes"))
+    monkeypatch.setattr("transformers.Trainer.compute_loss", lambda *_, **__: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        lasa("train", "a.csv", "--model", steady_base(), "--output", "out")
 
 
 def test_a_dictionary_from_data_files_holds_no_labels_or_tags(lasa):
