@@ -30,13 +30,6 @@ def make_record(tokenizer_file: StrPath, dictionary: PhraseDictionary) -> dict[s
     }
 
 
-def read_settings(path: StrPath) -> dict[str, Any]:
-    try:
-        return {**json.loads(Path(path).read_bytes())}
-    except (TypeError, ValueError) as error:
-        raise LaSAError(f"{path} is cut off or damaged: {error}. {_RESTORE}") from error
-
-
 def read_dictionary(path: StrPath, record: dict[str, Any]) -> PhraseDictionary:
     """A checkpoint's own dictionary. That is never a plain list, for which any text would pass."""
     advice = f"{_RESTORE} To use other phrases, pass `dictionary=`."

@@ -29,7 +29,6 @@ from .integrity_lasa import (
     check_tokenizer_file,
     make_record,
     read_dictionary,
-    read_settings,
 )
 from .segmenters_lasa import SEGMENTERS, slices
 
@@ -162,12 +161,23 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         )
 
     @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: StrPath, *args: Any, **kwargs: Any) -> Self:
+        """Transformers' `from_pretrained`, but refusing files that are damaged or do not belong together."""
+        try:
+            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        except json.JSONDecodeError as error:
+            raise LaSAError(
+                f"The tokenizer's settings in {pretrained_model_name_or_path} are cut off or damaged: {error}. Copy "
+                "or download tokenizer_config.json again."
+            ) from error
+
+    @classmethod
     def _from_pretrained(cls, files: dict[str, str | None], source: StrPath, *args: Any, **kwargs: Any) -> Self:
         """Check each file that the caller has not replaced by an argument."""
         settings_file, dictionary_file = files.get("tokenizer_config_file"), files.get("dictionary_file")
         if dictionary_file and not settings_file:
             raise LaSAError(f"{source} has no tokenizer_config.json. Copy or download the checkpoint again.")
-        settings = read_settings(settings_file) if settings_file else {}
+        settings = json.loads(Path(settings_file).read_bytes()) if settings_file else {}
         if "format_version" in settings:
             check_format_version(settings["format_version"], "This LaSA tokenizer", FORMAT_VERSION)
         record = settings.get(RECORD) or {}

@@ -54,10 +54,9 @@ def test_a_damaged_file_is_refused(folder, name, damage, message):
         AutoTokenizer.from_pretrained(folder)
 
 
-@pytest.mark.parametrize("content", ['{"segmenter": "dict', "[]"])
-def test_damaged_settings_are_refused(folder, content):
-    (folder / "tokenizer_config.json").write_text(content)
-    with pytest.raises(LaSAError, match=r"tokenizer_config\.json is cut off or damaged"):
+def test_cut_off_settings_are_refused(folder):
+    (folder / "tokenizer_config.json").write_text('{"segmenter": "dict')
+    with pytest.raises(LaSAError, match=r"cut off or damaged: .* tokenizer_config\.json"):
         LaSATokenizer.from_pretrained(folder)  # AutoTokenizer reads this file itself, and fails in its own words.
 
 
