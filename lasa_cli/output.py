@@ -23,9 +23,9 @@ def check_output_file(output: Path, inputs: Iterable[Path], role: str) -> None:
     from lasa_hf.core.files_lasa import check_writable
 
     if output.is_dir():
-        raise UsageError(f"{output} is a folder. --output names a file.")
+        raise UsageError(f"{output} is a folder. Name a file.")
     if not (output.is_fifo() or output.is_char_device()) and any(_same_file(output, path) for path in inputs):
-        raise UsageError(f"{output} is part of the {role}. Choose another --output.")
+        raise UsageError(f"{output} is part of the {role}. Name another file to write.")
     try:
         check_writable(output)
     except OSError as error:

@@ -14,7 +14,14 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
 from transformers.utils import cached_file, logging
 
 from ..common.messages import listed
@@ -88,6 +95,21 @@ def load_tokenizer(loader: Any, name: StrPath, **settings: Any) -> PreTrainedTok
         tokenizer = loader(name, trust_remote_code=False, **settings)
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
         raise LaSAError(f"{name} has no tokenizer files: only special tokens were found.")
+    return tokenizer
+
+
+def load_own_tokenizer(name: StrPath, config: PreTrainedConfig, **download: Any) -> PreTrainedTokenizerFast:
+    """The tokenizer that was saved with a model, if it can feed that model."""
+    tokenizer = load_tokenizer(AutoTokenizer.from_pretrained, name, **download)
+    if tokenizer.pad_token_id is None:
+        raise LaSAError(f'The tokenizer of {name} cannot pad. Name a "pad_token" in its tokenizer_config.json.')
+    # Special tokens may lie beyond the embeddings, as long as no text has them.
+    pieces, rows = tokenizer.vocab_size, getattr(config, "vocab_size", None)
+    if rows and pieces - len(tokenizer.get_added_vocab()) > rows:
+        raise LaSAError(
+            f"The tokenizer in {name} has {pieces:,} pieces and the model there has {rows:,}, so they do not belong "
+            "together. Put back the tokenizer that the model was trained with."
+        )
     return tokenizer
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..core.configuration_lasa import LaSAConfig
 from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS, position_limit, position_padding_index
@@ -14,7 +14,7 @@ from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
 from ..tasks import Task, task_of
 from .adapters import attach_adapter, base_of, is_adapter, merge_adapter
-from .loading import check_base, is_hub_name, load_config, load_tokenizer, load_weights, load_whole
+from .loading import check_base, is_hub_name, load_config, load_own_tokenizer, load_weights, load_whole
 from .onnx_model import OnnxModel, is_export
 
 # For an encoder with relative positions whose tokenizer states no length either.
@@ -26,13 +26,15 @@ def load_trained(name: StrPath, revision: str | None = None) -> tuple[PreTrained
     task = task_of(config)
     if task is None:
         raise LaSAError(f"{name} is not trained for a task. Train it with `lasa train`.")
-    tokenizer = load_tokenizer(AutoTokenizer.from_pretrained, name, revision=revision)
+    tokenizer = load_own_tokenizer(name, config, revision=revision)
     if is_export(config):
         return OnnxModel.load(name, config, revision), tokenizer, task
     if is_adapter(config):
         model = _load_merged(name, config, task, revision=revision)
     else:
         model = load_whole(name, task, revision=revision)
+    if getattr(config, "pad_token_id", 0) is None:  # A decoder's head finds the end of each row by it.
+        model.config.pad_token_id = tokenizer.pad_token_id
     limit_length(tokenizer, model)
     return model, tokenizer, task
 

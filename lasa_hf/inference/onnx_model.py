@@ -39,6 +39,8 @@ class OnnxModel(nn.Module):
             self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         except Exception as error:  # Its errors share no base class.
             raise LaSAError(f"{path} is damaged, or too new for this onnxruntime: {error}") from error
+        if isinstance(outputs := self._session.get_outputs()[0].shape[-1], int) and outputs != config.num_labels:
+            raise LaSAError(f"{path} scores {outputs} labels, and its config.json names {config.num_labels}.")
         self._input_names = [item.name for item in self._session.get_inputs()]
 
     @classmethod

@@ -23,7 +23,15 @@ from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
 from ..data.writing import to_json
 from ..inference.devices import Device
-from ..inference.loading import check_base, load_config, load_tokenizer, load_weights, model_checksums, name_settings
+from ..inference.loading import (
+    check_base,
+    load_config,
+    load_own_tokenizer,
+    load_tokenizer,
+    load_weights,
+    model_checksums,
+    name_settings,
+)
 from ..inference.models import length_limit
 from ..tables.options import ReadOptions
 from ..training.arguments import check_arguments, check_batch_size, check_device, choose_max_length, training_arguments
@@ -111,6 +119,7 @@ def pretrain(
     config = load_config(model, revision=revision)
     check_architecture(config)
     check_base(model, config, revision=revision)
+    load_own_tokenizer(model, config, revision=revision)
     set_seed(arguments["seed"])
     network = load_weights(SpanBoundaryModel.from_encoder_pretrained, model, revision=revision)
     tokenizer = load_tokenizer(load_encoder_tokenizer, model, revision=revision)

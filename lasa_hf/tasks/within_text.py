@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from ..core.errors_lasa import LaSAError
 from ..core.passages_lasa import usual_length
 from ..core.separation_lasa import separate_words
 from ..core.windows_lasa import TEXT_LENGTH
@@ -31,6 +32,8 @@ class WithinTextTask(Task):
         return replace(self, text_length=usual_length(list(map(joined, texts))))
 
     def prepare_tokenizer(self, tokenizer: Tokenizer) -> None:
+        if not tokenizer.is_fast:
+            raise LaSAError(f"Tagging needs character offsets, and {type(tokenizer).__name__} gives none.")
         tokenizer.truncation_side = "right"
         if self.text_length:
             separate_words(tokenizer)

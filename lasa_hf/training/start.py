@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from torch import nn
-from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from ..core.configuration_lasa import LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
@@ -13,7 +13,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ..inference.adapters import is_adapter
-from ..inference.loading import check_base, encoder_name, load_config, load_tokenizer, load_weights
+from ..inference.loading import check_base, encoder_name, load_config, load_own_tokenizer, load_tokenizer, load_weights
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
 from .variants import Variant
@@ -42,7 +42,7 @@ class Start:
         if not isinstance(config, LaSAConfig):
             check_encoder(config)
         check_base(name, config, revision=self.revision)
-        load_tokenizer(AutoTokenizer.from_pretrained, name, revision=self.revision)
+        load_own_tokenizer(name, config, revision=self.revision)
         return config
 
     def load(self, task: Task) -> tuple[PreTrainedModel, LaSATokenizer]:

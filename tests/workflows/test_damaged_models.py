@@ -7,7 +7,16 @@ from pathlib import Path
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoModelForTokenClassification
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    ByT5Tokenizer,
+    GPT2Config,
+    pipeline,
+)
 
 from lasa_hf import LaSAError, LaSAForSequenceClassification
 from lasa_hf.explaining import rank_phrases
@@ -130,6 +139,40 @@ def test_a_stock_model_without_its_tokenizer(copy_of):
     for file in (folder := copy_of("stock")).glob("tokenizer*"):
         file.unlink()
     all_refuse("stock", folder, "no tokenizer files")
+
+
+def test_a_stock_model_with_another_models_tokenizer(copy_of):
+    tiny.TOKENIZERS["byte-bpe"]().save_pretrained(folder := copy_of("stock"))
+    all_refuse("stock", folder, "do not belong together")
+
+
+def test_a_tokenizer_that_cannot_pad(copy_of):
+    AutoTokenizer.from_pretrained(folder := copy_of("stock"), pad_token=None).save_pretrained(folder)
+    all_refuse("stock", folder, "cannot pad")
+
+
+def test_a_stock_tagger_whose_tokenizer_gives_no_offsets(encoder_folder, tmp_path):
+    config = AutoConfig.from_pretrained(encoder_folder(), vocab_size=400)
+    AutoModelForTokenClassification.from_config(config).save_pretrained(tmp_path)
+    ByT5Tokenizer().save_pretrained(tmp_path)
+    with pytest.raises(LaSAError, match="needs character offsets"):
+        predict(tmp_path, tiny.TEXTS)
+
+
+def test_a_stock_decoder_predicts_in_batches_as_it_does_alone(tmp_path):
+    config = GPT2Config(vocab_size=400, n_embd=16, n_layer=1, n_head=2, initializer_range=0.2)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained(tmp_path)
+    tiny.TOKENIZERS["byte-bpe"]().save_pretrained(tmp_path)
+    alone = [row["score"] for row in pipeline("text-classification", str(tmp_path))(tiny.TEXTS)]
+    assert [row["score"] for row in predict(tmp_path, tiny.TEXTS)] == pytest.approx(alone, abs=1e-5)
+
+
+def test_an_export_whose_config_names_other_labels(tmp_path):
+    file = shutil.copytree(Path(__file__).parent / "fixtures/export-1", tmp_path / "export") / "config.json"
+    labels = {"id2label": dict(enumerate("abc")), "label2id": None}
+    file.write_text(json.dumps(json.loads(file.read_text()) | labels))
+    with pytest.raises(LaSAError, match=r"scores 2 labels, and its config\.json names 3"):
+        predict(file.parent, tiny.TEXTS)
 
 
 def test_a_stock_tagger_may_keep_a_pooler_and_old_buffers(copy_of):
