@@ -17,23 +17,18 @@ from ..tasks import Entities, Task, asked_task
 from ..tasks.multi_label import is_indicator
 from .dialects.predictions import predicted_column
 
-_HASH = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}", re.IGNORECASE)
+_HASH_OR_DATE = re.compile(
+    r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}|\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", re.IGNORECASE
+)
 _LEAST_ONE_HOT_COLUMNS = 3
 _ASPECTS = frozenset(["price", "quality"])
 _SPAN_SAMPLE_ROWS = 2000
 
 
-def _matches(table: Table, name: str) -> list[str]:
-    found = table.columns_by_key.get(name_key(name), [])
-    return [name] if name in found else found
-
-
 def find_column(table: Table, name: str, flag: str) -> str:
     """A column by its name, however it is capitalised or spaced, or by its number from 1."""
-    if len(found := _matches(table, name)) == 1:
+    if len(found := table.columns_named(name)) == 1:
         return found[0]
-    if name.isdecimal() and 1 <= int(name) <= len(table.columns):
-        return table.columns[int(name) - 1]
     if found:
         raise LaSAError(f"{table.name}: {quoted(name)} could be {_shown(table, found)}. Name one with {flag}.")
     raise LaSAError(f"{table.name} has no column {quoted(name)} for {flag}. It has {_shown(table, table.columns)}.")
@@ -69,7 +64,7 @@ def _is_identifier(table: Table, column: str) -> bool:
     shapes = {re.sub(r"\d+", "0", value) for value in values}
     # As T-17 and T-18, or 17.txt and 18.txt.
     is_serial = len(shapes) == 1 and len(set(values)) > 4 and re.fullmatch(r"[!-~]*[A-Za-z][!-~]*", min(shapes)[:200])
-    return names.is_identifier(column) or bool(is_serial or (values and all(map(_HASH.fullmatch, values))))
+    return names.is_identifier(column) or bool(is_serial or (values and all(map(_HASH_OR_DATE.fullmatch, values))))
 
 
 def _is_nested(table: Table, column: str) -> bool:
@@ -85,7 +80,7 @@ def _named(columns: Sequence[str], keys: frozenset[str]) -> list[str]:
 
 def _remembered(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
     """The training data's columns, if this table has them all."""
-    found = [_matches(table, column) for column in columns]
+    found = [table.columns_called(column) for column in columns]
     return tuple(match[0] for match in found) if all(len(match) == 1 for match in found) else ()
 
 
@@ -114,7 +109,7 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
         *second,
         *table.bookkeeping,
         *table.annotations,
-        *(column for name in options.label_columns for column in _matches(table, name)),
+        *(column for name in options.label_columns for column in table.columns_named(name)),
     }
     if not options.label_columns:
         taken.update(_named(table.columns, names.SURE_LABELS))
@@ -202,6 +197,8 @@ def _infer_label(
     if candidates in ([], likely) and not annotations:
         possible = [column for column in free if _could_be_label(column, _values(rows, column))]
         flags = [column for column in possible if all(is_indicator(row.cells[column]) for row in rows)]
+        if not possible and len(ticked := [name for name in free if _is_ticked(rows, name)]) >= _LEAST_ONE_HOT_COLUMNS:
+            flags = possible = ticked
         # Among other columns of 0 and 1, "price" is one label of several, while "sentiment" is the only one.
         are_aspects = set(likely) <= set(flags) and _named(likely, _ASPECTS) == likely
         if are_aspects and len(flags) >= _LEAST_ONE_HOT_COLUMNS:
@@ -223,6 +220,11 @@ def _infer_label(
         f"{table.name}: the label could be in {_shown(table, candidates)}. Name it with `label`; "
         "for columns of 0 and 1 that are one label each, give `label` for each."
     )
+
+
+def _is_ticked(rows: Sequence[Row], column: str) -> bool:
+    """Whether some cells have an x or a 1, and the others nothing."""
+    return 0 < len(values := _values(rows, column)) < len(rows) and all(map(is_indicator, values))
 
 
 def _could_be_label(column: str, values: list[str]) -> bool:

@@ -49,7 +49,7 @@ def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = 
     parts = [f"text in {' and '.join(map(quoted, texts))}"]
     if label:
         parts.append(f"label in {listed_quoted(label)}")
-        used = {*texts, *label}
+        used = {*texts, *label, *table.bookkeeping}
         if unused := [column for column in table.columns if column not in used]:
             parts.append(f"not used: {listed_quoted(unused)}")
     return f"{table.name}: {table.form}; {'; '.join(parts)}"

@@ -60,13 +60,23 @@ class Table:
     bookkeeping: frozenset[str] = frozenset()
 
     @cached_property
-    def columns_by_key(self) -> dict[str, list[str]]:
+    def _columns_by_key(self) -> dict[str, list[str]]:
         """The columns under each name, however it is capitalised, spaced or repeated."""
         groups: dict[str, list[str]] = {}
         for column in self.columns:
             for key in {name_key(column), name_key(given_name(column))}:
                 groups.setdefault(key, []).append(column)
         return groups
+
+    def columns_called(self, name: str) -> list[str]:
+        found = self._columns_by_key.get(name_key(name), [])
+        return [name] if name in found else found
+
+    def columns_named(self, name: str) -> list[str]:
+        """The columns that a flag can mean: by name, or else by number from 1."""
+        is_number = name.isdecimal() and 1 <= int(name) <= len(self.columns)
+        found = self.columns_called(name)
+        return [self.columns[int(name) - 1]] if is_number and len(found) != 1 else found
 
     @cached_property
     def sample(self) -> list[Row]:
@@ -126,8 +136,9 @@ def cell_text(cell: Any) -> str:
 def length_problem(row: Row, column: str) -> str | None:
     """What is wrong with a text that is over the limit."""
     cell = row.cells[column]
-    words = cell if isinstance(cell, list) else [cell]
-    length = sum(len(word) + 1 for word in words if isinstance(word, str)) - 1
+    length = len(cell) if isinstance(cell, str) else 0
+    if isinstance(cell, list):
+        length = sum(len(word) + 1 for word in cell if isinstance(word, str)) - 1
     if length <= MAX_LINE_CHARACTERS:
         return None
     return f"{quoted(column)} has {length:,} characters, over the limit of {MAX_LINE_CHARACTERS:,} to a text"

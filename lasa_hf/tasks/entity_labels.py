@@ -11,7 +11,7 @@ from ..tables.lists import as_list, as_words
 from ..tables.omissions import Omissions
 from ..tables.spans import Span, as_span, holds_spans, span_items
 from ..tables.table import Row, Table, cell_text, row_text
-from .labels import LabelCells, Labels
+from .labels import LabelCells, Labels, label_name
 from .offsets import CHARACTERS, COUNTINGS, Ruler, choose_counting
 from .tag_labels import read_tags
 from .tags import OUTSIDE, marks_entities
@@ -53,11 +53,11 @@ def entities_of_tags(words: Sequence[str], tags: Sequence[str], starts: Sequence
 def read_entities(source: LabelCells) -> Labels:
     """Each row's entities in the plain form: sorted, each once, in code points, and without spaces around them."""
     if any(map(holds_spans, source.cells)) or not any(span_items(cell) != [] and cell for cell in source.cells):
-        return _SpanReader(source, source.texts[0]).read()
-    return _from_tags(source, source.texts[0])
+        return _SpanReader(source).read()
+    return _from_tags(source)
 
 
-def _from_tags(source: LabelCells, column: str) -> Labels:
+def _from_tags(source: LabelCells) -> Labels:
     answers, names = read_tags(source)
     if not marks_entities(names):
         raise LaSAError(
@@ -66,7 +66,7 @@ def _from_tags(source: LabelCells, column: str) -> Labels:
         )
 
     def entities(row: Row, tags: list[str]) -> list[Entity]:
-        cell, starts = row.cells[column], []
+        cell, starts = row.cells[source.texts[0]], []
         if (words := _listed_words(cell)) is None:
             words = list(map(cell_text, as_words(cell)))
             starts = _starts_in(cell_text(cell), words)
@@ -87,11 +87,13 @@ def _starts_in(text: str, words: Sequence[str]) -> list[int]:
 
 
 class _SpanReader:
-    def __init__(self, source: LabelCells, column: str):
-        self._source, self._column, self._name = source, column, source.table.name
+    def __init__(self, source: LabelCells):
+        self._source, self._column, self._name = source, source.texts[0], source.table.name
         if source.options.offsets not in (None, *COUNTINGS):
             choices = ", ".join(map(repr, COUNTINGS))
             raise LaSAError(f"`offsets` has to be one of {choices}, not {source.options.offsets!r}.")
+        # Where no row says [], an empty cell is the only way to say it.
+        self._blank_is_empty = source.options.no_label != "" and not any(span_items(c) == [] for c in source.cells)
         self._counting = source.options.offsets or self._infer_counting()
 
     def _ruler(self, row: Row) -> Ruler:
@@ -101,7 +103,7 @@ class _SpanReader:
         for row, cell in zip(self._source.rows, self._source.cells, strict=True):
             if (items := span_items(cell)) is None and self._source.name(row, cell):
                 raise self._source.error(row, f"{quoted(cell)} is not a list of entities like the others. Correct it.")
-            yield row, items
+            yield row, [] if items is None and self._blank_is_empty and not label_name(cell) else items
 
     def _infer_counting(self) -> str:
         verdict = choose_counting(
@@ -150,6 +152,10 @@ class _SpanReader:
             if (span := as_span(item)) is None:
                 omissions.add("annotation", "without offsets", f"{row.place} ({quoted(item)})")
                 continue
+            # Of [0, 3, "Ann", "PER"] and [0, 3, "PER", "Ann"], only the text tells which is the label.
+            edges = ruler.locate(span, self._counting) if isinstance(span.spare, str) else None
+            if edges and ruler.text[slice(*edges)] == span.label:
+                span = span._replace(label=span.spare)
             labels = span.label if isinstance(span.label, list) else [span.label]
             names = [name for label in labels if (name := self._source.name(row, label))]
             found = self._place(ruler, span) if names else "without a label"
@@ -182,6 +188,11 @@ class _SpanReader:
             messages.append(
                 f"{self._name}: {cutting:,} of the {kept:,} entities begin or end inside a word, as {example} does. "
                 + (advice if cutting > kept / 10 else "Was the text changed after it was annotated?")
+            )
+        if self._blank_is_empty and (blank := sum(not cell for cell in self._source.cells)):
+            messages.append(
+                f"{self._name}: read {counted(blank, 'row')} with nothing in {quoted(self._source.columns[0])} as "
+                "having no entities. To leave out rows that nobody annotated, pass `no_label=''`."
             )
         if names and all(re.fullmatch(r"\d+", name) for name in names) and not self._source.known:
             messages.append(f"{self._name}: the entities' labels are numbers, whose names the file does not hold.")

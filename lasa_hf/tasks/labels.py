@@ -19,6 +19,7 @@ from ..tables.table import Row, Table, cell_text
 Labels = tuple[Iterable[Any], Sequence[str]]
 
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|(\.\d+)?[eE][+-]0\d)", re.ASCII)
+_OBJECT = re.compile(r"""\[?\{\s*(["'])[^"']*\1\s*:""")
 _SEPARATORS = "|;,"
 
 
@@ -38,6 +39,8 @@ def label_separator(names: Collection[str], known: Collection[str] = ()) -> str 
     for mark, least_share in (("#", 0.0), (" ", 0.7)):
         lists = [name.split(mark) for name in names if mark in name and all(name.split(mark))]
         parts = [part for parts in lists for part in parts]
+        if any(part.isdigit() and part not in alone for part in parts):
+            continue  # As in "issue#2" and "type 1".
         if sum(part in alone for part in parts) > least_share * len(parts):
             return mark
     return None
@@ -96,7 +99,7 @@ class LabelCells:
 
     def name(self, row: Row, cell: Any) -> str:
         """A label's name, or "" for none."""
-        if isinstance(cell, list | dict):
+        if isinstance(cell, list | dict) or (isinstance(cell, str) and _OBJECT.match(cell)):
             raise self.error(row, f"expected one label, not {quoted(cell)}. Name another `label` or `task`.")
         if self.declared and isinstance(cell, int):
             if cell >= len(self.declared):

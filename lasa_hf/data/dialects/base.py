@@ -6,6 +6,7 @@ from typing import Any
 
 from ...tables.omissions import Omissions
 from ...tables.table import NoLabelsError, Row, Table, table_of_records
+from ...tasks import Task, asked_task
 from ..formats.base import Request
 
 Rewrite = Callable[[Omissions], Iterator[Row]]
@@ -19,6 +20,10 @@ class Dialect:
 
     def read(self, table: Table, request: Request) -> Table:
         raise NotImplementedError
+
+
+def expected_task(request: Request) -> Task | type[Task] | None:
+    return request.known if isinstance(request.known, Task) else asked_task(request.options.task)
 
 
 def sampled(table: Table, column: str) -> list[Any]:

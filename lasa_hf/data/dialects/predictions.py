@@ -29,8 +29,8 @@ def predicted_column(table: Table) -> str | None:
         is_constant = is_quantity and all(cell_text(row.cells["label"]) in (*labels, "") for row in table.rows())
         return "score" if is_constant else "label"
     if columns[-1:] == ["entities"]:
-        items = (item for cell in sampled(table, "entities") for item in span_items(cell) or ())
-        return "entities" if any(isinstance(item, dict) and "score" in item for item in items) else None
+        first = next((item for row in table.rows() for item in span_items(row.cells["entities"]) or ()), None)
+        return "entities" if isinstance(first, dict) and "score" in first else None
     return None
 
 
