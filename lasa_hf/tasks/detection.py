@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from typing import Any
 
 from ..common.messages import listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
@@ -24,6 +25,7 @@ from .tags import could_mark_entities
 _MOST_SCATTERED_CLASSES = 20
 # More different labels than this would tell nothing new.
 _MOST_NAMES = 20_000
+_PLURALS = ("labels", "tags", "categories", "topics", "classes", "genres")
 _AS_CLASSES, _AS_SEVERAL = "`task='classes'`", "`task='multi-label'`"
 
 
@@ -36,7 +38,7 @@ def infer_task(source: LabelCells) -> type[Task]:
         return Entities
     if len(source.texts) == 1 and _has_a_tag_for_each_word(source):
         return Tagging
-    if any(as_list(cell) is not None or label_separator([bare_items(cell) or ""]) for cell in source.cells):
+    if any(map(_is_list, source.cells)):
         return Classes if _lists_one_class(source) else MultiLabel
     if column in table.class_names:
         return Classes
@@ -84,8 +86,9 @@ def infer_task(source: LabelCells) -> type[Task]:
         raise undecided(Classes, MultiLabel)
     separator = label_separator(names)
     joined = [name for name in names if separator and separator in name]
-    # "science fiction" can stand beside "science" and "fiction".
-    if separator in ("#", " ") and len(joined) > (separator == " "):
+    # "science fiction" and "blue green" can stand beside their parts, so a space takes more to show a list.
+    are_many = len(joined) > 2 and all(part in names for name in joined for part in name.split())
+    if separator == "#" or (separator == " " and (are_many or (len(joined) > 1 and name_key(column) in _PLURALS))):
         warn(f"{table.name}: read labels such as {quoted(joined[0])} as several. If they are one, pass {_AS_CLASSES}.")
         return MultiLabel
     if separator and separator != " ":
@@ -102,6 +105,10 @@ def infer_task(source: LabelCells) -> type[Task]:
     if joined:
         warn(f"{table.name}: read labels such as {quoted(joined[0])} as one. If they are several, pass {_AS_SEVERAL}.")
     return Classes
+
+
+def _is_list(cell: Any) -> bool:
+    return as_list(cell) is not None or bool((bare := bare_items(cell)) and label_separator([bare]))
 
 
 def _lists_one_class(source: LabelCells) -> bool:

@@ -10,7 +10,7 @@ _ENTITY_TAG = re.compile(r"O|[BIESLUM]-.+")
 # BILOU and BMES spell some of BIOES's prefixes differently.
 _OPENING, _CLOSING = "BSU", "ELSU"
 _DIALECTS = (
-    re.compile(r"(?P<part>[BIESLUM])[-_](?P<type>.+)", re.IGNORECASE),
+    re.compile(r"(?P<part>[BIESLUM])[-_:](?P<type>.+)", re.IGNORECASE),
     re.compile(r"(?P<type>.+)[-_](?P<part>[BIESLUM])", re.IGNORECASE),
     re.compile(r"(?P<part>[BI])(?P<type>)", re.IGNORECASE),
 )
@@ -30,6 +30,7 @@ def marks_entities(tags: Collection[str]) -> bool:
 def standard_spelling(counts: Counter[str]) -> dict[str, str]:
     """If most of these are entity tags, such as b-per, B_PER, PER-B or a bare B, each of them as B-PER is spelled."""
     outside = {tag: OUTSIDE for tag in counts if tag.upper() == OUTSIDE}
+    outside = outside or ({"0": OUTSIDE} if "0" in counts else {})
     typed = counts.total() - sum(counts[tag] for tag in outside)
     for dialect in _DIALECTS:
         found = [match for tag in counts if (match := dialect.fullmatch(tag))]

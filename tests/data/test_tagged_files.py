@@ -94,5 +94,6 @@ def test_a_model_is_scored_on_the_column_that_it_learned(tmp_path):
 
 
 def test_outer_and_inner_entities_need_the_column(tmp_path):
-    with pytest.raises(ValueError, match="'PER', 'LOC' with `label=3`, or none with `label=4`"):
-        read(write(tmp_path, "a.tsv", lines("{n}\t{word}\t{tag}\tO")))
+    content = "1\tAnn\tB-PER\tO\n2\tleft\tO\tO\n3\tRome\tB-LOC\tO\n4\tPark\tI-LOC\tB-LOC\n\n"
+    with pytest.raises(ValueError, match="'PER', 'LOC' with `label=3`, or 'LOC' with `label=4`"):
+        read(write(tmp_path, "a.tsv", content))

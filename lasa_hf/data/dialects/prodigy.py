@@ -1,5 +1,6 @@
 """Prodigy's `db-out`: each task with its `answer`, and a `label`, the options in `accept`, or `spans`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -39,6 +40,19 @@ def _spans(cell: Any, place: str, omissions: Omissions) -> list[Any]:
     return kept
 
 
+def _text_hash(cells: dict[str, Any]) -> int:
+    return hash(cell_text(cells.get("text")))
+
+
+def _accepted_labels(table: Table) -> dict[int, list[str]]:
+    """Each text's labels, if some text has several: Prodigy asks about one label to a row."""
+    labels = defaultdict(list)
+    for _, cells in table.rows():
+        if cells["answer"] == "accept" and cells.get("text") and isinstance(cells["label"], str):
+            labels[_text_hash(cells)].append(cells["label"])
+    return labels if any(len(set(names)) > 1 for names in labels.values()) else {}
+
+
 class Prodigy(Dialect):
     def claims(self, table: Table, request: Request) -> bool:
         answers = sampled(table, "answer")
@@ -63,11 +77,18 @@ class Prodigy(Dialect):
         is_one_question = annotations == ("label",) and len(questions) == 1
         advice = "To learn whether its one label applies, pass `label='answer'` and `no_label='ignore'`."
 
+        several = _accepted_labels(table) if annotations == ("label",) and _MARKS & set(table.columns) else {}
+
         def accepted(omissions: Omissions) -> Iterator[Row]:
+            waiting = dict(several)
             for place, cells in table.rows():
                 if (answer := cells["answer"]) != "accept":
                     reason = f"answered {answer!r}" if answer else "without an answer"
                     omissions.add("row", reason, place, advice if is_one_question and answer == "reject" else "")
+                    continue
+                if several:
+                    if labels := waiting.pop(_text_hash(cells), None):
+                        yield Row(place, cells | {"label": labels})
                     continue
                 plain = {"accept": _chosen(cells), "spans": _spans(cells.get("spans"), place, omissions)}
                 yield Row(place, cells | {key: cell for key, cell in plain.items() if key in cells})

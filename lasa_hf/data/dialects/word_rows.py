@@ -8,16 +8,17 @@ from statistics import mean
 from ...tables.names import name_key
 from ...tables.omissions import Omissions
 from ...tables.table import Row, Table, cell_text
-from ...tasks import Task, asked_task
 from ...tasks.tags import could_mark_entities
 from ..formats.base import Request
-from .base import Dialect, rewritten
+from .base import Dialect, expected_task, rewritten
 
 _WORDS = ("word", "words", "token", "tokens", "form")
 _SENTENCE = re.compile(r"(sentence|sent|s)(id|idx|index|no|nr|num|number)?")
 _NUMBERED_PLACE = re.compile(r"(?:line|row) (\d+)")
 _MOST_NAME_WORDS = 2
 _FULL_STOPS = tuple(".!?。！？")
+_AT_FULL_STOPS = "at full stops"
+_TYPED = re.compile(r"^[BIS][-_:]|[-_][BIS]$", re.IGNORECASE)
 
 Opens = Callable[[Row, Row], bool]
 
@@ -62,10 +63,11 @@ class _Layout:
             if column in free and column not in self.sentences and any(map(str.isalpha, "".join(values[column])))
         ]
         self.words = next(iter(named), None) or max(wordy, key=lambda name: len(set(values[name])), default=None)
-        has_prose = any(mean(len(cell.split()) for cell in cells) > _MOST_NAME_WORDS for cells in values.values())
+        own = [name for name in values if not (named and self.tags and name in self.sentences)]
+        # Beside a text of its own, a word is what a class is asked about.
+        has_prose = any(mean(len(cell.split()) for cell in values[name]) > _MOST_NAME_WORDS for name in own)
         is_numbered = any(_SENTENCE.fullmatch(name_key(column)) for column in self.sentences)
-        # Beside a whole text, a word is what a class is asked about.
-        self.fits = bool(named and self.tags) or (not has_prose and bool(self.tags or (named and is_numbered)))
+        self.fits = not has_prose and bool(self.tags or (named and is_numbered))
 
 
 def _has_o(tags: list[str]) -> bool:
@@ -84,18 +86,22 @@ def _breaks(table: Table, layout: _Layout, words: str) -> tuple[str, Opens]:
         return f"by {' and '.join(map(repr, columns))}", lambda before, row: any(
             row.cells[column] not in (None, "", before.cells[column]) for column in columns
         )
-    return "at full stops", lambda before, _: before.cells[words] in _FULL_STOPS
+    return _AT_FULL_STOPS, lambda before, _: before.cells[words] in _FULL_STOPS
 
 
 class WordRows(Dialect):
     def claims(self, table: Table, request: Request) -> bool:
-        task = request.known if isinstance(request.known, Task) else asked_task(request.options.task)
-        if (task and task.takes_pairs) or any(
-            isinstance(cell, list | dict) for cell in table.sample[0].cells.values()
-        ):
+        task, first = expected_task(request), table.sample[0].cells.values()
+        if (task and task.takes_pairs) or any(isinstance(cell, list | dict) for cell in first):
             return False
         layout = _Layout(table)
-        return bool(layout.words and layout.fits)
+        if not (layout.words and layout.fits):
+            return False
+        # Without any sign of sentences, O is one class among others, unless those are like B-PER.
+        has_sentences = _breaks(table, layout, layout.words)[0] != _AT_FULL_STOPS
+        has_full_stops = any(word in _FULL_STOPS for word in _values(table, layout.words))
+        are_typed = any(_TYPED.search(tag) for column in layout.tags for tag in _values(table, column))
+        return bool(task) or has_sentences or has_full_stops or are_typed
 
     def read(self, table: Table, request: Request) -> Table:
         layout = _Layout(table)

@@ -11,9 +11,9 @@ from .base import Format, Request, filled_lines
 
 
 def _separator(file: InputFile) -> str | None:
-    """A slash does as well as a bar."""
+    """A slash or an underscore does as well as a bar."""
     words = " ".join(file.head).split()
-    for mark in "|/" if len(words) > sum(map(bool, file.head)) else "":
+    for mark in "|/_" if len(words) > sum(map(bool, file.head)) else "":
         tags = [word.rpartition(mark)[2] for word in words if mark in word]
         if len(tags) >= 0.9 * len(words) and could_mark_entities(tags, plain=True):
             return mark

@@ -48,7 +48,7 @@ def _marks_entities(tags: Sequence[str], sentences: int) -> bool:
         return False
     # I-95 is a road, and O a blood group.
     typed = any(sum(map(str.isalpha, tag)) > 1 and not tag[2:3].isdigit() for tag in tags)
-    return typed + (OUTSIDE in map(str.upper, tags)) + (sentences > 1) >= 2 and sentences < len(tags)
+    return typed + any(tag in (OUTSIDE, "o", "0") for tag in tags) + (sentences > 1) >= 2 and sentences < len(tags)
 
 
 def _looks_like_conll(file: InputFile, surely: bool = False) -> bool:

@@ -43,7 +43,8 @@ def _is_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
         return True
     for name, *column in zip(first, *(row for row in rest if len(row) == len(first)), strict=True):
         spelling = standard_spelling(Counter([name, *column]))
-        if column and spelling.keys() == set(column) - {name} >= set(column) and len(name) > 2 and not name.isupper():
+        could_be_name = len(name) > 2 and (not name.isupper() or keys & _WORD_NAMES)
+        if column and could_be_name and name not in column and spelling.keys() == set(column):
             return True
     return False
 
@@ -92,6 +93,8 @@ class Columns:
             return max([best, *others], key=lambda at: len(known & set(_types(self._cells[at]))))
         rivals = [at for at in marking[:-1] if not _are_chunks(self._cells[at]) and _types(self._cells[at])]
         types = set(_types(self._cells[best]))
+        if len(rivals) == 1 and not types:
+            return rivals[0]
         # Entities stand after chunks in CoNLL-2003, and inner entities after outer ones in GermEval.
         in_doubt = _are_chunks(self._cells[best]) or any(types <= set(_types(self._cells[at])) for at in rivals)
         if rivals and in_doubt and request.needs_labels and not request.options.label:

@@ -1,12 +1,14 @@
 """Texts whose commas were not quoted, in a file that a spreadsheet then padded: `label,text,,`."""
 
 import csv
+import re
 
 from ...common.input_file import InputFile
 from ...tables.names import KNOWN, name_key
 from ...tables.omissions import Places
 
 _MOST_TITLE_LINES = 20
+_UNNAMED = re.compile(r"^Unnamed: \d+$")  # What pandas calls such a column.
 
 
 class Spills:
@@ -14,8 +16,10 @@ class Spills:
 
     def __init__(self, file: InputFile, delimiter: str):
         self._name, self._delimiter = file.name, delimiter
-        rows = (self._split(line) for line in file.head[:_MOST_TITLE_LINES] if delimiter in ",;")
-        header = next((row for row in rows if sum(name_key(cell) in KNOWN for cell in row) and all(row[:2])), [])
+        rows = [self._split(line) for line in file.head[:_MOST_TITLE_LINES] if delimiter in ",;"]
+        familiar = (row for row in rows if any(name_key(cell) in KNOWN for cell in row) and all(row[:2]))
+        first = rows[0] if rows and len(rows[0]) > 2 and all(rows[0][:2]) else []
+        header = [_UNNAMED.sub("", cell) for cell in next(familiar, first)]
         names = [cell for cell in header if cell.strip()]
         is_padded = len(names) < len(header) and header[: len(names)] == names
         self._width = len(names) if is_padded and not any(name.startswith(" ") for name in names) else 0
