@@ -53,6 +53,11 @@ def test_a_span_to_a_row(tmp_path, content):
     assert (data.task, data.labels, len(data.validation)) == ("entities", ("LOC", "PER"), 3)
 
 
+def test_the_text_need_not_be_the_longest_cell():
+    row = {"source": "archive/2024/letters/17.txt", "text": TEXT, "start": 0, "end": 3, "label": "PER"}
+    assert marked([row], task=None) == [["Ann/PER"]]
+
+
 def test_the_first_span_can_come_late():
     rows = [{"text": f"Nothing in row {number}"} for number in range(300)]
     assert marked([*rows, {"text": TEXT, "start": 0, "end": 3, "label": "PER"}], task=None)[-2:] == [[], ["Ann/PER"]]
@@ -65,6 +70,7 @@ def test_the_first_span_can_come_late():
     ("offsets", "labels", "options"),
     [
         ([(0, 4), (40, 44), (80, 84)], "abb", {}),  # Seconds.
+        ([(0, 5), (0, 5), (0, 5)], "abb", {}),  # Clips of one length.
         ([(0, 13), (0, 13), (0, 13)], "abb", {}),  # The whole text.
         ([(0, 3), (4, 8), (9, 13)], "011", {}),
         ([(0, 3), (4, 8), (9, 13)], "abb", {"task": "classes"}),

@@ -33,12 +33,22 @@ def _with_texts(rows: Iterator[Row], column: str) -> Iterator[tuple[Row, str]]:
         yield row, text
 
 
+def _amount_of_prose(cells: list[Any]) -> tuple[int, int]:
+    """A path or an address can be longer than the text."""
+    texts = list(map(cell_text, cells))
+    return sum(len(text) for text in texts if " " in text or not text.isascii()), sum(map(len, texts))
+
+
+def _is_at_words(ruler: Ruler, start: int, end: int) -> bool:
+    return not (ruler.cuts_words(start, end) and ruler.cuts_words(start, end + 1))  # The end may be included.
+
+
 def _lie_in_texts(spans: list[tuple[str, int, int]]) -> bool:
     """Subtitles have a start and an end too, and so have words and passages that were cut from a document."""
     inside = [(text, start, end) for text, start, end in spans if 0 <= start < end <= len(text.encode())]
     if len(inside) < 0.7 * len(spans) or sum(end - start == len(t) for t, start, end in spans) > 0.8 * len(spans):
         return False
-    at_words = sum(not Ruler(text).cuts_words(start, start) for text, start, _ in inside)
+    at_words = sum(_is_at_words(Ruler(text), start, end) for text, start, end in inside)
     return at_words >= 0.7 * len(inside) or len({text for text, _, _ in inside}) < 0.9 * len(set(inside))
 
 
@@ -52,7 +62,7 @@ def _layout(table: Table, request: Request) -> _Layout | None:
     def asked(*names: str | None) -> list[str]:
         return [column for name in names if name for column in table.columns_named(name)]
 
-    text = max(asked(request.options.text) or free, key=lambda name: sum(map(len, map(str, sampled(table, name)))))
+    text = max(asked(request.options.text) or free, key=lambda name: _amount_of_prose(sampled(table, name)))
     rows = ((row.cells, whole, as_span(row.cells)) for row, whole in _with_texts(table.rows(), text))
     marked = list(islice(((cells, whole, span) for cells, whole, span in rows if span), _SAMPLE_SPANS))
     if not (marked and _lie_in_texts([(whole, span.start, span.end) for _, whole, span in marked])):
