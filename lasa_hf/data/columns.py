@@ -13,7 +13,7 @@ from ..tables.numbers import is_number
 from ..tables.options import PAIR, ReadOptions
 from ..tables.spans import as_nested, holds_spans
 from ..tables.table import NoLabelsError, Row, Table, cell_text
-from ..tasks import Entities, Task, asked_task
+from ..tasks import Task, asked_task
 from ..tasks.multi_label import is_indicator
 from .dialects.predictions import predicted_column
 
@@ -157,14 +157,14 @@ def find_label(
     """The column of the labels, or one column of 0 and 1 for each label."""
     if options.label_columns:
         return tuple(find_column(table, name, "`label`") for name in options.label_columns)
-    task = Entities if isinstance(known, Entities) else type(known) if known else asked_task(options.task)
+    task = type(known) if known else asked_task(options.task)
     used = {*taken, *table.bookkeeping}
     free = [column for column in table.columns if column not in used]
     sample = rows[:_SPAN_SAMPLE_ROWS]
     # spaCy's tokens have offsets and a tag too.
     spans = [name for name in free if name != "tokens" and any(holds_spans(row.cells[name]) for row in sample)]
     columns = _remembered(table, known.label) if known else ()
-    if not columns or set(columns) & set(taken) or (task is Entities and spans and columns[0] not in spans):
+    if not columns or set(columns) & set(taken) or (task and task.has_offsets and spans and columns[0] not in spans):
         columns = _infer_label(table, rows, free, spans, task)
     if spans and not task and columns[0] not in spans and predicted_column(table) != spans[0]:
         warn(f"{table.name} also has entities, which are not used. To learn those, pass `label={spans[0]!r}`.")
@@ -193,7 +193,7 @@ def _infer_label(
         annotations = [column for column in annotations if column in spans] or annotations
     spans = [column for column in spans if column in ("entities", "ents")] or spans
     sure, likely = _named(free, names.SURE_LABELS), _named(free, names.LIKELY_LABELS)
-    candidates = annotations or (spans if task is Entities else []) or sure or likely or spans
+    candidates = annotations or (spans if task and task.has_offsets else []) or sure or likely or spans
     if candidates in ([], likely) and not annotations:
         possible = [column for column in free if _could_be_label(column, _values(rows, column))]
         flags = [column for column in possible if all(is_indicator(row.cells[column]) for row in rows)]

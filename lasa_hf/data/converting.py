@@ -11,8 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, open_output
 from ..tables.options import ReadOptions
 from ..tables.table import NoLabelsError, Table
-from ..tasks import Entities, MultiLabel, Tagging, Task
-from ..tasks.entity_labels import entities_of_tags, entity_text
+from ..tasks.entity_labels import entity_text
 from .columns import find_texts
 from .examples import TEXT_KEYS, describe_columns, stream_examples
 from .sources import Data, Source
@@ -81,20 +80,4 @@ def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
     task, examples = stream_examples(table, rows, sample, options)
     logger.info(f"Read {describe_columns(table, task.texts, task.label)}")
     logger.info(f"Task: {task.name}" + (f"\nLabels: {listed_quoted(task.labels)}" if task.has_classes else ""))
-    marks_entities = isinstance(task, Tagging) and task.marks_entities
-    return (_of_tags(example) if marks_entities else _plain(task, example) for example in examples)
-
-
-def _of_tags(example: dict[str, Any]) -> dict[str, Any]:
-    kept = [(word, tag) for word, tag in zip(example["text"], example["label"], strict=True) if word.strip()]
-    words, tags = [word for word, _ in kept], [tag for _, tag in kept]
-    return {"text": " ".join(words), "entities": entities_of_tags(words, tags)}
-
-
-def _plain(task: Task, example: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(task, Tagging):
-        return {"tokens": example["text"], "tags": example["label"]}
-    label = example.pop("label")
-    if isinstance(task, MultiLabel):
-        return example | {"labels": sorted(label)}
-    return example | {"entities" if isinstance(task, Entities) else "label": label}
+    return (task.plain({key: row[key] for key in TEXT_KEYS if key in row}, row["label"]) for row in examples)

@@ -5,7 +5,6 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,11 +15,9 @@ from ..core.errors_lasa import LaSAError
 from ..tables.numbers import parse_number
 from ..tables.omissions import Places
 from ..tables.options import ReadOptions
-from ..tables.spans import holds_spans
 from ..tables.table import NoLabelsError, Row, Table, cell_text, check_length
-from ..tasks import Tagging, Task, asked_task
+from ..tasks import Task, asked_task
 from ..tasks.detection import infer_task
-from ..tasks.entity_words import tagged_rows
 from ..tasks.labels import LabelCells, are_unnamed
 from .columns import find_column, find_label, find_texts
 
@@ -97,8 +94,7 @@ def stream_examples(
         raise LaSAError(
             f"{table.name}: offsets count in one text, not in {listed_quoted(texts)}. Name it with `text`."
         )
-    if kind is Tagging and any(map(holds_spans, source.cells)):
-        source = replace(source, rows=list(tagged_rows(source)))
+    source = kind.prepare_cells(source)
     answers, names = kind.read_labels(source)
     return kind(texts, label, tuple(names)), _examples(kind, source, answers, group)
 

@@ -10,7 +10,6 @@ from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tables.options import ReadOptions
 from ..tasks import Task
-from ..tasks.within_text import WithinTextTask
 from .examples import answers_of, describe_columns, read_examples
 from .sources import Data, Origin, Source
 from .splitting import check_overlap, split_document, split_examples
@@ -138,7 +137,7 @@ def _check_learnable(name: str, task: Task, examples: Dataset) -> None:
     counts = task.count(values)
     if not task.takes_pairs and not any(map(task.classes_in, values)):
         raise LaSAError(f"{name} has no entities in {column}.")
-    if len(counts) < 2 and not (isinstance(task, WithinTextTask) and task.marks_entities):
+    if len(counts) < 2 and not task.marks_entities:
         found = listed_quoted(list(counts)) or "empty labels"
         raise LaSAError(f"{name} has only {found} in {column}. Training takes two labels or more.")
     if task.has_one_class and (rare := [label for label, count in counts.items() if count == 1]):

@@ -32,6 +32,8 @@ class Task(Schema, ABC):
     takes_pairs: ClassVar[bool] = True
     takes_label_columns: ClassVar[bool] = False
     """Whether the label can be spread over several columns."""
+    has_offsets: ClassVar[bool] = False
+    """Whether answers are ranges of characters."""
     has_classes: ClassVar[bool] = True
     """Whether answers are made of label names, and are not numbers."""
     has_one_class: ClassVar[bool] = False
@@ -57,6 +59,11 @@ class Task(Schema, ABC):
     # Reading
 
     @staticmethod
+    def prepare_cells(source: LabelCells) -> LabelCells:
+        """The rows as `read_labels` and `read_text` take them."""
+        return source
+
+    @staticmethod
     @abstractmethod
     def read_labels(source: LabelCells) -> Labels: ...
 
@@ -64,6 +71,10 @@ class Task(Schema, ABC):
     def read_text(table: Table, row: Row, column: str, answer: Any = None) -> Any:
         """A cell as the text of an example with this answer or, without one, as a text to predict on."""
         return row_text(table, row, column).strip()
+
+    def plain(self, texts: dict[str, Any], answer: Any) -> dict[str, Any]:
+        """An example as a row of the plain form."""
+        return texts | {"label": answer}
 
     def names_in(self, answer: Any) -> Sequence[str]:
         return answer

@@ -85,7 +85,7 @@ def _names(source: LabelCells) -> Iterator[str]:
         if items is None or (isinstance(cell, str) and not is_spread and (cell in known or len(items) > 1)):
             yield source.name(row, cell)
         elif len(items) > 1:
-            raise source.error(row, f"expected one label, not {listed_quoted(items)}. Name another `label` or `task`.")
+            raise source.error(row, f"expected one label, not {listed_quoted(items)}. {source.other_label}")
         else:
             yield source.name(row, next(iter(items), None))
 

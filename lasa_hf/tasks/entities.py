@@ -31,6 +31,7 @@ class Entities(WithinTextTask):
     """An answer is a list of entities, each with its `start`, `end` and `label`."""
 
     name = "entities"
+    has_offsets = True
     architecture = "ForEntityRecognition"
     pipeline = "entity-recognition"
     uses_spans = False
@@ -45,6 +46,9 @@ class Entities(WithinTextTask):
     @staticmethod
     def read_text(table: Table, row: Row, column: str, answer: Any = None) -> str:
         return entity_text(table, row, column)
+
+    def plain(self, texts: dict[str, Any], answer: list[dict[str, Any]]) -> dict[str, Any]:
+        return texts | {"entities": answer}
 
     def names_in(self, answer: list[dict[str, Any]]) -> Sequence[str]:
         return [entity["label"] for entity in answer]

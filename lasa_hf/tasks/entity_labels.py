@@ -62,7 +62,7 @@ def _from_tags(source: LabelCells) -> Labels:
     if not marks_entities(names):
         raise LaSAError(
             f"{source.table.name}: {quoted(source.columns[0])} holds neither offsets nor tags such as B-PER, but "
-            f"{listed_quoted(names, 5)}. Name another `label` or `task`."
+            f"{listed_quoted(names, 5)}. {source.other_label}"
         )
 
     def entities(row: Row, tags: list[str]) -> list[Entity]:

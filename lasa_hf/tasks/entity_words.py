@@ -40,7 +40,7 @@ def tagged_rows(source: LabelCells) -> Iterator[Row]:
             if first is None or last is None or set(tags[first:last]) != {OUTSIDE}:
                 place = f"{row.place} ({quoted(text[entity['start'] : entity['end']])})"
                 reason = "that a tagger cannot mark, within a word or a longer entity"
-                omissions.add("span", reason, place, "A model for `task='entities'` can.")
+                omissions.add("span", reason, place, source.choosing_task("A model for `task='entities'` can."))
             else:
                 tags[first:last] = [f"B-{entity['label']}", *[f"I-{entity['label']}"] * (last - first - 1)]
         cells = {text_column: [word[0] for word in words], column: None if entities is None else tags}

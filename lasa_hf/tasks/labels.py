@@ -94,13 +94,21 @@ class LabelCells:
         warn(f"The model's labels have no names, so they are matched by number: {listed(pairs, 12)}.")
         return self.known.labels
 
+    def choosing_task(self, advice: str) -> str:
+        """Advice on `task`, unless a model or the training split has settled that."""
+        return "" if self.known else advice
+
+    @property
+    def other_label(self) -> str:
+        return f"Name another `label`{self.choosing_task(' or `task`')}."
+
     def error(self, row: Row, problem: str) -> LaSAError:
         return LaSAError(f"{self.table.name}, {row.place}: {problem}")
 
     def name(self, row: Row, cell: Any) -> str:
         """A label's name, or "" for none."""
         if isinstance(cell, list | dict) or (isinstance(cell, str) and _OBJECT.match(cell)):
-            raise self.error(row, f"expected one label, not {quoted(cell)}. Name another `label` or `task`.")
+            raise self.error(row, f"expected one label, not {quoted(cell)}. {self.other_label}")
         if self.declared and isinstance(cell, int):
             if cell >= len(self.declared):
                 raise self.error(row, f"the class number {cell} has no name.")

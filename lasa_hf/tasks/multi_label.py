@@ -28,6 +28,9 @@ class MultiLabel(WholeTextTask):
     def read_labels(source: LabelCells) -> Labels:
         return _indicators(source) if len(source.columns) > 1 else _label_sets(source)
 
+    def plain(self, texts: dict[str, Any], answer: list[str]) -> dict[str, Any]:
+        return texts | {"labels": sorted(answer)}
+
     def to_target(self, answer: list[str]) -> list[float]:
         return [float(name in answer) for name in self.labels]
 

@@ -21,6 +21,7 @@ _LARGEST_TARGET = 1e30
 _HIGHEST_RATING = 10
 _MOST_BANDS = 10
 _LEAST_BAND_ROWS = 10
+_AS_CLASSES = ", or pass `task='classes'`"
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _values(source: LabelCells, decimal: str | None) -> Iterator[float | None]:
             raise source.error(
                 row,
                 f"{quoted(text)} is not a number like the others in {quoted(source.columns[0])}. Correct it, "
-                "leave such rows out with `no_label`, or pass `task='classes'`.",
+                f"leave such rows out with `no_label`{source.choosing_task(_AS_CLASSES)}.",
             )
         yield value
 

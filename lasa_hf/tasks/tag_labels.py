@@ -33,7 +33,7 @@ def _entity_spelling(source: LabelCells, counts: Counter[str]) -> dict[str, str]
     types = sorted(tag for tag in spelling if spelling[tag] != OUTSIDE)
     warn(
         f"{source.table.name}: the tags {listed_quoted(types, 5)} have no B- or I-, so each run of one is read as an "
-        "entity. If they are classes of single words, pass `task='tagging'`."
+        "entity." + source.choosing_task(" If they are classes of single words, pass `task='tagging'`.")
     )
     return spelling
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,11 @@ from ..common.messages import counted
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
 from ..tables.lists import as_list, as_words
+from ..tables.spans import holds_spans
 from ..tables.table import Row, Table, cell_text, row_text
 from .encoding import IGNORED, Inputs, Model, Tokenizer, joined, read_windows
+from .entity_labels import entities_of_tags
+from .entity_words import tagged_rows
 from .labels import LabelCells, Labels
 from .metrics import Measures, flat, measure_classes, per_class
 from .tag_labels import read_tags
@@ -36,6 +40,10 @@ class Tagging(WithinTextTask):
         return marks_entities(self.labels)
 
     @staticmethod
+    def prepare_cells(source: LabelCells) -> LabelCells:
+        return replace(source, rows=list(tagged_rows(source))) if any(map(holds_spans, source.cells)) else source
+
+    @staticmethod
     def read_labels(source: LabelCells) -> Labels:
         return read_tags(source)
 
@@ -51,6 +59,13 @@ class Tagging(WithinTextTask):
             counts = f"{counted(len(words), 'word')} and {counted(len(answer), 'tag')}"
             raise LaSAError(f"{table.name}, {row.place}: {counts}.")
         return words
+
+    def plain(self, texts: dict[str, Any], answer: list[str]) -> dict[str, Any]:
+        if not self.marks_entities:
+            return {"tokens": texts["text"], "tags": answer}
+        kept = [(word, tag) for word, tag in zip(texts["text"], answer, strict=True) if word.strip()]
+        words, tags = [word for word, _ in kept], [tag for _, tag in kept]
+        return {"text": " ".join(words), "entities": entities_of_tags(words, tags)}
 
     def classes_in(self, answer: list[str]) -> set[str]:
         return {tag[2:] for tag in answer if tag != OUTSIDE} if self.marks_entities else set(answer)

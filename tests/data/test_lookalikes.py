@@ -2,6 +2,7 @@
 
 import pytest
 
+from lasa_hf.tasks import Classes, Entities, Regression
 from tests.data.helpers import examples, labelled, marked, read, write
 
 
@@ -85,3 +86,14 @@ def test_spilled_texts_under_other_headers(tmp_path, header):
     content = f"{header}\n" + "a,It is very slow, very loud, and dear\nb,It was all very nice,,\n" * 2
     found = examples(write(tmp_path, "a.csv", content), header=True)
     assert found[:2] == [("It is very slow, very loud, and dear", "a"), ("It was all very nice", "b")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "label"), [(Classes, ["a", "b"]), (Classes, {"a": "b"}), (Regression, "a"), (Entities, "a")]
+)
+def test_scoring_a_model_gets_no_advice_on_the_task(kind, label):
+    with pytest.raises(ValueError, match="`task"):
+        read(labelled([label]), task=kind.name)
+    with pytest.raises(ValueError, match="label`") as error:
+        read(labelled([label]), kind(("text",), ("label",), ("a", "b")))
+    assert "`task" not in str(error.value)

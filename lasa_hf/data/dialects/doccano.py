@@ -8,7 +8,7 @@ from ...tables.omissions import Omissions
 from ...tables.spans import holds_spans
 from ...tables.table import Row, Table
 from ..formats.base import Request
-from .base import Dialect, rewritten, sampled
+from .base import Dialect, expected_task, rewritten, sampled
 
 _BOOKKEEPING = frozenset(["Comments", "annotation_approver", "meta", "metadata", "user", "relations"])
 # Early versions wrote `annotations`, with each label's number.
@@ -39,7 +39,8 @@ class Doccano(Dialect):
             return replace(table, form=f"{table.form}, {form}", **hints)
         columns = [name for name in _LABELS if any(isinstance(cell, list) for cell in sampled(table, name))]
         # Where no row has two classes, an empty list is a row that nobody has come to.
-        single = set(columns) if request.options.task in (None, "classes") else set()
+        task = expected_task(request)
+        single = set(columns) if not task or task.has_one_class else set()
         for _, cells in table.rows():
             single = {name for name in single if not (holds_spans(cells[name]) or (_classes(cells[name]) or [])[1:])}
 

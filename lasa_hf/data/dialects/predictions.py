@@ -11,7 +11,7 @@ from ...tables.spans import span_items
 from ...tables.table import Row, Table, cell_text
 from ..formats.base import Request
 from ..writing import unguarded
-from .base import Dialect, rewritten, sampled
+from .base import Dialect, expected_task, rewritten, sampled
 
 _PER_ENTITY = {"row", "label", "score", "text", "start", "end"}
 _EXTRAS = frozenset(["spans", "pair_spans", "error"])
@@ -41,11 +41,12 @@ class Predictions(Dialect):
 
     def read(self, table: Table, request: Request) -> Table:
         if (column := predicted_column(table)) is None:
-            if request.options.task == "classes":
+            if (task := expected_task(request)) and task.has_one_class:
                 return table
             raise LaSAError(
                 f"{table.name} has a row for each entity, without the text around it. To learn entities, predict "
-                "again with a row for each text; to classify these names by themselves, pass `task='classes'`."
+                "again with a row for each text."
+                + ("" if request.known else " To classify these names by themselves, pass `task='classes'`.")
             )
 
         def rows(omissions: Omissions) -> Iterator[Row]:
