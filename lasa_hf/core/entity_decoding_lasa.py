@@ -24,6 +24,7 @@ _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("（", "）"))
 _CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sc}\p{So}]")
 _IN_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _WITHIN_WORD = regex.compile(rf"(?<={_IN_WORD}){_IN_WORD}", regex.VERSION1)
+_MARKS = regex.compile(r"\p{M}{0,30}")
 
 Offsets = Sequence[Sequence[int]]
 
@@ -47,6 +48,12 @@ def trim(text: str, start: int, end: int) -> tuple[int, int]:
     visible = text[start:end].lstrip()
     start = end - len(visible)
     return start, start + len(visible.rstrip())
+
+
+def piece_range(text: str, start: int, end: int) -> tuple[int, int]:
+    """What pieces stand for: no spaces, but the accents and vowel signs after them, which a tokenizer may strip."""
+    start, end = trim(text, start, end)
+    return start, _MARKS.match(text, end).end() if start < end else end
 
 
 def splits_word(text: str, start: int, end: int) -> bool:
@@ -84,7 +91,7 @@ def find_candidates(
         (start, first_end), (last_start, end) = offsets[first], offsets[first + further]
         if start == first_end or last_start == end:
             continue
-        start, end = trim(text, int(start), int(end))
+        start, end = piece_range(text, int(start), int(end))
         if not is_fragment(text[start:end]) and not (whole_words and splits_word(text, start, end)):
             candidates.append(Entity(start, end, id2label[label], score))
     return candidates

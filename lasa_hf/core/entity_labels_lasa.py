@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
-from .entity_decoding_lasa import OVERLAPS, Entity, Offsets, overlap_between, splits_word, trim
+from .entity_decoding_lasa import OVERLAPS, Entity, Offsets, overlap_between, piece_range, splits_word, trim
 from .errors_lasa import LaSAError
 
 NOT_JUDGED = -100
@@ -52,7 +52,7 @@ def entity_labels(
         offsets: The tokenizer's `offset_mapping` for all of `text`, or for a part of it.
         entities: Each with `start`, `end` and `label`, counted in the characters of `text`.
     """
-    ranges = ((place, *trim(text, int(start), int(end))) for place, (start, end) in enumerate(offsets))
+    ranges = ((place, *piece_range(text, int(start), int(end))) for place, (start, end) in enumerate(offsets))
     pieces = [(place, start, end) for place, start, end in ranges if start < end]
     labels = []
     for entity in read_entities(text, entities):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import regex
 
+from ..core.entity_decoding_lasa import piece_range
 from ..core.separation_lasa import UNSPACED
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
@@ -47,14 +48,14 @@ def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:
     words: list[Tagged] = []
     blank = None
     for piece in pieces:
-        start = piece.end - len(text[piece.start : piece.end].lstrip())
-        if start == piece.end:
+        start, end = piece_range(text, piece.start, piece.end)
+        if start == end:
             blank = piece  # A space that is a piece of its own opens the next word.
             continue
         if words and (start < words[-1].end or _INSIDE_A_WORD.match(text, start - 1)):
-            words[-1] = words[-1]._replace(end=piece.end)
+            words[-1] = words[-1]._replace(end=end)
         else:
-            words.append((blank or piece)._replace(start=start, end=piece.end))
+            words.append((blank or piece)._replace(start=start, end=end))
         blank = None
     return words
 

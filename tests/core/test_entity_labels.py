@@ -4,6 +4,7 @@ import pytest
 from lasa_hf import DataCollatorForEntityRecognition, LaSAError, LaSATokenizer
 from lasa_hf.core.entity_decoding_lasa import find_candidates, select_entities
 from lasa_hf.core.entity_labels_lasa import decoding_settings, entity_labels
+from lasa_hf.tasks.tagged_words import Tagged, running_words
 
 TYPES = {"city": 0, "state": 1}
 TEXT = "She moved to New York City, not Zürich."
@@ -89,3 +90,19 @@ def test_the_collator_says_what_a_row_lacks(tokenizer):
     ]:
         with pytest.raises(LaSAError, match=message):
             collate([row])
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("name", ["Jose\u0301", "ที่นี่", "❤\ufe0f"])
+def test_an_entity_keeps_the_marks_that_a_tokenizer_strips(base_folder, architecture, name):
+    text = f"to {name} or"
+    offsets = LaSATokenizer.from_pretrained(base_folder(architecture))(
+        text, return_offsets_mapping=True
+    ).offset_mapping
+    ((start, stop, label),) = entity_labels(text, offsets, marked(text, (name, "city")), TYPES)
+    assert label == 0
+    logits = np.full((len(offsets), 20, 1), -9.0)
+    logits[start, stop - start - 1] = 9.0
+    assert [text[each.start : each.end] for each in find_candidates(logits, text, offsets, {0: "city"})] == [name]
+    words = running_words(text, [Tagged(*piece, "O", 1.0) for piece in offsets[1:-1]])
+    assert "".join(text[word.start : word.end] for word in words) == f"to{name}or"
