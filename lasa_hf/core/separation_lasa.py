@@ -13,18 +13,18 @@ from tokenizers import Regex, Tokenizer, pre_tokenizers
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 
 # A run of letters and digits, or any other character with its marks. No word ends inside one of these.
-_UNIT = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}])+|[^\s▁]\p{{M}}*"
+UNIT = rf"(?:(?![{UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}\p{{Cf}}])+|[^\s▁]\p{{M}}*"
 _EACH_UNIT_OPENS_A_WORD = {"add_prefix_space": True, "prepend_scheme": "always", "trim_offsets": False}
 
 
 def separate_words(tokenizer: Any) -> None:
     backend = tokenizer.backend_tokenizer
     saved = json.loads(backend.to_str())
-    if json.dumps(_UNIT) in json.dumps(saved["pre_tokenizer"]):
+    if json.dumps(UNIT) in json.dumps(saved["pre_tokenizer"]):
         return
     steps = {name: _opening_words(saved[name]) for name in ("pre_tokenizer", "post_processor")}
     changed = Tokenizer.from_str(json.dumps(saved | steps))
-    units = pre_tokenizers.Split(Regex(_UNIT), "removed", invert=True)
+    units = pre_tokenizers.Split(Regex(UNIT), "removed", invert=True)
     rest: Any = changed.pre_tokenizer
     backend.pre_tokenizer = pre_tokenizers.Sequence(
         [units, *(cast(Any, rest) if isinstance(rest, pre_tokenizers.Sequence) else [rest] if rest else [])]

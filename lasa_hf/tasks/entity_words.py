@@ -1,19 +1,20 @@
 """Entities with offsets as words with tags, for a tagger."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+import regex
+
 from ..common.messages import quoted, warn
+from ..core.separation_lasa import UNIT
 from ..tables.omissions import Omissions
 from ..tables.table import Row
 from .entity_labels import Entity, entity_text, read_entities
 from .labels import LabelCells
 from .tags import OUTSIDE
 
-_BETWEEN_SPACES = re.compile(r"\S+")
-# Han and kana are tagged a character at a time.
-_WORD_OR_MARK = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\S")
+_BETWEEN_SPACES = regex.compile(r"\S+")
+_WORD_OR_MARK = regex.compile(UNIT)
 
 
 def _stands_between_spaces(text: str, entity: Entity) -> bool:

@@ -172,3 +172,15 @@ def test_one_csv_row_for_each_entity(lasa, trained):
         ["'=n1", "1", "2", "PER", "Bob", "13", "16"],
         ["'=n1", "1", "2", "LOC", "new york", "28", "36"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("words", "gap", "entity"),
+    [(["वह", "दिल्ली", "में।"], " ", ["दिल्ली"]), (["อยู่", "ภูเก็ต", "นะ"], "", ["ภู", "เ", "ก็", "ต"])],
+)
+def test_a_tagger_cuts_a_text_with_offsets_as_its_tokenizer_will(words, gap, entity):
+    text = gap.join(words) + " Ann."
+    marked = [(text.index(name), len(name)) for name in (words[1], "Ann")]
+    rows = [{"text": text, "entities": [{"start": at, "end": at + size, "label": "X"} for at, size in marked]}] * 2
+    row = load_data(rows, validation=rows, task="tagging").train[0]
+    assert [word for word, tag in zip(row["text"], row["label"], strict=True) if tag != "O"] == [*entity, "Ann"]
