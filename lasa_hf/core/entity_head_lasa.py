@@ -48,6 +48,12 @@ class EntityHead(nn.Module):
         """The last layer, which gives one term of the logits."""
         return self.span_output
 
+    def forget_types(self) -> None:
+        """Clear what speaks of the old types besides `output`, to learn as many new ones."""
+        nn.init.normal_(self.piece_evidence.weight, std=0.02)
+        nn.init.zeros_(self.piece_evidence.bias)
+        nn.init.zeros_(self.length_logits)
+
     def forward(
         self,
         hidden: Tensor,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..core.configuration_lasa import LaSAConfig
 from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS, position_limit, position_padding_index
@@ -68,8 +68,10 @@ def _load_merged(adapter: StrPath, config: PreTrainedConfig, task: Task, **downl
             "adapter's config.json. The merged model that was saved with it needs no other."
         ) from error
     check_base(base, base_config, **of_base)
-    loader = LaSAModel.from_pretrained if isinstance(base_config, LaSAConfig) else LaSAModel.from_encoder_pretrained
-    encoder = load_weights(loader, base, **of_base)
+    if isinstance(base_config, LaSAConfig):
+        encoder = load_weights(AutoModel.from_pretrained, base, trust_remote_code=False, **of_base).base_model
+    else:
+        encoder = load_weights(LaSAModel.from_encoder_pretrained, base, **of_base)
     model_class = task.model_class
     weights = encoder.state_dict(prefix=f"{model_class.base_model_prefix}.")
     weights |= model_class._head_class(config).state_dict(prefix="classifier.")

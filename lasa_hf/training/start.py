@@ -9,6 +9,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from ..core.configuration_lasa import LaSAConfig
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.encoders_lasa import check_encoder
+from ..core.entity_configuration_lasa import LaSAEntityConfig
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
@@ -51,6 +52,11 @@ class Start:
         if self.plain:
             return self._load_plain(task)
         name, head = self.model, self.variant.head_settings()
+        if isinstance(config, LaSAEntityConfig) and not task.has_offsets:
+            raise LaSAError(
+                f"{name} is an entity model, which trains on only with `task='entities'`. For {task.name}, start "
+                "from its encoder."
+            )
         before, loader, settings = None, task.model_class.from_encoder_pretrained, task.config_settings() | head
         if isinstance(config, LaSAConfig):
             before, loader = task_of(config), task.model_class.from_pretrained
@@ -66,6 +72,8 @@ class Start:
         if before and (other_head or (before.name, before.labels) != (task.name, task.labels)):
             nn.init.normal_(output_layer(model).weight, std=0.02)
             nn.init.zeros_(output_layer(model).bias)
+            if isinstance(config, LaSAEntityConfig):
+                model.classifier.forget_types()
         elif before:
             task.enter_training(output_layer(model))
         model.config.encoder_name = encoder_name(name, config)

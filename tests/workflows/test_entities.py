@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from transformers import AutoConfig, pipeline
+from transformers import AutoConfig, AutoModel, pipeline
 
 from lasa_hf import LaSAError
 from lasa_hf.data import load_data
@@ -184,3 +184,15 @@ def test_a_tagger_cuts_a_text_with_offsets_as_its_tokenizer_will(words, gap, ent
     rows = [{"text": text, "entities": [{"start": at, "end": at + size, "label": "X"} for at, size in marked]}] * 2
     row = load_data(rows, validation=rows, task="tagging").train[0]
     assert [word for word, tag in zip(row["text"], row["label"], strict=True) if tag != "O"] == [*entity, "Ann"]
+
+
+def test_training_on_from_an_entity_model(trained, tmp_path):
+    folder, _ = trained("entities")
+    rows, still = samples.rows("entities", 20), BRIEF | {"learning_rate": 1e-9}
+    assert train(rows, folder, tmp_path / "same", lora_rank=2, **still)["metrics"]["entity_f1"] > 0.9
+    renamed = [row | {"entities": [each | {"label": each["label"] * 2} for each in row["entities"]]} for row in rows]
+    train(renamed, folder, tmp_path / "other", **still)
+    head = AutoModel.from_pretrained(tmp_path / "other").classifier
+    assert max(head.length_logits.abs().max(), head.piece_evidence.bias.abs().max()) < 1e-5
+    with pytest.raises(LaSAError, match="trains on only with `task='entities'`"):
+        train(samples.rows("tagging"), folder, tmp_path / "tagger", **still)
