@@ -15,6 +15,9 @@ logger = logging.get_logger("transformers.lasa")
 PACKABLE = frozenset({"bert", "distilbert", "electra", "modernbert", "roberta", "xlm-roberta"})
 TESTED = PACKABLE | {"deberta-v2", "mpnet"}
 
+# For an encoder with relative positions whose tokenizer states no length either.
+LONGEST_ROW = 8192
+
 DOWNLOAD_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 _UNUSABLE = {

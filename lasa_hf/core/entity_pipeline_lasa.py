@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers.pipelines.base import ChunkPipeline
 
+from .encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
 from .entity_configuration_lasa import LaSAEntityConfig
 from .entity_decoding_lasa import Entity, as_results, check_threshold, select_entities, window_candidates
 from .errors_lasa import ArgumentTypeError, LaSAError
@@ -43,9 +44,11 @@ class EntityRecognitionPipeline(ChunkPipeline):
                 f"This pipeline needs a `LaSAForEntityRecognition`, not a {self.model.config.model_type!r} model. "
                 'A tagger\'s pipeline is "token-classification".'
             )
-        # Or the windows would come last first.
         self.tokenizer: Any = copy.copy(self.tokenizer)
-        self.tokenizer.truncation_side = "right"
+        self.tokenizer.truncation_side = "right"  # Or the windows would come last first.
+        encoder = getattr(self.model, self.model.base_model_prefix).encoder
+        limit = position_limit(encoder.config, position_padding_index(encoder)) or LONGEST_ROW
+        self.tokenizer.model_max_length = min(self.tokenizer.model_max_length, limit)
 
     def _sanitize_parameters(self, threshold: float | None = None) -> tuple[dict[str, Any], ...]:
         if threshold is None:

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..core.configuration_lasa import LaSAConfig
-from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS, position_limit, position_padding_index
+from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS, LONGEST_ROW, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, UnavailableError
 from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
@@ -16,9 +16,6 @@ from ..tasks import Task, task_of
 from .adapters import attach_adapter, base_of, is_adapter, merge_adapter
 from .loading import check_base, is_hub_name, load_config, load_own_tokenizer, load_weights, load_whole
 from .onnx_model import OnnxModel, is_export
-
-# For an encoder with relative positions whose tokenizer states no length either.
-_LONGEST_ROW = 8192
 
 
 def load_trained(name: StrPath, revision: str | None = None) -> tuple[PreTrainedModel, PreTrainedTokenizerFast, Task]:
@@ -80,7 +77,7 @@ def _load_merged(adapter: StrPath, config: PreTrainedConfig, task: Task, **downl
 
 
 def limit_length(tokenizer: PreTrainedTokenizerFast, model: PreTrainedModel) -> None:
-    tokenizer.model_max_length = min(tokenizer.model_max_length, length_limit(model) or _LONGEST_ROW)
+    tokenizer.model_max_length = min(tokenizer.model_max_length, length_limit(model) or LONGEST_ROW)
 
 
 def length_limit(model: PreTrainedModel) -> int | None:

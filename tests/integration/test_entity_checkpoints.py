@@ -53,7 +53,8 @@ def test_the_pipeline_returns_scored_spans(saved):
 
 @pytest.mark.parametrize(("batch_size", "side"), [(1, "right"), (3, "right"), (4, "left")])
 def test_a_long_text_is_read_whole_and_each_entity_found_once(saved, batch_size, side):
-    tokenizer = AutoTokenizer.from_pretrained(saved, padding_side=side, truncation_side=side)
+    # Some tokenizers state no length, which Transformers writes as this number.
+    tokenizer = AutoTokenizer.from_pretrained(saved, padding_side=side, truncation_side=side, model_max_length=10**30)
     pipe = finds_new_york(pipeline(TASK, saved, tokenizer=tokenizer, batch_size=batch_size))
     short, long = pipe(["New York", LONG_TEXT])
     assert [each["text"] for each in short] == ["New York"]
