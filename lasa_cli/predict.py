@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def _predict(args: argparse.Namespace) -> None:
     from lasa_hf import LaSAError
     from lasa_hf.common.messages import counted
     from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
-    from lasa_hf.inference.prediction import FailedRow, predict
+    from lasa_hf.inference.prediction import EntityRows, FailedRow, predict
 
     errors = []
 
@@ -65,9 +66,11 @@ def _predict(args: argparse.Namespace) -> None:
             **model_options(args),
             **reading_options(args),
         )
+        as_csv = partial(write_csv, fields=rows.fields if isinstance(rows, EntityRows) else ())
+        writers: dict[str, Any] = {"jsonl": write_json_lines, "json": write_json_array, "csv": as_csv}
         # Without the byte order mark, Excel does not read CSV as UTF-8.
         with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
-            {"jsonl": write_json_lines, "json": write_json_array, "csv": write_csv}[form](noting_errors(rows), stream)
+            writers[form](noting_errors(rows), stream)
         if output:
             logger.info(f"Saved the predictions in {output}.")
     if errors:

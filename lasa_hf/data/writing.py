@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from typing import Any, TextIO
 
 from ..tables.table import cell_text
@@ -52,10 +53,12 @@ def unguarded(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
 
 
-def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
+def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO, fields: Iterable[str] = ()) -> None:
+    """The header is the first row's keys or, if there is no row, the `fields`."""
     # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for number, row in enumerate(rows):
-        if number == 0:
-            writer.writerow(map(_csv_cell, row))
-        writer.writerow(map(_csv_cell, row.values()))
+    rest = iter(rows)
+    first = list(islice(rest, 1))
+    if header := list(first[0] if first else fields):
+        writer.writerow(map(_csv_cell, header))
+    writer.writerows(map(_csv_cell, row.values()) for row in chain(first, rest))

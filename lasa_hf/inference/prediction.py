@@ -27,6 +27,18 @@ class FailedRow(dict[str, Any]):
     """A row that has an `error` in place of a prediction."""
 
 
+class EntityRows(Iterator[dict[str, Any]]):
+    """Rows whose `fields` are known even if there is none."""
+
+    def __init__(self, results: Results, columns: Sequence[str]):
+        added = ["row", *_ENTITY_FIELDS]
+        self.fields = [*_kept_names(columns, added).values(), *added]
+        self._rows = _with_cells(_by_entity(results), columns)
+
+    def __next__(self) -> dict[str, Any]:
+        return next(self._rows)
+
+
 def predict(
     model: StrPath,
     data: Data,
@@ -78,7 +90,7 @@ def predict(
         return _with_cells(results, table.columns)
     # A document's text, or its labelled entities, would stand again in each of its rows.
     lists = {name for row in table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
-    return _with_cells(_by_entity(results), [name for name in table.columns if name not in {*columns, *lists}])
+    return EntityRows(results, [name for name in table.columns if name not in {*columns, *lists}])
 
 
 def _error(row: Row, columns: Sequence[str]) -> str | None:

@@ -196,3 +196,9 @@ def test_training_on_from_an_entity_model(trained, tmp_path):
     assert max(head.length_logits.abs().max(), head.piece_evidence.bias.abs().max()) < 1e-5
     with pytest.raises(LaSAError, match="trains on only with `task='entities'`"):
         train(samples.rows("tagging"), folder, tmp_path / "tagger", **still)
+
+
+def test_a_csv_without_entities_has_its_header(lasa, trained):
+    data = samples.write_csv("a.csv", [{"start": 1, "text": ""}, {"start": 2, "text": "-"}])
+    printed = lasa("predict", trained("entities")[0], data, "--text", "text", "--per-entity", "--format", "csv").out
+    assert list(csv.reader(printed.splitlines())) == [["input_start", "row", "label", "score", "text", "start", "end"]]
