@@ -53,15 +53,19 @@ def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = 
 
 
 def read_examples(
-    table: Table, options: ReadOptions, known: Task | None = None, group_by: str | None = None
+    table: Table, options: ReadOptions, known: Task | None = None, group_by: str | None = None, places: bool = False
 ) -> tuple[Task, Dataset]:
-    """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss."""
+    """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss.
+
+    With `places`, a column `place` says where each example stands, such as "line 4".
+    """
     rows = list(table.rows())
     task, examples = stream_examples(table, rows, rows, options, known, group_by)
     data = defaultdict(list)
     for example in examples:
         for key, value in example.items():
-            data[key].append(value)
+            if places or key != "place":
+                data[key].append(value)
     if known and known.has_classes:
         _check_known(table, data["label"], known)
     return task, Dataset.from_dict(data)
@@ -117,7 +121,11 @@ def _examples(
         for key in (key for key in texts if not example[key]):
             empty[key].add(row.place)
         count += 1
-        yield example | {"label": answer} | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
+        yield (
+            example
+            | {"label": answer, "place": row.place}
+            | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
+        )
 
     totals.check(table)
     marked = listed_quoted(sorted(marks), 3)

@@ -58,12 +58,13 @@ def evaluate(
         check_writable(report)
     table = source.open(split, predictor.task, needs_labels=True)
     task = predictor.task = task_to_score(predictor.task, table, reading)
-    read, examples = read_examples(table, reading, task)
+    read, examples = read_examples(table, reading, task, places=True)
     logger.info(f"Read {describe_columns(table, read.texts, read.label)}")
     if not (isinstance(task, WithinTextTask) and task.marks_entities):
         return score_examples(predictor, examples, show_progress)
     true, predicted = answers_of(examples), predicted_answers(predictor, examples, show_progress)
-    mistakes = row_mistakes(task, zip(examples.to_dict()["text"], true, predicted, strict=True))
+    columns = examples.select_columns(["place", "text"]).to_dict()
+    mistakes = row_mistakes(task, zip(columns["place"], columns["text"], true, predicted, strict=True))
     kinds = Counter(mistake.kind for *_, mistake in mistakes)
     scores = task.score(true, predicted) | {"mistakes": {kind: kinds[kind] for kind in KINDS}}
     if report is not None:

@@ -13,36 +13,32 @@ _CONTEXT = 70
 _LONGEST_SHOWN = 400
 
 
-def row_mistakes(task: WithinTextTask, rows: Iterable[tuple[Any, Any, Any]]) -> list[tuple[int, str, Mistake]]:
-    """Each mistake with its row's number and text, from each row's text, true answer and predicted answer."""
+def row_mistakes(task: WithinTextTask, rows: Iterable[tuple[str, Any, Any, Any]]) -> list[tuple[str, str, Mistake]]:
+    """Each mistake with its row's place and text, from each row's place, text, true answer and predicted answer."""
     found = []
-    for number, (text, *answers) in enumerate(rows, start=1):
+    for place, text, *answers in rows:
         true, predicted = (
             {(each["label"], each["start"], each["end"]) for each in task.entities_in(text, answer)}
             for answer in answers
         )
         whole = joined(text)
-        found += [(number, whole, mistake) for mistake in find_mistakes(true, predicted)]
+        found += [(place, whole, mistake) for mistake in find_mistakes(true, predicted)]
     return found
 
 
-def mistakes_page(name: str, scores: dict[str, Any], mistakes: Sequence[tuple[int, str, Mistake]]) -> str:
+def mistakes_page(name: str, scores: dict[str, Any], mistakes: Sequence[tuple[str, str, Mistake]]) -> str:
     shown = {}
     for kind in KINDS:
         every = [each for each in mistakes if each[2].kind == kind]
         # Spread over the data, since its beginning may be all of one sort.
-        sample = (
-            [every[place * len(every) // _MOST_SHOWN] for place in range(_MOST_SHOWN)]
-            if every[_MOST_SHOWN:]
-            else every
-        )
+        sample = [every[at * len(every) // _MOST_SHOWN] for at in range(_MOST_SHOWN)] if every[_MOST_SHOWN:] else every
         shown[kind] = [
             {
-                "row": row,
+                "place": place,
                 "true": _excerpt(text, mistake, mistake.true),
                 "predicted": _excerpt(text, mistake, mistake.predicted),
             }
-            for row, text, mistake in sample
+            for place, text, mistake in sample
         ]
     return render("mistakes", name=name, scores=scores, shown=shown)
 

@@ -145,13 +145,15 @@ def test_the_page_of_mistakes(lasa, trained, task):
     text = "she moved to new york as well Bob was in <b>"
     labelled = [(0, 3, "<i>"), (13, 16, "LOC"), (30, 33, "LOC")]
     entities = [dict(zip(("start", "end", "label"), each, strict=True)) for each in labelled]
-    Path("<u>.jsonl").write_text(json.dumps({"text": text, "entities": entities}))
+    rows = [{"text": "good", "entities": None}, {"text": "", "entities": []}, {"text": text, "entities": entities}]
+    Path("<u>.jsonl").write_text("\n".join(map(json.dumps, rows)))
     mistakes = json.loads(lasa("evaluate", trained(task)[0], "<u>.jsonl", "--report", "a.html").out)["mistakes"]
     assert [mistakes[kind] for kind in ("missed", "wrong_type", "wrong_boundary")] == [1, 1, 1]
     page = Path("a.html").read_text(encoding="utf-8")
     assert re.findall(r'title="labelled">([^<]*)', page) == ["she", "Bob", "new"]
     assert all(f"<{tag}>" not in page and f"&lt;{tag}&gt;" in page for tag in "iu")
     assert "<b>" not in page
+    assert set(re.findall(r">(line \d+)<", page)) == {"line 3"}
 
 
 def test_a_classifier_has_no_page_and_no_row_for_each_entity(lasa, trained):
