@@ -73,8 +73,8 @@ def check_fits_model(tokenizer_file: StrPath, record: dict[str, Any], pieces: in
 
 
 def _text_checksum(path: StrPath) -> str:
-    # Git on Windows rewrites line ends.
-    return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    # Git on Windows rewrites line ends, and editors add a last one.
+    return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n").rstrip()).hexdigest()
 
 
 def _embedding_rows(tokenizer_file: StrPath) -> int | None:

@@ -2,6 +2,7 @@ import gzip
 import json
 import lzma
 import pickle
+import resource
 
 import pytest
 
@@ -159,15 +160,14 @@ def test_the_size_limit_counts_the_text(tmp_path, monkeypatch, compress):
         PhraseDictionary.load(tmp_path / "big")
 
 
-def test_a_failed_save_keeps_the_old_file(saved, monkeypatch):
-    def fill_the_disk(path, data):
-        path.write_text("half")
-        raise OSError("No space left on device")
-
-    before = saved.read_bytes()
-    monkeypatch.setattr(type(saved), "write_bytes", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        PhraseDictionary(["a b"]).save(saved)
+def test_a_failed_save_keeps_the_old_file(saved):
+    before, limits = saved.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            PhraseDictionary(["a b"]).save(saved)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 

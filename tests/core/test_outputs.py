@@ -169,7 +169,7 @@ def test_saving_a_dictionary_leaves_the_hubs_cache_alone(cached):
     before, dictionary = read_cache(), type(tiny.dictionary())(["some other"])
     dictionary.save(folder / "dictionary.lasa.gz")
     assert read_cache() == before
-    assert AutoTokenizer.from_pretrained(folder).dictionary.checksum == dictionary.checksum
+    assert type(dictionary).load(folder / "dictionary.lasa.gz") == dictionary
 
 
 @pytest.mark.parametrize("loader", [AutoModel, AutoTokenizer])

@@ -74,6 +74,6 @@ def test_the_tokenizer_never_gets_all_of_a_long_text(trained, monkeypatch):
 
     monkeypatch.setattr(type(model.tokenizer), "__call__", measuring)
     monkeypatch.setattr(encoding, "MOST_CHARACTERS", 820)
-    model.truncated = 0
+    model.losses.clear()
     assert model.task.results(model, [texts])[:2] == whole[:2]
-    assert (max(lengths), model.truncated) == (820, 2)
+    assert (max(lengths), model.losses["truncated_rows"]) == (820, 2)

@@ -41,7 +41,8 @@ def tagger(architecture, folder):
 
 
 @pytest.mark.parametrize("architecture", SCRIPTS)
-def test_running_text_gives_the_entities_of_its_words(architecture, tmp_path):
+def test_running_text_gives_the_entities_of_its_words(architecture, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # The card names the folder without its path.
     folder, rows = tagger(architecture, tmp_path)
     _, name, gap = SCRIPTS[architecture]
     assert evaluate(folder, rows)["metrics"]["entity_f1"] > 0.9

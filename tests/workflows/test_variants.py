@@ -86,7 +86,6 @@ def test_a_stock_model_gives_its_own_logits_when_it_skips_padding_or_is_frozen(e
     for make_context in (skipping_padding, *[lambda model: frozen_encoder(model, cache)] * 2):
         with make_context(model):
             assert_close(model(**batch).logits[real], expected, atol=1e-5, rtol=0)
-    cache.close()
 
 
 @pytest.mark.parametrize(
