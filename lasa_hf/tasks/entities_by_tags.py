@@ -62,7 +62,8 @@ def for_stock_head(task: Task) -> Task:
 def task_to_score(task: Task, table: Table, options: ReadOptions) -> Task:
     """A tagger reads a text with offsets as running text, so that it is scored on what `predict` would give."""
     columns = options.label_columns or [name for name in task.label if name in table.columns] or table.columns
-    has_offsets = any(holds_spans(row.cells.get(column)) for row in table.sample for column in columns)
+    cells = [row.cells.get(column) for row in table.sample for column in columns]
+    has_offsets = any(map(holds_spans, cells)) or all(cell == [] for cell in cells)
     if not (isinstance(task, Tagging) and task.marks_entities and has_offsets):
         return task
     return EntitiesByTags(labels=tuple(sorted(task.classes_in(list(task.labels)))), tags=task.labels)

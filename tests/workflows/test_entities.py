@@ -91,6 +91,9 @@ def test_tags_and_offsets_score_either_kind_of_model(trained):
     assert by_offsets["classes"] == by_tags["classes"]
     assert by_offsets["metrics"]["entity_f1"] == pytest.approx(by_tags["metrics"]["entity_f1"])
     assert evaluate(trained("entities")[0], tagged)["classes"]["PER"]["f1"] > 0.9
+    unmarked = [{"text": row["text"], "entities": []} for row in as_offsets]
+    spurious = evaluate(trained("tagging")[0], unmarked, label="entities")["mistakes"]["spurious"]
+    assert spurious == sum(len(row["entities"]) for row in predict(trained("tagging")[0], as_offsets["text"][:])) > 0
 
 
 def test_the_released_recipe_is_there_by_name(steady_base, tmp_path):
