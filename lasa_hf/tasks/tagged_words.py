@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 
 import regex
 
-from ..core.entity_decoding_lasa import piece_range
+from ..core.entity_decoding_lasa import piece_range, splits_word
 from ..core.separation_lasa import UNSPACED
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
 from .tags import OUTSIDE, is_entity_tag, to_iob2
 
-# Scripts without spaces are tagged a character at a time.
-_INSIDE_A_WORD = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]{{2}}|\S\p{{M}}", regex.VERSION1)
 _RUNNING_TOGETHER = regex.compile(rf"[{UNSPACED}]{{2}}")
 
 
@@ -52,7 +50,7 @@ def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:
         if start == end:
             blank = piece  # A space that is a piece of its own opens the next word.
             continue
-        if words and (start < words[-1].end or _INSIDE_A_WORD.match(text, start - 1)):
+        if words and (start < words[-1].end or splits_word(text, start, start)):
             words[-1] = words[-1]._replace(end=end)
         else:
             words.append((blank or piece)._replace(start=start, end=end))
