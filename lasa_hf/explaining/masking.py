@@ -33,7 +33,7 @@ def explainable_task(predictor: Predictor) -> WholeTextTask:
     if not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError("Explanations are made of spans, so they need a LaSA model and its LaSATokenizer.")
     if not isinstance(predictor.task, WholeTextTask):
-        raise LaSAError("This model tags words. Explanations are for models that give a whole text a label or score.")
+        raise LaSAError("This model tags words or entities. Explanations are for a whole text's label or score.")
     if predictor.tokenizer.mask_token_id is None:
         raise LaSAError("Explanations mask spans, and this tokenizer has no `mask_token`.")
     return predictor.task

@@ -45,6 +45,8 @@ class Task(Schema, ABC):
     problem_type: ClassVar[str | None] = None
     peft_task: ClassVar[str]
     pipeline: ClassVar[str]
+    hub_tag: ClassVar[str]
+    """The nearest among the tasks that the Hub lists."""
     uses_spans: ClassVar[bool] = True
     """Whether its head reads the dictionary's spans."""
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class WholeTextTask(Task):
     architecture = "ForSequenceClassification"
     peft_task = "SEQ_CLS"
-    pipeline = "text-classification"
+    pipeline = hub_tag = "text-classification"
 
     @abstractmethod
     def to_target(self, answer: Any) -> Any: ...

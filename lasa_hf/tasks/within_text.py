@@ -17,6 +17,7 @@ from .encoding import Tokenizer, joined
 class WithinTextTask(Task):
     takes_pairs = False
     peft_task = "TOKEN_CLS"
+    hub_tag = "token-classification"
 
     text_length: int | None = None
 

@@ -52,7 +52,7 @@ def model_card(
     name = f"{scored.name}, a held-out sample" if scored is origin else scored.name
     part = {"dataset_config": scored.config, "dataset_split": scored.split}
     results = [
-        EvalResult(task.pipeline, scored.hub_name or "custom", name, metric, round(value, 4), **part)
+        EvalResult(task.hub_tag, scored.hub_name or "custom", name, metric, round(value, 4), **part)
         for metric, value in report["metrics"].items()
         if value is not None
     ]
@@ -61,7 +61,7 @@ def model_card(
     base_model = report["settings"]["model"] if is_hub_name(base) else encoder if "/" in encoder else None
     metadata = ModelCardData(
         library_name="transformers",
-        pipeline_tag=task.pipeline,
+        pipeline_tag=task.hub_tag,
         tags=["lasa"],
         base_model=base_model,
         datasets=[origin.hub_name] if origin.hub_name else None,

@@ -61,6 +61,7 @@ def test_the_card_has_the_scores_and_a_snippet_that_runs(trained, task, capsys, 
     listed = {result.metric_type: result.metric_value for result in card.data.eval_results}
     assert listed == pytest.approx(report["metrics"], abs=1e-4)
     assert card.data.base_model is None
+    assert card.data.pipeline_tag in ("text-classification", "token-classification")
     exec(re.search(r"```python\n(.*?)```", card.text, re.DOTALL).group(1), {})
     assert "'score'" in capsys.readouterr().out
 
