@@ -37,6 +37,7 @@ nav:
   - Checkpoints and the Hub: hub.md
   - Deployment: deployment.md
   - Results: results.md
+  - Results on entities: entity-results.md
   - The paper, beside our runs: reproduction.md
   - Speed: speed.md
   - Limits: limits.md

@@ -1,0 +1,1 @@
+"""Finding entities, beside a stock tagger and SpanMarker. Run `python -m benchmarks.entities --help`."""
