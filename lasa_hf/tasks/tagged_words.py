@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from ..core.entity_decoding_lasa import piece_range, splits_word
+from ..core.entity_decoding_lasa import is_fragment, piece_range, splits_word
 from ..core.separation_lasa import UNSPACED
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
@@ -89,3 +89,10 @@ def find_entities(text: str, words: Sequence[Tagged]) -> list[dict[str, Any]]:
         }
         for label, group in groups
     ]
+
+
+def without_fragments(text: str, words: Sequence[Tagged]) -> list[Tagged]:
+    """The words, with those outside that would make an entity such as `-` or `Na (`."""
+    fragments = (entity for entity in find_entities(text, words) if is_fragment(entity["text"]))
+    starts = {start for entity in fragments for start in range(entity["start"], entity["end"])}
+    return [word._replace(tag=OUTSIDE) if word.start in starts else word for word in words]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted
 from ..core.errors_lasa import LaSAError
-from ..core.windows_lasa import window_batches
+from ..core.windows_lasa import TEXT_LENGTH, window_batches
 from ..tables.lists import as_list, as_words
 from ..tables.spans import holds_spans
 from ..tables.table import Row, Table, cell_text, row_text
@@ -19,7 +19,7 @@ from .entity_words import tagged_rows
 from .labels import LabelCells, Labels
 from .metrics import Measures, flat, measure_classes, per_class
 from .tag_labels import read_tags
-from .tagged_words import Tagged, as_read, find_entities, given_words, running_words
+from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
 from .tags import OUTSIDE, continuation, marks_entities, to_iob2
 from .within_text import WithinTextTask
 
@@ -125,12 +125,16 @@ class Tagging(WithinTextTask):
             pieces[window.row] += (
                 Tagged(*window.offsets[at], self.labels[best[at]], scores[at]) for at in window.owned
             )
-        return [
+        tagged = [
             running_words(text, row)
             if isinstance(text, str)
             else given_words(text, {bisect_right(starts, piece.start) - 1: piece for piece in reversed(row)})
             for text, starts, row in zip(texts, word_starts, pieces, strict=True)
         ]
+        # Other taggers keep the predictions that they were released with.
+        if self.marks_entities and model.tokenizer.init_kwargs.get(TEXT_LENGTH):
+            return list(map(without_fragments, map(joined, texts), tagged))
+        return tagged
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
         tagged = zip(texts[0], self._tag(model, texts[0]), strict=True)

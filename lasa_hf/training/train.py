@@ -156,6 +156,10 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
             "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
             "add the data's own phrases with `extend_dictionary`."
         )
+    if run.task.marks_entities and not run.task.has_offsets:
+        logger.info(
+            "This trains a tagger, for `token-classification`. `task='entities'` has scored higher on few rows."
+        )
     if truncated := run.losses["truncated_rows"]:
         warn(
             f"{truncated:,} of {len(run.examples):,} training rows are truncated to "

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from transformers import BertTokenizer, XLMRobertaTokenizer
 
+from lasa_hf.tasks.tagged_words import Tagged, given_words, without_fragments
 from lasa_hf.workflows import evaluate, predict, train
 from tests import tiny
 
@@ -61,3 +62,9 @@ def test_running_text_gives_the_entities_of_its_words(architecture, tmp_path, mo
     exec(snippet.replace('"She moved to New York."', "long_text"), {"long_text": long_text, "print": printed.extend})
     found = [each["start"] for each in printed if long_text[each["start"] : each["end"]] == gap.join(name)]
     assert max(found) > 0.8 * len(long_text)
+
+
+def test_fragments_are_no_entities():
+    words, tags = ["Na", "(", "x", "-", "Ca", "(", "II", ")"], ["B-X", "I-X", "O", "B-X", "B-X", "I-X", "I-X", "I-X"]
+    tagged = given_words(words, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(tags)})
+    assert [word.tag for word in without_fragments(" ".join(words), tagged)] == ["O"] * 4 + tags[4:]

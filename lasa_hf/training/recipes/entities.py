@@ -43,7 +43,9 @@ class EntityRecipe(Recipe):
 
     def group_parameters(self, trainer: Any) -> None:
         rate = trainer.args.learning_rate
-        head = {id(weight) for name, weight in trainer.model.named_parameters() if "classifier." in name}
+        # A tagger's convolution is large, and does worse on few rows at the head's rate than at the encoder's.
+        named = trainer.model.named_parameters()
+        head = {id(weight) for name, weight in named if "classifier." in name and "within_spans" not in name}
         optimizer = trainer.create_optimizer()
         for group in list(optimizer.param_groups):
             moved = [weight for weight in group["params"] if id(weight) in head]
