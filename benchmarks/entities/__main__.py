@@ -9,10 +9,10 @@ import os
 
 import torch
 
-from .accuracy import SEEDS
+from ..store import SEEDS
+from . import STORE
 from .jobs import GROUPS, jobs
 from .rival import PYTHON
-from .store import finished, run_once, update_summary
 from .tables import write_page
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.entities", description=__doc__)
@@ -32,8 +32,8 @@ os.environ |= {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 torch.set_num_threads(1)
 for group in args.groups:
     for job in jobs(group, SEEDS[: args.seeds]):
-        if all(map(finished, job.needs)):
-            run_once(job.name, job.run)
+        if all(map(STORE.finished, job.needs)):
+            STORE.run_once(job.name, job.run)
         else:
             print(f"{job.name} is left for a later start: another process is training its model.")
-write_page(update_summary())
+write_page(STORE.update_summary())

@@ -8,11 +8,10 @@ from typing import Any
 from lasa_hf.data import load_data
 from lasa_hf.workflows import compare, predict, train
 
+from ..store import SEEDS, Result
 from .corpora import Corpus, Row, read, with_offsets
-from .store import Result
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-SEEDS = (42, 43, 44)
 TUNING_ROWS = 500
 
 _FP32_CPU: dict[str, Any] = {"bf16": False, "device": "cpu"}

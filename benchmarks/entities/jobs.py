@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from . import accuracy, long_texts, rival
-from .accuracy import SEEDS
+from ..store import SEEDS, Result
+from . import STORE, accuracy, long_texts, rival
 from .corpora import CORPORA
-from .store import RUNS, Result
 
 GROUPS = ("genia", *CORPORA, "documents", "cost", "rates", "span-marker")
 HEADS = ("span-head", "tagger")
@@ -42,7 +41,7 @@ def jobs(group: str, seeds: Sequence[int]) -> Iterator[Job]:
     else:
         yield (model := _span_head("conll-200", SEEDS[0]))
         yield Job(rival.MODEL, rival.trained)
-        yield Job("span-marker.test", partial(rival.side_by_side, RUNS / model.name), (model.name, rival.MODEL))
+        yield Job("span-marker.test", partial(rival.side_by_side, STORE.runs / model.name), (model.name, rival.MODEL))
 
 
 def _span_head(corpus: str, seed: int) -> Job:
@@ -54,4 +53,4 @@ def _document_models(seed: int) -> tuple[Job, Job]:
 
 
 def _with_model(name: str, model: Job, measure: Callable[..., Result], argument: object) -> Job:
-    return Job(name, lambda _: measure(RUNS / model.name, argument), (model.name,))
+    return Job(name, lambda _: measure(STORE.runs / model.name, argument), (model.name,))

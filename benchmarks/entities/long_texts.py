@@ -9,9 +9,9 @@ from pathlib import Path
 from lasa_hf.workflows import predict
 
 from ..speed.timing import in_fresh_process
+from ..store import Result
 from .accuracy import places, trained
 from .corpora import CORPORA, Row, documents, with_offsets
-from .store import Result
 
 CORPUS = CORPORA["bc5cdr-200"]
 SIZES = (100_000, 300_000, 1_000_000)

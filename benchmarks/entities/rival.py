@@ -11,9 +11,10 @@ from seqeval.metrics.sequence_labeling import get_entities
 
 from lasa_hf.workflows import evaluate, predict
 
+from ..store import Result
+from . import STORE
 from .accuracy import ENCODER, SEEDS, scores
 from .corpora import CORPORA, Row, with_offsets
-from .store import RUNS, Result
 
 PYTHON = "SPAN_MARKER_PYTHON"
 RATE = 3e-4
@@ -36,7 +37,7 @@ def trained(folder: Path) -> Result:
 def side_by_side(span_head: Path, folder: Path) -> Result:
     """Prediction is timed with the model loaded and warm, tokenizing and decoding included."""
     rows = _CORPUS.held_out("test", _TEST_ROWS)
-    theirs = _span_marker(RUNS / MODEL, rows, folder)
+    theirs = _span_marker(STORE.runs / MODEL, rows, folder)
     ours = scores(evaluate(span_head, with_offsets(rows), device="cpu")["metrics"])
     results = predict(span_head, [" ".join(row["tokens"]) for row in rows], device="cpu")
     began = time.process_time()

@@ -1,42 +1,21 @@
 """The marked blocks of docs/entity-results.md, from the summary."""
 
-import re
-from collections.abc import Callable, Sequence
-from itertools import takewhile
+from collections.abc import Callable
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 
-from lasa_hf.core.files_lasa import write_atomically
-
+from ..pages import Summary, fill_page, lead, seed_runs, spread
 from ..reproduction.formatting import markdown_table
-from .accuracy import SEEDS
 from .corpora import CORPORA
 from .jobs import HEADS, RATES
 from .long_texts import SIZES
-from .store import Result
 
 PAGE = Path(__file__).parents[2] / "docs" / "entity-results.md"
-_BLOCK = re.compile(r"(<!-- benchmarks\.entities: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-Summary = dict[str, Result]
-
-
-def _seeds(summary: Summary, name: str) -> list[Result]:
-    """The finished runs, up to the first seed that lacks one."""
-    return [summary[run] for run in takewhile(summary.__contains__, (f"{name}.{seed}" for seed in SEEDS))]
-
-
-def _spread(values: Sequence[float], sign: str = "") -> str:
-    return f"{100 * fmean(values):{sign}.1f}" + (f" ± {100 * stdev(values):.1f}" if len(values) > 1 else "")
-
-
-def _lead(values: Sequence[float], others: Sequence[float]) -> str:
-    return _spread([value - other for value, other in zip(values, others, strict=True)], "+")
 
 
 def _genia(summary: Summary) -> str:
-    runs = _seeds(summary, "genia")
-    row = [_spread([run[name] for run in runs]) for name in ("f1", "precision", "recall", "inner_recall")]
+    runs = seed_runs(summary, "genia")
+    row = [spread([run[name] for run in runs]) for name in ("f1", "precision", "recall", "inner_recall")]
     header = ("Seeds", "F1", "Precision", "Recall", f"Found of the {runs[0]['inner']} inner entities", "CPU-minutes")
     return markdown_table(header, [[str(len(runs)), *row, f"{fmean(run['cpu_seconds'] for run in runs) / 60:.1f}"]])
 
@@ -44,10 +23,12 @@ def _genia(summary: Summary) -> str:
 def _flat(summary: Summary) -> str:
     rows = []
     for name, corpus in CORPORA.items():
-        if runs := list(zip(_seeds(summary, f"{name}.taggers"), _seeds(summary, f"{name}.span-head"), strict=False)):
+        if runs := list(
+            zip(seed_runs(summary, f"{name}.taggers"), seed_runs(summary, f"{name}.span-head"), strict=False)
+        ):
             stock, tagger = ([taggers[arm]["f1"] for taggers, _ in runs] for arm in ("stock", "tagger"))
             span = [run["f1"] for _, run in runs]
-            scores = *map(_spread, (stock, tagger, span)), _lead(tagger, stock), _lead(span, stock)
+            scores = *map(spread, (stock, tagger, span)), lead(tagger, stock), lead(span, stock)
             rows.append((corpus.title, f"{corpus.rows:,}", str(len(runs)), *scores))
     header = ("Data", "Sentences", "Seeds", "Stock", "Tagger", "Span head")
     return markdown_table((*header, "Tagger less stock", "Span head less stock"), rows)
@@ -65,13 +46,13 @@ def _rates(summary: Summary) -> str:
 def _documents(summary: Summary) -> str:
     rows = []
     for head in HEADS:
-        runs = _seeds(summary, f"documents.{head}")
+        runs = seed_runs(summary, f"documents.{head}")
         apart = [run["sentences"]["recall"] for run in runs]
         for layout in runs[0] if runs else ():
             f1, recall, fragments = ([run[layout][name] for run in runs] for name in ("f1", "recall", "fragments"))
-            change = "" if layout == "sentences" else _lead(recall, apart)
+            change = "" if layout == "sentences" else lead(recall, apart)
             title = head.replace("-", " ").capitalize()
-            rows.append((title, layout, str(len(runs)), _spread(f1), _spread(recall), change, str(sum(fragments))))
+            rows.append((title, layout, str(len(runs)), spread(f1), spread(recall), change, str(sum(fragments))))
     return markdown_table(("Model", "Text", "Seeds", "F1", "Recall", "Less the sentences' recall", "Fragments"), rows)
 
 
@@ -104,6 +85,4 @@ _TABLES: dict[str, Callable[[Summary], str]] = {
 
 
 def write_page(summary: Summary) -> None:
-    page = PAGE.read_text(encoding="utf-8")
-    page = _BLOCK.sub(lambda block: f"{block[1]}\n{_TABLES[block[2]](summary)}\n\n{block[3]}", page)
-    write_atomically(PAGE, page.encode())
+    fill_page(PAGE, "entities", _TABLES, summary)
