@@ -9,6 +9,7 @@ from .common.decoding import decode as _decode
 from .core.dictionary_lasa import PhraseDictionary
 from .core.errors_lasa import LaSAError
 from .core.host_lasa import host as _host
+from .core.term_list_lasa import TermList
 
 if _typing.TYPE_CHECKING:
     from .core.configuration_lasa import LaSAConfig
@@ -34,6 +35,7 @@ __all__ = [
     "LaSAModel",
     "LaSATokenizer",
     "PhraseDictionary",
+    "TermList",
     "explain",
 ]
 
@@ -89,6 +91,7 @@ def _register() -> None:
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
 _host.decode = _decode
 _host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
+_host.read_terms = lambda *given: _importlib.import_module(".terms.loading", __name__).read_terms(*given)
 _host.adapter_arguments = lambda *given: _importlib.import_module(".inference.models", __name__).adapter_arguments(
     *given
 )

@@ -13,6 +13,9 @@ class Host:
     # From a file's bytes and name to its text. Without it, text is UTF-8.
     decode: Callable[[bytes, str], str] | None = None
     default_dictionary: Callable[[], Any] | None = None
+    # From a path and an encoding to a term list's entries, and from its items and a suffix to a table's bytes.
+    read_terms: Callable[[Any, str | None], list[str]] | None = None
+    terms_table: Callable[[Any, str], bytes] | None = None
     # From an adapter's name and the arguments of `from_pretrained`, to arguments that hold the merged weights.
     adapter_arguments: Callable[[Any, dict[str, Any]], dict[str, Any]] | None = None
 

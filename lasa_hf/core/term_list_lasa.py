@@ -1,0 +1,220 @@
+"""Terms with their types: a list that says what a phrase is."""
+
+import gzip
+import io
+import lzma
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Self
+
+from .errors_lasa import ArgumentTypeError, LaSAError
+from .files_lasa import StrPath, write_atomically
+from .host_lasa import host
+from .term_file_lasa import checksum, is_saved_list, read_entries, to_blocks, to_bytes
+from .term_search_lasa import TermMatch, TermSearch, starting_with, to_entry
+from .term_units_lasa import term_key
+
+MAX_TERM_UNITS = 100
+MAX_TERM_CHARACTERS = 1000
+MAX_TYPE_CHARACTERS = 100
+TOO_LONG = f"a term has at most {MAX_TERM_UNITS} words and marks, and {MAX_TERM_CHARACTERS:,} characters"
+
+Types = str | Iterable[str]
+
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TABLE_SUFFIXES = (".tsv", ".csv")
+
+
+def _on_one_line(text: str) -> str:
+    if not text.isprintable():
+        if _SURROGATE.search(text):
+            raise LaSAError(f"{text[:60]!r} holds half of a surrogate pair, which is not text.")
+        text = _CONTROL.sub(" ", text)
+    return " ".join(text.split())
+
+
+def make_entry(term: str, kind: str) -> str | None:
+    """The form in which a term is stored with one type, or `None` if it is `TOO_LONG`."""
+    term, kind = _on_one_line(term), _on_one_line(kind)
+    if len(term) > MAX_TERM_CHARACTERS:
+        return None
+    if not (key := term_key(term)):
+        raise LaSAError(f"A term of the type {kind[:60]!r} is empty.")
+    if not kind:
+        raise LaSAError(f"The term {term[:60]!r} has no type.")
+    if len(kind) > MAX_TYPE_CHARACTERS:
+        raise LaSAError(f"The type {kind[:60]!r}… is over the limit of {MAX_TYPE_CHARACTERS} characters.")
+    return to_entry(key, term, kind) if key.count(" ") < MAX_TERM_UNITS else None
+
+
+def _pairs(terms: Mapping[str, Types] | Iterable[tuple[str, Types]]) -> Iterator[tuple[str, str]]:
+    if isinstance(terms, str | bytes | os.PathLike) or not isinstance(terms, Iterable):
+        raise ArgumentTypeError(
+            "TermList takes a mapping from terms to types, or (term, type) pairs. To read a file, use TermList.load."
+        )
+    for pair in terms.items() if isinstance(terms, Mapping | TermList) else terms:
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise ArgumentTypeError(f"Each term needs a type, as in ('aspirin', 'Chemical'), not {pair!r:.60}.")
+        term, types = pair
+        if not isinstance(term, str):
+            raise ArgumentTypeError(f"A term is a str, not {term!r:.60}.")
+        several = isinstance(types, Iterable) and not isinstance(types, str | bytes | Mapping)
+        for kind in (list(types) or [""]) if several else [types]:
+            if not isinstance(kind, str):
+                raise ArgumentTypeError(f"The type of {term[:60]!r} has to be a str or several, not {kind!r:.60}.")
+            yield term, kind
+
+
+class TermList:
+    """An immutable set of terms with types, matched without regard to case, spacing or Unicode spelling.
+
+    `len` counts the terms, and spellings that match the same text, such as "US" and "us", are one term.
+
+    Args:
+        terms: A mapping from each term to its type or types, or `(term, type)` pairs. A term of more than 100 words
+            and marks, or 1,000 characters, is left out with a warning.
+
+    Example:
+        >>> terms = TermList({"aspirin": "Chemical", "heart failure": "Disease"})
+        >>> terms.match("Aspirin in heart failure.")
+        [(0, 7, 'Chemical'), (11, 24, 'Disease')]
+    """
+
+    def __init__(self, terms: Mapping[str, Types] | Iterable[tuple[str, Types]] = ()):
+        entries, too_long = [], []
+        for term, kind in _pairs(terms):
+            if entry := make_entry(term, kind):
+                entries.append(entry)
+            else:
+                too_long.append(term)
+        if too_long:
+            more = f" and {len(too_long) - 1:,} more" if len(too_long) > 1 else ""
+            warnings.warn(f"Left out of the term list, as {TOO_LONG}: {too_long[0][:60]!r}…{more}.", stacklevel=2)
+        self._hold(entries)
+
+    def _hold(self, entries: list[str]) -> None:
+        entries.sort()
+        self._entries = [entry for entry, _ in groupby(entries)]
+        self._search = TermSearch(self._entries)
+
+    @classmethod
+    def _from_entries(cls, entries: list[str]) -> Self:
+        terms = cls.__new__(cls)
+        terms._hold(entries)
+        return terms
+
+    @classmethod
+    def load(cls, path: StrPath, *, encoding: str | None = None) -> Self:
+        """Read a saved list, a table, JSON, spaCy's patterns, a file of one type's terms, or a folder of these.
+
+        Args:
+            encoding: That of a text file, where it is not UTF-8, UTF-16 or Windows-1252.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise ArgumentTypeError(f"TermList.load takes one path, not {type(path).__name__}. Join lists with `|`.")
+        if is_saved_list(path):
+            return cls._from_entries(read_entries(path, str(path)))
+        if host.read_terms is None:
+            raise LaSAError(f"{path} is not a saved term list, and reading any other kind needs lasa_hf installed.")
+        return cls._from_entries(host.read_terms(path, encoding))
+
+    def save(self, path: StrPath) -> None:
+        """Write the list atomically: as a table to edit if the name ends in `.tsv` or `.csv`, else in its own format.
+
+        A further `.gz` or `.xz` compresses either.
+        """
+        name = Path(Path(path).name.lower())
+        form = (name.with_suffix("") if name.suffix in (".gz", ".xz") else name).suffix
+        if form not in _TABLE_SUFFIXES:
+            data = self._gzipped if name.suffix == ".gz" else to_bytes(self._entries)
+        elif host.terms_table is None:
+            raise LaSAError("Saving a term list as a table needs lasa_hf installed.")
+        else:
+            data = host.terms_table(self.items(), form)
+            data = _gzip(data) if name.suffix == ".gz" else data
+        write_atomically(path, lzma.compress(data) if name.suffix == ".xz" else data)
+
+    @cached_property
+    def _gzipped(self) -> bytes:
+        # Kept, because the Trainer saves the tokenizer with every checkpoint.
+        return _gzip(to_bytes(self._entries))
+
+    def match(self, text: str) -> list[tuple[int, int, str]]:
+        """The longest matches from left to right, as `(start, end, type)`: one for each of a term's types."""
+        return [(start, end, kind) for start, end, types, _ in self.find(text) for kind in types]
+
+    def find(self, text: str, nested: bool = False) -> list[TermMatch]:
+        """The longest matches from left to right, each with its types and those under which its letter case agrees.
+
+        Args:
+            nested: Give every occurrence, also inside or across others, by start and the longer first.
+        """
+        if not isinstance(text, str):
+            raise ArgumentTypeError(f"Terms are matched in one str, not in {type(text).__name__}.")
+        return self._search.find(text, nested)
+
+    def items(self) -> Iterator[tuple[str, str]]:
+        """Each term as it was written, with a type: one pair for each spelling and type, sorted."""
+        return ((term, kind) for _, term, kind in (entry.split("\t") for entry in self._entries))
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        """All the types, sorted."""
+        return tuple(sorted({entry.rpartition("\t")[2] for entry in self._entries}))
+
+    @cached_property
+    def checksum(self) -> str:
+        return checksum(self._entries)
+
+    @cached_property
+    def _length(self) -> int:
+        return sum(1 for _ in self)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def __iter__(self) -> Iterator[str]:
+        """Each term, in the first of its spellings."""
+        last = None
+        for key, term, _ in (entry.split("\t") for entry in self._entries):
+            if key != last:
+                yield term
+            last = key
+
+    def __contains__(self, term: object) -> bool:
+        return isinstance(term, str) and bool(starting_with(self._entries, f"{term_key(term)} \t"))
+
+    def __or__(self, other: "TermList") -> Self:
+        return self._from_entries(self._entries + other._entries) if isinstance(other, TermList) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TermList) and self._entries == other._entries
+
+    def __hash__(self) -> int:
+        return hash(self.checksum)
+
+    def __repr__(self) -> str:
+        return f"<TermList of {len(self):,} terms in {len(self.types):,} types>"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `datasets` fingerprints the pickle. Sorted text hashes fast and alike in every process; a set does neither.
+        return type(self), (), (b"".join(to_blocks(self._entries)),)
+
+    def __setstate__(self, state: tuple[bytes]) -> None:
+        self._hold([line[:-1].decode() for line in io.BytesIO(state[0])])
+
+
+def _gzip(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=6, mtime=0)

@@ -1,0 +1,86 @@
+"""The units in which terms and texts are compared.
+
+A saved term list holds keys made of them: a change to them needs a new format version.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+import regex
+
+from .normalizing_lasa import normalize
+
+# The boundary between two units that one character stands for, as in "½". No match starts or ends there.
+INSIDE_CHARACTER = -1
+
+# As in `separation_lasa.UNIT`, with the half-width forms that NFKC turns into those.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+_UNIT = rf"{_LETTER}++(?:\p{{M}}++|\p{{Cf}}*+{_LETTER}++)*+|[^\s\p{{Cc}}\p{{Cf}}][\p{{M}}ﾞﾟ]*+"
+_ASCII_UNIT = r"[A-Za-z0-9]++|[!-~]"
+# A unit that no term holds, so that no match crosses it.
+_BLANK_LINE = r"(?>\r\n?|\n)[^\S\r\n]*+[\r\n]|\u2029"
+
+_units = regex.compile(_UNIT, regex.VERSION1).findall
+_split = regex.compile(f"({_UNIT}|{_BLANK_LINE})", regex.VERSION1).split
+# The standard library's engine is three times as fast. A test keeps them equal.
+_ascii_units = re.compile(_ASCII_UNIT).findall
+_split_ascii = re.compile(f"({_ASCII_UNIT}|{_BLANK_LINE})", re.ASCII).split
+
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]+")
+_PLAIN_MARKS = str.maketrans(
+    dict.fromkeys("‘’‚‛′´", "'") | dict.fromkeys("“”„‟", '"') | dict.fromkeys("‐‑‒–—―−", "-") | {"⁄": "/"}
+)
+
+
+def _plain(unit: str) -> str:
+    # Before NFKC, which takes "´" apart, and after it, which makes more of these marks.
+    return normalize("NFKC", _INVISIBLE.sub("", unit).translate(_PLAIN_MARKS)).translate(_PLAIN_MARKS)
+
+
+class _Folded(dict[str, str]):
+    """Recent short units, folded. Where one becomes several, spaces part them."""
+
+    def __missing__(self, unit: str) -> str:
+        if unit.isascii() or unit.isspace():
+            folded = "\n" if unit.isspace() else unit.lower()
+        else:
+            folded = " ".join(_units(normalize("NFKC", _plain(unit).casefold())))
+        if len(unit) <= 32:
+            if len(self) >= 100_000:
+                self.clear()
+            self[unit] = folded
+        return folded
+
+
+_fold = _Folded().__getitem__
+
+
+def term_key(term: str) -> str:
+    """A term's folded units, with a space between them."""
+    if term.isascii():
+        return " ".join(_ascii_units(term.lower()))
+    return " ".join(filter(None, map(_fold, _units(term))))
+
+
+def cased_key(term: str) -> str:
+    """What is left of a term without its spacing and Unicode spelling, but with its letter case."""
+    return "".join(_ascii_units(term)) if term.isascii() else "".join(_units("".join(map(_plain, _units(term)))))
+
+
+def read_units(text: str) -> tuple[list[str], Iterator[int], bool]:
+    """A text's folded units; the start and the end of each in turn; and whether any of those is `INSIDE_CHARACTER`."""
+    if text.isascii():
+        parts = _split_ascii(text.lower())
+        return parts[1::2], accumulate(map(len, parts)), False
+    parts = _split(text)
+    units, bounds = list(map(_fold, parts[1::2])), accumulate(map(len, parts))
+    if all(units) and " " not in "".join(units):
+        return units, bounds, False
+    all_units, all_bounds = [], []
+    for folded, start, end in zip(units, bounds, bounds, strict=False):
+        if folded:
+            all_units += folded.split(" ")
+            all_bounds += [start, *[INSIDE_CHARACTER] * (2 * folded.count(" ")), end]
+    return all_units, iter(all_bounds), True
