@@ -16,6 +16,7 @@ from .reporting import reporting
 _EXAMPLES = """examples:
   lasa predict out new.csv > labelled.jsonl
   lasa predict out new.xlsx --output labelled.csv
+  lasa predict out new.csv --top-k 3 --abstain-below 0.8
   echo "My card has not arrived." | lasa predict out - --spans"""
 
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", "": "jsonl"}
@@ -29,6 +30,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--spans", action="store_true", help="add each text's spans")
     parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
+    parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
+    parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label where the score is below P")
     add_model_and_data(parser, labels=False)
     parser.set_defaults(handler=_predict)
 
@@ -61,6 +64,8 @@ def _predict(args: argparse.Namespace) -> None:
             split=args.split,
             spans=args.spans,
             per_entity=args.per_entity,
+            top_k=args.top_k,
+            abstain_below=args.abstain_below,
             batch_size=args.batch_size,
             show_progress=output is not None or not sys.stdout.isatty(),
             **model_options(args),

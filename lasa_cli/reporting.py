@@ -74,9 +74,20 @@ def print_scores(scores: dict[str, Any], details: bool) -> None:
             print(to_json(scores))
 
 
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.4f}"
+
+
 def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
-    metrics = [(name, "undefined" if value is None else f"{value:.4f}") for name, value in scores["metrics"].items()]
-    print_table([("rows scored", f"{scores['rows']:,}"), *metrics])
+    metrics = scores["metrics"] | {name: scores[name] for name in ("calibration_error",) if name in scores}
+    print_table([("rows scored", f"{scores['rows']:,}"), *((name, _figure(value)) for name, value in metrics.items())])
+    if details and "accuracy_by_coverage" in scores:
+        steps = [
+            (f"{step['abstain_below']:g}", f"{step['coverage']:.1%}", _figure(step["accuracy"]))
+            for step in scores["accuracy_by_coverage"]
+        ]
+        print()
+        print_table([("--abstain-below", "answered", "accuracy"), *steps])
     if details and scores["classes"]:
         figures = ("precision", "recall", "f1")
         rows = [

@@ -1,6 +1,7 @@
 """Scoring a trained model on labelled data."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,9 @@ from ..data.sources import Data, Source
 from ..tables.options import ReadOptions
 from ..tasks.entities_by_tags import task_to_score
 from ..tasks.mistakes import KINDS
+from ..tasks.whole_text import WholeTextTask
 from ..tasks.within_text import WithinTextTask
+from .baseline import warn_if_no_better
 from .devices import Device
 from .mistakes_page import mistakes_page, row_mistakes
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
@@ -47,6 +50,7 @@ def evaluate(
     Returns:
         The `task`, the number of `rows`, the overall `metrics`, scores for each of the `classes`, and the commonest
         `confusions`. For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
+        For labels also the `calibration_error`, and the `accuracy_by_coverage` at some values of `abstain_below`.
     """
     reading = ReadOptions(**options)
     source = Source(data, reading)
@@ -61,7 +65,9 @@ def evaluate(
     read, examples = read_examples(table, reading, task, places=True)
     logger.info(f"Read {describe_columns(table, read.texts, read.label)}")
     if not (isinstance(task, WithinTextTask) and task.marks_entities):
-        return score_examples(predictor, examples, show_progress)
+        scores = score_examples(predictor, examples, show_progress)
+        warn_if_no_better(task, answers_of(examples), scores["metrics"])
+        return scores
     true, predicted = answers_of(examples), predicted_answers(predictor, examples, show_progress)
     columns = examples.select_columns(["place", "text"]).to_dict()
     mistakes = row_mistakes(task, zip(columns["place"], columns["text"], true, predicted, strict=True))
@@ -74,16 +80,25 @@ def evaluate(
 
 
 def score_examples(predictor: Predictor, examples: Dataset, show_progress: bool) -> dict[str, Any]:
-    predicted = predicted_answers(predictor, examples, show_progress)
+    task, true = predictor.task, answers_of(examples)
+    if not isinstance(task, WholeTextTask):
+        return task.score(true, predicted_answers(predictor, examples, show_progress))
+    logits = _for_each(task.logits, predictor, examples, show_progress)
     predictor.warn_of_truncation()
-    return predictor.task.score(answers_of(examples), predicted)
+    return task.score_logits(true, logits)
 
 
 def predicted_answers(predictor: Predictor, examples: Dataset, show_progress: bool) -> list[Any]:
     """The model's answer for each example, in the form of its `label` column."""
+    return _for_each(predictor.task.answers, predictor, examples, show_progress)
+
+
+def _for_each(
+    read: Callable[..., list[Any]], predictor: Predictor, examples: Dataset, show_progress: bool
+) -> list[Any]:
     answers: list[Any] = []
     with progress_bar("Scoring", "row", show_progress, total=len(examples)) as bar:
         for rows in chunks(map(text_columns, examples), lambda texts: sum(map(len, texts))):
-            answers += predictor.task.answers(predictor, list(map(list, zip(*rows, strict=True))))
+            answers += read(predictor, list(map(list, zip(*rows, strict=True))))
             bar.update(len(rows))
     return answers

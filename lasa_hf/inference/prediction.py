@@ -7,6 +7,7 @@ from ..common.messages import counted, listed, logger, warn
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from ..core.label_decoding_lasa import Choice
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
@@ -46,6 +47,8 @@ def predict(
     split: str | None = None,
     spans: bool = False,
     per_entity: bool = False,
+    top_k: int | None = None,
+    abstain_below: float | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: Device = None,
     revision: str | None = None,
@@ -64,6 +67,8 @@ def predict(
         spans: Whether to add the text's `spans`, and `pair_spans` for a second text.
         per_entity: Whether to yield each entity as a row: its `label`, `score`, `text`, `start` and `end`, with the
             number of its `row` and that row's columns but the text.
+        top_k: How many of the likeliest labels to add as `top_k`, each with its `label` and `score`.
+        abstain_below: The confidence that an answer needs. Each row gets `abstained`, and if so `None` as its `label`.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
@@ -71,10 +76,11 @@ def predict(
     Example:
         >>> next(predict("out", ["My card has not arrived."]))["label"]
     """
-    reading = ReadOptions(**options)
+    reading, choice = ReadOptions(**options), Choice(top_k, abstain_below)
     source = Source(data, reading)
     split = source.choose(split, None)
     predictor = Predictor.load(model, batch_size, device, revision)
+    predictor.task = predictor.task.choosing(choice)
     if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
     if per_entity and (spans or not isinstance(predictor.task, WithinTextTask)):

@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..common.messages import listed, quoted
+from ..core.errors_lasa import LaSAError
+from ..core.label_decoding_lasa import Choice
 from ..tables.options import Schema
 from ..tables.table import Row, Table, row_text
 from .encoding import Inputs, Model, Tokenizer
@@ -153,6 +155,14 @@ class Task(Schema, ABC):
         """The true and the predicted answers of one of the Trainer's own evaluations."""
 
     # Predicting and scoring
+
+    def choosing(self, choice: Choice) -> Self:
+        """This task with results that follow `top_k` and `abstain_below`."""
+        for name, value in vars(choice).items():
+            if value is not None:
+                other = "Each entity has a `score` to filter by." if self.has_classes else "It has no probabilities."
+                raise LaSAError(f"`{name}` is for a model that labels whole texts, not for {self.name}. {other}")
+        return self
 
     @abstractmethod
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]: ...

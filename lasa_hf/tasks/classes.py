@@ -4,20 +4,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..common.messages import listed_quoted, warn
+import numpy as np
+
+from ..common.messages import listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
+from ..core.label_decoding_lasa import one_label, softmax
 from ..tables.lists import as_list
 from ..tables.numbers import is_number
+from .labelling import LabellingTask
 from .labels import LabelCells, Labels
 from .metrics import Measures, measure_classes
 from .multi_label import flagged
-from .whole_text import WholeTextTask
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
-class Classes(WholeTextTask):
+class Classes(LabellingTask):
     name = "classes"
     has_one_class = takes_label_columns = takes_label_smoothing = True
     problem_type = "single_label_classification"
@@ -61,8 +64,16 @@ class Classes(WholeTextTask):
         return logits.softmax(0)
 
     def decide(self, logits: "Tensor") -> dict[str, Any]:
-        score, best = self.scores(logits).max(0)
-        return {"label": self.labels[int(best)], "score": float(score)}
+        return one_label(np.asarray(logits), self.labels, self.choice)
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return softmax(logits)
+
+    def confidence(self, probabilities: np.ndarray) -> float:
+        return float(probabilities.max())
+
+    def blind_answers(self, true: Sequence[str]) -> dict[str, Any]:
+        return {f"the most frequent answer, {quoted(name)}": name for name, _ in self.count(true).most_common(1)}
 
     def evidence(self, logits: "Tensor") -> "Tensor":
         top, best = logits.topk(2, dim=1)

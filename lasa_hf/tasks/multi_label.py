@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..common.messages import quoted
+import numpy as np
+
+from ..common.messages import listed_quoted, quoted
+from ..core.label_decoding_lasa import least_certainty, several_labels, sigmoid
 from ..tables.lists import as_list, bare_items
 from ..tables.table import Row, cell_text, most_common
 from .encoding import Tokenizer
+from .labelling import LabellingTask
 from .labels import LabelCells, Labels, label_name, label_separator, recombines
 from .metrics import Measures, flat, in_use, per_class
-from .whole_text import WholeTextTask
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -19,7 +22,7 @@ _INDICATORS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "fal
 _FLAGS = {"0", "1", "true", "false"}
 
 
-class MultiLabel(WholeTextTask):
+class MultiLabel(LabellingTask):
     name = "multi-label"
     takes_label_columns = True
     problem_type = "multi_label_classification"
@@ -41,9 +44,19 @@ class MultiLabel(WholeTextTask):
         return logits.sigmoid()
 
     def decide(self, logits: "Tensor") -> dict[str, Any]:
-        ranked = sorted(zip(self.scores(logits).tolist(), self.labels, strict=True), reverse=True)
-        chosen = [(score, label) for score, label in ranked if score > 0.5]
-        return {"label": [label for _, label in chosen], "score": [score for score, _ in chosen]}
+        return several_labels(np.asarray(logits), self.labels, self.choice)
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return sigmoid(logits)
+
+    def confidence(self, probabilities: np.ndarray) -> float:
+        return least_certainty(probabilities)
+
+    def blind_answers(self, true: Sequence[Any]) -> dict[str, Any]:
+        sets = Counter(tuple(sorted(answer)) for answer in true if answer).most_common(1)
+        return {f"the most frequent answer, {listed_quoted(names)}": list(names) for names, _ in sets} | {
+            f"the most frequent label, {quoted(name)}": [name] for name, _ in self.count(true).most_common(1)
+        }
 
     def measure(self, true: Sequence[Any], predicted: Sequence[Any]) -> Measures:
         from sklearn import metrics, preprocessing

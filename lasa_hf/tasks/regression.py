@@ -82,6 +82,9 @@ class Regression(WholeTextTask):
     def answer(self, logits: "Tensor") -> float:
         return self.from_target(logits[0])
 
+    def blind_answers(self, true: Sequence[float]) -> dict[str, Any]:
+        return {f"the mean, {fmean(true):g}": fmean(true)}
+
     def measure(self, true: Sequence[float], predicted: Sequence[float]) -> Measures:
         from scipy import stats
         from sklearn.metrics import root_mean_squared_error

@@ -33,6 +33,13 @@ class WholeTextTask(Task):
     def answer(self, logits: "Tensor") -> Any:
         return self.decide(logits)["label"]
 
+    @abstractmethod
+    def blind_answers(self, true: Sequence[Any]) -> dict[str, Any]:
+        """The best answers for these rows that ignore their texts, each under its wording."""
+
+    def score_logits(self, true: Sequence[Any], logits: Sequence["Tensor"]) -> dict[str, Any]:
+        return self.score(true, list(map(self.answer, logits)))
+
     def evidence(self, logits: "Tensor") -> "Tensor":
         """Each label's log-odds, or the predicted number. A probability would hardly move once the model is sure."""
         return logits
@@ -55,11 +62,14 @@ class WholeTextTask(Task):
         model.losses["truncated_rows"] += truncated
         return rows
 
+    def logits(self, model: Model, texts: Sequence[list[str]]) -> list["Tensor"]:
+        return model.logits(self._rows(model, texts))
+
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
-        return list(map(self.decide, model.logits(self._rows(model, texts))))
+        return list(map(self.decide, self.logits(model, texts)))
 
     def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
-        return list(map(self.answer, model.logits(self._rows(model, texts))))
+        return list(map(self.answer, self.logits(model, texts)))
 
     def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
         return "truncation=True"

@@ -14,7 +14,7 @@ from ..writing import unguarded
 from .base import Dialect, expected_task, rewritten, sampled
 
 _PER_ENTITY = {"row", "label", "score", "text", "start", "end"}
-_EXTRAS = frozenset(["spans", "pair_spans", "error"])
+_EXTRAS = frozenset(["spans", "pair_spans", "error", "abstained", "top_k"])
 
 
 def predicted_column(table: Table) -> str | None:
@@ -53,6 +53,8 @@ class Predictions(Dialect):
             for place, cells in table.rows():
                 if cells.get("error") and not cell_text(cells[column]):
                     omissions.add("row", "with an error in place of a prediction", place)
+                elif cell_text(cells.get("abstained")).lower() == "true" and not cell_text(cells[column]).strip():
+                    omissions.add("row", "on which the model abstained", place)
                 else:
                     yield Row(place, {key: unguarded(cell) if table.is_grid else cell for key, cell in cells.items()})
 
