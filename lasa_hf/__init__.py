@@ -91,7 +91,8 @@ def _register() -> None:
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
 _host.decode = _decode
 _host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
-_host.read_terms = lambda *given: _importlib.import_module(".terms.loading", __name__).read_terms(*given)
+_host.read_terms = lambda *given: _importlib.import_module(".terms.files", __name__).read_terms(*given)
+_host.terms_table = lambda *given: _importlib.import_module(".terms.cells", __name__).table_bytes(*given)
 _host.adapter_arguments = lambda *given: _importlib.import_module(".inference.models", __name__).adapter_arguments(
     *given
 )

@@ -15,6 +15,7 @@ from .errors_lasa import LaSAError
 from .files_lasa import StrPath, open_decompressed
 
 FORMAT_VERSION = 1
+TERMS_FILE = "terms.lasa.gz"
 MAX_FILE_BYTES = 1 << 30
 
 _FORMAT_NAME = "lasa-terms"

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
-from ..common.input_file import InputFile
-from ..core.errors_lasa import ArgumentTypeError, LaSAError
+from ..core.errors_lasa import ArgumentTypeError
 from ..core.files_lasa import StrPath
-from ..core.term_list_lasa import TermList, Types, make_entry
+from ..core.term_list_lasa import TermList, Types
 
 TermSource = TermList | Mapping[str, Types] | StrPath
 Terms = TermSource | Sequence[TermSource]
@@ -25,15 +24,3 @@ def to_term_list(value: Terms) -> TermList:
     if not isinstance(value, list | tuple) or any(isinstance(part, list | tuple) for part in value):
         raise ArgumentTypeError(f"`terms` takes a TermList, a mapping, a path or a list of them, not {value!r:.60}.")
     return reduce(or_, map(to_term_list, value)) if value else TermList()
-
-
-def read_terms(path: StrPath, encoding: str | None) -> list[str]:
-    file = InputFile(path, encoding)
-    entries = []
-    for number, line in enumerate(file.lines(), start=1):
-        cells = line.removesuffix("\n").split("\t")
-        if line.strip() and (number > 1 or cells != ["term", "type"]):
-            if len(cells) != 2:
-                raise LaSAError(f"{file.name}, line {number}: expected a term, a tab and a type.")
-            entries += filter(None, [make_entry(*cells)])
-    return entries
