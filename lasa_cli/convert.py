@@ -1,24 +1,15 @@
 """`lasa convert`."""
 
 import argparse
-import logging
-import sys
 
 from .commands import add_command
-from .messages import for_terminal
+from .messages import plain_reporting
 from .reading import DATA_HELP, add_reading_flags, add_task_flag, reading_options
 
 _EXAMPLES = """examples:
   lasa convert project-2.json train.jsonl
   lasa convert corpus/ dev.jsonl --split dev
   lasa convert notes/ texts.jsonl --input-format paragraphs"""
-
-
-class _Printer(logging.Handler):
-    """The other commands' `reporting` would import torch."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        print(for_terminal(record.getMessage()), file=sys.stderr)
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -37,12 +28,5 @@ def _convert(args: argparse.Namespace) -> None:
     from lasa_hf.data import convert
 
     output = "/dev/stdout" if args.destination == "-" else args.destination
-    logger, printer = logging.getLogger("lasa_hf"), _Printer()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(printer)
-    try:
+    with plain_reporting():
         convert(args.data, output, split=args.split, texts_only=args.texts_only, **reading_options(args))
-    finally:
-        logger.removeHandler(printer)
-        logger.setLevel(level)

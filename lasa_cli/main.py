@@ -8,7 +8,21 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, version
 
-from . import compare, convert, dictionary, evaluate, explain, export, init, predict, pretrain, run, segment, train
+from . import (
+    compare,
+    convert,
+    dictionary,
+    evaluate,
+    explain,
+    export,
+    init,
+    predict,
+    pretrain,
+    run,
+    segment,
+    terms,
+    train,
+)
 from .abbreviations import Parser
 from .full_disk import full_disk
 from .messages import UsageError, naming_flags, report
@@ -23,6 +37,7 @@ _EXAMPLES = """examples:
   lasa init google-bert/bert-base-uncased lasa-bert
   lasa run run_glue.py --model_name_or_path lasa-bert --task_name cola --do_train --output_dir out
   lasa segment "She moved to New York."
+  lasa terms info drugs.tsv labelled.jsonl
   lasa dictionary build corpus/ --output phrases.lasa.gz"""
 
 
@@ -55,6 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
         run,
         segment,
         dictionary,
+        terms,
     ):
         command.add_parser(commands)
     return parser

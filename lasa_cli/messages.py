@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import logging
 import re
 import shlex
 import sys
@@ -49,3 +50,22 @@ def for_terminal(message: object) -> str:
 
 def report(kind: str, message: object) -> None:
     print(f"lasa: {kind}: {for_terminal(message)}", file=sys.stderr)
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(for_terminal(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def plain_reporting() -> Iterator[logging.Logger]:
+    """Show the package's messages in a command that runs no model: `reporting` would import torch."""
+    logger, printer = logging.getLogger("lasa_hf"), _Printer()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(printer)
+    try:
+        yield logger
+    finally:
+        logger.removeHandler(printer)
+        logger.setLevel(level)

@@ -1,5 +1,7 @@
-"""Reading, using and checking term lists. Importing this loads neither torch nor Transformers."""
+"""Reading, using and checking term lists. None of this loads torch or Transformers."""
 
+from .describing import describe_terms
 from .loading import to_term_list
+from .matching import match_terms
 
-__all__ = ["to_term_list"]
+__all__ = ["describe_terms", "match_terms", "to_term_list"]
