@@ -18,6 +18,7 @@ from . import (
     init,
     predict,
     pretrain,
+    review,
     run,
     segment,
     terms,
@@ -30,6 +31,7 @@ from .messages import UsageError, naming_flags, report
 _EXAMPLES = """examples:
   lasa train tickets.csv --model google-bert/bert-base-uncased --output out
   lasa predict out new.csv --output labelled.csv
+  lasa review out tickets.csv --output review.csv
   lasa compare tickets.csv --model google-bert/bert-base-uncased
   lasa explain out "My card has not arrived."
   lasa export out out-onnx --int8
@@ -61,6 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
         train,
         predict,
         evaluate,
+        review,
         convert,
         compare,
         explain,

@@ -1,6 +1,7 @@
 """The flags that say how to read a data file, shared by the commands that read one."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from .commands import add_model_flags
@@ -38,10 +39,16 @@ def add_task_flag(group: Any) -> None:
     group.add_argument("--task", metavar="NAME", choices=_TASKS, help=", ".join(_TASKS))
 
 
-def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None:
+def _add_data(parser: argparse.ArgumentParser, several: bool) -> None:
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    if several:
+        parser.add_argument("more", metavar="DATA", nargs="*", default=[], help="more, such as a filled-in review")
+
+
+def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool, several: bool = False) -> None:
     """The arguments of a command that runs a trained model on data."""
     parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
-    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    _add_data(parser, several)
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
     parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="rows at a time (default: 32)")
     add_model_flags(parser)
@@ -50,7 +57,7 @@ def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool) -> None
 
 def add_training_data(parser: argparse.ArgumentParser) -> None:
     """The arguments of a command that trains on labelled data and holds a part out."""
-    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    _add_data(parser, several=True)
     add_task_flag(add_reading_flags(parser, labels=True))
 
     held_out = parser.add_argument_group("held-out rows")
@@ -61,11 +68,16 @@ def add_training_data(parser: argparse.ArgumentParser) -> None:
     held_out.add_argument("--group-by", metavar="COLUMN", help="keep rows with the same value on one side")
 
 
+def named_data(args: argparse.Namespace) -> Any:
+    """Several names go as paths, since a list of strings could be texts."""
+    return [Path(name) for name in (args.data, *args.more)] if args.more else args.data
+
+
 def load_training_data(args: argparse.Namespace, seed: int) -> Any:
     from lasa_hf.data import load_data
 
     held_out = {name: getattr(args, name) for name in ("validation", "validation_share", "group_by")}
-    return load_data(args.data, seed=seed, **held_out, **reading_options(args))
+    return load_data(named_data(args), seed=seed, **held_out, **reading_options(args))
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def one_label(logits: np.ndarray, labels: Sequence[str], choice: Choice) -> dict
 
 def several_labels(logits: np.ndarray, labels: Sequence[str], choice: Choice) -> dict[str, Any]:
     scores = sigmoid(logits)
-    chosen = sorted(((float(scores[at]), labels[at]) for at in np.flatnonzero(scores > 0.5)), reverse=True)
+    chosen = sorted((pair for pair in zip(scores.tolist(), labels, strict=True) if pair[0] > 0.5), reverse=True)
     result = {"label": [label for _, label in chosen], "score": [score for score, _ in chosen]}
     return _with_choice(result, scores, labels, choice, least_certainty(scores), withheld=["label", "score"])
 

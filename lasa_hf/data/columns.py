@@ -152,7 +152,12 @@ def _mostly_distinct(table: Table, column: str) -> bool:
 
 
 def find_label(
-    table: Table, rows: Sequence[Row], taken: Sequence[str], options: ReadOptions, known: Task | None
+    table: Table,
+    rows: Sequence[Row],
+    taken: Sequence[str],
+    options: ReadOptions,
+    known: Task | None,
+    scoring: bool = True,
 ) -> tuple[str, ...]:
     """The column of the labels, or one column of 0 and 1 for each label."""
     if options.label_columns:
@@ -168,7 +173,7 @@ def find_label(
         columns = _infer_label(table, rows, free, spans, task)
     if spans and not task and columns[0] not in spans and predicted_column(table) != spans[0]:
         warn(f"{table.name} also has entities, which are not used. To learn those, pass `label={spans[0]!r}`.")
-    _check_for_predictions(table, columns[0], known)
+    _check_for_predictions(table, columns[0], known if scoring else None)
     return columns
 
 

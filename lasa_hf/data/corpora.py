@@ -15,7 +15,7 @@ from .formats.base import Format, Request
 from .formats.conll import Conll
 from .formats.delimited import Delimited
 from .formats.plain_lines import PlainLines
-from .sources import Source
+from .sources import Data, Source
 
 
 def sort_corpus(paths: Iterable[str], options: ReadOptions) -> tuple[list[Path], list[Path]]:
@@ -57,6 +57,10 @@ def open_texts(path: Path, options: ReadOptions) -> tuple[str, Iterator[str]]:
         # Column names are meant for the tables among the files.
         column = options.text if isinstance(form, Conll) and (options.text or "").isdigit() else None
         options = replace(options, text=column, text_pair=None)
-    table = Source(path, options).open("", None, needs_labels=False)
+    return texts_in(path, options)
+
+
+def texts_in(data: Data, options: ReadOptions) -> tuple[str, Iterator[str]]:
+    table = Source(data, options).open("", None, needs_labels=False)
     columns = find_texts(table, options, None)
     return describe_columns(table, columns), (row_text(table, row, name) for row in table.rows() for name in columns)

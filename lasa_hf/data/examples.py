@@ -12,6 +12,7 @@ from datasets import Dataset
 
 from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
+from ..tables.names import column_name
 from ..tables.numbers import parse_number
 from ..tables.omissions import Places
 from ..tables.options import ReadOptions
@@ -84,7 +85,7 @@ def stream_examples(
     for row in rows:
         for column in texts:
             check_length(table, row, column)
-    group = (find_column(table, group_by, "`group_by`"),) if group_by else ()
+    group = (find_column(table, name, "`group_by`"),) if (name := column_name(group_by)) else ()
     label = find_label(table, sample, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):
         raise LaSAError(f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}.")

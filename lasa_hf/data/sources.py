@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 import datasets
 
@@ -13,6 +13,7 @@ from ..common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
+from ..tables.frames import is_frame, read_frame
 from ..tables.names import namesakes
 from ..tables.options import ReadOptions, Schema
 from ..tables.table import Row, Table, as_record, numbered, table_of_records
@@ -22,7 +23,12 @@ from .formats import is_data_suffix, named_format, read_table
 from .formats.base import Request
 from .formats.parquet import BATCH_ROWS, class_names
 
-Data: TypeAlias = StrPath | datasets.Dataset | datasets.DatasetDict | Sequence[str | Mapping[str, Any]]
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+Data: TypeAlias = Union[
+    StrPath, datasets.Dataset, datasets.DatasetDict, "DataFrame", "Series", Sequence[StrPath | Mapping[str, Any]]
+]
 
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
 
@@ -95,7 +101,8 @@ class Source:
         config = (self._options.config or self._splits[split].config_name) if self.hub_name else None
         return Origin(self.hub_name or Path(self.name).absolute().name, self.hub_name, config, split or None)
 
-    def open(self, split: str, known: Schema | None, needs_labels: bool) -> Table:
+    def open(self, split: str, known: Schema | None, needs_labels: bool, quiet: bool = False) -> Table:
+        """`quiet` is for a second reading, whose warnings have been given."""
         part, request = self._splits[split], Request(self._options, known, needs_labels)
         if isinstance(part, Files):
             if isinstance(part[0], str) and (part[0] == STANDARD_INPUT or not os.path.isfile(part[0])):
@@ -103,14 +110,18 @@ class Source:
             table = _join([read_table(path, request) for path in part])
         elif isinstance(part, datasets.Dataset):
             table = _read_dataset(part, f"{self.name} ({split})" if split else self.name)
+        elif is_frame(part):
+            table = read_frame(part)
         elif isinstance(part, Sequence):
             table = _read_list(part)
         else:
-            raise ArgumentTypeError(f"Data is a path, a Hub name, a Dataset or a list, not {type(part).__name__}.")
+            raise ArgumentTypeError(
+                f"Data is a path, a Hub name, a DataFrame, a Series, a Dataset or a list, not {type(part).__name__}."
+            )
         table = in_plain_terms(table, request)
-        for caution in table.cautions:
+        for caution in () if quiet else table.cautions:
             warn(caution)
-        if groups := [" and ".join(map(quoted, group[:3])) for group in namesakes(table.columns)]:
+        if not quiet and (groups := [" and ".join(map(quoted, group[:3])) for group in namesakes(table.columns)]):
             warn(f"{table.name} has columns of the same name, which are kept apart: {listed(groups)}.")
         if not table.sample:
             raise LaSAError(f"{table.name} holds no rows.")

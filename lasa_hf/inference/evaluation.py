@@ -21,11 +21,11 @@ from ..tasks.within_text import WithinTextTask
 from .baseline import warn_if_no_better
 from .devices import Device
 from .mistakes_page import mistakes_page, row_mistakes
-from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
+from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
 
 
 def evaluate(
-    model: StrPath,
+    model: Trained,
     data: Data,
     *,
     split: str | None = None,
@@ -39,7 +39,7 @@ def evaluate(
     """Score a model on labelled data.
 
     Args:
-        model: The folder or Hub name of a trained model.
+        model: The folder or Hub name of a trained model, or what `load` gives.
         data: Whatever `load_data` takes.
         split: For a folder or a data set with several. By default the validation split.
         report: For entities, an HTML file to write, which shows the mistakes in their texts.

@@ -6,7 +6,6 @@ from typing import Any
 from ..common.messages import counted, listed, logger, warn
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
-from ..core.files_lasa import StrPath
 from ..core.label_decoding_lasa import Choice
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.columns import find_texts
@@ -17,7 +16,7 @@ from ..tables.table import Row, Table, cell_text, length_problem
 from ..tasks.encoding import joined
 from ..tasks.within_text import WithinTextTask
 from .devices import Device
-from .predictor import DEFAULT_BATCH_SIZE, Predictor, chunks
+from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
 
 Results = Iterator[tuple[Row, dict[str, Any]]]
 
@@ -41,7 +40,7 @@ class EntityRows(Iterator[dict[str, Any]]):
 
 
 def predict(
-    model: StrPath,
+    model: Trained,
     data: Data,
     *,
     split: str | None = None,
@@ -61,7 +60,7 @@ def predict(
     length, all rows get an `error`: `None`, or for that row the reason, with `None` for its prediction.
 
     Args:
-        model: The folder or Hub name of a trained model.
+        model: The folder or Hub name of a trained model, or what `load` gives.
         data: Whatever `load_data` takes, a file with one text to a line, or a list of texts.
         split: For a folder or a data set with several.
         spans: Whether to add the text's `spans`, and `pair_spans` for a second text.

@@ -1,16 +1,17 @@
 """Running a trained model on texts."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel, PreTrainedTokenizerFast
+from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..common.messages import counted, warn
-from ..core.errors_lasa import DivergedError, LaSAError
+from ..core.errors_lasa import ArgumentTypeError, DivergedError, LaSAError
 from ..core.files_lasa import StrPath
 from ..tasks import Task
 from ..tasks.encoding import Inputs
@@ -57,8 +58,17 @@ class Predictor:
 
     @classmethod
     def load(
-        cls, name: StrPath, batch_size: int = DEFAULT_BATCH_SIZE, device: Device = None, revision: str | None = None
-    ) -> Self:
+        cls, name: "Trained", batch_size: int = DEFAULT_BATCH_SIZE, device: Device = None, revision: str | None = None
+    ) -> "Predictor":
+        if isinstance(name, Loaded):
+            if device is not None or revision is not None:
+                raise LaSAError(f"{name} is loaded already. Pass `device` and `revision` to `load`.")
+            # What one call chooses and counts is its own.
+            return replace(name._predictor, batch_size=batch_size, losses=Counter())
+        if not isinstance(name, str | os.PathLike):
+            raise ArgumentTypeError(
+                f"A model is a folder, a Hub name or what `load` gives, not {type(name).__name__}."
+            )
         chosen = choose_device(device)
         model, tokenizer, task = load_trained(name, revision)
         if isinstance(model, OnnxModel) and device is not None and chosen.type != "cpu":
@@ -69,14 +79,19 @@ class Predictor:
     def config(self) -> Any:
         return self.model.config
 
-    @torch.inference_mode()
-    def logits(self, rows: Sequence[Inputs]) -> list[Tensor]:
+    def batches(self, rows: Sequence[Inputs]) -> Iterator[tuple[list[int], BatchEncoding]]:
+        """Rows of like length together, with their numbers."""
         order = sorted(range(len(rows)), key=lambda row: len(rows[row]["input_ids"]))
-        results: dict[int, Tensor] = {}
         for start in range(0, len(order), self.batch_size):
             members = order[start : start + self.batch_size]
             batch = self.tokenizer.pad([rows[row] for row in members], padding_side="right", return_tensors="pt")
-            logits = self.model(**batch.to(self.model.device)).logits.float().cpu()
+            yield members, batch.to(self.model.device)
+
+    @torch.inference_mode()
+    def logits(self, rows: Sequence[Inputs]) -> list[Tensor]:
+        results: dict[int, Tensor] = {}
+        for members, batch in self.batches(rows):
+            logits = self.model(**batch).logits.float().cpu()
             if not logits.isfinite().all():
                 raise DivergedError(
                     "The model's outputs are not numbers: its training diverged. Lower `learning_rate`."
@@ -88,3 +103,16 @@ class Predictor:
         if count := self.losses["truncated_rows"]:
             length = self.tokenizer.model_max_length
             warn(f"{counted(count, 'row')} exceeded the model's length of {length} pieces and got cut.")
+
+
+class Loaded:
+    """A model that stays in memory, to stand in for its name."""
+
+    def __init__(self, name: StrPath, device: Device = None, revision: str | None = None):
+        self._predictor, self._name = Predictor.load(name, device=device, revision=revision), str(name)
+
+    def __str__(self) -> str:
+        return self._name
+
+
+Trained: TypeAlias = StrPath | Loaded

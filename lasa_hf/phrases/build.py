@@ -5,11 +5,16 @@ import tempfile
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
+from ..common.messages import listed_quoted
 from ..common.progress import progress_bar
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
+from ..tables.frames import is_frame, names_files, read_frame
+from ..tables.names import SURE_TEXTS, name_key
+from ..tables.table import row_text
 from .corpus import find_files, read_file, read_texts
 from .threads import map_in_threads
 
@@ -37,7 +42,7 @@ def build_dictionary(
 
     Args:
         files: Plain, gzip or xz text files, or folders of them.
-        texts: Strings to count as well, such as a `datasets` column.
+        texts: Strings to count as well, such as a column of a `Dataset` or of a DataFrame.
         encoding: The files' encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
@@ -63,6 +68,9 @@ def build_dictionary(
         raise LaSAError(f"The memory limit has to be at least {MIN_MEMORY_LIMIT / 1e9:g} GB.")
     if isinstance(texts, str):
         raise ArgumentTypeError("`texts` takes a list of strings, not one string.")
+    if is_frame(files) and not names_files(files):
+        files, texts = (), chain(_filled(files), _filled(texts))
+    texts = _filled(texts)
     paths = find_files([files] if isinstance(files, str | os.PathLike) else files)
 
     with tempfile.TemporaryDirectory(prefix="lasa-") as scratch:
@@ -80,3 +88,16 @@ def build_dictionary(
         with progress_bar("Counting", "block", show_progress, total=total_blocks) as bar:
             counts = counter.best(words, min_count, max_size, rank_by == "pmi", bar.update)
     return PhraseDictionary._from_keys(counts, source, license)
+
+
+def _filled(texts: Iterable[Any]) -> Iterable[str]:
+    """Going through a DataFrame would give its column names, and through a Series its missing values."""
+    if not is_frame(texts):
+        return texts
+    table = read_frame(texts)
+    named = [table.text] if table.text else [name for name in table.columns if name_key(name) in SURE_TEXTS]
+    if len(columns := named or table.columns) != 1:
+        raise LaSAError(
+            f"The texts could be in {listed_quoted(columns)}. Pass that column of {table.name} as `texts`."
+        )
+    return (row_text(table, row, columns[0]) for row in table.rows())

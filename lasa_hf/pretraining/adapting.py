@@ -85,6 +85,7 @@ def pretrain(
 
     Args:
         corpus: Text files, in which blank lines part the documents; data files, in which each text is one; or folders.
+            A DataFrame or a Series is read as a data file is.
         model: A plain encoder, as a Hub name or a folder.
         output: A new or empty folder.
         masking: `"geometric"` or `"phrases"`, as for `DataCollatorForSpanMasking`.

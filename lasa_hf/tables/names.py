@@ -48,6 +48,11 @@ def is_identifier(name: str) -> bool:
     return _IDENTIFIER.search(name) is not None
 
 
+def column_name(name: object) -> str:
+    """pandas also names columns by numbers, and by a tuple where the header has several levels."""
+    return " ".join(filter(None, map(str, name))) if isinstance(name, tuple) else "" if name is None else str(name)
+
+
 def distinct_names(header: Sequence[str]) -> list[str]:
     """A column without a name goes by its number, and one with a repeated name by both."""
     names = [name or str(number) for number, name in enumerate(header, start=1)]

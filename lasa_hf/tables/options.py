@@ -1,10 +1,11 @@
 """What a user, or a trained model, says about the data."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..core.errors_lasa import LaSAError
+from .names import column_name
 
 # Two texts go with any task but tagging, so this one leaves the task to be inferred.
 PAIR = "pair"
@@ -44,6 +45,9 @@ class ReadOptions:
     offsets: str | None = None
 
     def __post_init__(self) -> None:
+        self.text, self.text_pair = column_name(self.text) or None, column_name(self.text_pair) or None
+        if not isinstance(self.label, str | None):
+            self.label = tuple(map(column_name, self.label if isinstance(self.label, Iterable) else [self.label]))
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) is not None and value not in choices:
                 raise LaSAError(f"`{name}` has to be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -56,6 +56,12 @@ def are_unnamed(labels: Sequence[str]) -> bool:
     return bool(labels) and all(label == f"LABEL_{number}" for number, label in enumerate(labels))
 
 
+def in_order(names: Collection[str]) -> list[str]:
+    if all(parse_number(name, ".") is not None for name in names):
+        return sorted(names, key=lambda name: (parse_number(name, "."), name))
+    return sorted(names)
+
+
 def _loose(name: str) -> str:
     return "".join(normalize("NFKC", name).casefold().split()).removesuffix(".") or name
 
@@ -117,12 +123,9 @@ class LabelCells:
         return "" if name == self.options.no_label else name
 
     def ordered(self, names: Iterable[str]) -> list[str]:
-        distinct = set(names) - {""}
         if self.declared:
             return [name for name in map(label_name, self.declared) if name != self.options.no_label]
-        if all(parse_number(name, ".") is not None for name in distinct):
-            return sorted(distinct, key=lambda name: (parse_number(name, "."), name))
-        return sorted(distinct)
+        return in_order(set(names) - {""})
 
     def respell(self, names: Iterable[str]) -> dict[str, str]:
         """Report labels that differ only by case or spaces, and give each the known labels' spelling if it has one."""

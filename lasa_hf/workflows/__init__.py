@@ -6,17 +6,22 @@ from ..inference.evaluation import evaluate
 from ..inference.exporting import export
 from ..inference.prediction import predict
 from ..pretraining.adapting import pretrain
+from ..reviewing import review
 from ..training.initialize import init_checkpoint
 from ..training.train import train
+from .trained_model import TrainedModel, load
 
 __all__ = [
+    "TrainedModel",
     "compare",
     "evaluate",
     "explain",
     "export",
     "init_checkpoint",
+    "load",
     "predict",
     "pretrain",
     "rank_phrases",
+    "review",
     "train",
 ]

@@ -2,13 +2,15 @@
 
 import json
 import math
+import shutil
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from transformers import pipeline
+from transformers import AutoModelForSequenceClassification, pipeline
 
 from lasa_hf import LaSAError
 from lasa_hf.core.label_decoding_lasa import Choice, one_label, several_labels
@@ -22,14 +24,29 @@ from tests.workflows import samples
 TEXTS = ["the film was good as well", "bad", "good bad", "bad city", "or"]
 
 
+@pytest.fixture(scope="module")
+def unsure(trained, tmp_path_factory):
+    """Like `trained`, but with scores that differ from text to text."""
+
+    @cache
+    def make(task):
+        folder = shutil.copytree(trained(task)[0], tmp_path_factory.mktemp("unsure") / task)
+        model = AutoModelForSequenceClassification.from_pretrained(folder)
+        model.classifier.output.weight.detach().mul_(0.05)
+        model.save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
 def odds(*probabilities):
     return torch.tensor(probabilities).logit()
 
 
 @pytest.mark.parametrize("task", ["classes", "multi-label"])
 @pytest.mark.parametrize("count", [1, 5])
-def test_top_k_is_the_pipelines(trained, task, count):
-    folder, _ = trained(task)
+def test_top_k_is_the_pipelines(unsure, task, count):
+    folder = unsure(task)
     theirs = pipeline("text-classification", folder)(TEXTS, top_k=count)
     for row, plain, ranked in zip(predict(folder, TEXTS, top_k=count), predict(folder, TEXTS), theirs, strict=True):
         assert row.pop("top_k") == [item | {"score": pytest.approx(item["score"], rel=1e-4)} for item in ranked]
@@ -75,8 +92,8 @@ def test_other_tasks_refuse(lasa, trained, task):
 
 @pytest.mark.parametrize("task", ["classes", "multi-label"])
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
-def test_an_abstained_row_reads_back_as_unlabelled(lasa, trained, task, name):
-    folder = trained(task)[0]
+def test_an_abstained_row_reads_back_as_unlabelled(lasa, unsure, task, name):
+    folder = unsure(task)
     texts = list(dict.fromkeys(next(iter(row.values())) for row in samples.rows(task)))
     Path("texts.json").write_text(json.dumps(texts))
     rows = list(predict(folder, texts, top_k=1 if task == "classes" else 2))
@@ -121,8 +138,8 @@ def test_several_labels_are_scored_by_those_given_and_covered_as_sets():
     assert scores["calibration_error"] == pytest.approx((0.03 + 0.15 + 0.65) / 3)
 
 
-def test_evaluate_covers_what_predict_answers(trained):
-    folder = trained("classes")[0]
+def test_evaluate_covers_what_predict_answers(unsure):
+    folder = unsure("classes")
     rows = [*samples.rows("classes", 8), *({"review": text, "verdict": "liked"} for text in TEXTS)]
     for step in evaluate(folder, rows)["accuracy_by_coverage"]:
         answered = [row for row in predict(folder, rows, abstain_below=step["abstain_below"]) if row["label"]]

@@ -9,12 +9,14 @@ from .gliner import Gliner
 from .label_studio import LabelStudio, LabelStudioFlat
 from .predictions import Predictions
 from .prodigy import Prodigy
+from .reviews import Reviews
 from .spacy import SpacyCats
 from .span_rows import SpanRows
 from .word_rows import WordRows
 
 # The first to claim a table reads it. Predictions keep the columns of whatever they were made for.
 DIALECTS: list[Dialect] = [
+    Reviews(),
     SpanRows(),
     Predictions(),
     LabelStudio(),

@@ -1,0 +1,45 @@
+"""`lasa review`."""
+
+import argparse
+from pathlib import Path
+
+from .commands import add_command, model_options
+from .output import check_output, open_output
+from .reading import add_model_and_data, named_data, reading_options
+from .reporting import reporting
+
+_EXAMPLES = """examples:
+  lasa review out tickets.csv --output review.csv
+  lasa train tickets.csv review.csv --output better
+  lasa review better tickets.csv review.csv new.txt --rows 100 --output review-2.csv"""
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = add_command(commands, "review", "List the rows to label next, and the labels that look wrong.", _EXAMPLES)
+    parser.add_argument("--output", metavar="FILE", type=Path, help="a CSV file (default: standard output)")
+    parser.add_argument("--rows", metavar="N", type=int, default=50, help="the most of each kind (default: 50)")
+    add_model_and_data(parser, labels=True, several=True)
+    parser.set_defaults(handler=_review)
+
+
+def _review(args: argparse.Namespace) -> None:
+    for data in (args.data, *args.more):
+        check_output(args.output, args.model, data)
+    from lasa_hf.data.writing import write_csv
+    from lasa_hf.reviewing.listing import FIELDS, review
+
+    with reporting():
+        rows = review(
+            args.model,
+            named_data(args),
+            args.output,
+            rows=args.rows,
+            split=args.split,
+            batch_size=args.batch_size,
+            show_progress=True,
+            **model_options(args),
+            **reading_options(args),
+        )
+    if args.output is None:
+        with open_output(None, "utf-8") as stream:
+            write_csv(rows, stream, FIELDS)

@@ -1,0 +1,47 @@
+"""What `lasa review` wrote, once some of its labels are filled in."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from ...tables.omissions import Omissions
+from ...tables.table import Row, Table, cell_text
+from ..formats.base import Request
+from ..writing import unguarded
+from .base import Dialect, rewritten
+
+ID = "lasa_id"
+
+
+def text_id(texts: Iterable[str]) -> str:
+    """Finds a row again after a spreadsheet has changed its text. The letter keeps it from becoming a number."""
+    return "t" + hashlib.sha256("\n".join(" ".join(text.split()) for text in texts).encode()).hexdigest()[:16]
+
+
+def is_review(table: Table) -> bool:
+    return {"text", "label", ID} <= set(table.columns)
+
+
+def _as_written(cells: Mapping[str, Any], columns: Sequence[str]) -> dict[str, str]:
+    """An apostrophe before a formula is either our guard or part of the text, and the id tells which."""
+    readings = list(product(*((unguarded(text), text) for text in (cell_text(cells[name]) for name in columns))))
+    texts = next((texts for texts in readings if text_id(texts) == cells[ID]), readings[0])
+    return dict(zip(columns, texts, strict=True))
+
+
+class Reviews(Dialect):
+    def claims(self, table: Table, request: Request) -> bool:
+        return request.needs_labels and is_review(table)
+
+    def read(self, table: Table, request: Request) -> Table:
+        columns = [name for name in ("text", "text_pair") if name in table.columns]
+
+        def rows(omissions: Omissions) -> Iterator[Row]:
+            for place, cells in table.rows():
+                if cell_text(cells["label"]).strip():
+                    yield Row(place, _as_written(cells, columns) | {"label": unguarded(cells["label"]), ID: cells[ID]})
+                else:
+                    omissions.add("row", "whose label was left blank", place)
+
+        return rewritten(table, "a review", rows, annotations=("label",), bookkeeping=frozenset([ID]))

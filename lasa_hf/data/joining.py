@@ -1,0 +1,166 @@
+"""The examples of several files as one set, with the labels of reviews in place of the old ones."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from datasets import Dataset
+
+from ..common.messages import counted, listed, listed_quoted, logger, warn
+from ..core.errors_lasa import LaSAError
+from ..tables.names import column_name
+from ..tables.options import ReadOptions
+from ..tables.table import NoLabelsError, cell_text
+from ..tasks import Classes, Entities, MultiLabel, Regression, Tagging, Task, asked_task
+from ..tasks.detection import infer_task
+from ..tasks.encoding import joined
+from ..tasks.labels import LabelCells, in_order
+from .columns import find_column
+from .dialects.reviews import ID, is_review, text_id
+from .examples import TEXT_KEYS, describe_columns, read_examples, stream_examples, text_columns
+from .parts import Part, open_parts, several
+from .sources import Data, Origin, Source
+
+Example = dict[str, Any]
+
+# Each can read the labels of those after it, if any can: one label is a list of one, and 3 is a number like 2.5.
+_WIDEST_FIRST = (Entities, Tagging, Regression, MultiLabel, Classes)
+
+
+class Labelled(NamedTuple):
+    """Training data. Of several files, the first that is no review is the `source`, which may have other splits."""
+
+    source: Source
+    split: str
+    origin: Origin
+    name: str
+    task: Task
+    examples: Dataset
+    readings: list[str]
+
+
+def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Labelled:
+    if len(items := several(data)) == 1:
+        source = Source(items[0], options)
+        split = source.choose(None, "train", "Name the file to train on.")
+        table = source.open(split, None, needs_labels=True)
+        task, examples = read_examples(table, options, group_by=group_by)
+        reading = describe_columns(table, task.texts, task.label)
+        return Labelled(source, split, source.origin(split), table.name, task, examples, [reading])
+
+    parts = open_parts(items, options, None, group_by=column_name(group_by))
+    name = listed([part.table.name for part in parts])
+    has_reviews = any(is_review(part.table) for part in parts)
+    for part in (part for part in parts if not part.label):
+        if not has_reviews or not any(other.label for other in parts):
+            raise NoLabelsError(f"{part.table.name} has no labels. Name their column with `label`, or leave it out.")
+        warn(f"{part.table.name} has no labels, so it adds no rows.")
+    task, rows = join_examples(parts, None, column_name(group_by))
+    examples = Dataset.from_dict({key: [row[key] for row in rows] for key in rows[0] if key not in ("place", "file")})
+    first = min(parts, key=lambda part: (not part.label, is_review(part.table)))
+    origin = Origin(listed([part.source.origin(part.split).name for part in parts]), None, None, None)
+    readings = [describe_columns(part.table, part.texts, part.label) for part in parts]
+    return Labelled(first.source, first.split, origin, name, task, examples, readings)
+
+
+def join_examples(parts: Sequence[Part], known: Task | None, group_by: str = "") -> tuple[Task, list[Example]]:
+    """The task and the examples of the parts that have labels. Each example has its `file` and `place`."""
+    labelled = sorted((part for part in parts if part.label), key=lambda part: is_review(part.table))
+    kind = type(known) if known else _infer_task(labelled)
+    task = known
+    examples: list[Example] = []
+    reviewed: dict[str, Example] = {}
+    for part in labelled:
+        found, read = _read(part, kind, task, group_by)
+        if is_review(part.table):
+            if task and task.has_classes and (new := [name for name in found.labels if name not in task.labels]):
+                warn(f"{part.table.name} brings new labels: {listed_quoted(new)}. If they are mistyped, correct them.")
+            ids = {row.place: cell_text(row.cells[ID]).strip() for row in part.rows}
+            reviewed |= {ids[example["place"]] or example_id(example): example for example in read}
+        else:
+            examples += read
+        task = _with_labels(task, found.labels) if task else found
+    assert task is not None
+    if group_by and all(is_review(part.table) for part in parts):
+        find_column(parts[0].table, group_by, "`group_by`")
+    before = task.count(example["label"] for example in examples)
+    examples = _apply(reviewed, examples, parts, group_by)
+    _warn_of_conflicts(examples)
+    # A label that was corrected wherever it stood is no class.
+    gone = before.keys() - task.count(example["label"] for example in examples).keys()
+    return replace(task, labels=tuple(name for name in task.labels if name not in gone)), examples
+
+
+def example_id(example: Example) -> str:
+    return text_id(map(joined, text_columns(example)))
+
+
+def _infer_task(parts: Sequence[Part]) -> type[Task]:
+    if asked := asked_task(parts[0].options.task):
+        return asked
+    kinds, errors = {}, []
+    for part in [part for part in parts if not is_review(part.table)] or parts:
+        try:
+            kinds[infer_task(LabelCells(part.table, part.rows, part.label, part.options, None, part.texts))] = part
+        except LaSAError as error:  # Another file may settle it.
+            errors.append(error)
+    if not kinds:
+        raise errors[0]
+    if len({kind.takes_pairs for kind in kinds}) > 1 or {Regression, MultiLabel} <= kinds.keys():
+        found = " and ".join(f"{part.table.name} for {kind.name}" for kind, part in kinds.items())
+        raise LaSAError(f"The files' labels are for different tasks: {found}. If they are for one, name it as `task`.")
+    return next(kind for kind in _WIDEST_FIRST if kind in kinds)
+
+
+def _read(part: Part, kind: type[Task], known: Task | None, group_by: str) -> tuple[Task, list[Example]]:
+    text, pair, *_ = *part.texts, None
+    options = replace(part.options, text=text, text_pair=pair, label=part.label, task=kind.name)
+    group = None if is_review(part.table) else group_by
+    task, examples = stream_examples(part.table, part.rows, part.rows, options, known, group)
+    return task, [example | {"file": part.table.name} for example in examples]
+
+
+def _with_labels(task: Task, more: Sequence[str]) -> Task:
+    """In the order that one file with all the rows would give, unless the first has an order of its own."""
+    if not task.has_classes:
+        return task
+    labels = list(dict.fromkeys([*task.labels, *more]))
+    return replace(task, labels=tuple(in_order(labels) if list(task.labels) == in_order(task.labels) else labels))
+
+
+def _apply(reviewed: dict[str, Example], examples: list[Example], parts: Sequence[Part], group: str) -> list[Example]:
+    """A reviewed row gives its label to the rows with its text, or else is added."""
+    if not reviewed:
+        return examples
+    new, corrected = dict(reviewed), 0
+    for example in examples:
+        if review := reviewed.get(key := example_id(example)):
+            corrected += example["label"] != review["label"]
+            example["label"] = review["label"]
+            new.pop(key, None)
+    # The original has the text as it was before a spreadsheet saw it.
+    for part in (part for part in parts if new and not is_review(part.table)):
+        column = part.table.columns_named(group)[:1] if group else []
+        for row, texts in part.all_rows():
+            if added := new.get(text_id(texts)):
+                added.update(zip(TEXT_KEYS, texts, strict=False))
+                added.update(("group", cell_text(row.cells.get(name)).strip()) for name in column)
+    if changed := [f"{row['file']}, {row['place']}" for key, row in new.items() if example_id(row) != key]:
+        warn(f"The text has changed since the review was written, and is read as it stands: {listed(changed)}.")
+    logger.info(f"Reviewing has corrected {counted(corrected, 'label')} and added {counted(len(new), 'row')}.")
+    return examples + [({"group": ""} if group else {}) | example for example in new.values()]
+
+
+def _warn_of_conflicts(examples: Sequence[Example]) -> None:
+    alike = defaultdict(list)
+    for example in examples:
+        alike[example_id(example)].append(example)
+    conflicts = [
+        f"{row['file']}, {row['place']}"
+        for first, *others in alike.values()
+        for row in others
+        if row["file"] != first["file"] and row["label"] != first["label"]
+    ]
+    if conflicts:
+        warn(f"Kept {counted(len(conflicts), 'row')} that an earlier file labels otherwise: {listed(conflicts)}.")
