@@ -12,6 +12,8 @@ from tokenizers import Encoding
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import LaSAError
 from .segmenters_lasa import Segmenter, supplied_ends
+from .term_ids_lasa import find_terms, mark_pieces
+from .term_list_lasa import TermList
 
 Text = str | Sequence[str]
 Example = Sequence[Text]
@@ -23,17 +25,18 @@ _TEXT_SPACING = 1 << 36
 
 
 class _Pieces(NamedTuple):
-    """The pieces that come from texts: each one's row, place in the rows laid end to end, text, and start in it."""
+    """The pieces that come from texts: each one's row, place in the rows laid end to end, text, and range in it."""
 
     row: np.ndarray
     place: np.ndarray
     text: np.ndarray
     start: np.ndarray
+    end: np.ndarray
 
 
 @dataclass(frozen=True)
 class Aligner:
-    """Writes `span_ids` for examples: each a text or a pair, whole or split into words.
+    """Writes `span_ids` and `term_ids` for examples: each a text or a pair, whole or split into words.
 
     Pieces with an id in `special_ids`, and those past a cap, get 0.
     """
@@ -44,6 +47,8 @@ class Aligner:
     special_ids: frozenset[int]
     max_spans: int | None
     max_span_length: int | None
+    terms: TermList | None = None
+    term_types: Sequence[str] = ()
 
     def segment_short_texts(self) -> list[list[int] | None]:
         """Each text's span ends. A long text gets `None`, since truncation decides which part of it matters."""
@@ -60,24 +65,38 @@ class Aligner:
         texts = zip(chain.from_iterable(self.examples), chain.from_iterable(zip(*sides, strict=True)), strict=True)
         return [supplied_ends(_joined(text), _in_characters(text, spans)) for text, spans in texts]
 
-    def align(self, rows: Sequence[Encoding], owners: Sequence[int], known: list[list[int] | None]) -> list[list[int]]:
-        """The `span_ids` of each row, given the example that it came from and `segment_short_texts()`."""
+    def find_terms(self) -> np.ndarray | None:
+        texts = map(_joined, chain.from_iterable(self.examples))
+        return None if self.terms is None else find_terms(texts, self.terms, self.term_types, _TEXT_SPACING)
+
+    def align(
+        self,
+        rows: Sequence[Encoding],
+        owners: Sequence[int],
+        known: list[list[int] | None],
+        matches: np.ndarray | None,
+    ) -> dict[str, list[list[int]]]:
+        """The inputs of each row, given the example that it came from, `segment_short_texts()` and `find_terms()`."""
         row_bounds = list(accumulate(map(len, rows), initial=0))
         pieces = self._find_pieces(rows, owners, row_bounds)
+        term_ids = {}
+        if matches is not None:
+            shift = pieces.text * _TEXT_SPACING
+            marks = mark_pieces(matches, shift + pieces.start, shift + pieces.end, pieces.place)
+            term_ids["term_ids"] = _in_rows(marks, pieces.place, row_bounds)
         if self.segmenter.by_piece:
             span = np.arange(len(pieces.place))
         else:
             span, pieces = _project(self._segment_long_texts(known, pieces), pieces)
-        span_ids = np.zeros(row_bounds[-1], np.int64)
-        span_ids[pieces.place] = self._number(span, pieces.row, pieces.place)
-        flat = span_ids.tolist()
-        return [flat[start:stop] for start, stop in pairwise(row_bounds)]
+        numbers = self._number(span, pieces.row, pieces.place)
+        return {"span_ids": _in_rows(numbers, pieces.place, row_bounds), **term_ids}
 
     def _find_pieces(self, rows: Sequence[Encoding], owners: Sequence[int], row_bounds: list[int]) -> _Pieces:
         first_texts = list(accumulate(map(len, self.examples), initial=0))
         word_starts: dict[int, list[int]] = {}
         runs: list[int] = []
         starts: list[int] = []
+        ends: list[int] = []  # Only terms need them.
         ids: list[int] = []
         for row, (encoding, owner) in enumerate(zip(rows, owners, strict=True)):
             sides, row_offsets, row_ids = encoding.sequence_ids, encoding.offsets, encoding.ids
@@ -90,15 +109,20 @@ class Aligner:
                 ids += row_ids[run]
                 if isinstance(text, str):
                     starts += map(itemgetter(0), row_offsets[run])
+                    if self.terms is not None:
+                        ends += map(itemgetter(1), row_offsets[run])
                     continue
                 if number not in word_starts:
                     word_starts[number] = list(accumulate((len(word) + 1 for word in text), initial=0))
                 in_words = zip(cast(list[int], encoding.word_ids[run]), row_offsets[run], strict=True)
                 starts += (word_starts[number][word] + start for word, (start, _) in in_words)
+                if self.terms is not None:
+                    ends += (start + 1 for start in starts[-count:])  # Even a word's leading space is part of it.
 
         table = np.array(runs, np.int64).reshape(-1, 4).T
         row_of, shift, text_of = table[:3].repeat(table[3], axis=1)
-        pieces = _Pieces(row_of, shift + np.arange(len(ids)), text_of, np.array(starts, np.int64))
+        first = np.array(starts, np.int64)
+        pieces = _Pieces(row_of, shift + np.arange(len(ids)), text_of, first, np.array(ends) if ends else first)
         if self.special_ids.isdisjoint(ids):
             return pieces
         ordinary = ~np.isin(ids, list(self.special_ids))
@@ -129,6 +153,13 @@ class Aligner:
         if self.max_span_length is not None:
             numbers[place - np.maximum.accumulate(place * opens_span) >= self.max_span_length] = 0
         return numbers
+
+
+def _in_rows(values: np.ndarray, places: np.ndarray, row_bounds: list[int]) -> list[list[int]]:
+    laid_out = np.zeros(row_bounds[-1], np.int64)
+    laid_out[places] = values
+    flat = laid_out.tolist()
+    return [flat[start:stop] for start, stop in pairwise(row_bounds)]
 
 
 def _project(ends: list[list[int]], pieces: _Pieces) -> tuple[np.ndarray, _Pieces]:

@@ -11,8 +11,10 @@ from .checkpoint_lasa import MODEL_AUTO_MAP, SavesOwnCode, check_format_version,
 from .encoders_lasa import check_encoder
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
+from .term_ids_lasa import read_term_types
 
-FORMAT_VERSION = 1
+# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists.
+FORMAT_VERSION = 2
 
 # The pooling within spans, and that across them.
 HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
@@ -40,6 +42,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         classifier_dropout: Dropout after each level of the head.
         skip_padding: Whether the encoder computes on real tokens only. The results are the same either way.
         format_version: The version of the checkpoint format.
+        term_types: The types of a term list whose matches the model reads: the tokenizer's `term_types`.
     """
 
     model_type = "lasa"
@@ -52,7 +55,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     kernel_size: int = 3
     classifier_dropout: float = 0.1
     skip_padding: bool = True
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
+    term_types: Any = None
 
     hidden_size = _from_encoder("hidden_size")
     vocab_size = _from_encoder("vocab_size")
@@ -76,6 +80,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     def check_settings(self) -> None:
         """Raise a `LaSAError` for a setting that cannot work."""
         check_encoder(self.text_config)
+        if self.term_types is not None:
+            self.term_types = read_term_types(self.term_types)
         if self.head_type not in HEAD_TYPES:
             raise LaSAError(f"`head_type` has to be one of {HEAD_TYPES}, not {self.head_type!r}.")
         if type(self.kernel_size) is not int or self.kernel_size < 1 or self.kernel_size % 2 == 0:
@@ -127,7 +133,13 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         # PEFT calls this just before it looks its defaults up, whichever package was imported first.
         register_adapter_targets(self.model_type)
         settings = super().to_dict()
-        return settings | {"text_config": without_local_paths(settings["text_config"])}
+        if self.term_types is None:
+            del settings["term_types"]
+        text_config = without_local_paths(settings["text_config"])
+        return settings | {"text_config": text_config, "format_version": self._lowest_format_version()}
+
+    def _lowest_format_version(self) -> int:
+        return 1 if self.term_types is None else 2
 
     def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
         self.check_settings()

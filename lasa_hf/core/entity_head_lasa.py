@@ -16,7 +16,7 @@ _PIECE_BIAS = -2.0
 _INNER_ENTITY_WEIGHT = 8.0
 
 
-def _band(values: Tensor, longest: int) -> Tensor:
+def band(values: Tensor, longest: int) -> Tensor:
     """`(batch, length, longest, ...)`, where `[:, i, k]` is `values[:, i + k]`, and zero past the end."""
     starts = torch.arange(values.shape[1], device=values.device).unsqueeze(1)
     places = starts + torch.arange(longest, device=values.device)
@@ -70,18 +70,18 @@ class EntityHead(nn.Module):
         evidence = self.piece_evidence(torch.cat([padded[:, :-2], hidden, padded[:, 2:]], dim=2)).unflatten(2, (4, -1))
         begins, ends, inside, kind = (evidence[..., :1] + evidence[..., 1:]).unbind(2)
         logits = self._over_spans(begins + _PIECE_BIAS, ends + _PIECE_BIAS, kind) + self.length_logits
-        logits = logits - _band(nn.functional.softplus(-(inside + _PIECE_BIAS)), self._longest).cumsum(2)
+        logits = logits - band(nn.functional.softplus(-(inside + _PIECE_BIAS)), self._longest).cumsum(2)
 
         spans = self._over_spans(*self.span_parts(hidden).chunk(3, dim=2)) + self.length_vectors
         logits = logits + self.span_output(spans.relu().to(hidden.dtype))
 
         real = (torch.ones_like(span_ids) if mask is None else mask.to(hidden.device).long()).unsqueeze(2)
-        return logits.masked_fill(real.unsqueeze(2) * _band(real, self._longest) == 0, _IMPOSSIBLE), None
+        return logits.masked_fill(real.unsqueeze(2) * band(real, self._longest) == 0, _IMPOSSIBLE), None
 
     def _over_spans(self, first: Tensor, last: Tensor, mean: Tensor) -> Tensor:
         """For each span: `first` of its first piece, plus `last` of its last, plus the mean of `mean` over all."""
         lengths = torch.arange(1, self._longest + 1, device=first.device).unsqueeze(1)
-        return first.unsqueeze(2) + _band(last, self._longest) + _band(mean, self._longest).cumsum(2) / lengths
+        return first.unsqueeze(2) + band(last, self._longest) + band(mean, self._longest).cumsum(2) / lengths
 
 
 def entity_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -93,7 +93,7 @@ def entity_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
     places = torch.arange(length, device=logits.device).view(1, -1, 1)
     unknown = (label < 0).unsqueeze(1) & (start.unsqueeze(1) <= places) & (places < stop.unsqueeze(1))
-    judged = _band(unknown.sum(dim=2, keepdim=True), longest).cumsum(2) == 0
+    judged = band(unknown.sum(dim=2, keepdim=True), longest).cumsum(2) == 0
     losses = (nn.functional.softplus(logits.float()) * judged).flatten(1)
 
     size = stop - start

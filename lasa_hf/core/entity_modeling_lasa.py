@@ -6,6 +6,7 @@ from transformers import initialization
 from .entity_configuration_lasa import LaSAEntityConfig
 from .entity_head_lasa import EntityHead, entity_loss
 from .modeling_lasa import _LaSAClassifier
+from .term_layers_lasa import ListedSpans
 
 
 class LaSAForEntityRecognition(_LaSAClassifier):
@@ -23,6 +24,7 @@ class LaSAForEntityRecognition(_LaSAClassifier):
 
     config_class = LaSAEntityConfig
     _head_class = EntityHead
+    _term_layer_class = ListedSpans
     # The loss is a mean over rows, so the Trainer has to divide it by the accumulation steps.
     accepts_loss_kwargs = False
 

@@ -12,6 +12,7 @@ from .encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
 from .entity_configuration_lasa import LaSAEntityConfig
 from .entity_decoding_lasa import Entity, as_results, check_threshold, select_entities, window_candidates
 from .errors_lasa import ArgumentTypeError, LaSAError
+from .term_ids_lasa import mark_listed
 from .windows_lasa import Window, window_batches
 
 
@@ -26,6 +27,8 @@ class _Reading:
 
 class EntityRecognitionPipeline(ChunkPipeline):
     """Finds the entities of a text of any length, each as its `label`, `score`, `text`, `start` and `end`.
+
+    With a term list, `listed` says whether the entity is one of its matches.
 
     Args:
         threshold: The score above which a span is an entity. The config's `entity_threshold` if left out.
@@ -79,4 +82,6 @@ class EntityRecognitionPipeline(ChunkPipeline):
 
     def postprocess(self, outputs: list[dict[str, _Reading]]) -> list[dict[str, Any]]:
         candidates = (entity for output in outputs for entity in output["reading"].candidates)
-        return as_results(outputs[0]["reading"].text, select_entities(candidates, self.model.config.entity_overlap))
+        text = outputs[0]["reading"].text
+        entities = as_results(text, select_entities(candidates, self.model.config.entity_overlap))
+        return mark_listed(entities, text, self.tokenizer.terms)

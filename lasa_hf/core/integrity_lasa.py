@@ -11,6 +11,8 @@ from .dictionary_file_lasa import has_header, parse, read_text
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
+from .term_file_lasa import is_saved_list
+from .term_list_lasa import TermList
 
 # Where tokenizer_config.json holds the record. Transformers drops this key when it saves, so a lasa_hf that keeps no
 # record leaves no outdated one behind.
@@ -39,6 +41,13 @@ def read_dictionary(path: StrPath, record: dict[str, Any]) -> PhraseDictionary:
     if "dictionary_sha256" in record and record["dictionary_sha256"] != dictionary.checksum:
         raise LaSAError(f"{path} is not the dictionary that this tokenizer was saved with. {advice} {_ON_PURPOSE}")
     return dictionary
+
+
+def read_terms(path: StrPath) -> TermList:
+    """A checkpoint's own list. It is meant to be replaced, so its checksum is in the file and not in the record."""
+    if not is_saved_list(path):
+        raise LaSAError(f"{path} is not a saved term list. {_RESTORE} To use other terms, run `lasa terms set`.")
+    return TermList.load(path)
 
 
 def check_tokenizer_file(path: StrPath | None, record: dict[str, Any], source: StrPath) -> StrPath:

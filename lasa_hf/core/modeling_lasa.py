@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers import AutoConfig, AutoModel, PreTrainedModel, initialization
 from transformers.loss.loss_utils import ForSequenceClassificationLoss, ForTokenClassification
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput, can_return_tuple
@@ -19,6 +19,7 @@ from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
 from .saved_adapters_lasa import resolve_adapter
 from .span_ids_lasa import check_and_measure
+from .term_layers_lasa import ListedTags, TermLayer, TypeVectors, check_term_ids
 from .unpadding_lasa import EncoderRunner, allow_packing
 
 _WEIGHT_FILE_ARGUMENTS = ("use_safetensors", "variant", "dtype")
@@ -174,7 +175,7 @@ class LaSAModel(LaSAPreTrainedModel):
         output_hidden_states: bool | None = None,
         **kwargs: Any,
     ) -> BaseModelOutput:
-        """Encode a batch. Outputs have its padded shape and are zero at padding. `span_ids` is not used."""
+        """Encode a batch. Outputs have its padded shape and are zero at padding. Spans and terms are not used."""
         _refuse_cache(kwargs)
         shape = _batch_shape(input_ids, inputs_embeds, attention_mask)
         inputs = {
@@ -224,15 +225,34 @@ class _LaSAClassifier(LaSAPreTrainedModel):
     """An encoder and a span head. The two tasks differ in their head and loss."""
 
     _head_class: type[nn.Module]
+    _term_layer_class: type[TermLayer]
 
     def __init__(self, config: LaSAConfig):
         super().__init__(config)
         self.num_labels = config.num_labels
         self.lasa = LaSAModel(config)
         # PEFT trains and saves the module of exactly this name, so the whole head is in it.
-        self.classifier = self._head_class(config)
+        self.classifier = self._build_head(config)
         self._head_takes_sizes = "sizes" in inspect.signature(self.classifier.forward).parameters
         self.post_init()
+
+    @classmethod
+    def _build_head(cls, config: LaSAConfig) -> nn.Module:
+        head = cls._head_class(config)
+        if config.term_types is not None:
+            head.add_module(cls._term_layer_class.name, cls._term_layer_class(config))
+        return head
+
+    @property
+    def term_layer(self) -> Any:
+        """The part of the head that reads a term list's matches, or `None`."""
+        return getattr(self.classifier, self._term_layer_class.name, None)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if isinstance(module, TermLayer):
+            for tensor in (*module.parameters(), *module.buffers()):
+                initialization.zeros_(tensor)
 
     @can_return_tuple
     def forward(
@@ -247,17 +267,20 @@ class _LaSAClassifier(LaSAPreTrainedModel):
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
         output_span_vectors: bool = False,
+        term_ids: Tensor | None = None,
         **kwargs: Any,
     ) -> LaSAClassifierOutput:
-        """Classify a batch from `LaSATokenizer`. The arguments are those of Transformers' models, and two more.
+        """Classify a batch from `LaSATokenizer`. The arguments are those of Transformers' models, and three more.
 
         Args:
             span_ids: Required. 0 for special tokens and padding, and 1, 2, 3, … for each row's spans.
             output_span_vectors: Whether to return a vector for each span.
+            term_ids: The matches of the tokenizer's term list. Required if the config has `term_types`.
         """
         _refuse_cache(kwargs)
         shape = _batch_shape(input_ids, inputs_embeds, attention_mask)
         span_ids, sizes = check_and_measure(span_ids, shape, attention_mask, embedded=input_ids is None)
+        check_term_ids(term_ids, shape, self.config.term_types)
         encoded = self.lasa(
             input_ids=input_ids,
             attention_mask=attention_mask,
@@ -270,10 +293,15 @@ class _LaSAClassifier(LaSAPreTrainedModel):
             lasa_sizes=sizes,
         )
         hidden = encoded.last_hidden_state
+        if term_ids is not None:
+            term_ids = term_ids.to(hidden.device)
+            hidden = self.term_layer.before_head(hidden, term_ids)
         measured = {"sizes": sizes} if self._head_takes_sizes else {}
         logits, span_vectors = self.classifier(
             hidden, span_ids.to(hidden.device), attention_mask, output_span_vectors, input_ids, **measured
         )
+        if term_ids is not None:
+            logits = self.term_layer.after_head(logits, term_ids, labels, self.config)
         if span_vectors is not None and getattr(self, "_is_replica", False):
             # `DataParallel` joins its replicas' outputs, so they have to agree in shape.
             span_vectors = nn.functional.pad(span_vectors, (0, 0, 0, shape[1] - span_vectors.shape[1]))
@@ -293,6 +321,7 @@ class LaSAForSequenceClassification(_LaSAClassifier):
     """Single-label, multi-label or regression on a text or a pair; `config.problem_type` works as for BERT."""
 
     _head_class = SequenceHead
+    _term_layer_class = TypeVectors
     # The loss is a mean, so the Trainer has to divide it by the accumulation steps.
     accepts_loss_kwargs = False
 
@@ -306,6 +335,7 @@ class LaSAForTokenClassification(_LaSAClassifier):
     """A label for each token, as in named-entity recognition. Tokens labelled -100 are left out of the loss."""
 
     _head_class = TokenHead
+    _term_layer_class = ListedTags
     # Batches hold unequal numbers of labels; only the Trainer's total makes accumulation equal to one large batch.
     accepts_loss_kwargs = True
 

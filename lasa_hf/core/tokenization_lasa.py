@@ -5,7 +5,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -29,13 +29,19 @@ from .integrity_lasa import (
     check_tokenizer_file,
     make_record,
     read_dictionary,
+    read_terms,
 )
 from .segmenters_lasa import SEGMENTERS, slices
+from .term_ids_lasa import check_known_types, read_term_types
+from .term_list_lasa import TermList
 
-FORMAT_VERSION = 1
+# The newest that is read. Only a tokenizer with a term list is saved as 2.
+FORMAT_VERSION = 2
 DICTIONARY_FILE = "dictionary.lasa.gz"
+TERMS_FILE = "terms.lasa.gz"
 
 _LARGE_BATCH = 128
+_OWN_INPUTS = ("span_ids", "term_ids")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INHERITED_SETTINGS = (
     "model_max_length",
@@ -61,6 +67,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             `"none"` (each piece is a span) or `"supplied"` (each call passes `spans=`).
         max_spans: The most spans in a row. Later pieces get span 0 and still reach the encoder.
         max_span_length: The most pieces in a span, likewise.
+        terms: A `TermList` or its path. The tokenizer then returns its matches too, as `term_ids`.
+        term_types: The types that the model knows, in its order. By default those of `terms`.
 
     Example:
         >>> tokenizer = LaSATokenizer.from_encoder_pretrained("google-bert/bert-base-uncased")
@@ -68,7 +76,12 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         ['She moved to', 'New York', '.']
     """
 
-    vocab_files_names = {"tokenizer_file": "tokenizer.json", "dictionary_file": DICTIONARY_FILE}
+    vocab_files_names = {
+        "tokenizer_file": "tokenizer.json",
+        "dictionary_file": DICTIONARY_FILE,
+        "terms_file": TERMS_FILE,
+    }
+    _terms: TermList | None = None
 
     def __init__(
         self,
@@ -78,7 +91,10 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         segmenter: str = "dictionary",
         max_spans: int | None = None,
         max_span_length: int | None = None,
-        format_version: int = FORMAT_VERSION,
+        format_version: int = 1,
+        terms: TermList | StrPath | None = None,
+        term_types: Sequence[str] | None = None,
+        terms_file: str | None = None,
         **kwargs: Any,
     ):
         check_format_version(format_version, "This LaSA tokenizer", FORMAT_VERSION)
@@ -105,9 +121,14 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             segmenter=segmenter,
             max_spans=max_spans,
             max_span_length=max_span_length,
-            format_version=FORMAT_VERSION,
+            format_version=1,
             **kwargs,
         )
+        if (terms := terms_file if terms is None else terms) is not None:
+            self._start_terms(_to_term_list(terms), term_types)
+        elif term_types is not None:
+            source = kwargs.get("name_or_path") or "This tokenizer"
+            raise LaSAError(f"{source} has `term_types` and no {TERMS_FILE}. Restore that file or pass `terms=`.")
         if "add_prefix_space" in kwargs:
             for step in _byte_level_steps(self._tokenizer):
                 step.add_prefix_space = kwargs["add_prefix_space"]
@@ -137,6 +158,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         segmenter: str = "dictionary",
         max_spans: int | None = None,
         max_span_length: int | None = None,
+        terms: TermList | StrPath | None = None,
+        term_types: Sequence[str] | None = None,
         **kwargs: Any,
     ) -> Self:
         """Add spans to a plain encoder's tokenizer.
@@ -144,6 +167,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         Args:
             encoder_name_or_path: A Hub name or a folder.
             dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
+            terms: A `TermList` or a path. The model then needs `term_types=tokenizer.term_types`.
             **kwargs: What `AutoTokenizer.from_pretrained` takes.
         """
         dictionary = _default_dictionary() if dictionary is None else to_dictionary(dictionary)
@@ -157,6 +181,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             segmenter=segmenter,
             max_spans=max_spans,
             max_span_length=max_span_length,
+            terms=terms,
+            term_types=term_types,
             **inherited,
         )
 
@@ -183,6 +209,9 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         record = settings.get(RECORD) or {}
         if dictionary_file and kwargs.get("dictionary") is None and kwargs.get("dictionary_file") is None:
             kwargs["dictionary"] = read_dictionary(dictionary_file, record)
+        terms_file = files.pop("terms_file", None)  # Without `term_types` it is left from an earlier model.
+        if terms_file and "term_types" in settings and kwargs.get("terms") is None:
+            kwargs["terms"] = read_terms(terms_file)
         if "format_version" not in settings or kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object"):
             return super()._from_pretrained(files, source, *args, **kwargs)
 
@@ -201,6 +230,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         # Read here, because Transformers hides the reason for an OSError in the constructor.
         if kwargs.get("dictionary") is not None:
             kwargs["dictionary"] = to_dictionary(kwargs["dictionary"])
+        if kwargs.get("terms") is not None:
+            kwargs["terms"] = _to_term_list(kwargs["terms"])
         return kwargs
 
     @property
@@ -211,6 +242,27 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     @dictionary.setter
     def dictionary(self, value: PhraseDictionary | StrPath) -> None:
         self._dictionary = to_dictionary(value)
+
+    @property
+    def terms(self) -> TermList | None:
+        """The term list, if the tokenizer was made with one. Another one of known types can be assigned."""
+        return self._terms
+
+    @terms.setter
+    def terms(self, value: TermList | StrPath) -> None:
+        terms = _to_term_list(value)
+        check_known_types(terms, self.term_types)
+        self._terms = terms
+
+    @property
+    def term_types(self) -> list[str] | None:
+        """The types that `term_ids` can name. They stay when the list changes, and the model has the same."""
+        return self.init_kwargs.get("term_types")
+
+    def _start_terms(self, terms: TermList, types: Sequence[str] | None = None) -> None:
+        self.init_kwargs |= {"term_types": read_term_types(types or terms.types), "format_version": 2}
+        self.terms = terms
+        self.model_input_names = list(dict.fromkeys([*self.model_input_names, "term_ids"]))
 
     def segment(self, text: str) -> list[str]:
         """The spans of a text, as slices of it."""
@@ -242,22 +294,26 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             raise LaSAError("`pair_spans=` goes with `spans=`, which may hold empty lists.")
         sides = [side if batched else [side] for side in (spans, pair_spans) if side is not None]
         segmenter = SEGMENTERS["supplied" if sides else self.segmenter]
-        aligner = Aligner(examples, segmenter, self.dictionary, special_ids, self.max_spans, self.max_span_length)
+        caps, terms = (self.max_spans, self.max_span_length), (self._terms, self.term_types or ())
+        aligner = Aligner(examples, segmenter, self.dictionary, special_ids, *caps, *terms)
+        find_terms = aligner.find_terms
         segment: Callable[[], list[Any]] = aligner.segment_short_texts
         if sides:
             # An empty second text makes no pair.
             segment = partial(aligner.read_supplied, sides[:1] if text_pair == "" else sides)
         with ThreadPoolExecutor(1) as pool, self._exclusive_backend(prefix_space=pre_split):
             if len(examples) >= _LARGE_BATCH:
-                segment = pool.submit(segment).result  # The backend leaves Python idle while it works.
+                # The backend leaves Python idle while it works.
+                segment, find_terms = pool.submit(segment).result, pool.submit(find_terms).result
             output = super()._encode_plus(text, text_pair, **kwargs)
 
         overflowing = "overflow_to_sample_mapping" in output
         owners = list(map(int, output["overflow_to_sample_mapping"])) if overflowing else range(len(examples))
-        rows = aligner.align(output.encodings, owners, segment())
+        added = aligner.align(output.encodings, owners, segment(), find_terms())
         tensor_type = kwargs.get("return_tensors")
         single_row = not batched and not overflowing and tensor_type is None
-        output.update(BatchEncoding({"span_ids": rows[0] if single_row else rows}, tensor_type=tensor_type))
+        inputs = {name: rows[0] if single_row else rows for name, rows in added.items()}
+        output.update(BatchEncoding(inputs, tensor_type=tensor_type))
         return output
 
     @contextmanager
@@ -282,23 +338,25 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
     def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
         length = len(encoded_inputs["input_ids"])
-        if "span_ids" in encoded_inputs and len(encoded_inputs["span_ids"]) != length:
-            raise LaSAError(
-                f"A row has {length} `input_ids` and {len(encoded_inputs['span_ids'])} `span_ids`. "
-                "Cut or extend them together."
-            )
+        own = [name for name in _OWN_INPUTS if name in encoded_inputs]
+        for name in own:
+            if len(encoded_inputs[name]) != length:
+                raise LaSAError(
+                    f"A row has {length} `input_ids` and {len(encoded_inputs[name])} `{name}`. "
+                    "Cut or extend them together."
+                )
         padded = super()._pad(encoded_inputs, *args, padding_side=padding_side, **kwargs)
-        if "span_ids" in padded:
-            span_ids, zeros = list(padded["span_ids"]), [0] * (len(padded["input_ids"]) - length)
-            padded["span_ids"] = (
-                zeros + span_ids if (padding_side or self.padding_side) == "left" else span_ids + zeros
-            )
+        zeros = [0] * (len(padded["input_ids"]) - length)
+        for name in own:
+            values = list(padded[name])
+            padded[name] = zeros + values if (padding_side or self.padding_side) == "left" else values + zeros
         return padded
 
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:
-        """Train a new vocabulary as Transformers does, keeping the dictionary."""
+        """Train a new vocabulary as Transformers does, keeping the dictionary and the terms."""
         trainee = copy.copy(self)
         trainee.init_kwargs = {**self.init_kwargs, "segmenter": self.segmenter, "dictionary": self.dictionary}
+        trainee.init_kwargs["terms"] = self.terms
         return PreTrainedTokenizerFast.train_new_from_iterator(trainee, *args, **kwargs)
 
     def _save_pretrained(
@@ -314,6 +372,9 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             save_directory, f"{filename_prefix}-{DICTIONARY_FILE}" if filename_prefix else DICTIONARY_FILE
         )
         self.dictionary.save(path)
+        if self.terms is not None:
+            saved += (path.removesuffix(DICTIONARY_FILE) + TERMS_FILE,)
+            self.terms.save(saved[-1])
         settings = without_local_paths(json.loads(Path(file_names[0]).read_bytes()))
         # A subclass's name would reload as a plain tokenizer.
         settings["tokenizer_class"] = LaSATokenizer.__name__
@@ -347,6 +408,10 @@ def to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
     if not isinstance(value, PhraseDictionary):
         raise ArgumentTypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
     return value
+
+
+def _to_term_list(value: TermList | StrPath) -> TermList:
+    return value if isinstance(value, TermList) else TermList.load(value)
 
 
 def _as_plain_text(value: Any) -> Any:

@@ -71,7 +71,7 @@ def _load_merged(adapter: StrPath, config: PreTrainedConfig, task: Task, **downl
         encoder = load_weights(LaSAModel.from_encoder_pretrained, base, **of_base)
     model_class = task.model_class
     weights = encoder.state_dict(prefix=f"{model_class.base_model_prefix}.")
-    weights |= model_class._head_class(config).state_dict(prefix="classifier.")
+    weights |= model_class._build_head(config).state_dict(prefix="classifier.")
     model = model_class.from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32)
     return merge_adapter(attach_adapter(model, adapter, **download))
 
