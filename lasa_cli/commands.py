@@ -21,5 +21,9 @@ def add_model_flags(parser: argparse.ArgumentParser, *, device: bool = True) -> 
         parser.add_argument("--device", metavar="NAME", help="such as cpu, cuda or mps (default: a GPU, if any)")
 
 
+def add_terms_flag(parser: Any, purpose: str) -> None:
+    parser.add_argument("--terms", metavar="FILE", action="append", help=f"a term list {purpose}; can be repeated")
+
+
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("device", "revision") if name in args}
+    return {name: getattr(args, name) for name in ("device", "revision", "terms") if name in args}

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .commands import add_command, model_options
+from .commands import add_command, add_terms_flag, model_options
 from .output import check_output
 from .reading import add_model_and_data, reading_options
 from .reporting import print_scores, reporting
@@ -17,6 +17,7 @@ _EXAMPLES = """examples:
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "evaluate", "Score a model on labelled data; as JSON when piped.", _EXAMPLES)
     parser.add_argument("--report", metavar="FILE", type=Path, help="an HTML page of the entities that it gets wrong")
+    add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=True)
     parser.set_defaults(handler=_evaluate)
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from .commands import add_command, add_model_flags, model_options
+from .commands import add_command, add_model_flags, add_terms_flag, model_options
 from .terminal import printable
 from .variant import add_variant_flags, variant_settings
 
@@ -14,6 +14,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("encoder", metavar="ENCODER", help="a Hub name or a folder")
     parser.add_argument("output", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
+    add_terms_flag(parser, "for the model to use")
     add_model_flags(parser, device=False)
     add_variant_flags(parser, "supplied")
     parser.set_defaults(handler=_init)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .commands import add_command, model_options
+from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError
 from .output import check_output, open_output
 from .reading import add_model_and_data, reading_options
@@ -32,6 +32,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
     parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
     parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label where the score is below P")
+    add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=False)
     parser.set_defaults(handler=_predict)
 

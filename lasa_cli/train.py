@@ -2,7 +2,7 @@
 
 import argparse
 
-from .commands import add_command
+from .commands import add_command, add_terms_flag
 from .messages import UsageError
 from .reading import add_training_data, load_training_data
 from .recipe import add_fit_flags, add_run_flags, fit_options, training_arguments
@@ -23,6 +23,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--model", metavar="NAME", help="a plain encoder or a LaSA checkpoint: a Hub name or a folder")
     parser.add_argument("--output", metavar="DIR", help="a new or empty folder")
     parser.add_argument("--dry-run", action="store_true", help="show how the data is read, and stop")
+    add_terms_flag(parser, "for the model to use")
     add_run_flags(parser)
     add_training_data(parser)
 

@@ -19,6 +19,8 @@ TYPE_SLOTS = 5
 SLOT_BITS = 12
 MAX_TYPES = 2 ** (SLOT_BITS - 1) - 1
 
+PUBLISHED = "The term list is published with the model: whoever can download the model can read every term."
+
 
 def read_term_types(types: Any) -> list[str]:
     if isinstance(types, str) or not isinstance(types, Sequence) or not all(isinstance(name, str) for name in types):

@@ -14,6 +14,7 @@ from typing import Any, Self, cast
 
 from tokenizers import Tokenizer, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
+from transformers.utils import logging
 
 from .alignment_lasa import Aligner
 from .casing_lasa import load_encoder_tokenizer
@@ -32,7 +33,7 @@ from .integrity_lasa import (
     read_terms,
 )
 from .segmenters_lasa import SEGMENTERS, slices
-from .term_ids_lasa import check_known_types, read_term_types
+from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
 from .term_list_lasa import TermList
 
 # The newest that is read. Only a tokenizer with a term list is saved as 2.
@@ -382,6 +383,12 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         text = json.dumps(settings, indent=2, sort_keys=True, ensure_ascii=False)
         write_atomically(file_names[0], f"{text}\n".encode())
         return (*saved, path, *save_code(save_directory))
+
+    def _upload_modified_files(self, *args: Any, **kwargs: Any) -> Any:
+        """Both `push_to_hub` and `save_pretrained(push_to_hub=True)` end here."""
+        if self.terms is not None:
+            logging.get_logger("transformers.lasa").warning(PUBLISHED)
+        return super()._upload_modified_files(*args, **kwargs)
 
     def __getstate__(self) -> dict[str, Any]:
         # Which warnings were shown must not change the `datasets` fingerprint.

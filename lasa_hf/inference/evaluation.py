@@ -18,8 +18,10 @@ from ..tasks.entities_by_tags import task_to_score
 from ..tasks.mistakes import KINDS
 from ..tasks.whole_text import WholeTextTask
 from ..tasks.within_text import WithinTextTask
+from ..terms.loading import Terms
 from .baseline import warn_if_no_better
 from .devices import Device
+from .listed import with_terms
 from .mistakes_page import mistakes_page, row_mistakes
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
 
@@ -29,6 +31,7 @@ def evaluate(
     data: Data,
     *,
     split: str | None = None,
+    terms: Terms | None = None,
     report: StrPath | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: Device = None,
@@ -43,6 +46,7 @@ def evaluate(
         data: Whatever `load_data` takes.
         split: For a folder or a data set with several. By default the validation split.
         report: For entities, an HTML file to write, which shows the mistakes in their texts.
+        terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
@@ -55,7 +59,7 @@ def evaluate(
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, "validation")
-    predictor = Predictor.load(model, batch_size, device, revision)
+    predictor = with_terms(Predictor.load(model, batch_size, device, revision), terms)
     if report is not None:
         if not predictor.task.marks_entities:
             raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")

@@ -14,6 +14,7 @@ from ..common.messages import logger
 from ..common.new_folder import check_new_folder, new_folder
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from .listed import terms_of
 from .models import load_trained
 from .onnx_graph import quantise, write_graph
 from .onnx_model import EXPORT_VERSION, MODEL_FILE, OnnxModel
@@ -23,6 +24,7 @@ TOLERANCE = 1e-4
 # A protobuf message holds under 2 GiB, and the graph needs some of that.
 _LARGEST_FILE = 1_500_000_000
 _LONGEST_CHECK = 512
+_CHECKED_TERMS = 8
 _SENTENCES = (
     "She moved to New York in the spring, as well as her brother.",
     "It works.",
@@ -82,10 +84,12 @@ def export(model: StrPath, output: StrPath, *, int8: bool = False, revision: str
 
 
 def _check_batches(tokenizer: PreTrainedTokenizerFast) -> Iterator[BatchEncoding]:
-    """An empty text, a sentence, padding on either side, pairs, and the longest row."""
+    """An empty text, listed terms, a sentence, padding on either side, pairs, and the longest row."""
     longest = min(tokenizer.model_max_length, _LONGEST_CHECK)
     settings = {"padding": True, "truncation": True, "max_length": longest, "return_tensors": "pt"}
     yield tokenizer([""], **settings)
+    if terms := terms_of(tokenizer):
+        yield tokenizer([f"It is {term}, or {term.swapcase()}." for term in islice(terms, _CHECKED_TERMS)], **settings)
     yield tokenizer([_SENTENCES[0]], **settings)
     yield tokenizer([*_SENTENCES, ""], padding_side="right", **settings)
     yield tokenizer(list(_SENTENCES[:4]), list(_SENTENCES[1:]), padding_side="left", **settings)

@@ -103,6 +103,11 @@ def load_own_tokenizer(name: StrPath, config: PreTrainedConfig, **download: Any)
     tokenizer = load_tokenizer(AutoTokenizer.from_pretrained, name, **download)
     if tokenizer.pad_token_id is None:
         raise LaSAError(f'The tokenizer of {name} cannot pad. Name a "pad_token" in its tokenizer_config.json.')
+    if getattr(tokenizer, "term_types", None) != getattr(config, "term_types", None):
+        raise LaSAError(
+            f"The tokenizer and the model in {name} have different `term_types`, so they do not belong together. Put "
+            "back the tokenizer that the model was trained with."
+        )
     # Special tokens may lie beyond the embeddings, as long as no text has them.
     pieces, rows = tokenizer.vocab_size, getattr(config, "vocab_size", None)
     if rows and pieces - len(tokenizer.get_added_vocab()) > rows:

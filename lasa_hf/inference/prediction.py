@@ -15,7 +15,9 @@ from ..tables.options import ReadOptions
 from ..tables.table import Row, Table, cell_text, length_problem
 from ..tasks.encoding import joined
 from ..tasks.within_text import WithinTextTask
+from ..terms.loading import Terms
 from .devices import Device
+from .listed import terms_of, with_matches, with_terms
 from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
 
 Results = Iterator[tuple[Row, dict[str, Any]]]
@@ -30,10 +32,11 @@ class FailedRow(dict[str, Any]):
 class EntityRows(Iterator[dict[str, Any]]):
     """Rows whose `fields` are known even if there is none."""
 
-    def __init__(self, results: Results, columns: Sequence[str]):
-        added = ["row", *_ENTITY_FIELDS]
+    def __init__(self, results: Results, columns: Sequence[str], listed: bool = False):
+        of_entity = [*_ENTITY_FIELDS, *["listed"] * listed]
+        added = ["row", *of_entity]
         self.fields = [*_kept_names(columns, added).values(), *added]
-        self._rows = _with_cells(_by_entity(results), columns)
+        self._rows = _with_cells(_by_entity(results, of_entity), columns)
 
     def __next__(self) -> dict[str, Any]:
         return next(self._rows)
@@ -44,6 +47,7 @@ def predict(
     data: Data,
     *,
     split: str | None = None,
+    terms: Terms | None = None,
     spans: bool = False,
     per_entity: bool = False,
     top_k: int | None = None,
@@ -58,6 +62,7 @@ def predict(
 
     A column that has one of these names already is kept with `input_` before it. If a text is over the limit of
     length, all rows get an `error`: `None`, or for that row the reason, with `None` for its prediction.
+    A model with a term list says of each entity whether it is `listed`, or adds the `terms` that match in the text.
 
     Args:
         model: The folder or Hub name of a trained model, or what `load` gives.
@@ -68,6 +73,7 @@ def predict(
             number of its `row` and that row's columns but the text.
         top_k: How many of the likeliest labels to add as `top_k`, each with its `label` and `score`.
         abstain_below: The confidence that an answer needs. Each row gets `abstained`, and if so `None` as its `label`.
+        terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
@@ -78,7 +84,7 @@ def predict(
     reading, choice = ReadOptions(**options), Choice(top_k, abstain_below)
     source = Source(data, reading)
     split = source.choose(split, None)
-    predictor = Predictor.load(model, batch_size, device, revision)
+    predictor = with_terms(Predictor.load(model, batch_size, device, revision), terms)
     predictor.task = predictor.task.choosing(choice)
     if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
         raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
@@ -95,7 +101,8 @@ def predict(
         return _with_cells(results, table.columns)
     # A document's text, or its labelled entities, would stand again in each of its rows.
     lists = {name for row in table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
-    return EntityRows(results, [name for name in table.columns if name not in {*columns, *lists}])
+    kept = [name for name in table.columns if name not in {*columns, *lists}]
+    return EntityRows(results, kept, terms_of(predictor.tokenizer) is not None)
 
 
 def _error(row: Row, columns: Sequence[str]) -> str | None:
@@ -116,6 +123,7 @@ def _stream(
             results = predictor.task.results(predictor, texts)
             for row, error, result, *read in zip(rows, errors, results, *texts, strict=True):
                 row_texts = list(map(joined, read))
+                result = with_matches(result, row_texts, predictor.tokenizer)
                 if spans:
                     result.update(
                         zip(("spans", "pair_spans"), map(predictor.tokenizer.segment, row_texts), strict=False)
@@ -130,10 +138,10 @@ def _stream(
         warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
 
 
-def _by_entity(results: Results) -> Results:
+def _by_entity(results: Results, fields: Sequence[str]) -> Results:
     for number, (row, result) in enumerate(results, start=1):
         entities = result.pop("entities")
-        for entity in [dict.fromkeys(_ENTITY_FIELDS)] if entities is None else entities:
+        for entity in [dict.fromkeys(fields)] if entities is None else entities:
             yield row, {"row": number} | entity | result
 
 

@@ -60,6 +60,10 @@ class Task(Schema, ABC):
     def marks_entities(self) -> bool:
         return False
 
+    @property
+    def entity_types(self) -> set[str]:
+        return set()
+
     # Reading
 
     @staticmethod

@@ -50,6 +50,10 @@ class Entities(WithinTextTask):
     def plain(self, texts: dict[str, Any], answer: list[dict[str, Any]]) -> dict[str, Any]:
         return texts | {"entities": answer}
 
+    @property
+    def entity_types(self) -> set[str]:
+        return set(self.labels)
+
     def names_in(self, answer: list[dict[str, Any]]) -> Sequence[str]:
         return [entity["label"] for entity in answer]
 

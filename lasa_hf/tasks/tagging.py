@@ -39,6 +39,10 @@ class Tagging(WithinTextTask):
     def marks_entities(self) -> bool:
         return marks_entities(self.labels)
 
+    @property
+    def entity_types(self) -> set[str]:
+        return self.classes_in(list(self.labels)) if self.marks_entities else set()
+
     @staticmethod
     def prepare_cells(source: LabelCells) -> LabelCells:
         return replace(source, rows=list(tagged_rows(source))) if any(map(holds_spans, source.cells)) else source

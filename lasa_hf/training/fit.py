@@ -28,6 +28,7 @@ from .options import Options
 from .recipes import Recipe
 from .shots import sample_shots
 from .start import Start, output_layer
+from .term_lists import count_matches
 from .trainer import quiet_trainer
 from .variants import warn_on_pairs
 
@@ -118,6 +119,7 @@ def fit(
             recipe.group_parameters(run.trainer)
         began = run.clock()
         run.trainer.train(checkpoint)
+        count_matches(model, encoded, parts["data_collator"])
         run.seconds = run.clock() - began
     task.leave_training(output_layer(model))
     return run

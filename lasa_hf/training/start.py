@@ -12,11 +12,13 @@ from ..core.encoders_lasa import check_encoder
 from ..core.entity_configuration_lasa import LaSAEntityConfig
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from ..core.term_list_lasa import TermList
 from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ..inference.adapters import is_adapter
 from ..inference.loading import check_base, encoder_name, load_config, load_own_tokenizer, load_tokenizer, load_weights
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
+from .term_lists import add_terms
 from .variants import Variant
 
 
@@ -29,6 +31,7 @@ class Start:
     variant: Variant = Variant()  # noqa: RUF009 (it is frozen)
     dictionary: PhraseDictionary | StrPath | None = None
     revision: str | None = field(default=None, kw_only=True)
+    terms: TermList | None = field(default=None, kw_only=True)
 
     def check(self) -> PreTrainedConfig:
         """Refuse what is damaged or cannot be trained. Loading with a new head could not tell its gaps from damage."""
@@ -67,6 +70,8 @@ class Start:
         else:
             tokenizer = self.encoder_tokenizer()
         task.prepare_tokenizer(tokenizer)
+        if self.terms is not None or tokenizer.terms is not None:
+            settings["term_types"] = add_terms(tokenizer, self.terms, task)
         model = load_weights(loader, name, revision=self.revision, **settings | task.head_settings(tokenizer, config))
         other_head = any(getattr(config, key, value) != value for key, value in head.items())
         if before and (other_head or (before.name, before.labels) != (task.name, task.labels)):

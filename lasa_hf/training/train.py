@@ -9,6 +9,7 @@ from typing import Any
 from ..common.messages import logger, warn
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
+from ..core.term_ids_lasa import PUBLISHED
 from ..data.examples import checksum
 from ..data.loading import LabelledData, load_data
 from ..data.sources import Data
@@ -19,6 +20,7 @@ from ..inference.evaluation import score_examples
 from ..inference.loading import model_checksums, name_settings
 from ..inference.models import load_trained
 from ..inference.predictor import Predictor
+from ..terms.loading import Terms, to_term_list
 from .arguments import check_arguments
 from .dictionaries import LOW_COVERAGE, coverage
 from .fit import Run, fit
@@ -28,6 +30,7 @@ from .options import Options
 from .recipes import choose_recipes
 from .run_folder import RunFolder
 from .start import Start
+from .term_lists import describe_terms
 from .variants import Variant
 
 
@@ -36,6 +39,7 @@ def train(
     model: StrPath,
     output: StrPath,
     *,
+    terms: Terms | None = None,
     dictionary: PhraseDictionary | StrPath | None = None,
     extend_dictionary: int = 0,
     variant: Mapping[str, Any] | None = None,
@@ -57,6 +61,8 @@ def train(
         data: What `load_data` returns, or what it takes.
         model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder.
         output: A new or empty folder.
+        terms: A `TermList`, a mapping from terms to types, a path, or several. It is saved with the model, and
+            added to a checkpoint's own.
         dictionary: By default the checkpoint's own, or the English one for a plain encoder.
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
         variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
@@ -94,7 +100,8 @@ def train(
         device,
         recipe,
     )
-    start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision)
+    listed = None if terms is None else to_term_list(terms)
+    start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision, terms=listed)
     folder = RunFolder(output)
     folder.check(resume)
     if folder.began_as_standard():
@@ -108,6 +115,10 @@ def train(
         facts.update(settings=_settings(run), training=_describe_examples(run, labelled))
         checksums = {"data": checksum(labelled.labels, run.examples), "dictionary": run.tokenizer.dictionary.checksum}
         checksums |= model_checksums(model, revision)
+        if run.tokenizer.terms is not None:
+            checksums["terms"] = run.tokenizer.terms.checksum
+            if hub_arguments.get("push_to_hub"):
+                warn(PUBLISHED)
         if run.args.metric_for_best_model:  # These rows then choose the model, or steer the learning rate.
             checksums["held-out data"] = checksum(labelled.labels, labelled.validation)
         checkpoint, upload = stack.enter_context(
@@ -174,6 +185,7 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
         "repeated_rows": data._repeated_rows,
         "coverage": covered,
         "added_phrases": run.added_phrases,
+        **describe_terms(tokenizer, run.encoded),
     }
 
 
