@@ -45,7 +45,7 @@ def test_the_given_encoder_config_is_left_alone():
         ({"head_type": "rnn"}, "`head_type` has to be one of"),
         ({"classifier_dropout": 1.0}, "from 0 to below 1"),
         ({"skip_padding": "no"}, "True or False"),
-        ({"format_version": 2}, "format version 2.*Upgrade lasa_hf"),
+        ({"format_version": 99}, "format version 99.*Upgrade lasa_hf"),
         ({"text_config": GPT2Config()}, "not a bidirectional text encoder"),
         ({"text_config": ViTConfig()}, "not a bidirectional text encoder"),
         ({"text_config": BartConfig()}, "encoder-decoder"),

@@ -74,8 +74,8 @@ def test_a_damaged_folder_is_refused(base_folder, tmp_path):
 def test_a_newer_format_is_refused(base_folder, tmp_path):
     AutoTokenizer.from_pretrained(base_folder()).save_pretrained(tmp_path)
     path = tmp_path / "tokenizer_config.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 2}))
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade lasa_hf"):
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 99}))
+    with pytest.raises(ValueError, match=r"format version 99.*Upgrade lasa_hf"):
         AutoTokenizer.from_pretrained(tmp_path)
 
 

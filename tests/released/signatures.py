@@ -46,7 +46,7 @@ def describe_class(cls, path):
             if name == "__init__" and dataclasses.is_dataclass(base):
                 continue  # Its fields stand for it.
             member = getattr(base, name, None)
-            if inspect.isroutine(member):
+            if inspect.isroutine(member) and callable(member):  # A cached property passes for a routine.
                 described[f"{path}.{name}"] = describe_function(member)
             elif name in fields and name in vars(base):
                 described[f"{path}.{name}"] = {"defaults": {name: repr(member)}}
