@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from .commands import add_command
+from .commands import add_command, add_terms_flag
 from .reading import add_training_data, load_training_data
 from .recipe import add_fit_flags, fit_options, setting, training_arguments
 from .reporting import print_table, reporting, utf8_output
@@ -15,6 +15,7 @@ _EXAMPLES = """examples:
   lasa compare tickets.csv --model sentence-transformers/all-MiniLM-L6-v2
   lasa compare tickets.csv --model google-bert/bert-base-uncased --freeze-encoder --shots 16 --seeds 5 --output few
   lasa compare tickets.csv --model google-bert/bert-base-uncased --arms plain lasa random small:dictionary_size=20000
+  lasa compare notes.jsonl --model sentence-transformers/all-MiniLM-L6-v2 --terms drugs.tsv
 
 arms:
   plain, lasa, no-segmentation, random, nltk, cnn-aligned, cnn-max, attention-max, attention-attention, no-first-token,
@@ -36,6 +37,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--seeds", metavar="N", type=int, default=3, help="runs of each arm (default: 3)")
     parser.add_argument("--metric", metavar="NAME", help="what to compare (default: the task's main metric)")
+    add_terms_flag(parser, "to test, with the arms no-list, list-alone, rules-first and with-list")
     add_training_data(parser)
     add_fit_flags(parser, "training, the same for every arm (defaults as for `lasa train`)")
     parser.set_defaults(handler=_compare)

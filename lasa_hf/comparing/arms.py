@@ -19,6 +19,7 @@ from ..training.variants import Variant
 
 PLAIN, NO_SEGMENTATION, LASA = "plain", "no-segmentation", "lasa"
 DEFAULT_ARMS = (PLAIN, NO_SEGMENTATION, LASA)
+NO_LIST, LIST_ALONE, RULES_FIRST, WITH_LIST = "no-list", "list-alone", "rules-first", "with-list"
 
 _PRESETS: dict[str, dict[str, Any]] = {
     PLAIN: {"plain": True},
@@ -29,6 +30,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
     **{head: {"head_type": head} for head in HEAD_TYPES[1:]},
     "no-first-token": {"use_first_token": False},
 }
+_LIST_ARMS = (NO_LIST, LIST_ALONE, RULES_FIRST, WITH_LIST)
 # It becomes part of a file's name, on systems that ignore case too.
 _NAME = re.compile(r"[a-z0-9][a-z0-9+._-]{0,59}")
 
@@ -38,15 +40,28 @@ class Arm(Start):
     name: str = field(kw_only=True)
     dictionary: PhraseDictionary | None = None
 
+    @property
+    def is_rules(self) -> bool:
+        """Whether it trains no model of its own."""
+        return self.terms is not None and self.name in (LIST_ALONE, RULES_FIRST)
+
     def settings(self) -> dict[str, Any]:
         """What sets this arm's runs apart from another's."""
         settings = {**self._model_settings, "plain": self.plain, **self.variant.settings()}
+        if self.terms is not None:
+            settings["terms"] = self.terms.checksum
         return settings if self.dictionary is None else settings | {"dictionary": self.dictionary.checksum}
 
     @cached_property
     def _model_settings(self) -> dict[str, Any]:
         # Folders in different places share names such as "final", and a name on the Hub moves on.
         return name_settings(self.model, self.revision) | model_checksums(self.model, self.revision)
+
+
+def default_arms(task: Task, has_list: bool) -> tuple[str, ...]:
+    if has_list:
+        return _LIST_ARMS if task.marks_entities else (NO_LIST, WITH_LIST)
+    return DEFAULT_ARMS if task.uses_spans else (PLAIN, LASA)  # Without segmentation it is then the same model.
 
 
 def read_arms(arms: Iterable[str | Mapping[str, Any] | Arm], shared: Arm, task: Task) -> list[Arm]:
@@ -57,12 +72,16 @@ def read_arms(arms: Iterable[str | Mapping[str, Any] | Arm], shared: Arm, task: 
     names = [arm.name for arm in read]
     if len(names) < 2 or len(set(names)) < len(names):
         raise LaSAError(f"A comparison takes two arms or more, each named once, not {listed_quoted(names)}.")
-    for arm in read:
+    for place, arm in enumerate(read):
         task.check_head(arm.variant.head_settings())
+        if arm.is_rules and not (task.marks_entities and NO_LIST in names[:place]):
+            raise LaSAError(f"Arm {arm.name!r} is for entities, and comes after the arm {NO_LIST!r}.")
     for name, revision in dict.fromkeys((os.fspath(arm.model), arm.revision) for arm in read):
         config = Start(name, revision=revision).check()
         if isinstance(config, LaSAConfig) and any(arm.plain and os.fspath(arm.model) == name for arm in read):
             raise LaSAError(f"{name} is a LaSA checkpoint, and a plain arm needs the plain encoder. Name that.")
+        if shared.terms is not None and getattr(config, "term_types", None):
+            raise LaSAError(f"{name} has a term list already, so no arm would be without one. Name its encoder.")
         if task_of(config):
             warn(f"{name} has a trained head, which only the arms of its own kind keep. That favours them.")
     return read
@@ -73,7 +92,10 @@ def _read_arm(arm: str | Mapping[str, Any], shared: Arm) -> Arm:
     name = given.pop("name", None)
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise LaSAError(f"An arm's name is up to 60 lower-case letters, digits and + . _ -, not {name!r}.")
-    if not given and name not in _PRESETS:
+    if not given and name in _LIST_ARMS:
+        if shared.terms is None:
+            raise LaSAError(f"Arm {name!r} needs a list: pass `terms`.")
+    elif not given and name not in _PRESETS:
         raise LaSAError(f"There is no arm {name!r}. Choose from {listed_quoted(list(_PRESETS))}, or give it settings.")
     given = _PRESETS.get(name, {}) | given
     revision = given.pop("revision", None if "model" in given else shared.revision)
@@ -92,4 +114,5 @@ def _read_arm(arm: str | Mapping[str, Any], shared: Arm) -> Arm:
     variant = Variant.of(shared.variant.settings() | given)
     if variant.segmenter == "supplied":
         raise LaSAError(f'Arm {name!r}: data files hold no spans, so the segmenter cannot be "supplied".')
-    return Arm(model, variant=variant, dictionary=dictionary, revision=revision, name=name)
+    terms = None if name == NO_LIST else shared.terms
+    return Arm(model, variant=variant, dictionary=dictionary, revision=revision, terms=terms, name=name)

@@ -13,11 +13,12 @@ from ..data.examples import answers_of
 from ..data.loading import LabelledData, load_data
 from ..data.sources import Data
 from ..inference.devices import Device
+from ..terms.loading import Terms, to_term_list
 from ..training.arguments import check_arguments
 from ..training.hub import HUB_ARGUMENTS
 from ..training.options import Options
 from ..training.variants import Variant
-from .arms import DEFAULT_ARMS, LASA, PLAIN, Arm, read_arms
+from .arms import DEFAULT_ARMS, NO_LIST, Arm, default_arms, read_arms
 from .folder import ComparisonFolder
 from .page import report_page
 from .runs import Runner
@@ -30,6 +31,7 @@ def compare(
     model: StrPath,
     output: StrPath,
     *,
+    terms: Terms | None = None,
     arms: Iterable[Any] = DEFAULT_ARMS,
     seeds: int = 3,
     metric: str | None = None,
@@ -53,6 +55,8 @@ def compare(
         data: What `load_data` returns, or what it takes.
         model: A plain encoder, as a Hub name or a folder.
         output: A folder for `comparison.json`, `report.html` and each run. Runs that are there already are reused.
+        terms: A term list, as for `train`, which every arm gets but `"plain"` and `"no-list"`. The default arms are
+            then `"no-list"` and `"with-list"`, and for entities also `"list-alone"` and `"rules-first"`.
         arms: The first is the baseline. Each is a name, such as `"plain"`, `"no-segmentation"`, `"random"` or
             `"lasa"`, or a dict of a `name` and any of `model`, `revision`, `plain`, `dictionary` and `train`'s
             variant settings.
@@ -100,9 +104,10 @@ def compare(
     if (metric := metric or known[0]) not in known:
         raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
     phrases = None if dictionary is None else to_dictionary(dictionary)
-    shared = Arm(model, variant=Variant.of(variant), dictionary=phrases, revision=revision, name="")
-    if not data._task.uses_spans and arms == DEFAULT_ARMS:
-        arms = (PLAIN, LASA)  # Without segmentation it is the same model.
+    listed = None if terms is None else to_term_list(terms)
+    shared = Arm(model, variant=Variant.of(variant), dictionary=phrases, revision=revision, terms=listed, name="")
+    if arms == DEFAULT_ARMS:
+        arms = default_arms(data._task, listed is not None)
     chosen = read_arms(arms, shared, data._task)
     numbers = list(range(first_seed, first_seed + seeds))
     runner = Runner(data, options)
@@ -114,7 +119,8 @@ def compare(
         for seed in numbers:
             for arm in (arm for arm in chosen if (arm.name, seed) not in done):
                 logger.info(f"Run {len(done) + 1} of {seeds * len(chosen)}: {arm.name}, seed {seed}")
-                done[arm.name, seed] = run = runner.run(arm, seed)
+                run = runner.run_rules(arm, done[NO_LIST, seed]) if arm.is_rules else runner.run(arm, seed)
+                done[arm.name, seed] = run
                 folder.keep(run)
                 logger.info(f"{arm.name}, seed {seed}: {metric} {figure(run['metrics'][metric] or 0, metric)}")
         runs = {arm.name: [done[arm.name, seed] for seed in numbers] for arm in chosen}

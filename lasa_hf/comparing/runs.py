@@ -12,11 +12,14 @@ from ..data.examples import answers_of, checksum
 from ..data.loading import LabelledData
 from ..inference.evaluation import predicted_answers
 from ..inference.predictor import Predictor
+from ..tasks.within_text import WithinTextTask
 from ..training.fit import Run, fit
 from ..training.options import Options
 from ..training.recipes import choose_recipes
 from ..training.recipes.frozen import Frozen
-from .arms import Arm
+from ..training.shots import sample_shots
+from .arms import RULES_FIRST, Arm
+from .rules import Rules
 
 
 class Runner:
@@ -66,6 +69,21 @@ class Runner:
             "trained_parameters": trained,
             "predictions": predicted,
         }
+
+    def run_rules(self, arm: Arm, without_list: dict[str, Any]) -> dict[str, Any]:
+        """The same for an arm of rules, from the run of the model that has no list."""
+        task, held_out, rows = self.data._task, self.data.validation, self.data.train
+        assert arm.terms is not None
+        assert isinstance(task, WithinTextTask)
+        if self.options.shots is not None:
+            rows = sample_shots(rows, task, self.options.shots, without_list["seed"])
+        rules = Rules(arm.terms, task, rows.to_dict()["text"], answers_of(rows))
+        run = without_list | {"arm": arm.name, "settings": arm.settings()}
+        if arm.name != RULES_FIRST:
+            run |= dict.fromkeys(("training_seconds", "parameters", "trained_parameters"), 0)
+            run |= {"mean_spans": None, "predictions": None}
+        predicted = rules.answers(held_out.to_dict()["text"], run["predictions"])
+        return run | {"metrics": task.score(answers_of(held_out), predicted)["metrics"], "predictions": predicted}
 
 
 def _check_one_process(run: Run) -> None:

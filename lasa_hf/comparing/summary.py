@@ -8,7 +8,7 @@ import numpy as np
 
 from ..tasks import Task
 from ..training.arguments import LOWER_IS_BETTER
-from .arms import LASA, NO_SEGMENTATION
+from .arms import LASA, LIST_ALONE, NO_SEGMENTATION, RULES_FIRST, WITH_LIST
 from .scoring import row_sums
 from .statistics import mcnemar, paired_interval, resampled_scores
 
@@ -25,6 +25,9 @@ def summarise(task: Task, metric: str, true: Sequence[Any], runs: Runs) -> dict[
     pairs = [(arm, baseline) for arm in others]
     if {LASA, NO_SEGMENTATION} <= set(others):
         pairs.append((LASA, NO_SEGMENTATION))
+    if WITH_LIST in others:
+        controls = [arm for arm in others if arm in (LIST_ALONE, RULES_FIRST)]
+        pairs = [pair for pair in pairs if pair[0] not in controls] + [(WITH_LIST, arm) for arm in controls]
     differences = []
     for arm, other in pairs:
         difference = _difference(scores[arm] - scores[other], metric)

@@ -2,12 +2,20 @@
 
 from typing import Any
 
-from .arms import LASA, NO_SEGMENTATION, PLAIN
+from .arms import LASA, LIST_ALONE, NO_LIST, NO_SEGMENTATION, PLAIN, RULES_FIRST, WITH_LIST
 from .summary import BETTER, SAME, UNKNOWN, WORSE
 
 Table = list[tuple[str, ...]]
 
-_NAMES = {LASA: "LaSA", PLAIN: "the plain encoder", NO_SEGMENTATION: "the same head without segmentation"}
+_NAMES = {
+    LASA: "LaSA",
+    PLAIN: "the plain encoder",
+    NO_SEGMENTATION: "the same head without segmentation",
+    NO_LIST: "the model without the list",
+    LIST_ALONE: "the list alone",
+    RULES_FIRST: "the list's matches before that model's entities",
+    WITH_LIST: "the model with the list",
+}
 
 
 def figure(value: float, metric: str, sign: str = "") -> str:

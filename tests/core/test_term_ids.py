@@ -135,7 +135,7 @@ def test_a_lost_list_is_named(make, tmp_path, content, message):
 
 
 def test_refusals(make):
-    with pytest.raises(LaSAError, match="does not know the type 'Drug'. It knows 'Chemical', 'City'"):
+    with pytest.raises(LaSAError, match=r"does not know the type 'Drug'\. It knows 'Chemical', 'City'"):
         make().terms = TermList({"aspirin": "Drug"})
     with pytest.raises(LaSAError, match="made without a term list"):
         make(terms=None).terms = TERMS

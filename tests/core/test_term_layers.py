@@ -84,9 +84,12 @@ def test_trust_follows_the_labels(make, model_class):
 
     untrained = at_match(*(made := make(model_class))[:1], shift(*made))
     right, wrong, renamed = after("Place"), after(None), after("Work")
-    assert right[0] > untrained[0] > 2 and untrained[1] <= 0
-    assert 0 < wrong[0] < 0.2 and wrong[1] <= 0
-    assert renamed[1] > 1 and renamed[0] < 0.2
+    assert right[0] > untrained[0] > 2
+    assert untrained[1] <= 0
+    assert 0 < wrong[0] < 0.2
+    assert wrong[1] <= 0
+    assert renamed[1] > 1
+    assert renamed[0] < 0.2
 
 
 @pytest.mark.parametrize("model_class", COUNTING)
@@ -103,7 +106,9 @@ def test_another_case_or_a_second_type_counts_for_less(make, model_class):
 
 def test_only_a_flat_model_holds_a_match_against_what_is_within_it(make):
     flat, nested = (shift(*make(LaSAForEntityRecognition, entity_overlap=overlap)) for overlap in ("none", "nested"))
-    assert flat[NEW, 0, 0] < 0 and flat[NEW + 1, 1, 0] < 0 and flat[NEW, 1, 1] < 0
+    assert flat[NEW, 0, 0] < 0
+    assert flat[NEW + 1, 1, 0] < 0
+    assert flat[NEW, 1, 1] < 0
     assert flat[NEW, 2, 0] == flat[1, 0, 0] == 0
     assert nested.nonzero().tolist() == [[NEW, 1, 0]]
 
@@ -159,14 +164,16 @@ def test_a_model_without_a_list_saves_nothing_of_one(make, model_class, tmp_path
     model, _ = make(model_class, None)
     model.save_pretrained(tmp_path)
     saved = json.loads((tmp_path / "config.json").read_text())
-    assert model.term_layer is None and saved["format_version"] == 1 and "term_types" not in saved
+    assert model.term_layer is None
+    assert saved["format_version"] == 1
+    assert "term_types" not in saved
 
 
 def test_a_tokenizer_that_does_not_go_with_the_model_is_refused(make):
     (model, tokenizer), (plain, without) = make(LaSAForTokenClassification), make(LaSAForTokenClassification, None)
     with pytest.raises(LaSAError, match="needs `term_ids`"):
         model(**without(TEXT, return_tensors="pt"))
-    with pytest.raises(LaSAError, match="term_types=tokenizer.term_types"):
+    with pytest.raises(LaSAError, match=r"term_types=tokenizer\.term_types"):
         plain(**tokenizer(TEXT, return_tensors="pt"))
     with pytest.raises(LaSAError, match="not among the model's 1"):
         make(LaSAForTokenClassification, TermList({"a": "b"}))[0](**tokenizer("film", return_tensors="pt"))
