@@ -73,11 +73,11 @@ def named_data(args: argparse.Namespace) -> Any:
     return [Path(name) for name in (args.data, *args.more)] if args.more else args.data
 
 
-def load_training_data(args: argparse.Namespace, seed: int) -> Any:
+def load_training_data(args: argparse.Namespace, seed: int, load: Any = None) -> Any:
     from lasa_hf.data import load_data
 
     held_out = {name: getattr(args, name) for name in ("validation", "validation_share", "group_by")}
-    return load_data(named_data(args), seed=seed, **held_out, **reading_options(args))
+    return (load or load_data)(named_data(args), seed=seed, **held_out, **reading_options(args))
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:

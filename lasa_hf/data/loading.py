@@ -1,6 +1,6 @@
 """Labelled data, read and split for training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,8 @@ class LabelledData:
     _held_out: str
     _repeated_rows: int
     _readings: tuple[str, ...]
+    # So many rows at the end of `train` were labelled by a list or a model.
+    _guessed_rows: int = field(default=0, kw_only=True)
 
     @property
     def task(self) -> str:

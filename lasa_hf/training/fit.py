@@ -119,10 +119,19 @@ def fit(
             recipe.group_parameters(run.trainer)
         began = run.clock()
         run.trainer.train(checkpoint)
-        count_matches(model, encoded, parts["data_collator"])
+        count_matches(model, _people_labelled(data, run, task), parts["data_collator"])
         run.seconds = run.clock() - began
     task.leave_training(output_layer(model))
     return run
+
+
+def _people_labelled(data: LabelledData, run: Run, task: Task) -> Dataset:
+    """The encoded rows, without those that a list or a model labelled, which would vouch for the list."""
+    if not data._guessed_rows:
+        return run.encoded
+    if (count := len(run.examples) - data._guessed_rows) <= 0:
+        return run.encoded.select([])
+    return encode_examples(task, run.model, run.tokenizer, run.examples.take(count))[0]
 
 
 def _check_arguments(data: LabelledData, options: Options) -> None:

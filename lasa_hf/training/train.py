@@ -11,7 +11,7 @@ from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
 from ..core.term_ids_lasa import PUBLISHED
 from ..data.examples import checksum
-from ..data.loading import LabelledData, load_data
+from ..data.loading import LabelledData
 from ..data.sources import Data
 from ..data.writing import to_json
 from ..inference.adapters import ADAPTER_FOLDER, is_adapter, note_base
@@ -20,6 +20,7 @@ from ..inference.evaluation import score_examples
 from ..inference.loading import model_checksums, name_settings
 from ..inference.models import load_trained
 from ..inference.predictor import Predictor
+from ..tables.options import ReadOptions
 from ..terms.loading import Terms, to_term_list
 from .arguments import check_arguments
 from .dictionaries import LOW_COVERAGE, coverage
@@ -27,6 +28,7 @@ from .fit import Run, fit
 from .hub import HUB_ARGUMENTS
 from .model_card import model_card
 from .options import Options
+from .raw_text import RawText, check_unlabelled, for_guessed_rows, load_for_terms, with_unlabelled
 from .recipes import choose_recipes
 from .run_folder import RunFolder
 from .start import Start
@@ -40,6 +42,7 @@ def train(
     output: StrPath,
     *,
     terms: Terms | None = None,
+    unlabelled: Data | None = None,
     dictionary: PhraseDictionary | StrPath | None = None,
     extend_dictionary: int = 0,
     variant: Mapping[str, Any] | None = None,
@@ -62,7 +65,8 @@ def train(
         model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder.
         output: A new or empty folder.
         terms: A `TermList`, a mapping from terms to types, a path, or several. It is saved with the model, and
-            added to a checkpoint's own.
+            added to a checkpoint's own. If `data` has no labels, the model learns entities from the list's matches.
+        unlabelled: For entities, texts that a first model labels, and that the saved one then learns from too.
         dictionary: By default the checkpoint's own, or the English one for a plain encoder.
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
         variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
@@ -106,7 +110,11 @@ def train(
     folder.check(resume)
     if folder.began_as_standard():
         options = replace(options, recipe="standard")
-    labelled = data if isinstance(data, LabelledData) else load_data(data, seed=options.seed)
+    labelled = data if isinstance(data, LabelledData) else load_for_terms(data, listed, options.seed)
+    if unlabelled is not None:
+        check_unlabelled(labelled, options)
+        labelled = with_unlabelled(labelled, RawText(unlabelled, ReadOptions(), options.seed), start, options)
+    options = for_guessed_rows(options, labelled)
     facts: dict[str, Any] = {}
     upload = None
 
@@ -185,6 +193,7 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
         "repeated_rows": data._repeated_rows,
         "coverage": covered,
         "added_phrases": run.added_phrases,
+        **({"guessed_rows": data._guessed_rows} if data._guessed_rows else {}),
         **describe_terms(tokenizer, run.encoded),
     }
 
