@@ -1,0 +1,1 @@
+"""Classifiers from a few labels, beside SetFit and a frozen encoder."""

@@ -1,0 +1,64 @@
+"""The rows that every model gets, in the plain form."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from ..entities.corpora import Row, read
+
+EMOTIONS = ("admiration", "gratitude", "amusement", "approval", "disapproval", "annoyance")
+"""GoEmotions' six commonest among the rows with one label, without "neutral"."""
+
+
+class Corpus(NamedTuple):
+    """`training` gives the rows for a seed, and `scored` those that the figures are for."""
+
+    title: str
+    training: Callable[[int], list[Row]]
+    scored: Callable[[], list[Row]]
+
+
+def shots(rows: list[Row], count: int, seed: int) -> list[Row]:
+    by_label = defaultdict(list)
+    for row in rows:
+        by_label[row["label"]].append(row)
+    generator = random.Random(seed)
+    return [row for _, members in sorted(by_label.items()) for row in generator.sample(members, count)]
+
+
+def glue(name: str, labels: tuple[str, ...], split: str) -> list[Row]:
+    return [{"text": row["sentence"].strip(), "label": labels[row["label"]]} for row in read(f"glue/{name}", split)]
+
+
+def emotions(split: str) -> list[Row]:
+    rows = (row for row in read("goemotions", split) if len(row["labels"]) == 1)
+    return [{"text": row["text"].strip(), "label": row["labels"][0]} for row in rows if row["labels"][0] in EMOTIONS]
+
+
+def _intents(title: str, folder: str, split: str) -> Corpus:
+    """The published few-shot rows are the same for each seed."""
+    return Corpus(title, lambda _: read(folder, split), partial(read, folder, "test"))
+
+
+sst2 = partial(glue, "sst2", ("negative", "positive"))
+cola = partial(glue, "cola", ("unacceptable", "acceptable"))
+
+CORPORA = {
+    "banking77-5": _intents("Banking77, 5 a label", "banking77", "train_5"),
+    "banking77-10": _intents("Banking77, 10 a label", "banking77", "train_10"),
+    "clinc150-5": _intents("CLINC150, 5 a label", "clinc150", "train_5"),
+    "clinc150-10": _intents("CLINC150, 10 a label", "clinc150", "train_10"),
+    "sst2-16": Corpus("SST-2, 16 a label", lambda seed: shots(sst2("train"), 16, seed), partial(sst2, "validation")),
+    "emotions-16": Corpus(
+        "Six emotions, 16 a label", lambda seed: shots(emotions("train"), 16, seed), partial(emotions, "test")
+    ),
+    "goemotions-400": Corpus(
+        "GoEmotions, 400 rows",
+        lambda seed: random.Random(seed).sample(read("goemotions", "train"), 400),
+        partial(read, "goemotions", "test"),
+    ),
+    "banking77-all": _intents("Banking77, all rows", "banking77", "train"),
+    "cola-all": Corpus("CoLA, all rows", lambda _: cola("train"), partial(cola, "validation")),
+}
