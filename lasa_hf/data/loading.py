@@ -11,6 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..tables.options import ReadOptions
 from ..tasks import Task
 from .examples import answers_of, describe_columns, read_examples
+from .joining import read_labelled
 from .sources import Data, Origin, Source
 from .splitting import check_overlap, split_document, split_examples
 
@@ -78,7 +79,8 @@ def load_data(
     """Read labelled data, infer its task and columns, and hold out a part.
 
     Args:
-        data: A file, a folder of splits, the name of a Hub data set, a `Dataset`, a `DatasetDict` or a list of dicts.
+        data: A file, a folder of splits, the name of a Hub data set, a DataFrame, a `Dataset`, a `DatasetDict` or a
+            list of dicts; or a list of several files or DataFrames.
         validation: Data to score on, or the name of a split. By default the validation split, if there is one, or
             else a stratified sample. A test split is never chosen unasked.
         validation_share: The share to sample: by default 0.1, or 0.2 of fewer than 1,000 rows.
@@ -95,20 +97,16 @@ def load_data(
         raise LaSAError("`validation_share` and `group_by` shape a held-out sample, and `validation` replaces it.")
     if validation_share is not None and not 0 < validation_share < 1:
         raise LaSAError(f"`validation_share` has to be between 0 and 1, not {validation_share}.")
-    source = Source(data, reading)
-    train_split = source.choose(None, "train", "Name the file to train on.")
-    table = source.open(train_split, None, needs_labels=True)
-    task, train = read_examples(table, reading, group_by=group_by)
-    _check_learnable(table.name, task, train)
-    readings = [describe_columns(table, task.texts, task.label)]
+    source, train_split, origin, name, task, train, readings = read_labelled(data, reading, group_by)
+    _check_learnable(name, task, train)
 
     if validation is None and not samples:
         found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
-    origin = scored = source.origin(train_split)
+    scored = origin
     share = validation_share or (0.2 if len(train) < _SMALL_DATA_ROWS else 0.1)
     if validation is None and len(train) == 1 and not task.takes_pairs:
-        train, held_out, how = split_document(train, table.name, share)
+        train, held_out, how = split_document(train, name, share)
     elif validation is None:
         train, held_out = split_examples(train, task, share, seed)
         how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"

@@ -6,7 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from lasa_cli.main import main
 from lasa_hf import LaSAError
+from lasa_hf.data import load_data
 from lasa_hf.data.joining import read_labelled
 from lasa_hf.data.parts import several
 from lasa_hf.tables.options import ReadOptions
@@ -90,3 +92,12 @@ def test_which_lists_are_files():
         assert several(rows) == [rows]
     frame = pd.read_csv(Path("a").rename("a.csv"))
     assert len(read_labelled([frame, "a.csv"], ReadOptions(), None).examples) == 8
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_command_line_takes_several_files(capsys):
+    read(FIRST, [{"text": f"the app is down {n}", "label": "app"} for n in range(2)])
+    assert main(["train", "a.csv", "b.jsonl", "--dry-run"]) == 0
+    printed = capsys.readouterr().out
+    assert all(part in printed for part in ("Read a.csv", "Read b.jsonl", "'app'", "Rows: 6"))
+    assert load_data(["a.csv", "b.jsonl"]).labels == ("app", "cards", "fees")
