@@ -97,7 +97,7 @@ def _for_review(item: Any, options: ReadOptions) -> ReadOptions | None:
     if not (isinstance(item, str | os.PathLike) and os.path.isfile(item)):
         return None
     start = InputFile(item, options.encoding).first_bytes
-    if ID.encode() not in start.partition(b"\n")[0]:
+    if ID.encode() not in start.partition(b"\n")[0].lower():
         return None
     encoding = None if start.startswith(codecs.BOM_UTF8) else options.encoding
     return ReadOptions(task=options.task, no_label=options.no_label, encoding=encoding)

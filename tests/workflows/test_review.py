@@ -155,6 +155,15 @@ def test_the_originals_flags_do_not_apply_to_the_review(model):
     assert [row["label"] for row in joined("a.tsv", "review.csv", **options)] == ["liked", "disliked"] * 20
 
 
+def test_a_reviews_columns_can_be_renamed_in_case_but_not_removed(model):
+    rows = pd.DataFrame(flipped())
+    listed = pd.DataFrame(review(model, rows, rows=2))
+    filled = listed.assign(label=listed["suggested"]).rename(columns=str.title)
+    assert [row["label"] for row in joined(rows, filled)] == ["liked", "disliked"] * 20
+    with pytest.raises(LaSAError, match="is a review, so it needs one column named 'text'"):
+        joined(rows, filled.drop(columns="Text"))
+
+
 def test_several_labels_in_a_notebook(trained):
     frame = pd.DataFrame(samples.rows("multi-label", 40))
     right = frame["labels"].map(sorted).tolist()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
+from ...core.errors_lasa import LaSAError
 from ...tables.omissions import Omissions
 from ...tables.table import Row, Table, cell_text
 from ..formats.base import Request
@@ -20,7 +21,7 @@ def text_id(texts: Iterable[str]) -> str:
 
 
 def is_review(table: Table) -> bool:
-    return {"text", "label", ID} <= set(table.columns)
+    return bool(table.columns_called(ID))
 
 
 def _as_written(cells: Mapping[str, Any], columns: Sequence[str]) -> dict[str, str]:
@@ -35,10 +36,15 @@ class Reviews(Dialect):
         return request.needs_labels and is_review(table)
 
     def read(self, table: Table, request: Request) -> Table:
-        columns = [name for name in ("text", "text_pair") if name in table.columns]
+        found = {name: table.columns_called(name) for name in ("text", "text_pair", "label", ID)}
+        for name, matches in found.items():
+            if len(matches) > 1 or (not matches and name != "text_pair"):
+                raise LaSAError(f"{table.name} is a review, so it needs one column named {name!r}.")
+        columns = [name for name in ("text", "text_pair") if found[name]]
 
         def rows(omissions: Omissions) -> Iterator[Row]:
-            for place, cells in table.rows():
+            for place, written in table.rows():
+                cells = {name: written[matches[0]] for name, matches in found.items() if matches}
                 if cell_text(cells["label"]).strip():
                     yield Row(place, _as_written(cells, columns) | {"label": unguarded(cells["label"]), ID: cells[ID]})
                 else:
