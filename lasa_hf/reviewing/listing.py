@@ -33,8 +33,8 @@ from .selection import CANDIDATES, uncertainty, varied
 MOST_ROWS = 1000
 FIELDS = ("text", "label", "suggested", "score", "current", "reason", "place", ID)
 
-# The last layers are the ones that learn a wrong label by heart.
-_OPINION_DEPTHS = (0.0, 0.5)
+# The later layers are the ones that learn a wrong label by heart.
+_OPINION_DEPTHS = (0.0, 1 / 3)
 
 
 def review(
