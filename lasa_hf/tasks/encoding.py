@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from ..core.long_texts_lasa import halves, text_windows
 from ..core.windows_lasa import Window, input_rows, window_batches
 
 if TYPE_CHECKING:
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 IGNORED = -100
 # A tokenizer encodes all of a text before it truncates, at hundreds of bytes for each character.
 MOST_CHARACTERS = 1 << 18
+_WINDOWS_AT_ONCE = 512
 
 Inputs = dict[str, Any]
 Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
@@ -55,6 +58,11 @@ def shortened_pair(tokenizer: Tokenizer, pair: tuple[str, ...]) -> tuple[str, ..
 
 def encode_texts(tokenizer: Tokenizer, columns: Sequence[list[str]]) -> tuple[list[Inputs], int]:
     """Encode texts or pairs at up to the tokenizer's `model_max_length`, and count those that were cut."""
+    rows, are_cut = encode_and_mark(tokenizer, columns)
+    return rows, sum(are_cut)
+
+
+def encode_and_mark(tokenizer: Tokenizer, columns: Sequence[list[str]]) -> tuple[list[Inputs], list[bool]]:
     limit = tokenizer.model_max_length
     most = max(MOST_CHARACTERS, 16 * limit)
     cut = {index for column in columns for index, text in enumerate(column) if len(text) > most}
@@ -65,12 +73,34 @@ def encode_texts(tokenizer: Tokenizer, columns: Sequence[list[str]]) -> tuple[li
         columns = [list(column) for column in zip(*pairs, strict=True)]
     rows = input_rows(tokenizer, tokenizer(*columns, truncation=True, max_length=limit))
     full = [index for index, row in enumerate(rows) if len(row["input_ids"]) == limit]
-    if not full:
-        return rows, len(cut)
-    longer = tokenizer(
-        *([column[index] for index in full] for column in columns), truncation=True, max_length=limit + 1
-    )
-    return rows, len(cut | {index for index, ids in zip(full, longer["input_ids"], strict=True) if len(ids) > limit})
+    if full:
+        longer = tokenizer(
+            *([column[index] for index in full] for column in columns), truncation=True, max_length=limit + 1
+        )
+        cut |= {index for index, ids in zip(full, longer["input_ids"], strict=True) if len(ids) > limit}
+    return rows, [index in cut for index in range(len(rows))]
+
+
+def fitting_windows(tokenizer: Tokenizer, text: str, length: int) -> Iterator[tuple[str, Inputs]]:
+    """All of a text, in windows of about `length` characters that each fit the model."""
+
+    def fitting(windows: list[str]) -> Iterator[tuple[str, Inputs]]:
+        for window, row, is_cut in zip(windows, *encode_and_mark(tokenizer, [windows]), strict=True):
+            yield from fitting(halves(window)) if is_cut and len(window) > 1 else [(window, row)]
+
+    windows = text_windows(text, length)
+    while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
+        yield from fitting(batch)
+
+
+def window_logits(model: Model, texts: Sequence[str], length: int) -> list[list["Tensor"]]:
+    """For each text, the logits of its windows. Those of several texts share batches."""
+    windows = ((at, row) for at, text in enumerate(texts) for _, row in fitting_windows(model.tokenizer, text, length))
+    found: list[list[Tensor]] = [[] for _ in texts]
+    while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
+        for (at, _), logits in zip(batch, model.logits([row for _, row in batch]), strict=True):
+            found[at].append(logits)
+    return found
 
 
 def read_windows(model: Model, texts: Sequence[Any]) -> Iterator[tuple[Window, "Tensor"]]:

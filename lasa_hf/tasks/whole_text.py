@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
+from ..core.long_texts_lasa import merge_windows, window_length
 from .base import Task
-from .encoding import Inputs, Model, Tokenizer, encode_texts
+from .encoding import Inputs, Model, Tokenizer, encode_and_mark, encode_texts, window_logits
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -63,7 +65,19 @@ class WholeTextTask(Task):
         return rows
 
     def logits(self, model: Model, texts: Sequence[list[str]]) -> list["Tensor"]:
-        return model.logits(self._rows(model, texts))
+        """Of all of each text, if the model was saved to read long ones in windows."""
+        import torch
+
+        if len(texts) > 1 or not (length := window_length(model.tokenizer)):
+            return model.logits(self._rows(model, texts))
+        rows, are_cut = encode_and_mark(model.tokenizer, texts)
+        are_long = [is_cut and not text.isspace() for text, is_cut in zip(texts[0], are_cut, strict=True)]
+        short = iter(model.logits([row for row, is_long in zip(rows, are_long, strict=True) if not is_long]))
+        long = (
+            torch.from_numpy(merge_windows(torch.stack(windows).numpy(), self.problem_type))
+            for windows in window_logits(model, list(compress(texts[0], are_long)), length)
+        )
+        return [next(long if is_long else short) for is_long in are_long]
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
         return list(map(self.decide, self.logits(model, texts)))
