@@ -7,7 +7,7 @@ with a space after each, a tab, the term as written, a tab and one type.
 import hashlib
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .checkpoint_lasa import check_format_version
@@ -23,20 +23,20 @@ _SIGNATURE = json.dumps({"format": _FORMAT_NAME}).removesuffix("}").encode()
 _BLOCK_ENTRIES = 1 << 14
 
 
-def to_blocks(entries: list[str]) -> Iterator[bytes]:
+def to_blocks(entries: Sequence[str]) -> Iterator[bytes]:
     """The entries' lines, some at a time: one emoji would make a single string of them all four times as large."""
     for start in range(0, len(entries), _BLOCK_ENTRIES):
         yield "\n".join([*entries[start : start + _BLOCK_ENTRIES], ""]).encode()
 
 
-def checksum(entries: list[str]) -> str:
+def checksum(entries: Sequence[str]) -> str:
     digest = hashlib.sha256()
     for block in to_blocks(entries):
         digest.update(block)
     return digest.hexdigest()
 
 
-def to_bytes(entries: list[str]) -> bytes:
+def to_bytes(entries: Sequence[str]) -> bytes:
     header = {
         "format": _FORMAT_NAME,
         "format_version": FORMAT_VERSION,

@@ -100,7 +100,8 @@ class TermList:
 
     def _hold(self, entries: list[str]) -> None:
         entries.sort()
-        self._entries = [entry for entry, _ in groupby(entries)]
+        # A tuple, which the garbage collector soon stops going through.
+        self._entries = tuple(entry for entry, _ in groupby(entries))
         self._search = TermSearch(self._entries)
 
     @classmethod
@@ -194,7 +195,9 @@ class TermList:
         return isinstance(term, str) and bool(starting_with(self._entries, f"{term_key(term)} \t"))
 
     def __or__(self, other: "TermList") -> Self:
-        return self._from_entries(self._entries + other._entries) if isinstance(other, TermList) else NotImplemented
+        if not isinstance(other, TermList):
+            return NotImplemented
+        return self._from_entries([*self._entries, *other._entries])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TermList) and self._entries == other._entries

@@ -1,6 +1,7 @@
 """Finding a list's terms in a text."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import compress, count
 from typing import Any, NamedTuple
 
@@ -29,17 +30,21 @@ def to_entry(key: str, term: str, kind: str) -> str:
     return f"{key} \t{term}\t{kind}"
 
 
-def starting_with(entries: list[str], prefix: str) -> list[str]:
+def starting_with(entries: Sequence[str], prefix: str) -> Sequence[str]:
     """The sorted entries with this prefix, which ends in a space or a tab."""
     start = bisect_left(entries, prefix)
     if start == len(entries) or not entries[start].startswith(prefix):
         return []
-    return entries[start : bisect_left(entries, prefix[:-1] + chr(ord(prefix[-1]) + 1), start)]
+    beyond, reach = prefix[:-1] + chr(ord(prefix[-1]) + 1), 1
+    # Most are few, and far steps through a large list miss the processor's cache.
+    while start + reach < len(entries) and entries[start + reach] < beyond:
+        reach *= 8
+    return entries[start : bisect_left(entries, beyond, start, min(start + reach, len(entries)))]
 
 
 def _case_agrees(written: str, listed: str) -> bool:
     """Whether they are the same, but perhaps for a first letter that the text has as a capital."""
-    if written == listed:
+    if (written := cased_key(written)) == (listed := cased_key(listed)):
         return True
     first = next((place for place, letter in enumerate(listed) if letter.lower() != letter.upper()), 0)
     return written == listed[:first] + listed[first : first + 1].title() + listed[first + 1 :]
@@ -48,7 +53,7 @@ def _case_agrees(written: str, listed: str) -> bool:
 class _Trie(dict[str, Node | None]):
     """Nested dicts of units. A node is built when a text first reaches it, so loading is quick and memory bounded."""
 
-    def __init__(self, entries: list[str]):
+    def __init__(self, entries: Sequence[str]):
         self._entries = entries
         self._size = 0
 
@@ -74,13 +79,12 @@ class _Trie(dict[str, Node | None]):
 class _Types(dict[str, tuple[tuple[str, ...], tuple[str, ...]]]):
     """The `types` and `cased_types` of recent matches, by their text."""
 
-    def __init__(self, entries: list[str]):
+    def __init__(self, entries: Sequence[str]):
         self._entries = entries
 
     def __missing__(self, written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         spellings = [entry.split("\t")[1:] for entry in starting_with(self._entries, f"{term_key(written)} \t")]
-        cased = cased_key(written)
-        agreeing = {kind for term, kind in spellings if term == written or _case_agrees(cased, cased_key(term))}
+        agreeing = {kind for term, kind in spellings if term == written or _case_agrees(written, term)}
         types = tuple(sorted({kind for _, kind in spellings})), tuple(sorted(agreeing))
         if len(written) <= _MAX_KEPT_LENGTH:
             if len(self) >= _MAX_KEPT // 4:
@@ -92,7 +96,7 @@ class _Types(dict[str, tuple[tuple[str, ...], tuple[str, ...]]]):
 class TermSearch:
     """Threads may share one: whatever they keep in it follows from the entries alone."""
 
-    def __init__(self, sorted_entries: list[str]):
+    def __init__(self, sorted_entries: Sequence[str]):
         self._trie = _Trie(sorted_entries)
         self._types = _Types(sorted_entries)
 

@@ -18,15 +18,26 @@ INSIDE_CHARACTER = -1
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
 _UNIT = rf"{_LETTER}++(?:\p{{M}}++|\p{{Cf}}*+{_LETTER}++)*+|[^\s\p{{Cc}}\p{{Cf}}][\p{{M}}ﾞﾟ]*+"
-_ASCII_UNIT = r"[A-Za-z0-9]++|[!-~]"
+# The Latin, Greek and Cyrillic letters that folding turns into one such letter, whatever stands around them.
+_SIMPLE_LETTERS = "".join(
+    letter
+    for letter in map(chr, range(0xC0, 0x500))
+    if letter.isalpha()
+    and letter.upper() != letter.lower()
+    and len(letter.casefold()) == 1
+    and normalize("NFKC", letter + letter.casefold()) == letter + letter.casefold()
+    and letter.casefold() < "\u0500"
+)
+_SIMPLE_UNIT = rf"[A-Za-z0-9{_SIMPLE_LETTERS}]++|[!-~]"
 # A unit that no term holds, so that no match crosses it.
 _BLANK_LINE = r"(?>\r\n?|\n)[^\S\r\n]*+[\r\n]|\u2029"
 
 _units = regex.compile(_UNIT, regex.VERSION1).findall
 _split = regex.compile(f"({_UNIT}|{_BLANK_LINE})", regex.VERSION1).split
-# The standard library's engine is three times as fast. A test keeps them equal.
-_ascii_units = re.compile(_ASCII_UNIT).findall
-_split_ascii = re.compile(f"({_ASCII_UNIT}|{_BLANK_LINE})", re.ASCII).split
+# The same for ASCII and simple letters, in the standard library's faster engine. A test keeps them equal.
+_is_simple = re.compile(rf"[\0-\x7f{_SIMPLE_LETTERS}]*+").fullmatch
+_simple_units = re.compile(_SIMPLE_UNIT).findall
+_split_simple = re.compile(f"({_SIMPLE_UNIT}|{_BLANK_LINE})", re.ASCII).split
 
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]+")
 _PLAIN_MARKS = str.maketrans(
@@ -59,20 +70,20 @@ _fold = _Folded().__getitem__
 
 def term_key(term: str) -> str:
     """A term's folded units, with a space between them."""
-    if term.isascii():
-        return " ".join(_ascii_units(term.lower()))
+    if term.isascii() or _is_simple(term):
+        return " ".join(_simple_units(term.casefold()))
     return " ".join(filter(None, map(_fold, _units(term))))
 
 
 def cased_key(term: str) -> str:
     """What is left of a term without its spacing and Unicode spelling, but with its letter case."""
-    return "".join(_ascii_units(term)) if term.isascii() else "".join(_units("".join(map(_plain, _units(term)))))
+    return "".join(_simple_units(term) if _is_simple(term) else _units("".join(map(_plain, _units(term)))))
 
 
 def read_units(text: str) -> tuple[list[str], Iterator[int], bool]:
     """A text's folded units; the start and the end of each in turn; and whether any of those is `INSIDE_CHARACTER`."""
-    if text.isascii():
-        parts = _split_ascii(text.lower())
+    if text.isascii() or _is_simple(text):
+        parts = _split_simple(text.casefold())
         return parts[1::2], accumulate(map(len, parts)), False
     parts = _split(text)
     units, bounds = list(map(_fold, parts[1::2])), accumulate(map(len, parts))

@@ -68,9 +68,10 @@ def unquoted(cell: str) -> str:
 
 
 def _quotes_enclose_cells(file: InputFile) -> bool:
-    """TSV is written both ways. Where quotes are text, a stray one fails to close, or swallows a tab."""
+    """TSV is written both ways. Where quotes are text, a stray one fails to close, or swallows rows."""
     try:
-        return not any("\t" in "".join(row) for row in _split(file.lines(), "\t", strict=True))
+        rows = map("".join, _split(file.lines(), "\t", strict=True))
+        return not any("\t" in row and "\n" in row for row in rows)
     except csv.Error:
         return False
 

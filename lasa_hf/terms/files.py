@@ -11,6 +11,7 @@ from ..core.errors_lasa import LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
 from ..core.term_file_lasa import MAX_FILE_BYTES, TERMS_FILE, has_signature, read_entries
 from ..core.term_list_lasa import TOO_LONG, make_entry
+from ..tables.names import name_key
 from ..tables.omissions import Places
 from ..tables.options import ReadOptions
 from .cells import TABLE_SUFFIXES, WORKBOOK_SIGNATURES, delimited_rows, find_delimiter, workbook_rows
@@ -113,9 +114,9 @@ def _check_types(entries: list[str], path: StrPath) -> None:
             "A type is a kind of thing, such as Chemical, and not an identifier or a definition."
         )
         return
-    spellings = Counter(map(str.casefold, types))
-    if alike := sorted((kind for kind in types if spellings[kind.casefold()] > 1), key=str.casefold):
-        warn(f"{path} has types that differ only in letter case, and are kept apart: {listed_quoted(alike)}.")
+    spellings = Counter(map(name_key, types))
+    if alike := sorted((kind for kind in types if spellings[name_key(kind)] > 1), key=name_key):
+        warn(f"{path} has types that differ only in letter case or punctuation, and are kept apart: {listed_quoted(alike)}.")
     for kind in types:
         if len(parts := _SEVERAL_TYPES.split(kind)) > 1 and any(part in types for part in parts):
             warn(f"{path}: {quoted(kind)} is read as one type. For a term with several, give each a row of its own.")

@@ -15,6 +15,7 @@ from .records import Records, is_comment, named_places, type_from_name
 
 _HEAD_ROWS = 1000
 _ADD_A_HEADER = "Give the file a header that names the columns 'term' and 'type'."
+_OTHER_NAMES = ("id", "note", "notes", "comment", "description", "definition", "source", "count")
 _TWO_CELLS = re.compile(r".*[^\s\d][,;][^\s,;]+")
 
 Head = list[list[str]]
@@ -124,7 +125,7 @@ def _find_header(file: InputFile, head: Head) -> _Layout | None:
     if term is not None and not others and kind is None:
         return _Layout(term, None, 0)
     if kind is not None and term is None and not is_a_type(0, kind):
-        if len(others) == 1:
+        if len(others) == 1 and name_key("".join(head[0][others[0] :][:1])) not in _OTHER_NAMES:
             return _Layout(others[0], kind, 0)
         raise LaSAError(f"{file.name}: which of {listed_quoted(head[0])} holds the terms? Name that column 'term'.")
     if term is not None and kind is None and not any(is_a_type(0, at) for at in others if at < len(head[0])):

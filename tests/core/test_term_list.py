@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import regex
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lasa_hf import LaSAError, TermList
 from lasa_hf.core import term_search_lasa
 from lasa_hf.core.host_lasa import host
 from lasa_hf.core.separation_lasa import UNIT
-from lasa_hf.core.term_units_lasa import read_units
+from lasa_hf.core.term_units_lasa import _SIMPLE_LETTERS, read_units
 
 TERMS = TermList({"aspirin": "Chemical", "heart failure": "Disease", "heart": ["Organ", "Card"], "US": "Place"})
 
@@ -109,9 +109,10 @@ def test_the_search_equals_trying_every_range(terms, parts, with_fraction):
     assert [match[:2] for match in listed.find(text)] == longest
 
 
-@given(st.text(st.characters(max_codepoint=127)) | st.text(" \t\r\n\v\x1ca."))
-def test_ascii_is_cut_as_any_text_is(text):
-    (units, bounds, _), (more_units, more_bounds, _) = read_units(text), read_units(f"{text} é")
+@given(st.text(st.characters(max_codepoint=127)) | st.text(" \t\r\n\v\x1ca.ÉΣς"))
+@example(_SIMPLE_LETTERS)
+def test_simple_text_is_cut_as_any_text_is(text):
+    (units, bounds, _), (more_units, more_bounds, _) = read_units(text), read_units(f"{text} 東")
     assert list(map(str.strip, units)) == list(map(str.strip, more_units[:-1]))
     assert list(bounds)[: 2 * len(units)] == list(more_bounds)[: 2 * len(units)]
 
