@@ -70,9 +70,7 @@ def _load(path: Path) -> float:
 def loading(*paths: Path) -> None:
     for path in paths:
         seconds, peak = in_fresh_process(_load, path)
-        print(
-            f"Loading {path.name} ({path.stat().st_size / 1e6:.0f} MB): {seconds:.1f} s, {1000 * peak:.0f} MB at most"
-        )
+        print(f"Loading {path.name}: {seconds:.1f} s, {1000 * peak:.0f} MB at most")
 
 
 def _each(tokenizer: Any, texts: list[str]) -> None:
