@@ -29,7 +29,6 @@ TERMS = 700_000
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ROUNDS = 3
 BATCH_ROWS = 1000
-SINGLE_ROWS = 2000
 
 _TYPES = ("PER", "ORG", "LOC", "MISC")
 _SYLLABLES = [first + second for first in "bcdfghklmnprstvz" for second in ("a", "e", "i", "o", "u", "en", "ol", "é")]
@@ -56,7 +55,7 @@ def write_terms(path: Path, texts: list[str], entities: set[tuple[str, str]]) ->
     real = sorted({word for text in texts for word in text.split() if word.isalpha()})
     made_up = ["".join(draw.choices(_SYLLABLES, k=draw.randint(3, 4))) for _ in range(TERMS // 2)]
     pairs = dict(sorted(entities))
-    while len(pairs) < TERMS:
+    while len(pairs) < TERMS + 1000:  # Some differ only in case.
         length = draw.choice((1, 2, 2, 2, 3, 3, 4, 5))
         words = (draw.choice(real if length > 1 and draw.random() < 1 / 3 else made_up) for _ in range(length))
         pairs[" ".join(words).capitalize()] = draw.choice(_TYPES)
@@ -79,7 +78,7 @@ def _each(tokenizer: Any, texts: list[str]) -> None:
 
 
 def tokenizing(saved: Path, texts: list[str]) -> None:
-    """The two tokenizers take each batch in turns. In a list's first pass, it builds the nodes that the texts reach."""
+    """The two tokenizers take turns. In its first pass, a list builds the nodes that the texts reach."""
     from lasa_hf import LaSATokenizer
 
     plain = LaSATokenizer.from_encoder_pretrained(ENCODER)
@@ -87,13 +86,13 @@ def tokenizing(saved: Path, texts: list[str]) -> None:
     matches = sum(len(listed.terms.find(text)) for text in texts)
     print(f"{len(listed.terms):,} terms; {len(texts):,} texts with {matches / len(texts):.1f} matches each")
     plain(texts)
-    cases: dict[str, tuple[Callable[[Any, list[str]], object], list[str]]] = {
-        f"Batches of {BATCH_ROWS}": (lambda tokenizer, batch: tokenizer(batch), texts),
-        "One text a call": (_each, texts[:SINGLE_ROWS]),
+    cases: dict[str, tuple[Callable[[Any, list[str]], object], int, int]] = {
+        f"Batches of {BATCH_ROWS}": (lambda tokenizer, batch: tokenizer(batch), len(texts), BATCH_ROWS),
+        "One text a call": (_each, 2000, 50),
     }
     gc.freeze()  # A full collection over all that torch imports would fall on either at random.
-    for name, (encode, rows) in cases.items():
-        batches = [rows[start : start + BATCH_ROWS] for start in range(0, len(rows), BATCH_ROWS)]
+    for name, (encode, rows, turn) in cases.items():
+        batches = [texts[start : start + turn] for start in range(0, rows, turn)]
         ratios: dict[str, list[float]] = {"first pass": [], "second pass": []}
         for _ in range(ROUNDS):
             listed.terms = TermList.load(saved)
@@ -102,7 +101,7 @@ def tokenizing(saved: Path, texts: list[str]) -> None:
                 without, with_list = map(sum, zip(*times, strict=True))
                 values.append(with_list / without)
         slower = ", ".join(f"{median(values) - 1:+.0%} in the {which}" for which, values in ratios.items())
-        print(f"{name}: {1e6 * without / len(rows):.0f} µs a text without the list; with it {slower}")
+        print(f"{name}, {rows:,} texts: {1e6 * without / rows:.0f} µs each; with the list {slower}")
 
 
 def main(parts: list[str]) -> None:

@@ -7,7 +7,7 @@ case agrees.
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -68,23 +68,25 @@ _codes = lru_cache(maxsize=8)(_Codes)
 def find_terms(texts: Iterable[str], terms: TermList, term_types: Sequence[str], spacing: int) -> np.ndarray:
     """The starts, the ends and the numbers of the texts' matches, with each text `spacing` after the one before."""
     codes = _codes(tuple(term_types))
-    found = (
-        (number * spacing + match[0], number * spacing + match[1], codes[match[2:]])
-        for number, text in enumerate(texts)
-        for match in terms.find(text)
-    )
-    return np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 3).T
+    found: list[int] = []
+    for shift, text in zip(count(step=spacing), texts):
+        for match in terms.find(text):
+            found += shift + match[0], shift + match[1], codes[match[2:]]
+    return np.array(found, np.int64).reshape(-1, 3).T
 
 
 def mark_pieces(matches: np.ndarray, starts: np.ndarray, ends: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The number of each piece, which has this range in the texts and this place in the rows laid end to end."""
-    match_starts, match_ends, codes = matches
-    if not len(codes):
-        return np.zeros_like(starts)
-    nearest = match_ends.searchsorted(starts, side="right").clip(max=len(codes) - 1)
-    match = np.where((starts < match_ends[nearest]) & (match_starts[nearest] < ends), nearest, -1)
-    first = (np.diff(match, prepend=-1) != 0) | (np.diff(places, prepend=-2) != 1)
-    return np.where(match >= 0, codes[nearest] + first, 0)
+    # With one text to a call, each call of NumPy counts: `diff` and `clip` would take longer than all the rest.
+    if not matches.size:
+        return np.zeros(len(starts), np.int64)
+    nearest = matches[1, :-1].searchsorted(starts, side="right")
+    match_starts, match_ends, codes = matches.take(nearest, axis=1)
+    inside = (starts < match_ends) & (match_starts < ends)
+    codes += 1
+    codes[1:] -= inside[:-1] & (nearest[1:] == nearest[:-1]) & (places[1:] - places[:-1] == 1)
+    codes *= inside
+    return codes
 
 
 def mark_listed(entities: list[dict[str, Any]], text: str, terms: TermList | None) -> list[dict[str, Any]]:

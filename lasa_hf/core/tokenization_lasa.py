@@ -33,13 +33,13 @@ from .integrity_lasa import (
     read_terms,
 )
 from .segmenters_lasa import SEGMENTERS, slices
+from .term_file_lasa import TERMS_FILE
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
 from .term_list_lasa import TermList
 
 # The newest that is read. Only a tokenizer with a term list is saved as 2.
 FORMAT_VERSION = 2
 DICTIONARY_FILE = "dictionary.lasa.gz"
-TERMS_FILE = "terms.lasa.gz"
 
 _LARGE_BATCH = 128
 _OWN_INPUTS = ("span_ids", "term_ids")
