@@ -5,11 +5,11 @@ list of a million terms cannot afford.
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time
+from itertools import chain
 from typing import Any
 
 from ..common.input_file import InputFile
@@ -31,6 +31,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
 _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 # With any apostrophes before it, so that adding one can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
+_NEEDS_QUOTES = re.compile(rf'"|[,;] *{_FORMULA.pattern}')
 
 
 def _split(lines: Iterable[str], mark: str, strict: bool = False) -> Any:
@@ -113,14 +114,17 @@ def read_cell(cell: Any) -> str:
     return cell_text(cell)
 
 
-def table_bytes(rows: Iterable[Sequence[Any]], suffix: str, header: Sequence[str] = ("term", "type")) -> bytes:
-    """A `.csv` or `.tsv` file."""
-    text = io.StringIO()
-    # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
-    mark, quoting = (",", csv.QUOTE_NONNUMERIC) if suffix == ".csv" else ("\t", csv.QUOTE_MINIMAL)
-    writer = csv.writer(text, delimiter=mark, quoting=quoting, lineterminator="\n")  # type: ignore[arg-type]
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow([f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row])
+def _written(cell: str | float, mark: str) -> str:
+    if not isinstance(cell, str):
+        return str(cell)
+    text = f"'{cell}" if _FORMULA.match(cell) else cell
+    # Quotes also keep a spreadsheet that splits at other marks from finding a formula inside a cell.
+    return '"{}"'.format(text.replace('"', '""')) if mark == "," or _NEEDS_QUOTES.search(text) else text
+
+
+def table_bytes(rows: Iterable[Iterable[Any]], suffix: str, header: Sequence[str] = ("term", "type")) -> bytes:
+    """A `.csv` or `.tsv` file, of numbers and of texts without tabs or line breaks."""
+    mark = "," if suffix == ".csv" else "\t"
+    lines = (mark.join([_written(cell, mark) for cell in row]) + "\n" for row in chain([header], rows))
     # Without the byte order mark, Excel does not read CSV as UTF-8.
-    return text.getvalue().encode("utf-8-sig" if suffix == ".csv" else "utf-8")
+    return "".join(lines).encode("utf-8-sig" if suffix == ".csv" else "utf-8")

@@ -15,6 +15,7 @@ from .records import Records, is_comment, named_places, type_from_name
 
 _HEAD_ROWS = 1000
 _ADD_A_HEADER = "Give the file a header that names the columns 'term' and 'type'."
+_NO_TYPES = ("terms", "termlist", "list", "glossary", "dictionary", "gazetteer", "entities")
 _OTHER_NAMES = ("id", "note", "notes", "comment", "description", "definition", "source", "count")
 _TWO_CELLS = re.compile(r".*[^\s\d][,;][^\s,;]+")
 
@@ -38,6 +39,8 @@ def read_lines(file: InputFile) -> Records:
             f"{file.name}: each line, such as {quoted(head[0])}, is read as one term of the type {quoted(kind)}. If "
             "the file is a table, end its name in .csv."
         )
+    elif head and name_key(kind) in _NO_TYPES:
+        warn(f"{file.name} has no column of types, so each line is a term of the type {quoted(kind)}.")
     is_first = True
     for number, line in enumerate(file.lines(), start=1):
         if not (term := line.strip()) or is_comment(line):
@@ -64,8 +67,9 @@ def read_rows(file: InputFile, rows: Rows, mark: str | None) -> Records:
         titles = [f"{first[at][0]} ({quoted(' '.join(head[at]).strip())})" for at in range(header)]
         warn(f"{file.name}: skipped what stands above the header: {listed(titles)}.")
     names = None if header is None else list(first[header][1])
-    width = max(2, most_common(map(_used_width, head))) if header is None else _used_width(head[header])
-    width = max(width, term + 1, (kind or 0) + 1)
+    widths = [_used_width(row) for row in (head if header is None else [head[header]])]
+    width = max(min((width for width in widths if width > 1), default=1), term + 1, (kind or 0) + 1)
+    usual = most_common(map(len, head))
     only_type = type_from_name(file) if kind is None else ""
     # Anywhere else a cell can hold a comma, and more cells are notes.
     may_spill = mark in (",", ";", "|")
@@ -73,9 +77,9 @@ def read_rows(file: InputFile, rows: Rows, mark: str | None) -> Records:
         try:
             if len(cells) < width:
                 cells = [*cells, *[""] * (width - len(cells))]
-            elif may_spill and "".join(cells[width:]).strip():
+            elif may_spill and _has_spilled(cells, width, usual):
                 raise LaSAError(
-                    f"{counted(_used_width(cells), 'cell')} where the table has {width}, starting {quoted(cells[0])}. "
+                    f"{counted(len(cells), 'cell')} where the table has {width}, starting {quoted(cells[0])}. "
                     f"Put quotes around a term that holds {mark!r}, or end the name of a list without types in .txt."
                 )
             text = read_cell(cells[term])
@@ -85,6 +89,13 @@ def read_rows(file: InputFile, rows: Rows, mark: str | None) -> Records:
                 yield place, text, only_type if kind is None else read_cell(cells[kind])
         except LaSAError as error:
             raise LaSAError(f"{file.name}, {place}: {error}") from None
+
+
+def _has_spilled(cells: Sequence[str], width: int, usual: int) -> bool:
+    """Whether an unquoted delimiter has pushed cells on: past the last column, or into one of notes."""
+    if len(cells) == width:
+        return False
+    return bool("".join(cells[width:]).strip() or (len(cells) > usual and width > 2 and cells[width - 1].strip()))
 
 
 def _holds_something(cells: Sequence[Any]) -> bool:

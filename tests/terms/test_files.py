@@ -99,6 +99,8 @@ def test_terms_are_read_as_written(tmp_path, name, content, expected):
         ("a.tsv", f"{TSV}\nfever\n", "a.tsv, line 5: the term 'fever' has no type"),
         ("a.tsv", f"{TSV}\tDisease\n", "line 4: a term of the type 'Disease' is empty"),
         ("a.csv", f"{CSV}2,4-D,Chemical\n", "line 4: 3 cells where the table has 2"),
+        ("a.csv", "a,A\n2,4-D,A\n", "line 2: 3 cells where the table has 2"),
+        ("a.csv", "term,type,note\na,A,\n2,4-D,A,\n", "line 3: 4 cells where the table has 3"),
         ("a.csv", f'{CSV}"open,A\n', "line 4: a quoted cell does not end"),
         ("a.csv", 'a,A\n"open,A\nshut",B\n', "line 2: a quote opens a cell that runs on"),
         ("a.csv", "a,b;c\nd,e;f\n", "splits as well at each of ',', ';'"),
@@ -135,6 +137,7 @@ def test_what_is_bad_or_ambiguous_is_named(tmp_path, name, content, message):
         ("a.tsv", "a\tDrug\nb\tdrug\n", "differ only in letter case", 2),
         ("a.tsv", "a\tDrug\nb\tDrug|Food\n", "is read as one type", 2),
         ("a.tsv", "".join(f"t{n}\tD{n}\n" for n in range(30)), "30 types for 30 terms", 30),
+        ("terms.tsv", "aspirin Drug\n", "no column of types, so each line is a term of the type 'terms'", 1),
         ("a.txt", "aspirin,Drug\nfever,Sign\n", "If the file is a table", 2),
         ("a.json", '{"drug": ["aspirin", "codeine"]}', "read 'aspirin' as a term of the type 'drug'", 2),
         ("a.tsv", "term\ttype\n", "holds no terms", 0),
@@ -224,8 +227,8 @@ def test_a_saved_table_loads_back_equal(tmp_path_factory, pairs, name):
 
 
 def test_a_saved_table_holds_no_formula(tmp_path):
-    TermList({"=1+1": "@A"}).save(tmp_path / "a.tsv")
-    assert (tmp_path / "a.tsv").read_text() == "term\ttype\n'=1+1\t'@A\n"
+    TermList({"=1+1": "@A", "a;=2": "B"}).save(tmp_path / "a.tsv")
+    assert (tmp_path / "a.tsv").read_text() == "term\ttype\n'=1+1\t'@A\n\"a;=2\"\tB\n"
 
 
 def test_several_sources_make_one_list(tmp_path):
