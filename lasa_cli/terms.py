@@ -1,15 +1,17 @@
-"""`lasa terms match` and `lasa terms info`."""
+"""`lasa terms match`, `info`, `suggest` and `set`."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
-from .commands import add_command
+from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError, plain_reporting
 from .output import check_output, open_output
-from .reading import DATA_HELP, add_reading_flags, add_task_flag, reading_options
-from .reporting import utf8_output
-from .terms_text import description_text
+from .reading import DATA_HELP, add_model_and_data, add_reading_flags, add_task_flag, reading_options
+from .reporting import reporting, utf8_output
+from .terminal import printable
+from .terms_text import description_text, records_text
 
 _LIST_HELP = "a term list: a table, JSON, a file of one type's terms, or a folder of these"
 _MATCH_EXAMPLES = """examples:
@@ -18,6 +20,12 @@ _MATCH_EXAMPLES = """examples:
 _INFO_EXAMPLES = """examples:
   lasa terms info drugs.tsv
   lasa terms info drugs.tsv labelled.jsonl --top 30"""
+_SUGGEST_EXAMPLES = """examples:
+  lasa terms suggest tagger notes.txt --output new.tsv
+  lasa terms suggest tagger notes.txt --terms rejected.tsv --min-count 3 --top 200 --output new.csv"""
+_SET_EXAMPLES = """examples:
+  lasa terms set tagger drugs.tsv
+  lasa terms set tagger tagger new.tsv    # its own list, and more"""
 
 _ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", "")
 
@@ -40,18 +48,33 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add_task_flag(add_reading_flags(info, labels=True))
     info.set_defaults(handler=_info)
 
+    suggest = add_command(
+        actions, "suggest", "Rank entities that a model finds and its list lacks.", _SUGGEST_EXAMPLES
+    )
+    suggest.add_argument("--output", metavar="FILE", type=Path, help=".tsv or .csv (default: standard output)")
+    add_terms_flag(suggest, "not to suggest from")
+    suggest.add_argument("--min-count", metavar="N", type=int, default=1, help="fewest finds of a term (default: 1)")
+    suggest.add_argument("--top", metavar="N", type=int, help="most terms (default: all)")
+    add_model_and_data(suggest, labels=False)
+    suggest.set_defaults(handler=_suggest)
+
+    replace = add_command(actions, "set", "Replace a saved model's list, with no training.", _SET_EXAMPLES)
+    replace.add_argument("model", metavar="DIR", help="the folder of a model, an adapter or an ONNX export")
+    replace.add_argument("files", metavar="FILE", nargs="+", help=_LIST_HELP)
+    replace.set_defaults(handler=_set)
+
 
 def _add_list_and_data(parser: argparse.ArgumentParser, needs_data: bool) -> None:
     parser.add_argument("file", metavar="FILE", help=_LIST_HELP)
     parser.add_argument("data", metavar="DATA", nargs=None if needs_data else "?", help=DATA_HELP)
-    parser.add_argument("--terms", metavar="FILE", action="append", default=[], help="a further list; repeat it")
+    add_terms_flag(parser, "to use as well")
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
     parser.add_argument("--match-case", action="store_true", help="match only where the letter case agrees")
 
 
 def _lists(args: argparse.Namespace) -> list[str]:
-    lists = [args.file, *args.terms]
-    if [*lists, getattr(args, "data", None)].count("-") > 1:
+    lists = [args.file, *(args.terms or ())]
+    if [*lists, args.data].count("-") > 1:
         raise UsageError("Standard input can be read only once. Name a file for the list.")
     return lists
 
@@ -61,8 +84,8 @@ def _match(args: argparse.Namespace) -> None:
     if suffix not in _ROW_SUFFIXES:
         raise UsageError(f"{args.output}: matches are written as .jsonl, .json or .csv.")
     for path in _lists(args):
-        check_output(args.output, path, args.data)
-        check_output(args.output, path, path)
+        check_output(args.output, args.data, path)
+    check_output(args.output, args.file, args.data)
     from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
     from lasa_hf.terms import match_terms
 
@@ -88,3 +111,36 @@ def _info(args: argparse.Namespace) -> None:
         description = describe_terms(_lists(args), args.data, **options)
     with utf8_output() as stream:
         print(description_text(description) if stream.isatty() else to_json(description))
+
+
+def _suggest(args: argparse.Namespace) -> None:
+    suffix = args.output.suffix.lower() if args.output else ""
+    if suffix not in (".tsv", ".csv", ""):
+        raise UsageError(f"{args.output}: suggestions are written as .tsv or .csv.")
+    for path in (args.data, *(args.terms or ())):
+        check_output(args.output, args.model, path)
+    from lasa_hf.common.messages import counted
+    from lasa_hf.core.files_lasa import write_atomically
+    from lasa_hf.inference.suggesting import suggest_terms
+    from lasa_hf.terms.cells import table_bytes
+    from lasa_hf.terms.suggestions import FIELDS
+
+    options = {name: getattr(args, name) for name in ("split", "min_count", "top", "batch_size")}
+    with reporting() as logger:
+        options |= model_options(args) | reading_options(args)
+        rows = suggest_terms(args.model, args.data, show_progress=True, **options)
+        table = table_bytes((row.values() for row in rows), suffix, FIELDS)
+        if args.output:
+            write_atomically(args.output, table)
+            logger.info(f"Saved {counted(len(rows), 'suggestion')} in {args.output}. Delete the rows that are wrong.")
+            return
+    with utf8_output() as stream:
+        stream.write(f"{records_text(rows)}\n" if rows and stream.isatty() else table.decode())
+
+
+def _set(args: argparse.Namespace) -> None:
+    from lasa_hf.terms import set_terms
+
+    counts = set_terms(args.model, args.files)
+    change = "" if counts["added"] is None else f"; {counts['added']:,} added, {counts['removed']:,} removed"
+    print(f"Terms in {printable(args.model)}: {counts['terms']:,}{change}.", file=sys.stderr)

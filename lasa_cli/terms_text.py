@@ -1,4 +1,4 @@
-"""What `lasa terms info` shows in a terminal."""
+"""What `lasa terms` shows in a terminal."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ def _cell(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
-def _table(rows: Sequence[Mapping[str, Any]]) -> str:
+def records_text(rows: Sequence[Mapping[str, Any]]) -> str:
     header = [name.replace("_", " ") for name in rows[0]]
     align = "".join("<" if isinstance(value, str) else ">" for value in rows[0].values())
     return table_text([header, *([_cell(value) for value in row.values()] for row in rows)], align)
@@ -48,6 +48,6 @@ def description_text(description: Mapping[str, Any]) -> str:
         facts[name.removeprefix("entity_").capitalize()] = _cell(value)
     for row in types if scores else ():
         row |= scores.get(row["type"], dict.fromkeys(next(iter(scores.values())), "-"))
-    parts = [table_text([(f"{name}:", value) for name, value in facts.items()], "<<"), types and _table(types)]
-    parts += [f"{title}:\n{_table(rows)}" for title, rows in rankings.items() if rows]
+    parts = [table_text([(f"{name}:", value) for name, value in facts.items()], "<<"), types and records_text(types)]
+    parts += [f"{title}:\n{records_text(rows)}" for title, rows in rankings.items() if rows]
     return "\n\n".join(filter(None, parts))

@@ -65,6 +65,8 @@ def read_entries(path: StrPath, name: str) -> list[str]:
             header = json.loads(text.readline(1 << 16))
         except ValueError as error:
             raise LaSAError(f"{name}, line 1: the header is cut off, or this is not a LaSA term list.") from error
+        if not isinstance(header, dict) or header.get("format") != _FORMAT_NAME:
+            raise LaSAError(f"{name} is not a LaSA term list.")
         check_format_version(header.get("format_version"), name, FORMAT_VERSION)
         size = 0
         while block := text.read(1 << 20) + text.readline(1 << 20):

@@ -3,5 +3,6 @@
 from .describing import describe_terms
 from .loading import to_term_list
 from .matching import match_terms
+from .replacing import set_terms
 
-__all__ = ["describe_terms", "match_terms", "to_term_list"]
+__all__ = ["describe_terms", "match_terms", "set_terms", "to_term_list"]

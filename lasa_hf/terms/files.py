@@ -116,9 +116,7 @@ def _check_types(entries: list[str], path: StrPath) -> None:
         return
     spellings = Counter(map(name_key, types))
     if alike := sorted((kind for kind in types if spellings[name_key(kind)] > 1), key=name_key):
-        warn(
-            f"{path} has types that differ only in letter case or punctuation: {listed_quoted(alike)}."
-        )
+        warn(f"{path} has types that differ only in letter case or punctuation: {listed_quoted(alike)}.")
     for kind in types:
         if len(parts := _SEVERAL_TYPES.split(kind)) > 1 and any(part in types for part in parts):
             warn(f"{path}: {quoted(kind)} is read as one type. For a term with several, give each a row of its own.")

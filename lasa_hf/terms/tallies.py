@@ -10,7 +10,7 @@ from ..tasks.mistakes import Claim
 Entity = Mapping[str, Any]
 
 
-def commonest(counts: Mapping[Any, int], most: int) -> list[tuple[Any, int]]:
+def commonest(counts: Mapping[Any, float], most: int) -> list[tuple[Any, float]]:
     """Ties are broken by text, so that the order of the rows does not matter."""
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
 

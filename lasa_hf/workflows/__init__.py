@@ -5,6 +5,7 @@ from ..explaining import explain, rank_phrases
 from ..inference.evaluation import evaluate
 from ..inference.exporting import export
 from ..inference.prediction import predict
+from ..inference.suggesting import suggest_terms
 from ..pretraining.adapting import pretrain
 from ..reviewing import review
 from ..training.initialize import init_checkpoint
@@ -23,5 +24,6 @@ __all__ = [
     "pretrain",
     "rank_phrases",
     "review",
+    "suggest_terms",
     "train",
 ]
