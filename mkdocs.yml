@@ -27,6 +27,7 @@ nav:
   - Labelling tools' exports: exports.md
   - Predicting: predicting.md
   - Entities: entities.md
+  - Term list files and commands: term-lists.md
   - Comparing: comparing.md
   - Explaining: explaining.md
   - Spans and the tokenizer: tokenizer.md
