@@ -82,9 +82,9 @@ def tokenizing(saved: Path, texts: list[str]) -> None:
     from lasa_hf import LaSATokenizer
 
     plain = LaSATokenizer.from_encoder_pretrained(ENCODER)
-    listed = LaSATokenizer.from_encoder_pretrained(ENCODER, terms=saved)
-    matches = sum(len(listed.terms.find(text)) for text in texts)
-    print(f"{len(listed.terms):,} terms; {len(texts):,} texts with {matches / len(texts):.1f} matches each")
+    listed = LaSATokenizer.from_encoder_pretrained(ENCODER, terms=(terms := TermList.load(saved)))
+    matches = sum(len(terms.find(text)) for text in texts)
+    print(f"{len(terms):,} terms; {len(texts):,} texts with {matches / len(texts):.1f} matches each")
     plain(texts)
     cases: dict[str, tuple[Callable[[Any, list[str]], object], int, int]] = {
         f"Batches of {BATCH_ROWS}": (lambda tokenizer, batch: tokenizer(batch), len(texts), BATCH_ROWS),

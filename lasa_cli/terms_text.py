@@ -48,6 +48,9 @@ def description_text(description: Mapping[str, Any]) -> str:
         facts[name.removeprefix("entity_").capitalize()] = _cell(value)
     for row in types if scores else ():
         row |= scores.get(row["type"], dict.fromkeys(next(iter(scores.values())), "-"))
-    parts = [table_text([(f"{name}:", value) for name, value in facts.items()], "<<"), types and records_text(types)]
+    parts = [
+        table_text([(f"{name}:", value) for name, value in facts.items()], "<<"),
+        records_text(types) if types else "",
+    ]
     parts += [f"{title}:\n{records_text(rows)}" for title, rows in rankings.items() if rows]
     return "\n\n".join(filter(None, parts))
