@@ -23,10 +23,10 @@ class Store:
         self.runs = Path(__file__).parents[1] / "outputs" / name
         self.summary = Path(__file__).with_name("results") / f"{name}.json"
 
-    def run_once(self, name: str, job: Callable[[Path], Result]) -> None:
-        """Give `job` an empty folder, unless it is finished or another process is at it."""
+    def run_once(self, name: str, job: Callable[[Path], Result], wait: bool = False) -> None:
+        """Give `job` an empty folder, unless it is finished or another process is at it, which it can `wait` for."""
         self.runs.mkdir(parents=True, exist_ok=True)
-        with suppress(Timeout), FileLock(self.runs / f"{name}.lock", timeout=0):
+        with suppress(Timeout), FileLock(self.runs / f"{name}.lock", timeout=-1 if wait else 0):
             if self.finished(name) is None:
                 shutil.rmtree(self.runs / name, ignore_errors=True)
                 (self.runs / name).mkdir()
@@ -41,7 +41,7 @@ class Store:
     def update_summary(self) -> dict[str, Result]:
         """The committed results, with those of this machine's runs in their place."""
         summary = json.loads(self.summary.read_bytes()) if self.summary.exists() else {}
-        summary |= {file.stem: self.finished(file.stem) for file in self.runs.glob("*.json")}
+        summary |= {file.stem: result for file in self.runs.glob("*.json") if (result := self.finished(file.stem))}
         lines = (f" {json.dumps(name)}: {json.dumps(summary[name])}" for name in sorted(summary))
         write_atomically(self.summary, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
         return summary

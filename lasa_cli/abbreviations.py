@@ -5,7 +5,7 @@ from typing import Any
 
 # For each command, the flags that would lose an abbreviation, with the shortest that they had.
 _KEPT = {
-    "lasa train": {"--output": "--o", "--resume": "--r", "--sheet": "--sh"},
+    "lasa train": {"--output": "--o", "--resume": "--r", "--sheet": "--sh", "--use-first-token": "--u"},
     "lasa predict": {"--delimiter": "--d"},
     "lasa compare": {"--output": "--o", "--header": "--hea", "--max-length": "--ma", "--dictionary": "--di"},
     "lasa explain": {"--delimiter": "--de"},

@@ -27,6 +27,9 @@ class Corpus(NamedTuple):
     def training(self, seed: int) -> list[Row]:
         return _sample(read(self.folder, "train"), self.rows, seed)
 
+    def every_training_row(self) -> list[Row]:
+        return _sample(rows := read(self.folder, "train"), len(rows), seed=0)
+
     def held_out(self, split: str, rows: int = SCORED_ROWS) -> list[Row]:
         return _sample(read(self.folder, split), rows, seed=0)
 

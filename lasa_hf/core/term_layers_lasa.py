@@ -17,15 +17,25 @@ from .errors_lasa import LaSAError
 from .term_ids_lasa import SLOT_BITS, TYPE_SLOTS
 from .tracing_lasa import needs_static_shapes
 
+# These constants decide a saved model's predictions, so a change to them needs a new format version.
 # Before any is counted, the chance that a match has the label of its type's name: in another case, and in the same.
 _EXPECTED = (0.5, 0.8)
 # How many matches that expectation weighs among those of all types, and those of all types among one type's.
-_EXPECTED_WEIGHT, _POOLED_WEIGHT = 2, 4
+_EXPECTED_WEIGHT, _POOLED_WEIGHT = 2, 10
 _SUREST = 0.95
+# What a match gains, in logits, for each e-fold drop in the share of its kind that are wrong.
+_GAIN = 6.0
+# A gain seldom lifts a wrong match from below this logit, so only those above it lower the gain.
+_REACH = -12.0
 # A list that was made from the training rows holds all their entities, and will not hold all others.
 _FULLEST = 0.7
 # What contradicts a match loses this share of what the match gains.
 _RIVAL_SHARE = 0.5
+# How much of the model's own logit counts in the least that a match of several pieces gets.
+_FLOOR_SLOPE = 0.05
+# The precision that a kind of match needs for a floor.
+_LEAST_FOR_FLOOR = 0.5
+_NO_FLOOR = -1e4
 
 
 def check_term_ids(term_ids: Tensor | None, shape: Sequence[int], term_types: Sequence[str] | None) -> None:
@@ -96,27 +106,27 @@ class TypeVectors(TermLayer):
 class CountedEvidence(TermLayer):
     """In training it counts, as batch normalisation does, and in evaluation it shifts the logits.
 
-    A kind of match is its type, whether the case agrees, whether the term has other types, and its place. The counts
-    are for each kind and label, so the types need not be named as the labels are.
+    A kind of match is its type, whether the case agrees, whether the term has other types, whether it has several
+    pieces, and the place in it. The counts are for each kind and label, so types need not be named as labels are.
+
+    A match adds to its label's logit. One piece is a common word, with other meanings, and gets no more than that.
+    Several are a rare word or a phrase, which the model may never have met: their logit also has a floor.
     """
 
     hits: Tensor
     misses: Tensor
+    near_misses: Tensor
     labelled: Tensor
-    listed: Tensor
     # What comes before a type's name in the label that it stands for, at each place in a match.
     _prefixes: tuple[str, ...]
-    # In logits, for each e-fold drop in the share of matches that are wrong, and in that of labels not matched.
-    _gain: float
+    # What an entity loses, in logits, for each e-fold drop in the share of its kind that the list lacks.
     _loss: float
-    # A wrong match with a logit below this is out of the list's reach, so it is not held against the list.
-    _reach: float
 
     def __init__(self, config: LaSAConfig):
         super().__init__()
-        kinds = (1 + len(config.term_types or ()), 2, 2, len(self._prefixes), config.num_labels)
-        for name, shape in (("hits", kinds), ("misses", kinds), ("labelled", kinds[-1:]), ("listed", kinds[-1:])):
-            self.register_buffer(name, torch.zeros(shape, dtype=torch.long))
+        kinds = (1 + len(config.term_types or ()), 2, 2, 2, len(self._prefixes))
+        for name, shape in {"hits": kinds, "misses": kinds, "near_misses": kinds, "labelled": ()}.items():
+            self.register_buffer(name, torch.zeros(*shape, config.num_labels, dtype=torch.long))
 
     def forget(self) -> None:
         for counts in self.buffers():
@@ -124,12 +134,12 @@ class CountedEvidence(TermLayer):
 
     def after_head(self, logits: Tensor, term_ids: Tensor, labels: Tensor | None, config: Any) -> Tensor:
         if not self.training:
-            return self._shifted(logits, term_ids, config).to(logits.dtype)
+            return self._shifted(logits.float(), term_ids, config).to(logits.dtype)
         if labels is not None:
-            self.count(logits.detach(), term_ids, labels.to(logits.device))
+            self._count(logits.detach(), term_ids, labels.to(logits.device), config)
         return logits
 
-    def count(self, logits: Tensor, term_ids: Tensor, labels: Tensor) -> None:
+    def _count(self, logits: Tensor, term_ids: Tensor, labels: Tensor, config: Any) -> None:
         raise NotImplementedError
 
     def _shifted(self, logits: Tensor, term_ids: Tensor, config: Any) -> Tensor:
@@ -137,60 +147,106 @@ class CountedEvidence(TermLayer):
 
     def _kinds(self, term_ids: Tensor) -> Tensor:
         digits = _digits(term_ids)
-        kinds = 2 * digits + (digits[..., 1:2] > 0)
-        return kinds if len(self._prefixes) == 1 else 2 * kinds + (1 - term_ids % 2).unsqueeze(2)
+        first, last = (edge.unsqueeze(2) for edge in _edges(term_ids))
+        kinds = 4 * digits + 2 * (digits[..., 1:2] > 0).long() + (~(first & last)).long()
+        return kinds if len(self._prefixes) == 1 else 2 * kinds + (~first).long()
 
-    def _tally(self, term_ids: Tensor, right: Tensor, wrong: Tensor) -> None:
-        """Both are `(batch, length, labels)`. What lies outside matches goes to type 0, which is never read."""
+    def _tally(self, term_ids: Tensor, right: Tensor, judged: Tensor, in_reach: Tensor) -> None:
+        """Each is `(batch, length, labels)`. What lies outside matches goes to type 0, which is never read."""
+        wrong = judged & ~right
         for kinds in self._kinds(term_ids).flatten(0, 1).unbind(1):
-            for counts, found in ((self.hits, right), (self.misses, wrong)):
-                counts.flatten(0, 3).index_add_(0, kinds, found.flatten(0, 1).long())
-        self.listed += (right & (term_ids > 0).unsqueeze(2)).sum((0, 1))
+            for counts, found in ((self.hits, right), (self.misses, wrong), (self.near_misses, wrong & in_reach)):
+                counts.flatten(0, 4).index_add_(0, kinds, found.flatten(0, 1).long())
 
-    def _gains(self, term_ids: Tensor, config: Any) -> Tensor:
-        """`(batch, length, labels)`: what each piece's match adds to each label."""
+    def _precision(self, hits: Tensor, misses: Tensor, config: Any) -> Tensor:
+        """For each kind and label. Where counts are few, it leans on all the types that are named like a label."""
         numbers = {str(label).casefold(): int(number) for number, label in config.id2label.items()}
         namesakes = [
             [numbers.get(f"{prefix}{name}".casefold(), numbers.get(name.casefold(), -1)) for prefix in self._prefixes]
             for name in config.term_types
         ]
-        device, (*_, places, labels) = self.hits.device, self.hits.shape
-        named = torch.tensor(namesakes, device=device).view(-1, 1, 1, places, 1) == torch.arange(labels, device=device)
-        hits, seen = self.hits[1:].float(), (self.hits + self.misses)[1:].float()
-        expected = torch.tensor([[share, share / 2] for share in _EXPECTED], device=device).view(1, 2, 2, 1, 1)
-        pooled_hits, pooled_seen = ((counts * named).sum((0, 4), keepdim=True) for counts in (hits, seen))
-        pooled = (pooled_hits + _EXPECTED_WEIGHT * expected) / (pooled_seen + _EXPECTED_WEIGHT)
-        precision = (hits + _POOLED_WEIGHT * pooled * named) / (seen + _POOLED_WEIGHT)
-        gains = -self._gain * torch.log(1 - _SUREST * precision)
-        table = torch.cat([torch.zeros_like(gains[:1]), gains]).flatten(0, 3)
-        return nn.functional.embedding(self._kinds(term_ids), table).amax(2)
+        device, labels = hits.device, torch.arange(hits.shape[-1], device=hits.device)
+        named = torch.tensor(namesakes, device=device).view(len(namesakes), 1, 1, 1, -1, 1) == labels
+        hits, seen = hits[1:].float(), (hits + misses)[1:].float()
+        expected = torch.tensor([[share, share / 2] for share in _EXPECTED], device=device).view(1, 2, 2, 1, 1, 1)
+        pooled_hits, pooled_seen = ((counts * named).sum((0, 5), keepdim=True) for counts in (hits, seen))
+        as_named = (pooled_hits + _EXPECTED_WEIGHT * expected) / (pooled_seen + _EXPECTED_WEIGHT)
+        other_hits, other_seen = ((counts * ~named).sum(0, keepdim=True) for counts in (hits, seen))
+        pooled = torch.where(named, as_named, other_hits / (other_seen + _POOLED_WEIGHT))
+        precision = (hits + _POOLED_WEIGHT * pooled) / (seen + _POOLED_WEIGHT)
+        return _SUREST * torch.cat([torch.zeros_like(precision[:1]), precision])
 
-    def _unlisted(self) -> Tensor:
-        """For each label, what not being listed says against it: the more, the fuller the list."""
-        return self._loss * torch.log(1 - (self.listed / (self.labelled + _EXPECTED_WEIGHT)).clamp(max=_FULLEST))
+    def _evidence(self, term_ids: Tensor, config: Any) -> tuple[Tensor, Tensor]:
+        """Each `(batch, length, labels)`: what a piece's match adds to each label's logit, and the floor of that."""
+        hits, near_misses = (counts.sum(3, keepdim=True) for counts in (self.hits, self.near_misses))
+        gains = -_GAIN * torch.log(1 - self._precision(hits, near_misses, config))
+        precision = self._precision(self.hits, self.misses, config)
+        has_floor = (torch.arange(2, device=gains.device).view(2, 1, 1) == 1) & (precision > _LEAST_FOR_FLOOR)
+        floors = torch.where(has_floor, torch.log(precision.clamp(min=_LEAST_FOR_FLOOR) / (1 - precision)), _NO_FLOOR)
+        table = torch.cat([gains.expand_as(floors), floors], dim=5).flatten(0, 4)
+        gains, floors = nn.functional.embedding(self._kinds(term_ids), table).amax(2).chunk(2, dim=2)
+        return gains, floors
+
+    def _unlisted(self, config: Any) -> Tensor:
+        """For each label, what not being listed says against it: the more, the fuller and the surer the list."""
+        found = (self.hits * self._precision(self.hits, self.near_misses, config)).sum((0, 1, 2, 3, 4))
+        return self._loss * torch.log(1 - (found / (self.labelled + _EXPECTED_WEIGHT)).clamp(max=_FULLEST))
+
+
+def _less_rivals(gains: Tensor) -> Tensor:
+    """The gains, with those of the weaker labels turned against them."""
+    return gains - _RIVAL_SHARE * (gains.amax(2, keepdim=True) - gains)
 
 
 class ListedTags(CountedEvidence):
     name = "listed_tags"
     _prefixes = ("B-", "I-")
-    _gain, _loss, _reach = 3.0, 2.0, -8.0
+    _loss = 5.0
 
-    def count(self, logits: Tensor, term_ids: Tensor, labels: Tensor) -> None:
+    def _count(self, logits: Tensor, term_ids: Tensor, labels: Tensor, config: Any) -> None:
         right = labels.unsqueeze(2) == torch.arange(logits.shape[2], device=logits.device)
-        in_reach = logits - logits.amax(2, keepdim=True) > self._reach
-        self._tally(term_ids, right, ~right & in_reach & (labels >= 0).unsqueeze(2))
         self.labelled += right.sum((0, 1))
+        outside = self._outside(config)
+        margins = logits - (logits * outside).sum(2, keepdim=True)
+        in_reach = ((margins > _REACH) & ~outside).any(2, keepdim=True)
+        self._tally(term_ids, right, (labels >= 0).unsqueeze(2), in_reach)
+
+    def _outside(self, config: Any) -> Tensor:
+        """Which tag stands for no entity: "O", or else the commonest."""
+        numbers = torch.arange(len(self.labelled), device=self.labelled.device)
+        named = [int(number) for number, label in config.id2label.items() if label == "O"]
+        return numbers == (named[0] if named else self.labelled.argmax())
 
     def _shifted(self, logits: Tensor, term_ids: Tensor, config: Any) -> Tensor:
-        # The commonest tag is "O". A useless list would otherwise speak for it, against the entities that it holds.
-        usual = (self.labelled == self.labelled.max()) & (self.labelled > 0)
-        return logits + (self._gains(term_ids, config) + self._unlisted()).masked_fill(usual, 0.0)
+        outside, tags = self._outside(config), [str(config.id2label[number]) for number in range(logits.shape[2])]
+        numbers = {tag: number for number, tag in enumerate(tags)}
+        openers = [numbers.get(f"B-{tag[2:]}", own) if tag.startswith("I-") else own for own, tag in enumerate(tags)]
+        opener = torch.tensor(openers, device=logits.device)
+        margins = logits - (logits * outside).sum(2, keepdim=True)
+        gains, floors = self._evidence(term_ids, config)
+        # A match may go on an entity that has begun before it, as "Lewis" does after "Chris": that is the model's say.
+        gains = torch.maximum(gains, gains.index_select(2, opener)).masked_fill(outside, 0.0)
+        unlisted = self._unlisted(config).index_select(0, opener).masked_fill(outside, 0.0)
+        raised = torch.maximum(margins + _less_rivals(gains), floors - unlisted + _FLOOR_SLOPE * margins)
+        raised = raised.masked_fill(outside, 0.0)
+        return logits - margins + raised - outside * self._share_of_entity(raised, opener, unlisted).unsqueeze(2)
+
+    @staticmethod
+    def _share_of_entity(margins: Tensor, opener: Tensor, unlisted: Tensor) -> Tensor:
+        """Each piece's part of `unlisted`, in step with its margin, so that an entity stays or goes as a whole."""
+        margin, tag = margins.max(2)
+        kind = opener[tag]
+        opens = (kind == tag) | (kind != nn.functional.pad(kind[:, :-1], (1, 0), value=-1))
+        entity = opens.long().cumsum(1)
+        together = (entity.unsqueeze(1) == entity.unsqueeze(2)).to(margin.dtype)
+        mean = (together * margin.unsqueeze(1)).sum(2) / together.sum(2)
+        return unlisted[tag] * margin / mean.clamp(min=1e-3)
 
 
 class ListedSpans(CountedEvidence):
     name = "listed_spans"
     _prefixes = ("",)
-    _gain, _loss, _reach = 6.0, 2.5, -12.0
+    _loss = 3.0
 
     @staticmethod
     def _exact(term_ids: Tensor, longest: int) -> Tensor:
@@ -199,7 +255,7 @@ class ListedSpans(CountedEvidence):
         number = first.long().cumsum(1).unsqueeze(2)
         return first[:, :, None, None] & (band(number * last.unsqueeze(2), longest) == number.unsqueeze(2))
 
-    def count(self, logits: Tensor, term_ids: Tensor, labels: Tensor) -> None:
+    def _count(self, logits: Tensor, term_ids: Tensor, labels: Tensor, config: Any) -> None:
         _, length, longest, types = logits.shape
         exact = self._exact(term_ids, longest)
         start, stop, label = labels.unsqueeze(1).unbind(3)
@@ -209,15 +265,17 @@ class ListedSpans(CountedEvidence):
         of_type = label.unsqueeze(3) == torch.arange(types, device=logits.device)
         right = (same_range.unsqueeze(3) & of_type).any(2)
         unjudged = ((label < 0) & (start <= places) & (places < stop)).any(2, keepdim=True)
-        self._tally(term_ids, right, ~right & ~unjudged & (exact & (logits > self._reach)).any(2))
+        in_reach = (exact & (logits > _REACH)).any(2).any(2, keepdim=True)
+        self._tally(term_ids, right, is_match & ~unjudged, in_reach)
         self.labelled += of_type.sum((0, 1, 2))
 
     def _shifted(self, logits: Tensor, term_ids: Tensor, config: Any) -> Tensor:
-        longest, gains = logits.shape[2], self._gains(term_ids, config)
-        rivalry = _RIVAL_SHARE * gains.amax(2, keepdim=True)
-        if config.entity_overlap != "none":  # An entity may then lie within a match, or share its range.
-            rivalry = torch.zeros_like(rivalry)
-        first, last = (edge.unsqueeze(2) for edge in _edges(term_ids))
-        cuts = torch.maximum((rivalry * ~first).unsqueeze(2), band(rivalry * ~last, longest))
-        own = gains - (rivalry - _RIVAL_SHARE * gains).clamp(min=0)
-        return logits + self._unlisted() - cuts + self._exact(term_ids, longest) * own.unsqueeze(2)
+        longest, (gains, floors) = logits.shape[2], self._evidence(term_ids, config)
+        shifted = logits + self._unlisted(config)
+        if config.entity_overlap == "none":  # Or else an entity may lie within a match.
+            first, last = (edge.unsqueeze(2) for edge in _edges(term_ids))
+            rivalry = _RIVAL_SHARE * gains.amax(2, keepdim=True)
+            shifted = shifted - torch.maximum((rivalry * ~first).unsqueeze(2), band(rivalry * ~last, longest))
+        gains = gains if config.entity_overlap == "any" else _less_rivals(gains)
+        matched = torch.maximum(shifted + gains.unsqueeze(2), floors.unsqueeze(2) + _FLOOR_SLOPE * logits)
+        return torch.where(self._exact(term_ids, longest), matched, shifted)

@@ -127,9 +127,9 @@ def test_the_counts_are_of_the_rows(make):
     assert not model.term_layer.labelled.any()
     model.train()(**batch)
     layer = model.term_layer
-    assert (layer.labelled.tolist(), layer.listed.tolist()) == ([1, 1], [0, 1])
-    assert layer.hits[1:].sum((1, 2, 3)).tolist() == [[0, 0], [0, 1]]
-    assert layer.misses[1:].sum((1, 2, 3)).tolist() == [[1, 1], [1, 0]]
+    assert layer.labelled.tolist() == [1, 1]
+    assert layer.hits[1:].sum((1, 2, 3, 4)).tolist() == [[0, 0], [0, 1]]
+    assert layer.misses[1:].sum((1, 2, 3, 4)).tolist() == [[1, 1], [1, 0]]
 
 
 def test_a_classifier_starts_as_one_without_a_list_and_learns_from_the_types(make):

@@ -52,7 +52,7 @@ def test_the_list_only_adds_counts_of_each_row(with_list, task):
     added = {name.rpartition(".")[2]: weights.pop(name) for name in weights.keys() - without.keys()}
     torch.testing.assert_close(weights, without, atol=0, rtol=0)
     count = report["training"]["rows"]
-    assert added["listed"].max() == count * (1 if task == "entities" else 2)  # "Bob" goes on for two pieces.
+    assert added["hits"][1:].max() == count * (1 if task == "entities" else 2)  # "Bob" goes on for two pieces.
     assert (report["training"]["terms"], report["training"]["term_matches"]) == (2, 2 * count)
     assert "term list is published with the model" in (folder / "README.md").read_text()
     assert "term" not in (plain / "README.md").read_text().lower().replace("determin", "")
@@ -98,7 +98,7 @@ def test_an_export_takes_added_terms(with_list, task, tmp_path):
 @pytest.mark.parametrize("settings", [{"lora_rank": 2}, {"freeze_encoder": True}], ids=str)
 def test_an_encoder_that_does_not_train(with_list, settings):
     folder, report = with_list("entities", max_steps=2, **settings)
-    counts = load_file(folder / "model.safetensors")["classifier.listed_spans.listed"]
+    counts = load_file(folder / "model.safetensors")["classifier.listed_spans.labelled"]
     assert counts.tolist() == [report["training"]["rows"]] * 2
     assert found(folder, "to new york") == [("new york", "LOC", True)]
     if "lora_rank" in settings:

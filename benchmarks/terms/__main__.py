@@ -1,0 +1,32 @@
+"""Run the term list benchmark on one thread, and write the tables of docs/term-results.md.
+
+Each finished run is kept in outputs/terms, and a restart goes on from there. Several processes share the work.
+The figures go to benchmarks/results/terms.json. LASA_DATA_DIR holds the data.
+"""
+
+import argparse
+import os
+
+import torch
+
+from ..store import SEEDS
+from . import STORE
+from .jobs import GROUPS, jobs
+from .tables import write_page
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks.terms", description=__doc__)
+parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; with none, only the tables are written")
+parser.add_argument("--seeds", type=int, choices=(1, 2, 3), help="stop at this many seeds")
+parser.add_argument("--split", choices=("test", "validation"), default="test", help="validation is for tuning")
+args = parser.parse_args()
+if unknown := set(args.groups) - set(GROUPS):
+    parser.error(f"no group is named {', '.join(sorted(unknown))}")
+if args.groups and "LASA_DATA_DIR" not in os.environ:
+    parser.error("set LASA_DATA_DIR")
+
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+torch.set_num_threads(1)
+for group in args.groups:
+    for job in jobs(group, SEEDS[: args.seeds], args.split):
+        STORE.run_once(job.name, job.run)
+write_page(STORE.update_summary())
