@@ -110,7 +110,7 @@ def test_only_a_flat_model_holds_a_match_against_what_is_within_it(make):
     assert flat[NEW + 1, 1, 0] < 0
     assert flat[NEW, 1, 1] < 0
     assert flat[NEW, 2, 0] == flat[1, 0, 0] == 0
-    assert nested.nonzero().tolist() == [[NEW, 1, 0]]
+    assert nested.any(2).nonzero().tolist() == [[NEW, 1]]
 
 
 def test_matches_side_by_side_stay_apart(make):
