@@ -27,6 +27,7 @@ nav:
   - Labelling tools' exports: exports.md
   - Predicting: predicting.md
   - Entities: entities.md
+  - Term lists: terms.md
   - Term list files and commands: term-lists.md
   - Comparing: comparing.md
   - Explaining: explaining.md
@@ -39,6 +40,7 @@ nav:
   - Deployment: deployment.md
   - Results: results.md
   - Results on entities: entity-results.md
+  - Results on term lists: term-results.md
   - The paper, beside our runs: reproduction.md
   - Speed: speed.md
   - Limits: limits.md

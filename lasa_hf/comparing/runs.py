@@ -78,7 +78,7 @@ class Runner:
         if self.options.shots is not None:
             rows = sample_shots(rows, task, self.options.shots, without_list["seed"])
         rules = Rules(arm.terms, task, rows.to_dict()["text"], answers_of(rows))
-        run = without_list | {"arm": arm.name, "settings": arm.settings()}
+        run: dict[str, Any] = without_list | {"arm": arm.name, "settings": arm.settings()}
         if arm.name != RULES_FIRST:
             run |= dict.fromkeys(("training_seconds", "parameters", "trained_parameters"), 0)
             run |= {"mean_spans": None, "predictions": None}

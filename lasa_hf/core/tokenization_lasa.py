@@ -82,6 +82,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         "dictionary_file": DICTIONARY_FILE,
         "terms_file": TERMS_FILE,
     }
+    model_input_names: list[str]
     _terms: TermList | None = None
 
     def __init__(

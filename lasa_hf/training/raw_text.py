@@ -115,7 +115,8 @@ def _labelled_by_list(raw: RawText, terms: TermList) -> list[PlainRow]:
     cased = {
         text[match.start : match.end].casefold() for text, found in matched for match in found if match.cased_types
     }
-    rows, ambiguous = [], []
+    rows: list[PlainRow] = []
+    ambiguous: list[PlainRow] = []
     for text, found in matched:
         entities, has_several = [], False
         for start, end, types, cased_types in found:

@@ -37,12 +37,20 @@ trainer.push_to_hub()
 for part in (model, tokenizer):
     part.save_pretrained("out")
     part.save_pretrained("out", push_to_hub=True, repo_id=f"org/{type(part).__name__}")
-print("\\n" + json.dumps({"local": logits("out"), "hub": logits("org/trained")}))
+
+tokenizer = AutoTokenizer.from_pretrained(sys.argv[1], terms=lasa_hf.TermList({"new york": "Place"}))
+model = AutoModelForSequenceClassification.from_pretrained(sys.argv[1], term_types=tokenizer.term_types)
+model.term_layer.vectors.data.normal_()
+for part in (model, tokenizer):
+    part.save_pretrained("listed")
+    part.push_to_hub("org/listed")
+print("\\n" + json.dumps({"local": logits("out"), "hub": logits("org/trained"), "listed": logits("listed")}))
 """
 
 LOAD = """
 pipe = pipeline("text-classification", "org/trained", trust_remote_code=True)
-print(json.dumps({"hub": logits("org/trained", trust_remote_code=True), "label": pipe("good")[0]["label"]}))
+found = {name: logits(f"org/{name}", trust_remote_code=True) for name in ("trained", "listed")}
+print(json.dumps({**found, "label": pipe("good")[0]["label"]}))
 """
 
 
@@ -51,6 +59,7 @@ def pushed(base_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("push")
     with HubStandIn() as hub:
         result = python("-c", PRELUDE + PUSH, base_folder(), cwd=folder, env=hub.environment(folder))
+        assert result.stderr.count("The term list is published with the model") == 1
         yield hub, json.loads(result.stdout.splitlines()[-1])
 
 
@@ -59,11 +68,12 @@ def test_a_pushed_model_loads_by_name(pushed, tmp_path):
     assert logits["hub"] == logits["local"]
     result = python("-c", WITHOUT_PACKAGE + PRELUDE + LOAD, cwd=tmp_path, env=hub.environment(tmp_path))
     found = json.loads(result.stdout)
-    torch.testing.assert_close(found["hub"], logits["local"])
+    torch.testing.assert_close(found["trained"], logits["local"])
+    torch.testing.assert_close(found["listed"], logits["listed"])
     assert found["label"].startswith("LABEL_")
 
     # No commit, even one in the middle of training, leaves a config without its code.
-    assert len(hub.history) == 4
+    assert len(hub.history) == 5
     assert len(hub.history["org/trained"]) >= 2
     for commits in hub.history.values():
         for files in commits:

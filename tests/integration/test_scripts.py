@@ -37,15 +37,23 @@ def write_splits(folder, rows, suffix):
     return lines
 
 
+def listed_base(encoder_folder, folder):
+    (folder / "terms.tsv").write_text("New York\tLOC\n")
+    assert main(["init", encoder_folder("roberta"), str(folder / "base"), "--terms", str(folder / "terms.tsv")]) == 0
+    return folder / "base"
+
+
 def assert_trained(output, start, task):
     pipe = pipeline(task, str(output), device="cpu")
     before = type(pipe.model).from_pretrained(start)
     assert type(pipe.tokenizer) is type(AutoTokenizer.from_pretrained(start))
     assert not pipe.model.get_input_embeddings().weight.equal(before.get_input_embeddings().weight)
+    if getattr(before, "term_layer", None):
+        assert any(tensor.any() for tensor in pipe.model.term_layer.state_dict().values())
     assert pipe(TEXTS[0], **({"ignore_labels": []} if task == "token-classification" else {}))
 
 
-@pytest.mark.parametrize("kind", ["lasa", "plain"])
+@pytest.mark.parametrize("kind", ["lasa", "plain", "listed"])
 @pytest.mark.parametrize(
     ("script", "task", "rows", "arguments", "metric"),
     [
@@ -55,7 +63,13 @@ def assert_trained(output, start, task):
 )
 def test_our_examples(base_folder, encoder_folder, tmp_path, monkeypatch, kind, script, task, rows, arguments, metric):
     write_splits(tmp_path, rows, ".jsonl")
-    model = base_folder() if kind == "lasa" else encoder_folder()
+    model = (
+        listed_base(encoder_folder, tmp_path)
+        if kind == "listed"
+        else base_folder()
+        if kind == "lasa"
+        else encoder_folder()
+    )
     common = ["--model", model, "--data_dir", tmp_path, "--output_dir", tmp_path / "out", "--max_steps", 2]
     monkeypatch.setattr(sys, "argv", [script, *map(str, common), *arguments])
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
@@ -106,9 +120,9 @@ def test_the_calls_of_run_glue_train_a_model(base_folder, tmp_path, monkeypatch,
 
 
 @pytest.mark.skipif("TRANSFORMERS_EXAMPLES" not in os.environ, reason="TRANSFORMERS_EXAMPLES is not set")
-@pytest.mark.parametrize("route", ["remote code", "lasa run"])
+@pytest.mark.parametrize("route", ["remote code", "lasa run", "with a list"])
 @pytest.mark.parametrize("script", UPSTREAM)
-def test_upstream_scripts(base_folder, tmp_path, script, route):
+def test_upstream_scripts(base_folder, encoder_folder, tmp_path, script, route):
     task, rows, arguments = UPSTREAM[script]
     lines = write_splits(tmp_path, rows, ".json")
     write_task(tmp_path, "cola", lines, lines)
@@ -118,10 +132,10 @@ def test_upstream_scripts(base_folder, tmp_path, script, route):
         copy_metrics(tmp_path, Path(os.environ["EVALUATE_METRICS"]))
 
     path = Path(os.environ["TRANSFORMERS_EXAMPLES"], task, script).resolve()
-    command = ["-m", "lasa_cli", "run", path] if route == "lasa run" else [path, "--trust_remote_code"]
+    command = [path, "--trust_remote_code"] if route == "remote code" else ["-m", "lasa_cli", "run", path]
     if route == "remote code" and script == "run_glue_no_trainer.py":
         command.append("True")
-    model = base_folder("roberta")
+    model = listed_base(encoder_folder, tmp_path) if route == "with a list" else base_folder("roberta")
     arguments = [*arguments.split(), "--model_name_or_path", model, "--output_dir", "out"]
     env = {"HF_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": str(int(offline))}
     python(*command, *arguments, cwd=tmp_path, env=env)
