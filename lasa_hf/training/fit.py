@@ -119,7 +119,7 @@ def fit(
             recipe.group_parameters(run.trainer)
         began = run.clock()
         run.trainer.train(checkpoint)
-        count_matches(model, _people_labelled(data, run, task), parts["data_collator"])
+        count_matches(model, _people_labelled(data, run, task), parts["data_collator"], data._guessed_rows > 0)
         run.seconds = run.clock() - began
     task.leave_training(output_layer(model))
     return run

@@ -33,7 +33,7 @@ def add_terms(tokenizer: LaSATokenizer, terms: TermList | None, task: Task) -> l
 
 
 @torch.no_grad()
-def count_matches(model: Any, rows: Dataset, collator: Any) -> None:
+def count_matches(model: Any, rows: Dataset, collator: Any, after_guessed_rows: bool = False) -> None:
     """Count each labelled row once, with the final weights, in place of what the model counted in every epoch."""
     if not isinstance(layer := getattr(model, "term_layer", None), CountedEvidence):
         return
@@ -50,6 +50,9 @@ def count_matches(model: Any, rows: Dataset, collator: Any) -> None:
             }
         )
     layer.eval()
+    if after_guessed_rows:
+        # The first model's labels have taught caution with what is not listed, so the list counts as half as full.
+        layer.labelled *= 2
 
 
 def describe_terms(tokenizer: LaSATokenizer, rows: Dataset) -> dict[str, Any]:

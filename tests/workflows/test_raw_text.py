@@ -99,7 +99,7 @@ def test_unlabelled_text_beside_labelled_rows(steady_base, tmp_path, task, terms
     assert (report["training"]["rows"], report["training"]["guessed_rows"], report["rows"]) == (56, 40, 4)
     assert report["metrics"]["entity_f1"] > 0.8
     if terms:
-        assert load_file(tmp_path / "model.safetensors")["classifier.listed_spans.labelled"].tolist() == [16] * 3
+        assert load_file(tmp_path / "model.safetensors")["classifier.listed_spans.labelled"].tolist() == [2 * 16] * 3
 
 
 @pytest.mark.parametrize(
