@@ -202,5 +202,5 @@ class Task(Schema, ABC):
         """Those with which the model card's `pipeline` call gives what `predict` does."""
 
     @abstractmethod
-    def length_note(self, length: int, truncated_rows: int) -> str:
+    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
         """What the model card says of long texts."""

@@ -152,7 +152,8 @@ class Entities(WithinTextTask):
     def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
         return ""
 
-    def length_note(self, length: int, truncated_rows: int) -> str:
+    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
+        length = tokenizer.model_max_length
         return f"Texts of any length are read whole, in windows of up to {length} pieces."
 
 

@@ -178,5 +178,6 @@ class Tagging(WithinTextTask):
             f'aggregation_strategy="{"first" if marks_words else "simple"}", stride={tokenizer.model_max_length // 4}'
         )
 
-    def length_note(self, length: int, truncated_rows: int) -> str:
+    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
+        length = tokenizer.model_max_length
         return f"Without its `stride`, `pipeline` stops after {length} pieces. `lasa predict` reads any text whole."

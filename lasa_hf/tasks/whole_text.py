@@ -88,5 +88,8 @@ class WholeTextTask(Task):
     def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
         return "truncation=True"
 
-    def length_note(self, length: int, truncated_rows: int) -> str:
+    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
+        length = tokenizer.model_max_length
+        if window_length(tokenizer):
+            return f"`pipeline` stops after {length} pieces. `lasa predict` reads a longer text whole, in windows."
         return f"Texts are cut after {length} pieces. Training rows that were cut: {truncated_rows:,}."

@@ -24,6 +24,7 @@ from ..tasks import Task
 from ..tasks.entities_by_tags import for_stock_head
 from .arguments import choose_max_length, training_arguments
 from .dictionaries import coverage, extended, texts_of
+from .long_texts import examples_to_encode
 from .options import Options
 from .recipes import Recipe
 from .shots import sample_shots
@@ -72,12 +73,14 @@ def fit(
     options: Options,
     work: Path,
     begin: Callable[[Run], str | None],
+    windows: bool = False,
 ) -> Run:
     """Train a model.
 
     Args:
         work: For the Trainer's checkpoints.
         begin: Called when all is ready and nothing is written yet. It gives the checkpoint to go on from, if any.
+        windows: Whether a classifier reads long texts whole, in training and once it is saved.
     """
     _check_arguments(data, options)
     data._task.check_head(start.variant.head_settings())
@@ -94,7 +97,8 @@ def fit(
         tokenizer.dictionary = extended(base, texts_of(examples), options.extend_dictionary, data._name)
         added = counted(len(tokenizer.dictionary) - len(base), "phrase")
         logger.info(f"Added {added} to a dictionary that covered {coverage(base, examples):.0%} of training words.")
-    encoded, losses = encode_examples(task, model, tokenizer, examples)
+    fitting = examples_to_encode(Predictor(model, tokenizer, task), examples, windows)
+    encoded, losses = encode_examples(task, model, tokenizer, fitting)
     _warn_of_entities(losses, model)
 
     defaults: dict[str, Any] = {}

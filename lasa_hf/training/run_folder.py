@@ -14,6 +14,7 @@ from ..common.messages import logger, warn
 from ..common.new_folder import LAST_FILE, WORK_FOLDER, move_files
 from ..core.errors_lasa import DivergedError, LaSAError, OutputExistsError
 from ..core.files_lasa import StrPath, write_atomically
+from ..core.long_texts_lasa import WINDOW_LENGTH
 from .hub import Upload, prepare_upload
 from .resuming import changed_settings
 
@@ -98,7 +99,7 @@ class RunFolder:
                 raise
 
     def began_as_standard(self) -> bool:
-        return self.last_checkpoint() is not None and not self._saved_recipe().get("recipe")
+        return self.last_checkpoint() is not None and not any(map(self._saved_recipe().get, ("recipe", WINDOW_LENGTH)))
 
     def _saved_recipe(self) -> dict[str, Any]:
         try:

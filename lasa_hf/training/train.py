@@ -9,6 +9,7 @@ from typing import Any
 from ..common.messages import logger, warn
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.files_lasa import StrPath
+from ..core.long_texts_lasa import WINDOW_LENGTH, window_length
 from ..core.term_ids_lasa import PUBLISHED
 from ..data.examples import checksum
 from ..data.loading import LabelledData
@@ -135,7 +136,15 @@ def train(
         return checkpoint
 
     with ExitStack() as stack:
-        run = fit(labelled, start, choose_recipes(labelled._task, options), options, folder.work, begin)
+        run = fit(
+            labelled,
+            start,
+            choose_recipes(labelled._task, options),
+            options,
+            folder.work,
+            begin,
+            options.recipe != "standard",
+        )
         if not _save(run, folder.staging):
             return None
         args, tokenizer = run.args, run.tokenizer
@@ -156,6 +165,7 @@ def _settings(run: Run) -> dict[str, Any]:
         **name_settings(run.start.model, run.start.revision),
         "encoder": run.model.config.encoder_name,
         "max_length": run.tokenizer.model_max_length,
+        **({WINDOW_LENGTH: length} if (length := window_length(run.tokenizer)) else {}),
         **run.start.variant.settings(),
         **{name: value for recipe in run.recipes for name, value in recipe.settings().items()},
         **run.arguments,

@@ -7,13 +7,14 @@ import torch
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
+from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH
 from lasa_hf.core.windows_lasa import window_batches
 from lasa_hf.inference import predictor
 from lasa_hf.tasks import Tagging
 from lasa_hf.tasks.encoding import encode_texts, shortened_pair
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
 from lasa_hf.training.fit import encode_examples
-from lasa_hf.workflows import evaluate, predict
+from lasa_hf.workflows import evaluate, load, predict
 from tests.workflows import samples
 
 TEXTS = ["the film was good as well", "bad", "she moved to york " * 30, "bad city", "the good city"]
@@ -28,8 +29,10 @@ def found(row):
 def test_predict_agrees_with_pipeline(trained, task):
     folder, _ = trained(task)
     rows = [{"text": text} | ({"text_pair": text[4:] + " or"} if task == "regression" else {}) for text in TEXTS]
+    model = load(folder)
+    model.tokenizer.init_kwargs.pop(WINDOW_LENGTH, None)
     with pytest.warns(UserWarning, match="1 row exceeded the model's length of 40"):
-        ours = list(predict(folder, rows, batch_size=2))
+        ours = list(predict(model, rows, batch_size=2))
     theirs = pipeline("text-classification", folder)(rows, truncation=True, top_k=None)
     for row, ranked in zip(ours, theirs, strict=True):
         expected = [item for item in ranked if item["score"] > 0.5]

@@ -99,7 +99,8 @@ def test_truncated_rows_are_counted(tmp_path, steady_base):
     rows = [{"text": "good " * length, "label": length % 2} for length in (5, 6, 7, 8, 9)]
     data = load_data(rows, validation=[{"text": "bad", "label": 0}])
     with pytest.warns(UserWarning, match="3 of 5 training rows are truncated to 8 pieces"):
-        assert train(data, steady_base(), tmp_path, max_length=8, **BRIEF)["training"]["truncated_rows"] == 3
+        report = train(data, steady_base(), tmp_path, max_length=8, recipe="standard", **BRIEF)
+    assert report["training"]["truncated_rows"] == 3
 
 
 def test_the_dictionary_is_extended_from_the_training_split_alone(tmp_path, steady_base):

@@ -22,7 +22,7 @@ from lasa_hf.training.long_texts import windowed
 from lasa_hf.workflows import evaluate, export, load, predict, train
 from tests.workflows import samples
 
-pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.filterwarnings("error:.*got cut")]
+pytestmark = pytest.mark.filterwarnings("ignore:The dictionary covers")
 
 ONE = "single_label_classification"
 
@@ -86,6 +86,7 @@ def test_one_sure_window_counts_against_many_unsure_ones_and_not_against_many_su
     assert merge_windows(np.array([[-5, 2], [1, -5]]), "multi_label_classification").tolist() == [1, 2]
 
 
+@pytest.mark.filterwarnings("error:.*got cut")
 def test_topics_are_found_wherever_they_stand_and_short_texts_score_as_in_a_pipeline(topics):
     texts = [f"{filler(90)}the film was good as well in york", "bad city", f"the bad city was in or to.\n{filler(90)}"]
     rows = list(predict(topics, [*texts, "good " * 38, " " * 300_000]))
@@ -167,3 +168,13 @@ class TestTraining:
         )
         assert examples["label"] == [1.0] * 8 + [2.0]
         assert (examples["text"][0][:10], examples["text"][7][-10:]) == ("good first", "last words")
+
+    @pytest.mark.filterwarnings("ignore::UserWarning")
+    def test_only_the_standard_recipe_cuts(self, steady_base, tmp_path):
+        rows = [row | {"review": filler(10, n) + row["review"]} for n, row in enumerate(samples.rows("classes", 12))]
+        settings, start = {"max_steps": 1, "max_length": 40, "bf16": False}, steady_base()
+        for recipe, cuts in (("auto", False), ("standard", True)):
+            report = train(rows, start, start := tmp_path / recipe, recipe=recipe, **settings)
+            assert report["training"]["truncated_rows"] == cuts * report["training"]["rows"]
+            assert (WINDOW_LENGTH in load(start).tokenizer.init_kwargs) != cuts
+            assert ("in windows" in (start / "README.md").read_text()) != cuts
