@@ -39,8 +39,8 @@ def add_task_flag(group: Any) -> None:
     group.add_argument("--task", metavar="NAME", choices=_TASKS, help=", ".join(_TASKS))
 
 
-def _add_data(parser: argparse.ArgumentParser, several: bool) -> None:
-    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+def _add_data(parser: argparse.ArgumentParser, several: bool, optional: bool = False) -> None:
+    parser.add_argument("data", metavar="DATA", nargs="?" if optional else None, help=DATA_HELP)
     if several:
         parser.add_argument("more", metavar="DATA", nargs="*", default=[], help="more, such as a filled-in review")
 
@@ -55,15 +55,18 @@ def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool, several
     add_reading_flags(parser, labels=labels)
 
 
-def add_training_data(parser: argparse.ArgumentParser) -> None:
+def add_training_data(parser: argparse.ArgumentParser, optional: bool = False) -> None:
     """The arguments of a command that trains on labelled data and holds a part out."""
-    _add_data(parser, several=True)
+    _add_data(parser, several=True, optional=optional)
     add_task_flag(add_reading_flags(parser, labels=True))
 
     held_out = parser.add_argument_group("held-out rows")
     held_out.add_argument("--validation", metavar="DATA", help="data to score on, or the name of a split")
     held_out.add_argument(
-        "--validation-share", metavar="X", type=float, help="the share to hold out (default: 0.1; 0.2 of small data)"
+        "--validation-share",
+        metavar="X",
+        type=float,
+        help="the share to hold out (default: by the data and recipe)",
     )
     held_out.add_argument("--group-by", metavar="COLUMN", help="keep rows with the same value on one side")
 

@@ -39,7 +39,10 @@ def add_fit_flags(parser: argparse.ArgumentParser, title: str) -> None:
     """For a command that trains on labelled data."""
     recipe = add_recipe_flags(parser, title)
     recipe.add_argument(
-        "--recipe", choices=("auto", "standard"), default="auto", help="auto has settings of its own for entities"
+        "--recipe",
+        choices=("auto", "standard", "few-labels"),
+        default="auto",
+        help="auto picks by the task and the number of rows, and says which",
     )
     recipe.add_argument("--shots", metavar="N", type=int, help="train on N examples of each class")
     recipe.add_argument("--freeze-encoder", action="store_true", help="train the head alone, encoding each text once")

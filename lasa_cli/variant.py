@@ -4,12 +4,12 @@ import argparse
 from typing import Any
 
 _SEGMENTERS = ("dictionary", "random", "nltk", "none")
-_HEADS = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
+_HEADS = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention", "mean")
 _SETTINGS = ("segmenter", "head_type", "use_first_token", "max_spans", "max_span_length", "dictionary_size")
 
 
 def add_variant_flags(parser: argparse.ArgumentParser, *more_segmenters: str) -> None:
-    group = parser.add_argument_group("variants (saved with the checkpoint; the first choice is the default)")
+    group = parser.add_argument_group("variants (saved with the checkpoint; with any, the span head is used)")
     segmenters = _SEGMENTERS + more_segmenters
     group.add_argument("--segmenter", metavar="NAME", choices=segmenters, help=", ".join(segmenters))
     group.add_argument("--head-type", metavar="NAME", choices=_HEADS, help=", ".join(_HEADS))

@@ -21,11 +21,13 @@ if _typing.TYPE_CHECKING:
     from .core.tokenization_lasa import LaSATokenizer
     from .explaining import explain
     from .pretraining import DataCollatorForSpanMasking
+    from .training.own_trainer import FewLabels
 
 __all__ = [
     "DataCollatorForEntityRecognition",
     "DataCollatorForSpanMasking",
     "EntityRecognitionPipeline",
+    "FewLabels",
     "LaSAConfig",
     "LaSAEntityConfig",
     "LaSAError",
@@ -44,6 +46,7 @@ _LAZY = {
     "DataCollatorForEntityRecognition": ".core.entity_labels_lasa",
     "DataCollatorForSpanMasking": ".pretraining",
     "EntityRecognitionPipeline": ".core.entity_pipeline_lasa",
+    "FewLabels": ".training.own_trainer",
     "LaSAConfig": ".core.configuration_lasa",
     "LaSAEntityConfig": ".core.entity_configuration_lasa",
     "LaSAForEntityRecognition": ".core.entity_modeling_lasa",

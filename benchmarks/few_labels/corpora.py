@@ -18,6 +18,7 @@ class Corpus(NamedTuple):
     title: str
     training: Callable[[int], list[Row]]
     scored: Callable[[], list[Row]]
+    out_of_scope: tuple[str, str] | None = None
 
 
 def shots(rows: list[Row], count: int, seed: int) -> list[Row]:
@@ -39,7 +40,8 @@ def emotions(split: str) -> list[Row]:
 
 def _intents(title: str, folder: str, split: str) -> Corpus:
     """The published few-shot rows are the same for each seed."""
-    return Corpus(title, lambda _: read(folder, split), partial(read, folder, "test"))
+    out_of_scope = (folder, "oos_test") if folder == "clinc150" else None
+    return Corpus(title, lambda _: read(folder, split), partial(read, folder, "test"), out_of_scope)
 
 
 sst2 = partial(glue, "sst2", ("negative", "positive"))

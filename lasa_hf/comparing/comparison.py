@@ -10,13 +10,14 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
 from ..data.examples import answers_of
-from ..data.loading import LabelledData, load_data
+from ..data.loading import LabelledData, check_learnable, load_data
 from ..data.sources import Data
 from ..inference.devices import Device
 from ..terms.loading import Terms, to_term_list
 from ..training.arguments import check_arguments
 from ..training.hub import HUB_ARGUMENTS
 from ..training.options import Options
+from ..training.planning import pick_recipe
 from ..training.variants import Variant
 from .arms import DEFAULT_ARMS, NO_LIST, Arm, default_arms, read_arms
 from .folder import ComparisonFolder
@@ -100,6 +101,11 @@ def compare(
         options = replace(options, recipe="standard")
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=first_seed)
+    if data._is_unchecked:
+        check_learnable(data._name, data._task, data.train)
+    picked, reason = pick_recipe(data, options)
+    logger.info(f"Recipe: {reason}")
+    data, options = data._with_sample(), replace(options, picked=picked)
     known = data._metric_names
     if (metric := metric or known[0]) not in known:
         raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")

@@ -7,17 +7,18 @@ from statistics import fmean
 from typing import Any
 
 from ..common.messages import warn
+from ..core.configuration_lasa import MEAN_HEAD
 from ..core.errors_lasa import LaSAError
 from ..data.examples import answers_of, checksum
 from ..data.loading import LabelledData
 from ..inference.evaluation import predicted_answers
-from ..inference.predictor import Predictor
 from ..tasks.within_text import WithinTextTask
 from ..training.fit import Run, fit
-from ..training.options import Options
+from ..training.options import FEW_LABELS, Options
 from ..training.recipes import choose_recipes
 from ..training.recipes.frozen import Frozen
 from ..training.shots import sample_shots
+from ..training.variants import Variant
 from .arms import RULES_FIRST, Arm
 from .rules import Rules
 
@@ -32,7 +33,7 @@ class Runner:
     def recipe(self) -> dict[str, Any]:
         """What runs have to share to be compared."""
         shared: dict[str, Any] = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
-        del shared["show_progress"], shared["device"]
+        del shared["show_progress"], shared["device"], shared["picked"]
         shared["recipe"] = next((name for each in self._recipes if (name := each.settings().get("recipe"))), None)
         arguments = shared.pop("arguments")
         if self.options.freeze_encoder:  # Saved comparisons name this default.
@@ -44,17 +45,14 @@ class Runner:
         task, held_out = self.data._task, self.data.validation
         options = replace(self.options, arguments={"save_strategy": "no", **self.options.arguments, "seed": seed})
         with tempfile.TemporaryDirectory(prefix="lasa-") as scratch:
-            run = fit(self.data, arm, self._recipes, options, Path(scratch), _check_one_process)
+            run = fit(self.data, self._start(arm), self._recipes, options, Path(scratch), _check_one_process)
         parameters = run.model.num_parameters()
-        with run.running():
+        with run.predicting() as predictor:
             trained = run.model.num_parameters(only_trainable=True)
-            # Scored in full precision, as a saved model would be.
-            model = run.trainer.accelerator.unwrap_model(run.model, keep_fp32_wrapper=False)
-            predictor = Predictor(model, run.tokenizer, run.task, run.args.per_device_eval_batch_size)
             predicted = predicted_answers(predictor, held_out, options.show_progress)
         if task.has_one_class and len(set(predicted)) == 1:
             warn(f"Arm {arm.name!r}, seed {seed}, gives every row one label. Try more epochs or another rate.")
-        has_spans = "span_ids" in run.encoded.column_names
+        has_spans = not arm.plain
         return {
             "arm": arm.name,
             "seed": seed,
@@ -69,6 +67,13 @@ class Runner:
             "trained_parameters": trained,
             "predictions": predicted,
         }
+
+    def _start(self, arm: Arm) -> Arm:
+        """Few-labels needs the mean vector: the plain arm reads that alone, and the others beside their span heads."""
+        if self.options.picked != FEW_LABELS:
+            return arm
+        variant = Variant(head_type=MEAN_HEAD) if arm.plain else replace(arm.variant, use_mean=True)
+        return replace(arm, plain=False, variant=variant)
 
     def run_rules(self, arm: Arm, without_list: dict[str, Any]) -> dict[str, Any]:
         """The same for an arm of rules, from the run of the model that has no list."""

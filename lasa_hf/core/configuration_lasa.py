@@ -13,11 +13,13 @@ from .errors_lasa import LaSAError
 from .files_lasa import StrPath
 from .term_ids_lasa import read_term_types
 
-# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists.
+# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists and the mean.
 FORMAT_VERSION = 2
 
 # The pooling within spans, and that across them.
 HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
+# Reads no spans: the mean of the pieces' vectors alone.
+MEAN_HEAD = "mean"
 # Transformers rewrites or validates these on any config that has them, and would do so by the wrong class's rules.
 _ACTED_ON = ("rope_parameters", "layer_types")
 
@@ -36,13 +38,15 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         text_config: The encoder's config, or its `to_dict()`. BERT-base if left out.
         head_type: The pooling within spans and across them. `"cnn-cnn"` is the paper's head, and `"cnn-aligned"` also
             compares the two texts of a pair, which suits a frozen encoder. The others are `"cnn-max"`,
-            `"attention-max"` and `"attention-attention"`. A tagger has the first level alone.
+            `"attention-max"` and `"attention-attention"`. A tagger has the first level alone. `"mean"` has no span
+            head: it reads the normalised mean of the encoder's vectors, as a sentence encoder does.
         use_first_token: Whether a sequence's logits read the first token's vector beside the pooled spans.
         kernel_size: The width of both convolutions. Odd, because windows are centred.
         classifier_dropout: Dropout after each level of the head.
         skip_padding: Whether the encoder computes on real tokens only. The results are the same either way.
         format_version: The version of the checkpoint format.
         term_types: The types of a term list whose matches the model reads: the tokenizer's `term_types`.
+        use_mean: Whether a sequence's logits read that mean beside a span head.
     """
 
     model_type = "lasa"
@@ -57,6 +61,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     skip_padding: bool = True
     format_version: int = 1
     term_types: Any = None
+    use_mean: bool = False
 
     hidden_size = _from_encoder("hidden_size")
     vocab_size = _from_encoder("vocab_size")
@@ -77,18 +82,22 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         super().__post_init__(**kwargs)
         self.check_settings()
 
+    @property
+    def reads_mean(self) -> bool:
+        return self.use_mean or self.head_type == MEAN_HEAD
+
     def check_settings(self) -> None:
         """Raise a `LaSAError` for a setting that cannot work."""
         check_encoder(self.text_config)
         if self.term_types is not None:
             self.term_types = read_term_types(self.term_types)
-        if self.head_type not in HEAD_TYPES:
-            raise LaSAError(f"`head_type` has to be one of {HEAD_TYPES}, not {self.head_type!r}.")
+        if self.head_type not in (known := (*HEAD_TYPES, MEAN_HEAD)):
+            raise LaSAError(f"`head_type` has to be one of {known}, not {self.head_type!r}.")
         if type(self.kernel_size) is not int or self.kernel_size < 1 or self.kernel_size % 2 == 0:
             raise LaSAError(f"`kernel_size` has to be a positive odd number, not {self.kernel_size!r}.")
         if not isinstance(self.classifier_dropout, int | float) or not 0 <= self.classifier_dropout < 1:
             raise LaSAError(f"`classifier_dropout` has to be from 0 to below 1, not {self.classifier_dropout!r}.")
-        for name in ("use_first_token", "skip_padding"):
+        for name in ("use_first_token", "use_mean", "skip_padding"):
             if not isinstance(getattr(self, name), bool):
                 raise LaSAError(f"`{name}` has to be True or False, not {getattr(self, name)!r}.")
 
@@ -135,11 +144,13 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         settings = super().to_dict()
         if self.term_types is None:
             del settings["term_types"]
+        if not self.use_mean:
+            del settings["use_mean"]
         text_config = without_local_paths(settings["text_config"])
         return settings | {"text_config": text_config, "format_version": self._lowest_format_version()}
 
     def _lowest_format_version(self) -> int:
-        return 1 if self.term_types is None else 2
+        return 1 if self.term_types is None and not self.reads_mean else 2
 
     def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:
         self.check_settings()

@@ -3,16 +3,18 @@
 import torch
 from torch import Tensor, nn
 
-from .configuration_lasa import LaSAConfig
+from .configuration_lasa import MEAN_HEAD, LaSAConfig
 from .dropout_lasa import Dropout
 from .pairs_lasa import compare_spans, in_second_text
-from .pooling_lasa import POOLINGS, AlignedPooling, Groups, Pooling
+from .pooling_lasa import POOLINGS, AlignedPooling, Groups, MaxPooling, Pooling
 from .sizes_lasa import Sizes, first_real_position, measure
 from .tracing_lasa import needs_static_shapes
 
 
 def _pooling(config: LaSAConfig, level: int) -> Pooling:
-    return POOLINGS[config.head_type.split("-")[level]](config.hidden_size, config.kernel_size)
+    # A tagger on a classifier's checkpoint has no use for its mean.
+    names = ("cnn", "cnn") if config.head_type == MEAN_HEAD else config.head_type.split("-")
+    return POOLINGS[names[level]](config.hidden_size, config.kernel_size)
 
 
 def _measured(span_ids: Tensor, sizes: Sizes | None) -> Sizes | None:
@@ -28,17 +30,26 @@ def _group_by_span(hidden: Tensor, span_ids: Tensor, sizes: Sizes | None = None)
     return *Groups.select(hidden.flatten(0, 1), number.flatten(), count), slots
 
 
+def _mean_direction(hidden: Tensor) -> Tensor:
+    """Of each row's vectors, which are zero at padding. Its values are as large as one vector's: 1 on average."""
+    total = hidden.to(torch.promote_types(hidden.dtype, torch.float32)).sum(dim=1)
+    return (total * (total.square().mean(dim=1, keepdim=True) + 1e-12).rsqrt()).to(hidden.dtype)
+
+
 class SequenceHead(nn.Module):
-    """Logits from `[s ; t₁]`: the pooled spans and, unless the config says otherwise, the first token."""
+    """Logits from `[s ; t₁ ; m]`: the pooled spans, the first token and the mean vector, as far as the config says."""
 
     def __init__(self, config: LaSAConfig):
         super().__init__()
-        self.within_spans = _pooling(config, 0)
-        self.across_spans = _pooling(config, 1)
-        self._uses_first_token = config.use_first_token
+        self._uses_spans, self._uses_mean = config.head_type != MEAN_HEAD, config.reads_mean
+        self._uses_first_token = config.use_first_token and self._uses_spans
+        weightless = MaxPooling(config.hidden_size, config.kernel_size)
+        self.within_spans = _pooling(config, 0) if self._uses_spans else weightless
+        self.across_spans = _pooling(config, 1) if self._uses_spans else weightless
         self.dropout = Dropout(config.classifier_dropout)
+        parts = self._uses_spans + self._uses_first_token + self._uses_mean
         # Named apart from the token head's, so that neither loads as the other.
-        self.sequence_output = nn.Linear((1 + config.use_first_token) * config.hidden_size, config.num_labels)
+        self.sequence_output = nn.Linear(parts * config.hidden_size, config.num_labels)
 
     @property
     def output(self) -> nn.Linear:
@@ -54,6 +65,9 @@ class SequenceHead(nn.Module):
         input_ids: Tensor | None = None,
         sizes: Sizes | None = None,
     ) -> tuple[Tensor, Tensor | None]:
+        mean = [_mean_direction(hidden)] if self._uses_mean else []
+        if not self._uses_spans and not output_span_vectors:
+            return self.sequence_output(*mean), None
         batch_size, _, width = hidden.shape
         sizes = _measured(span_ids, sizes)
         pieces, _, slots = _group_by_span(hidden, span_ids, sizes)
@@ -69,12 +83,12 @@ class SequenceHead(nn.Module):
             compared = [(by_slot if kept is None else by_slot.index_select(0, kept)).to(span_vectors.dtype)]
         sentence = self.across_spans(Groups(self.dropout(spans.vectors), spans.number), batch_size, *compared)
 
-        features = [self.dropout(sentence).to(hidden.dtype)]
+        features = [self.dropout(sentence).to(hidden.dtype)] if self._uses_spans else []
         if self._uses_first_token:
             features.append(
                 hidden[:, 0] if mask is None else hidden[rows, first_real_position(mask).to(hidden.device)]
             )
-        logits = self.sequence_output(torch.cat(features, dim=1))
+        logits = self.sequence_output(torch.cat(features + mean, dim=1))
         return logits, span_vectors.view(batch_size, slots, width) if output_span_vectors else None
 
 

@@ -52,6 +52,26 @@ def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tu
     )
 
 
+def fold_numbers(examples: Dataset, task: Task, folds: int, seed: int) -> list[int | None]:
+    """Deal each label's rows out in turn, equal texts together. A class's only text is in no fold."""
+    strata = task.strata(examples.to_dict()["label"])
+    frequency = Counter(name for names in strata for name in names)
+    alike = defaultdict(list)
+    for row, text in enumerate(_comparable_texts(examples)):
+        alike[text].append(row)
+    by_rarest_label = defaultdict(list)
+    for rows in random.Random(seed).sample(list(alike.values()), len(alike)):
+        by_rarest_label[min((frequency[name], name) for name in strata[rows[0]])].append(rows)
+    dealt = [
+        rows
+        for _, members in sorted(by_rarest_label.items())
+        for rows in members
+        if len(members) > 1 or (len(alike) > 1 and not task.has_one_class)
+    ]
+    numbers = {row: turn % folds for turn, rows in enumerate(dealt) for row in rows}
+    return [numbers.get(row) for row in range(len(examples))]
+
+
 def _any_groups(groups: list[list[int]], classes: list[set[str]], share: float) -> set[int]:
     """Of data too small to stratify: at best groups that have labels, and none that training would then lack."""
     labels = [set().union(*(classes[row] for row in rows)) for rows in groups]

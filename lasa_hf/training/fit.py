@@ -53,6 +53,7 @@ class Run:
     arguments: dict[str, Any]
     trainer: Any = None
     seconds: float = 0.0
+    has_long_texts: bool = False
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -61,6 +62,13 @@ class Run:
             for recipe in self.recipes:
                 stack.enter_context(recipe.running(self.model, self.start))
             yield
+
+    @contextmanager
+    def predicting(self) -> Iterator[Predictor]:
+        """The trained model in full precision, as a saved one would run."""
+        with self.running():
+            model = self.trainer.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
+            yield Predictor(model, self.tokenizer, self.task, self.args.per_device_eval_batch_size)
 
     def clock(self) -> float:
         return time.perf_counter() - sum(recipe.shared_seconds() for recipe in self.recipes)
@@ -110,23 +118,36 @@ def fit(
     args, arguments = training_arguments(work, len(encoded), defaults, options.batch_size, overrides, options.device)
     added_phrases = len(tokenizer.dictionary) - len(base)
     run = Run(model, tokenizer, answering, start, recipes, examples, encoded, losses, added_phrases, args, arguments)
+    run.has_long_texts = fitting is not examples
     parts = {
-        "train_dataset": encoded,
         "eval_dataset": _held_out(task, run, data.validation),
         "data_collator": task.collator(tokenizer),
         "compute_metrics": partial(_metrics, task, model.config),
     }
     checkpoint = begin(run)
     with run.running():
+        parts["train_dataset"] = _start_head(run, task)
         run.trainer = quiet_trainer(trainable, args, options.show_progress, processing_class=tokenizer, **parts)
         for recipe in recipes:
-            recipe.group_parameters(run.trainer)
+            recipe.group_parameters(run.trainer, model)
         began = run.clock()
-        run.trainer.train(checkpoint)
+        if all(recipe.takes_steps for recipe in recipes):
+            run.trainer.train(checkpoint)
         count_matches(model, _people_labelled(data, run, task), parts["data_collator"], data._guessed_rows > 0)
         run.seconds = run.clock() - began
+    for recipe in recipes:
+        recipe.finish(model)
     task.leave_training(output_layer(model))
     return run
+
+
+def _start_head(run: Run, task: Task) -> Dataset:
+    rows, args = run.encoded, run.args
+    # FSDP and DeepSpeed place the model themselves, and it may not fit one device.
+    model = run.model if args.fsdp or args.deepspeed else run.model.to(args.device)
+    for recipe in run.recipes:
+        rows = recipe.start_head(Predictor(model, run.tokenizer, task, args.per_device_eval_batch_size), rows)
+    return rows
 
 
 def _people_labelled(data: LabelledData, run: Run, task: Task) -> Dataset:

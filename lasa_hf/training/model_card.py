@@ -8,6 +8,7 @@ import transformers
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from .. import templates
+from ..core.configuration_lasa import MEAN_HEAD, LaSAConfig
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.loading import LabelledData
@@ -44,12 +45,18 @@ def _render(template: str, metadata: ModelCardData, location: Upload | Path, **v
 
 
 def model_card(
-    data: LabelledData, report: dict[str, Any], tokenizer: LaSATokenizer, location: Upload | Path, base: StrPath
+    data: LabelledData,
+    report: dict[str, Any],
+    tokenizer: LaSATokenizer,
+    location: Upload | Path,
+    base: StrPath,
+    config: LaSAConfig,
 ) -> str:
     """The card for the model at `location`, from the report that `train` returns. It quotes no row of the data."""
     task = data._task
     origin, scored = data._origins
-    name = f"{scored.name}, a held-out sample" if scored is origin else scored.name
+    sample = "a cross-validated estimate" if "estimate" in report else "a held-out sample"
+    name = f"{scored.name}, {sample}" if scored is origin else scored.name
     part = {"dataset_config": scored.config, "dataset_split": scored.split}
     results = [
         EvalResult(task.hub_tag, scored.hub_name or "custom", name, metric, round(value, 4), **part)
@@ -66,13 +73,15 @@ def model_card(
         base_model=base_model,
         datasets=[origin.hub_name] if origin.hub_name else None,
         model_name=_name(location),
-        eval_results=results,
+        eval_results=results or None,
     )
     facts = {
         "data": data,
         "origin": origin,
         "task": task,
         "tokenizer": tokenizer,
+        "mean_alone": config.head_type == MEAN_HEAD,
+        "estimate": report.get("estimate"),
         "version": transformers.__version__,
     }
     return _render("model_card", metadata, location, source=_pipeline_source(location), **report | facts)

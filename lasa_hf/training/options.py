@@ -1,6 +1,6 @@
 """What a user asks of a training run, in `train` and `compare` alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,10 +8,14 @@ from ..core.errors_lasa import LaSAError
 from ..inference.devices import Device
 from .arguments import check_arguments, check_batch_size, check_device
 
+STANDARD, FEW_LABELS = "standard", "few-labels"
+# What else `auto` can pick. The second and the third take no training step.
+TRAINING_ON, ADDING_LABELS, DESCRIBED = "training-on", "adding-labels", "described"
+
 
 @dataclass(frozen=True)
 class Options:
-    """As `train` describes them. `arguments` are fields of `TrainingArguments`."""
+    """As `train` describes them. `arguments` are fields of `TrainingArguments`. Planning sets `picked`."""
 
     shots: int | None = None
     freeze_encoder: bool = False
@@ -23,13 +27,16 @@ class Options:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     device: Device = None
     recipe: str = "auto"
+    descriptions: Mapping[str, Sequence[str]] | None = None
+    keep_labels: bool | None = None
+    picked: str = STANDARD
 
     def __post_init__(self) -> None:
         check_arguments(self.arguments)
         check_batch_size(self.batch_size, self.arguments)
         check_device(self.device, self.arguments)
-        if self.recipe not in ("auto", "standard"):
-            raise LaSAError(f"`recipe` has to be 'auto' or 'standard', not {self.recipe!r}.")
+        if self.recipe not in ("auto", STANDARD, FEW_LABELS):
+            raise LaSAError(f"`recipe` has to be 'auto', 'standard' or 'few-labels', not {self.recipe!r}.")
         for name, least in (("shots", 1), ("lora_rank", 1), ("extend_dictionary", 0)):
             value = getattr(self, name)
             if value is not None and (not hasattr(value, "__index__") or value < least):

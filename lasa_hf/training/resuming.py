@@ -37,7 +37,8 @@ def check_checkpoint(folder: Path, model: nn.Module, args: TrainingArguments) ->
     states = ["optimizer.pt", "scheduler.pt", *(generators or ["rng_state.pth"])]
     states += ["scaler.pt"] if args.fp16 and args.device.type == "cuda" else []
     faulty = [name for name in states if not zipfile.is_zipfile(folder / name)]
-    trained = sum(weights.numel() for weights in model.parameters() if weights.requires_grad)
+    is_adapter = hasattr(model, "peft_config")  # Others save their frozen weights too.
+    trained = sum(weights.numel() for weights in model.parameters() if weights.requires_grad or not is_adapter)
     best = json.loads((folder / "trainer_state.json").read_bytes()).get("best_model_checkpoint")
     if _saved_weights(folder) < trained:
         faulty.append("the weights")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import torch
 from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 
@@ -15,16 +16,29 @@ from ..core.files_lasa import StrPath
 from ..core.term_list_lasa import TermList
 from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
 from ..inference.adapters import is_adapter
-from ..inference.loading import check_base, encoder_name, load_config, load_own_tokenizer, load_tokenizer, load_weights
+from ..inference.loading import (
+    check_base,
+    encoder_name,
+    load_config,
+    load_own_tokenizer,
+    load_tokenizer,
+    load_weights,
+    load_whole,
+)
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
 from .term_lists import add_terms
 from .variants import Variant
 
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 @dataclass(frozen=True)
 class Start:
-    """A variant of LaSA on an encoder or a checkpoint or, if `plain`, an encoder under its stock head."""
+    """A variant of LaSA on an encoder or a checkpoint or, if `plain`, an encoder under its stock head.
+
+    With `kept_labels`, so many of the task's first labels are the checkpoint's, and keep their weights.
+    """
 
     model: StrPath
     plain: bool = False
@@ -32,6 +46,7 @@ class Start:
     dictionary: PhraseDictionary | StrPath | None = None
     revision: str | None = field(default=None, kw_only=True)
     terms: TermList | None = field(default=None, kw_only=True)
+    kept_labels: int = field(default=0, kw_only=True)
 
     def check(self) -> PreTrainedConfig:
         """Refuse what is damaged or cannot be trained. Loading with a new head could not tell its gaps from damage."""
@@ -74,7 +89,9 @@ class Start:
             settings["term_types"] = add_terms(tokenizer, self.terms, task)
         model = load_weights(loader, name, revision=self.revision, **settings | task.head_settings(tokenizer, config))
         other_head = any(getattr(config, key, value) != value for key, value in head.items())
-        if before and (other_head or (before.name, before.labels) != (task.name, task.labels)):
+        if 0 < self.kept_labels < len(task.labels):
+            _copy_rows(output_layer(load_whole(name, before, revision=self.revision)), output_layer(model))
+        elif before and (other_head or (before.name, before.labels) != (task.name, task.labels)):
             nn.init.normal_(output_layer(model).weight, std=0.02)
             nn.init.zeros_(output_layer(model).bias)
             if isinstance(config, LaSAEntityConfig):
@@ -101,6 +118,12 @@ class Start:
         tokenizer.model_input_names = [name for name in tokenizer.model_input_names if name != "span_ids"]
         task.prepare_tokenizer(tokenizer)
         return model, tokenizer
+
+
+@torch.no_grad()
+def _copy_rows(source: nn.Linear, target: nn.Linear) -> None:
+    target.weight[: source.out_features] = source.weight
+    target.bias[: source.out_features] = source.bias
 
 
 def output_layer(model: PreTrainedModel) -> nn.Linear:

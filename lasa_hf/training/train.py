@@ -7,41 +7,50 @@ from pathlib import Path
 from typing import Any
 
 from ..common.messages import logger, warn
+from ..core.configuration_lasa import MEAN_HEAD
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import ArgumentTypeError
 from ..core.files_lasa import StrPath
 from ..core.long_texts_lasa import WINDOW_LENGTH, window_length
 from ..core.term_ids_lasa import PUBLISHED
-from ..data.examples import checksum
+from ..data.examples import answers_of, checksum
 from ..data.loading import LabelledData
 from ..data.sources import Data
 from ..data.writing import to_json
 from ..inference.adapters import ADAPTER_FOLDER, is_adapter, note_base
+from ..inference.baseline import warn_if_no_better
 from ..inference.devices import Device
 from ..inference.evaluation import score_examples
-from ..inference.loading import model_checksums, name_settings
+from ..inference.loading import load_config, model_checksums, name_settings
 from ..inference.models import load_trained
 from ..inference.predictor import Predictor
 from ..tables.options import ReadOptions
+from ..tasks.labelling import LabellingTask
 from ..terms.loading import Terms, to_term_list
 from .arguments import check_arguments
 from .dictionaries import LOW_COVERAGE, coverage
+from .estimating import calibrate_and_estimate, estimate_in_words
+from .few.label_texts import Descriptions, described_data, read_descriptions
 from .fit import Run, fit
 from .hub import HUB_ARGUMENTS
 from .model_card import model_card
-from .options import Options
+from .options import STANDARD, Options
+from .planning import plan_training
 from .raw_text import RawText, check_unlabelled, for_guessed_rows, load_for_terms, with_unlabelled
 from .recipes import choose_recipes
 from .run_folder import RunFolder
-from .start import Start
+from .start import DEFAULT_ENCODER, Start
 from .term_lists import describe_terms
 from .variants import Variant
 
 
 def train(
-    data: LabelledData | Data,
-    model: StrPath,
-    output: StrPath,
+    data: LabelledData | Data | None = None,
+    model: StrPath = DEFAULT_ENCODER,
+    output: StrPath | None = None,
     *,
+    descriptions: Descriptions | None = None,
+    keep_labels: bool | None = None,
     terms: Terms | None = None,
     unlabelled: Data | None = None,
     dictionary: PhraseDictionary | StrPath | None = None,
@@ -62,9 +71,12 @@ def train(
     """Fine-tune a model, score it on the held-out rows, and save it with a model card.
 
     Args:
-        data: What `load_data` returns, or what it takes.
+        data: What `load_data` returns, or what it takes. `None` makes a model of the `descriptions` alone.
         model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder.
         output: A new or empty folder.
+        descriptions: What each label means: a mapping to a text or to several, or a file of labels and descriptions.
+        keep_labels: Whether a trained `model` keeps its labels beside the data's. By default it does, unless the
+            data has as many labels and none in common.
         terms: A `TermList`, a mapping from terms to types, a path, or several. It is saved with the model, and
             added to a checkpoint's own. If `data` has no labels, the model learns entities from the list's matches.
         unlabelled: For entities, texts that a first model labels, and that the saved one then learns from too.
@@ -78,19 +90,23 @@ def train(
             model, and the adapter alone in `adapter/`.
         freeze_encoder: Train the head alone. The encoder reads each text once, and its vectors wait on disk.
         shots: Train on this many examples of each class, drawn by the seed.
-        recipe: `"auto"` has settings of its own for entities and their tags. `"standard"` treats all tasks alike.
+        recipe: `"few-labels"` starts from the class means, and `"standard"` treats all tasks alike. `"auto"` picks by
+            the data, has settings of its own for entities, and calibrates.
         device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         resume: Whether to continue an unfinished run in `output`. One that began with the standard recipe keeps it.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
 
     Returns:
-        What `evaluate` returns, with the `settings` and facts about the `training`. In a distributed run, `None`
-        in every process but the first.
+        What `evaluate` returns, with the `settings` and facts about the `training`. If every row trained, the
+        scores are cross-validated, and `estimate` has the `method` and an `interval`. In a distributed run, `None` in
+        every process but the first.
 
     Example:
-        >>> train("tickets.csv", "google-bert/bert-base-uncased", "out")["metrics"]
+        >>> train("tickets.csv", output="out")["metrics"]
     """
+    if output is None:
+        raise ArgumentTypeError("`train` needs an `output` folder.")
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
     check_arguments(hub_arguments)
     options = Options(
@@ -104,6 +120,8 @@ def train(
         arguments,
         device,
         recipe,
+        None if descriptions is None else read_descriptions(descriptions),
+        keep_labels,
     )
     listed = None if terms is None else to_term_list(terms)
     start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision, terms=listed)
@@ -111,7 +129,13 @@ def train(
     folder.check(resume)
     if folder.began_as_standard():
         options = replace(options, recipe="standard")
-    labelled = data if isinstance(data, LabelledData) else load_for_terms(data, listed, options.seed)
+    if data is None:
+        data = described_data(options.descriptions)
+    elif not isinstance(data, LabelledData):
+        data = load_for_terms(data, listed, options.seed, validation_share="auto")
+    plan = plan_training(data, start, options, load_config(model, revision=revision))
+    logger.info(plan)
+    labelled, start, options = plan[:3]
     if unlabelled is not None:
         check_unlabelled(labelled, options)
         labelled = with_unlabelled(labelled, RawText(unlabelled, ReadOptions(), options.seed), start, options)
@@ -121,9 +145,11 @@ def train(
 
     def begin(run: Run) -> str | None:
         nonlocal upload
-        facts.update(settings=_settings(run), training=_describe_examples(run, labelled))
+        facts.update(settings=_settings(run, options), training=_describe_examples(run, labelled))
         checksums = {"data": checksum(labelled.labels, run.examples), "dictionary": run.tokenizer.dictionary.checksum}
         checksums |= model_checksums(model, revision)
+        if options.descriptions:
+            checksums["descriptions"] = options.descriptions
         if run.tokenizer.terms is not None:
             checksums["terms"] = run.tokenizer.terms.checksum
             if hub_arguments.get("push_to_hub"):
@@ -136,23 +162,22 @@ def train(
         return checkpoint
 
     with ExitStack() as stack:
-        run = fit(
-            labelled,
-            start,
-            choose_recipes(labelled._task, options),
-            options,
-            folder.work,
-            begin,
-            options.recipe != "standard",
-        )
+        recipes = choose_recipes(labelled._task, options)
+        run = fit(labelled, start, recipes, options, folder.work, begin, windows=options.recipe != STANDARD)
+        estimate = calibrate_and_estimate(plan, run)
         if not _save(run, folder.staging):
             return None
-        args, tokenizer = run.args, run.tokenizer
+        args, tokenizer, config = run.args, run.tokenizer, run.model.config
         del run
-        # The model as it is on disk, so that `evaluate` will give the same figures.
-        saved = Predictor.load(folder.staging, args.per_device_eval_batch_size, args.device)
-        report = score_examples(saved, labelled.validation, show_progress) | facts
-        card = model_card(labelled, report, tokenizer, upload or folder.path, model)
+        if estimate:
+            report = estimate | facts
+            logger.info(estimate_in_words(report))
+        else:
+            # The model as it is on disk, so that `evaluate` will give the same figures.
+            saved = Predictor.load(folder.staging, args.per_device_eval_batch_size, args.device)
+            report = score_examples(saved, labelled.validation, show_progress) | facts
+            warn_if_no_better(saved.task, answers_of(labelled.validation), report["metrics"])
+        card = model_card(labelled, report, tokenizer, upload or folder.path, model, config)
         folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
     logger.info(f"Saved the model in {output}.")
     if upload:
@@ -160,13 +185,15 @@ def train(
     return report
 
 
-def _settings(run: Run) -> dict[str, Any]:
+def _settings(run: Run, options: Options) -> dict[str, Any]:
+    calibrates = isinstance(run.task, LabellingTask) and options.recipe != STANDARD == options.picked
     return {
         **name_settings(run.start.model, run.start.revision),
         "encoder": run.model.config.encoder_name,
         "max_length": run.tokenizer.model_max_length,
         **({WINDOW_LENGTH: length} if (length := window_length(run.tokenizer)) else {}),
         **run.start.variant.settings(),
+        **({"recipe": STANDARD, "calibrated": True} if calibrates else {}),
         **{name: value for recipe in run.recipes for name, value in recipe.settings().items()},
         **run.arguments,
     }
@@ -174,12 +201,14 @@ def _settings(run: Run) -> dict[str, Any]:
 
 def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
     tokenizer = run.tokenizer
-    covered, held_out = (coverage(tokenizer.dictionary, split) for split in (run.examples, data.validation))
-    if run.task.uses_spans:
-        logger.info(
-            f"The dictionary's phrases cover {covered:.0%} of training words and {held_out:.0%} of held-out ones."
+    covered = coverage(tokenizer.dictionary, run.examples)
+    uses_spans = run.task.uses_spans and run.model.config.head_type != MEAN_HEAD
+    if uses_spans:
+        others = (
+            len(data.validation) and f" and {coverage(tokenizer.dictionary, data.validation):.0%} of held-out ones"
         )
-    if covered < LOW_COVERAGE and tokenizer.segmenter == "dictionary" and run.task.uses_spans:
+        logger.info(f"The dictionary's phrases cover {covered:.0%} of training words{others or ''}.")
+    if covered < LOW_COVERAGE and tokenizer.segmenter == "dictionary" and uses_spans:
         warn(
             f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
             "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
@@ -197,7 +226,7 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
     else:
         logger.info("No training row is truncated.")
     return {
-        "rows": len(run.examples),
+        "rows": 0 if data._are_descriptions else len(run.examples),
         "truncated_rows": truncated,
         **run.losses,
         "repeated_rows": data._repeated_rows,

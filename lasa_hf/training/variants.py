@@ -9,7 +9,7 @@ from ..core.configuration_lasa import LaSAConfig
 from ..core.errors_lasa import LaSAError
 from ..core.tokenization_lasa import LaSATokenizer
 
-_OF_THE_HEAD = ("head_type", "use_first_token")
+_OF_THE_HEAD = ("head_type", "use_first_token", "use_mean")
 _OF_THE_TOKENIZER = ("segmenter", "max_spans", "max_span_length")
 
 
@@ -23,6 +23,7 @@ class Variant:
     max_spans: int | None = None
     max_span_length: int | None = None
     dictionary_size: int | None = None
+    use_mean: bool | None = None
 
     @classmethod
     def of(cls, settings: Mapping[str, Any] | None) -> Self:

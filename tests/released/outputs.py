@@ -1,5 +1,7 @@
 """The keys of what each job returns, and the members of the objects among that."""
 
+from itertools import pairwise
+
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from lasa_hf.workflows import compare, evaluate, explain, export, predict, pretrain, rank_phrases, train
@@ -25,9 +27,11 @@ def describe_keys(value, path):
 
 def _task(task, folder):
     rows = samples.rows(task, 40)
+    # With their neighbours' labels, since even a raw model may get these rows right.
+    mixed = [a | {"labels": b["labels"]} for a, b in pairwise(rows)] if task == "multi-label" else rows
     results = {
         "train": train(rows, ENCODER, folder / "model", dictionary=DICTIONARY, **_BRIEF),
-        "evaluate": evaluate(folder / "model", rows),
+        "evaluate": evaluate(folder / "model", mixed),
         "predict": list(predict(folder / "model", rows, spans=True)),
     }
     return describe_keys(results, task)

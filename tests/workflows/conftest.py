@@ -33,8 +33,8 @@ def trained(tmp_path_factory, steady_base):
     def make(task, architecture="bert"):
         folder = tmp_path_factory.mktemp("trained") / task
         settings = {"max_steps": 100, "learning_rate": 0.01, "bf16": False, "save_strategy": "no", "max_length": 40}
-        # The entity recipe leaves the word vectors as they are, and a tiny encoder's are noise.
-        settings["recipe"] = "standard" if task == "tagging" else "auto"
+        # The other recipes leave the word vectors as they are, and a tiny encoder's are noise.
+        settings["recipe"] = "auto" if task == "entities" else "standard"
         return str(folder), train(samples.rows(task), steady_base(architecture), folder, **settings)
 
     return make

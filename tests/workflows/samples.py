@@ -45,3 +45,17 @@ def write_csv(path, records):
         writer.writeheader()
         writer.writerows(records)
     return str(path)
+
+
+TOPICS = ["film", "york", "good"]
+
+
+def topics(count, labels=TOPICS, seed=0):
+    """Rows that repeat their label, so that even a random encoder's mean vector tells it."""
+    generator = random.Random(seed)
+    fillers = ["she", "to", "the", "was", "as", "well", "in", "or"]
+    return [
+        {"text": " ".join(generator.sample([label] * 4 + generator.sample(fillers, 2), 6)), "label": label}
+        for _ in range(count)
+        for label in labels
+    ]

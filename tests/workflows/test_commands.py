@@ -32,7 +32,7 @@ def test_train_prints_scores_alone_on_standard_output(lasa, encoder_folder):
     )
     expected = {"batch_size": 32, "seed": 7, "weight_decay": 0.5, "lr_scheduler_type": "cosine", "bf16": False}
     assert json.loads(out)["settings"].items() >= expected.items()
-    for fact in ("text in 'review'; label in 'verdict'", "Task: classes", "seed 7", "cover", "Step 2 of 2: loss"):
+    for fact in ("text in 'review'; label in 'verdict'", "Task: classes", "seed=7", "cover", "Step 2 of 2: loss"):
         assert fact in err
 
 
@@ -41,7 +41,7 @@ def test_a_dry_run_describes_the_data_and_writes_nothing(lasa):
     assert "--label" in lasa("train", "a.tsv", "--dry-run", status=1).err
     out, _ = lasa("train", "a.tsv", "--dry-run", "--label", 2, "--model", "unused", "--output", "out")
     assert "no header; text in '3'; label in '2'; not used: '1'" in out
-    assert "Rows: 4, of which 2 train" in out
+    assert "Rows: 4, and none is held out" in out
     assert "\x1b" not in out
     assert not Path("out").exists()
 
@@ -90,7 +90,7 @@ def test_evaluate_gives_json_when_piped_and_tables_in_a_terminal(lasa, trained, 
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("train a.csv", "--model and an --output"),
+        ("train a.csv", "Name an --output"),
         ("train absent.csv --dry-run", "absent.csv does not exist"),
         ("train a.csv --model ./absent --output out", "not a model's folder"),
         ("train a.csv --model BASE --output out --dictionary absent", "absent"),

@@ -54,6 +54,7 @@ def test_the_command_trains_three_arms_alike_and_reports(lasa, encoder, monkeypa
 @pytest.mark.one_version
 def test_an_arm_scores_what_train_scores(encoder, tmp_path, task):
     data, settings = load_data(samples.rows(task)), {**BRIEF, "max_steps": 12, "seeds": 1}
+    settings["recipe"] = "standard" if task == "multi-label" else "auto"  # A comparison fits no thresholds.
     report = compare(data, encoder, tmp_path / "compared", arms=["plain", "lasa"], **settings)
     del settings["seeds"]
     expected = train(data, encoder, tmp_path / "trained", **settings)["metrics"]
@@ -105,7 +106,7 @@ def test_another_model_of_the_same_name_does_not_get_the_saved_runs(tmp_path):
 
 
 def test_a_few_shots_get_enough_steps_and_too_many_a_warning(encoder, tmp_path):
-    settings = {"arms": ["plain", "lasa"], "seeds": 1, "freeze_encoder": True, "bf16": False}
+    settings = {"arms": ["plain", "lasa"], "seeds": 1, "freeze_encoder": True, "bf16": False, "recipe": "standard"}
     with pytest.warns(UserWarning, match="fewer than 8 training rows for 'disliked', 'liked'"):
         report = compare(samples.rows("classes", 16), encoder, tmp_path, shots=8, **settings)
     assert report["runs"][0]["recipe"]["num_train_epochs"] == 200
@@ -116,7 +117,7 @@ def test_frozen_arms_share_one_reading_of_each_text(encoder, tmp_path, monkeypat
     monkeypatch.setattr(
         SkippingEncoder, "forward", lambda self, ids, *rest: read.append(len(ids)) or forward(self, ids, *rest)
     )
-    report = compare(samples.rows("classes"), encoder, tmp_path, freeze_encoder=True, **BRIEF)
+    report = compare(samples.rows("classes"), encoder, tmp_path, freeze_encoder=True, recipe="standard", **BRIEF)
     assert sum(read) == 80
     assert report["arms"][0]["trained_parameters"] == (16 + 1) * 16 + (16 + 1) * 2  # The pooler and the classifier.
 

@@ -90,7 +90,7 @@ def test_training_goes_on_from_a_trained_model(trained, task, tmp_path, caplog):
 
 def test_other_labels_get_a_new_output_layer(trained, tmp_path):
     rows = [row | {"verdict": row["verdict"].upper()} for row in samples.rows("classes")]
-    train(rows, trained("classes")[0], tmp_path, **UNCHANGED)
+    train(rows, trained("classes")[0], tmp_path, recipe="standard", **UNCHANGED)
     before, after = (min(row["score"] for row in predict(model, rows)) for model in (trained("classes")[0], tmp_path))
     assert after < 0.8 < before
 
@@ -118,7 +118,9 @@ def test_the_dictionary_is_extended_from_the_training_split_alone(tmp_path, stea
 )
 def test_a_dictionary_that_finds_almost_nothing_is_warned_of(lasa, encoder_folder, reviews, flags, warned):
     data = ROOT / "examples" / f"{reviews}.csv"
-    printed = lasa("train", data, "--model", encoder_folder(), "--output", "out", "--set", "max_steps=1", *flags)
+    printed = lasa(
+        "train", data, "--model", encoder_folder(), "--output", "out", "--set=max_steps=1", "--recipe=standard", *flags
+    )
     assert ("warning: The dictionary covers only" in printed.err) == warned
 
 

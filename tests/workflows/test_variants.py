@@ -55,7 +55,7 @@ def test_the_other_poolings_export(encoder_folder, tmp_path):
     rows = samples.rows("classes")
     train(rows, encoder_folder(), tmp_path / "out", variant=variant, max_steps=5, **BRIEF)
     export(tmp_path / "out", tmp_path / "onnx")
-    assert evaluate(tmp_path / "onnx", rows) == evaluate(tmp_path / "out", rows)
+    assert evaluate(tmp_path / "onnx", rows)["classes"] == evaluate(tmp_path / "out", rows)["classes"]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,8 @@ def test_a_frozen_encoder_reads_each_text_once_and_stays_as_it_was(steady_base, 
     monkeypatch.setattr(
         SkippingEncoder, "forward", lambda self, ids, *rest: read.append(len(ids)) or forward(self, ids, *rest)
     )
-    report = train(samples.rows(task, 200), steady_base(), tmp_path, freeze_encoder=True, max_steps=150, **BRIEF)
+    settings = {"freeze_encoder": True, "max_steps": 150, "recipe": "standard" if task == "classes" else "auto"}
+    report = train(samples.rows(task, 200), steady_base(), tmp_path, **settings, **BRIEF)
     assert report["metrics"][metric] > 0.8
     assert 150 < sum(read) <= report["training"]["rows"]
     saved = load_file(tmp_path / "model.safetensors")

@@ -6,10 +6,10 @@ from typing import Any
 from transformers import PreTrainedModel
 
 from ...tasks import Task
-from ..options import Options
+from ..few.schedule import encoder_rate
+from ..options import STANDARD, Options
 from ..start import Start
-from .base import Recipe
-from .standard import encoder_rate
+from .base import Recipe, move_to_own_group
 
 _BATCH_SIZE = 8
 _LEAST_STEPS = 200
@@ -22,7 +22,7 @@ _MOST_HEAD_FACTOR = 150
 class EntityRecipe(Recipe):
     @staticmethod
     def applies(task: Task, options: Options) -> bool:
-        return options.recipe == "auto" and task.marks_entities
+        return options.recipe != STANDARD and task.marks_entities
 
     def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
         batch_size = self.options.batch_size or _BATCH_SIZE
@@ -41,15 +41,9 @@ class EntityRecipe(Recipe):
         model.get_input_embeddings().requires_grad_(False)
         return model
 
-    def group_parameters(self, trainer: Any) -> None:
+    def group_parameters(self, trainer: Any, model: PreTrainedModel) -> None:
         rate = trainer.args.learning_rate
         # A tagger's convolution is large, and does worse on few rows at the head's rate than at the encoder's.
         named = trainer.model.named_parameters()
-        head = {id(weight) for name, weight in named if "classifier." in name and "within_spans" not in name}
-        optimizer = trainer.create_optimizer()
-        for group in list(optimizer.param_groups):
-            moved = [weight for weight in group["params"] if id(weight) in head]
-            if moved:
-                group["params"] = [weight for weight in group["params"] if id(weight) not in head]
-                head_rate = max(rate, min(_HEAD_RATE, _MOST_HEAD_FACTOR * rate))
-                optimizer.add_param_group(group | {"params": moved, "lr": head_rate})
+        head = (weight for name, weight in named if "classifier." in name and "within_spans" not in name)
+        move_to_own_group(trainer.create_optimizer(), head, max(rate, min(_HEAD_RATE, _MOST_HEAD_FACTOR * rate)))

@@ -7,6 +7,7 @@ from typing import Any
 from transformers import PreTrainedModel
 
 from ...tasks import Task
+from ..few.schedule import encoder_rate
 from ..options import Options
 from ..stand_ins import skipping_padding
 from ..start import Start
@@ -17,10 +18,6 @@ REGULARISATION = {"warmup_steps": 0.1, "weight_decay": 0.01}
 _FEW_ROWS = 2000
 # Few rows get more epochs, to reach this many steps.
 _WANTED_STEPS = 200
-
-
-def encoder_rate(hidden_size: int) -> float:
-    return 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5
 
 
 class Standard(Recipe):

@@ -1,0 +1,108 @@
+"""The tables of docs/few-label-results.md. A dash stands for a run that is not finished."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from ..pages import Summary, fill_page, seed_runs, spread
+from .corpora import CORPORA
+from .jobs import FEW_CLASSES, INTENTS, MULTI_LABEL, WITH_SPANS
+
+PAGE = Path(__file__).parents[2] / "docs" / "few-label-results.md"
+
+_NONE = "–"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _percent(values: Sequence[float]) -> str:
+    return f"{spread(values)} ({len(values)})" if values else _NONE
+
+
+def _score(summary: Summary, name: str, key: str = "accuracy") -> str:
+    return _percent([run[key] for run in seed_runs(summary, name)])
+
+
+def _mean(summary: Summary, name: str, key: str, form: str) -> str:
+    values = [run[key] for run in seed_runs(summary, name) if key in run]
+    return format(fmean(values), form) if values else _NONE
+
+
+def _accuracy(summary: Summary) -> str:
+    models = ("auto", "setfit", "standard", "names", "larger")
+    rows = (
+        [CORPORA[name].title, *(_score(summary, f"{name}.{model}") for model in models)]
+        for name in (*sorted(INTENTS, key=lambda name: name.split("-")[0]), *FEW_CLASSES, "banking77-all")
+    )
+    return _table(["Accuracy", "`auto`", "SetFit", "`standard`", "Names alone", "`auto` on MPNet"], rows)
+
+
+def _time(summary: Summary) -> str:
+    rows = []
+    for name in (*INTENTS, *FEW_CLASSES, MULTI_LABEL):
+        ours, theirs = (_mean(summary, f"{name}.{model}", "cpu_seconds", ".0f") for model in ("auto", "setfit"))
+        share = _NONE if _NONE in (ours, theirs) else f"{int(ours) / int(theirs):.2f}"
+        rows.append([CORPORA[name].title, ours, theirs, share])
+    return _table(["CPU-seconds", "`auto`", "SetFit", "Share"], rows)
+
+
+def _scores(summary: Summary) -> str:
+    rows = []
+    for name in (*INTENTS, *FEW_CLASSES, MULTI_LABEL):
+        runs = seed_runs(summary, f"{name}.auto")
+        found = [100 * fmean(column) for column in zip(*(run["estimate"] for run in runs), strict=True)]
+        errors = (_mean(summary, f"{name}.{model}", "ece", ".3f") for model in ("auto", "setfit"))
+        estimate = "{:.0f} ({:.0f} to {:.0f})".format(*found) if runs else _NONE
+        rows.append([CORPORA[name].title, *errors, _mean(summary, f"{name}.auto", "auroc", ".3f"), estimate])
+    return _table(["", "Calibration error", "SetFit's", "Out-of-scope AUROC", "Estimate (interval)"], rows)
+
+
+def _multi_label(summary: Summary) -> str:
+    keys, baseline = ("micro_f1", "macro_f1"), seed_runs(summary, f"{MULTI_LABEL}.logistic")
+    rows = [["`auto`", *(_score(summary, f"{MULTI_LABEL}.auto", key) for key in keys)]]
+    for strength in baseline[0] if baseline else ():
+        cells = (_percent([run[strength][key] for run in baseline]) for key in keys)
+        rows.append([f"Frozen, logistic regression, {strength}", *cells])
+    return _table([CORPORA[MULTI_LABEL].title, "Micro F1", "Macro F1"], rows)
+
+
+def _spans(summary: Summary) -> str:
+    rows = []
+    for name in WITH_SPANS:
+        pairs = list(zip(*(seed_runs(summary, f"{name}.{model}") for model in ("auto", "spans")), strict=False))
+        cells = (_percent([pair[side]["accuracy"] for pair in pairs]) for side in (0, 1))
+        rows.append([CORPORA[name].title, *cells])
+    return _table(["Accuracy, on the same seeds", "The mean alone", "With the span head"], rows)
+
+
+def _bert(summary: Summary) -> str:
+    cells = (_score(summary, f"emotions-16.{model}") for model in ("bert", "bert-standard"))
+    return _table(["Accuracy on BERT-base", "`auto`", "`standard`"], [[CORPORA["emotions-16"].title, *cells]])
+
+
+def _new_label(summary: Summary) -> str:
+    stages = {"first": "Before", "each": "Four rows of each label", "alone": "Four rows of the new one alone"}
+    rows = (
+        [f"`{recipe}`", title, *(_percent([run[stage][side] for run in runs]) for side in ("old", "new"))]
+        for recipe in ("auto", "standard")
+        for runs in [seed_runs(summary, f"new-label.{recipe}")]
+        for stage, title in stages.items()
+    )
+    return _table(["First model's recipe", "Trained on with", "Old labels", "New label"], rows)
+
+
+_TABLES = {
+    "accuracy": _accuracy,
+    "time": _time,
+    "scores": _scores,
+    "multi-label": _multi_label,
+    "spans": _spans,
+    "bert": _bert,
+    "new-label": _new_label,
+}
+
+
+def write_page(summary: Summary) -> None:
+    fill_page(PAGE, "few_labels", _TABLES, summary)

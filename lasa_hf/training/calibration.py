@@ -1,0 +1,82 @@
+"""Making scores mean what they say, by a change that is folded into the output layer."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..tasks import Task
+
+_LOG_SCALES = torch.linspace(-3, 3, 241)
+# The width, in logits, over which a row near a threshold counts in part: a threshold then keeps clear of the rows.
+_SOFTNESS = 0.25
+_MOST_ROWS = 5000
+
+
+class Calibration(NamedTuple):
+    """Logits become `scale * logits + shift`."""
+
+    scale: float
+    shift: Tensor
+
+    def __call__(self, logits: Tensor) -> Tensor:
+        return self.scale * logits + self.shift
+
+    @torch.no_grad()
+    def fold_into(self, output: nn.Linear) -> None:
+        output.weight.mul_(self.scale)
+        output.bias.mul_(self.scale).add_(self.shift.to(output.bias))
+
+
+def calibrate(task: Task, logits: Tensor, targets: Tensor, prior: Tensor) -> Calibration:
+    """From logits of rows that the model did not train on. It fits three numbers at most, so it hardly overfits.
+
+    Args:
+        prior: The part of each label's logit that stands for its frequency.
+    """
+    step = -(-len(logits) // _MOST_ROWS)
+    logits, targets = logits[::step], targets[::step]
+    if task.has_one_class:
+        scale = fit_scale(logits - prior, targets, prior)
+        return Calibration(scale, (1 - scale) * prior)
+    thresholds = _fit_thresholds(logits, targets)
+    scale = fit_scale(logits - thresholds, targets, None)
+    return Calibration(scale, -scale * thresholds)
+
+
+def fit_scale(logits: Tensor, targets: Tensor, prior: Tensor | None) -> float:
+    """The likeliest factor for logits, whose logarithm is taken to be standard normal before the rows are seen.
+
+    With a `prior` to add to them, the logits are those of a softmax. Without, each is a sigmoid's.
+    """
+
+    def loss(log_scale: Tensor) -> float:
+        scaled = log_scale.exp() * logits
+        if prior is None:
+            misfit = nn.functional.binary_cross_entropy_with_logits(scaled, targets, reduction="sum")
+        else:
+            misfit = nn.functional.cross_entropy(scaled + prior, targets, reduction="sum")
+        return float(misfit + log_scale**2 / 2)
+
+    return float(min(_LOG_SCALES, key=loss).exp())
+
+
+def _fit_thresholds(logits: Tensor, targets: Tensor) -> Tensor:
+    """A threshold for each label, for the best sum of micro and macro F1.
+
+    A rare label has too few rows to choose its own, so all lie on one line over the labels' mean logits.
+    """
+    level = logits.mean(0)
+    level, used = level - level.mean(), targets.sum(0) > 0
+
+    def merit(line: Tensor) -> float:
+        chosen = ((logits - line[0] - line[1] * level) / _SOFTNESS).sigmoid()
+        hits, sizes = 2 * (chosen * targets).sum(0), chosen.sum(0) + targets.sum(0)
+        # Where the rows cannot tell, the thresholds stay.
+        return float(hits.sum() / sizes.sum() + (hits / sizes)[used].mean() - 1e-3 * line.square().sum())
+
+    if not used.any():
+        return torch.zeros_like(level)
+    lines = torch.cartesian_prod(torch.linspace(-5, 3, 65), torch.linspace(-0.5, 1, 7))
+    offset, slope = max(lines, key=merit)
+    return offset + slope * level

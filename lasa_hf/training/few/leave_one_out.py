@@ -1,0 +1,43 @@
+"""Each row's prediction from all the others, on the frozen encoder and in closed form."""
+
+import torch
+from torch import Tensor, nn
+
+from ..calibration import fit_scale
+from .vectors import Points
+
+_KERNEL_SHARPNESS = 1.5
+_RIDGE = 0.1
+# Fine-tuning widens the margins of unseen rows more than those of its own. Measured on validation splits.
+_AFTER_TUNING = 0.8
+
+
+def leave_one_out(points: Points, count: int) -> tuple[Tensor, float]:
+    """Calibrated logits for the first `count` points by kernel ridge regression, and the margin that goes with them.
+
+    A fine-tuned model is about as well calibrated when its training rows have that `margin`: both fit those rows
+    closely, and treat an unseen one by its likeness to them.
+    """
+    # A row's copies would give its label away, so they are left out with it.
+    keys = {tuple(row["input_ids"]): place for place, row in enumerate(points.rows)}
+    places = torch.tensor([keys[tuple(row["input_ids"])] for row in points.rows])
+    distinct, place_of = places.unique(return_inverse=True)
+    targets = torch.zeros(len(distinct), points.targets.shape[1]).index_add(0, place_of, points.targets)
+    targets = nn.functional.normalize(targets, p=1, dim=1)
+    vectors = points.vectors[distinct]
+    vectors = nn.functional.normalize(vectors - vectors.mean(0), dim=1)
+
+    kernel = (_KERNEL_SHARPNESS * (vectors @ vectors.T - 1)).exp().double()
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel + _RIDGE * torch.eye(len(kernel)))).float()
+    centred = targets - 1 / targets.shape[1]
+    coefficients = inverse @ centred
+    unseen = (centred - coefficients / inverse.diagonal().unsqueeze(1))[place_of[:count]]
+    seen = (centred - _RIDGE * coefficients)[place_of[:count]]
+    true = points.targets[:count]
+    scale = fit_scale(10 * unseen, true, torch.zeros(true.shape[1])) * 10
+    return scale * unseen, _AFTER_TUNING * scale * margin(seen, true)
+
+
+def margin(logits: Tensor, targets: Tensor) -> float:
+    """How far the right label's logit lies above the mean one, on average."""
+    return float(((logits * targets).sum(1) - logits.mean(1)).mean())

@@ -1,0 +1,65 @@
+"""Weights for labels that join a trained output layer. The old ones' stay as they are."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ...inference.predictor import Predictor
+from ..start import output_layer
+from .vectors import Points
+
+_PENALTY = 1e-3
+# A typical row's lead over the other labels together, in logits.
+_TYPICAL_LEAD = 3.0
+
+
+def fit_new_labels(reader: Predictor, old: int, rows: Points, names: Points) -> None:
+    """A logistic regression for each label after the first `old`, against all that is known of the others."""
+    output = output_layer(reader.model)
+    weight, bias = (tensor.detach()[:old].cpu().float() for tensor in (output.weight, output.bias))
+    points, exclusive = rows.plus(names), reader.task.has_one_class
+    typical = _typical_vectors(weight, bias, points.vectors.mean(0), exclusive)
+    vectors = torch.cat([points.vectors, typical])
+    targets = nn.functional.pad(points.targets[:, old:], (0, 0, 0, old))
+    # A new class has to beat the old ones. It starts as their mean, since only differences of logits count.
+    base_weight, base_bias = (weight.mean(0), bias.mean()) if exclusive else (0 * weight[0], 0 * bias[0])
+    rivals = (vectors @ weight.T + bias).logsumexp(1) if exclusive else 0
+    added_weight, added_bias = _logistic(vectors, targets, vectors @ base_weight + base_bias - rivals)
+    with torch.no_grad():
+        output.weight[old:].copy_(base_weight + added_weight)
+        output.bias[old:].copy_(base_bias + added_bias)
+
+
+def _typical_vectors(weight: Tensor, bias: Tensor, centre: Tensor, exclusive: bool) -> Tensor:
+    """For each old label, the vector nearest to `centre` that is sure to get it: its rows may not be at hand."""
+    count = len(weight)
+    if exclusive:
+        weight, bias = weight - weight.mean(0), bias - bias.mean()
+        wanted = (torch.eye(count) - 1 / count) * (_TYPICAL_LEAD + math.log(count))
+    else:
+        wanted = (2 * torch.eye(count) - 1) * _TYPICAL_LEAD
+    return centre + (wanted - weight @ centre - bias) @ torch.linalg.pinv(weight, rtol=1e-3).T
+
+
+@torch.enable_grad()
+def _logistic(vectors: Tensor, targets: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    """Weights and biases for each column of `targets`, whose ones together count as much as its zeros."""
+    centre = vectors.mean(0)
+    spread = (vectors - centre).square().sum(1).mean().sqrt().clamp(min=1e-6)
+    inputs = (vectors - centre) / spread
+    shares = targets / targets.sum(0).clamp(min=1) + (1 - targets) / (1 - targets).sum(0)
+    weight = torch.zeros(targets.shape[1], vectors.shape[1], requires_grad=True)
+    bias = torch.zeros(targets.shape[1], requires_grad=True)
+    optimizer = torch.optim.LBFGS([weight, bias], max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        logits = inputs @ weight.T + bias + offsets.unsqueeze(1)
+        value = nn.functional.binary_cross_entropy_with_logits(logits, targets, shares, reduction="sum")
+        (value := value + _PENALTY * weight.square().sum()).backward()
+        return value
+
+    optimizer.step(loss)
+    fitted = weight.detach() / spread
+    return fitted, bias.detach() - fitted @ centre

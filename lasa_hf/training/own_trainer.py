@@ -1,0 +1,119 @@
+"""The few-labels recipe for a Trainer of one's own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from datasets import Dataset
+
+from ..common.messages import listed_quoted
+from ..core.errors_lasa import LaSAError
+from ..core.modeling_lasa import LaSAForSequenceClassification
+from ..core.tokenization_lasa import LaSATokenizer
+from ..inference.models import limit_length
+from ..inference.predictor import Predictor
+from ..tasks import Classes, MultiLabel
+from .calibration import calibrate
+from .few.label_texts import Descriptions, read_descriptions
+from .few.schedule import output_rate
+from .few.vectors import target_matrix
+from .options import FEW_LABELS, Options
+from .recipes.base import move_to_own_group
+from .recipes.few_labels import FewLabelsRecipe
+from .start import output_layer
+
+
+class FewLabels:
+    """Start a model's head from the label names and the class means, and give a stock `Trainer` what it needs.
+
+    Args:
+        model: One with `head_type="mean"` or `use_mean=True`, and the labels' names in `id2label`. It is changed in
+            place, and its word embeddings are frozen.
+        texts: The training texts.
+        labels: Each text's label, by name or number, or a list of them if the model is for several.
+        descriptions: As for `train`.
+
+    Attributes:
+        dataset: The encoded texts, with the names and descriptions among them.
+        arguments: Fields of `TrainingArguments`.
+
+    Example:
+        >>> recipe = FewLabels(model, tokenizer, texts, labels)
+        >>> args = TrainingArguments("out", **recipe.arguments)
+        >>> parts = {"train_dataset": recipe.dataset, "optimizers": (recipe.optimizer(), None)}
+        >>> Trainer(model, args, processing_class=tokenizer, **parts).train()
+        >>> recipe.finish(held_out_texts, held_out_labels)
+    """
+
+    dataset: Dataset
+    arguments: dict[str, Any]
+
+    def __init__(
+        self,
+        model: LaSAForSequenceClassification,
+        tokenizer: LaSATokenizer,
+        texts: Sequence[str],
+        labels: Sequence[Any],
+        *,
+        descriptions: Descriptions | None = None,
+    ):
+        config = model.config
+        if not getattr(config, "reads_mean", False) or config.problem_type == "regression" or config.num_labels < 2:
+            raise LaSAError("`FewLabels` needs a LaSA classifier with `head_type='mean'` or `use_mean=True`.")
+        kind = MultiLabel if config.problem_type == MultiLabel.problem_type else Classes
+        self._task = kind(("text",), (), tuple(str(config.id2label[number]) for number in range(config.num_labels)))
+        described = None if descriptions is None else read_descriptions(descriptions)
+        self._check_known(described or ())
+        self._model, self._tokenizer, self._is_finished = model, tokenizer, False
+        self._recipe = FewLabelsRecipe(self._task, Options(descriptions=described, picked=FEW_LABELS))
+        limit_length(tokenizer, model)
+        texts, answers = self._read(texts, labels)
+        if not texts and not described:
+            raise LaSAError("`FewLabels` needs `texts` with `labels`, or `descriptions`.")
+        reader = Predictor(model, tokenizer, self._task)
+        rows = self._task.encode(reader, [texts], answers, False) if texts else []
+        self.dataset = self._recipe.start_head(reader, Dataset.from_list(rows))
+        model.get_input_embeddings().requires_grad_(False)
+        self.arguments = self._recipe.defaults(len(self.dataset), config.hidden_size)
+        self.arguments["per_device_train_batch_size"] = self.arguments.pop("batch_size")
+
+    def optimizer(self, learning_rate: float | None = None) -> torch.optim.Optimizer:
+        """AdamW, with a higher rate for the output layer. `learning_rate` is the encoder's."""
+        model, rate = self._model, learning_rate or self.arguments["learning_rate"]
+        optimizer = torch.optim.AdamW(
+            [each for each in model.parameters() if each.requires_grad], rate, weight_decay=0
+        )
+        own_rate = output_rate(self._task, model.config.hidden_size, rate)
+        move_to_own_group(optimizer, output_layer(model).parameters(), own_rate)
+        return optimizer
+
+    def finish(self, texts: Sequence[str] = (), labels: Sequence[Any] = ()) -> None:
+        """Call it before saving. It evens out skewed classes and, given rows that did not train, calibrates."""
+        texts, answers = self._read(texts, labels)
+        if not self._is_finished:
+            self._recipe.finish(self._model)
+            self._is_finished = True
+        if texts:
+            task = self._task
+            logits = torch.stack(task.logits(Predictor(self._model, self._tokenizer, task), [texts]))
+            targets = target_matrix(list(map(task.to_target, answers)), len(task.labels))
+            calibrate(task, logits, targets, self._recipe.prior).fold_into(output_layer(self._model))
+
+    def _read(self, texts: Sequence[str], labels: Sequence[Any]) -> tuple[list[str], list[Any]]:
+        if isinstance(texts, str) or len(texts) != len(labels):
+            raise LaSAError("`texts` and `labels` have to be lists of the same length.")
+        if self._task.has_one_class:
+            answers: list[Any] = list(map(self._name, labels))
+        else:
+            answers = [list(map(self._name, [each] if isinstance(each, str) else each)) for each in labels]
+        self._check_known(self._task.count(answers))
+        return list(texts), answers
+
+    def _name(self, label: Any) -> str:
+        names = self._task.labels
+        is_number = hasattr(label, "__index__") and str(label) not in names and 0 <= label < len(names)
+        return names[label] if is_number else str(label)
+
+    def _check_known(self, names: Any) -> None:
+        if unknown := [name for name in names if name not in self._task.numbers]:
+            raise LaSAError(f"The model's `id2label` lacks {listed_quoted(unknown)}.")

@@ -1,0 +1,61 @@
+"""Going on from a trained classifier, which keeps its labels and their weights."""
+
+from typing import Any
+
+import torch
+from datasets import Dataset
+from transformers import PreTrainedModel
+
+from ...inference.predictor import Predictor
+from ...tasks import Task
+from ..few.class_means import shift_logits, training_prior
+from ..few.label_texts import in_words, label_points
+from ..few.new_labels import fit_new_labels
+from ..few.schedule import schedule
+from ..few.vectors import Points, target_matrix
+from ..options import ADDING_LABELS, TRAINING_ON, Options
+from ..start import Start, output_layer
+from .base import Recipe
+
+# The model has learned from more rows than these, and should forget little of them.
+_RATE_FACTOR = 0.25
+
+
+class TrainingOn(Recipe):
+    @staticmethod
+    def applies(task: Task, options: Options) -> bool:
+        return options.picked in (TRAINING_ON, ADDING_LABELS)
+
+    @property
+    def takes_steps(self) -> bool:
+        return self.options.picked == TRAINING_ON
+
+    def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
+        usual = schedule(self.task, rows, hidden_size, self.options.batch_size)
+        return usual | {"learning_rate": _RATE_FACTOR * usual["learning_rate"]}
+
+    def settings(self) -> dict[str, Any]:
+        return {"recipe": TRAINING_ON}
+
+    def prepare(self, model: PreTrainedModel, start: Start) -> PreTrainedModel:
+        self._old = start.kept_labels
+        model.get_input_embeddings().requires_grad_(False)
+        return model
+
+    def start_head(self, reader: Predictor, rows: Dataset) -> Dataset:
+        labels, takes_names = self.task.labels, len(self.task.texts) == 1
+        described = label_points(reader, self.options.descriptions or {})
+        if self._old < len(labels):
+            names = label_points(reader, {label: [in_words(label)] for label in labels if takes_names})
+            fit_new_labels(reader, self._old, Points.read(reader, rows.to_list()).plus(described), names)
+        rows = Dataset.from_list(rows.to_list() + described.rows) if described.rows else rows
+        # A label that these rows lack is out of the running, so that nothing teaches the model to avoid it.
+        targets = target_matrix(rows.to_dict()["labels"], len(labels))
+        prior = training_prior(self.task, targets)
+        self._offsets = prior if self.task.has_one_class else prior.where(targets.sum(0) == 0, 0)
+        self._offsets = self._offsets if self.takes_steps else torch.zeros(len(labels))
+        shift_logits(output_layer(reader.model), self._offsets)
+        return rows
+
+    def finish(self, model: PreTrainedModel) -> None:
+        shift_logits(output_layer(model), -self._offsets)
