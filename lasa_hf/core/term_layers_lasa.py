@@ -184,7 +184,10 @@ class CountedEvidence(TermLayer):
         has_floor = (torch.arange(2, device=gains.device).view(2, 1, 1) == 1) & (precision > _LEAST_FOR_FLOOR)
         floors = torch.where(has_floor, torch.log(precision.clamp(min=_LEAST_FOR_FLOOR) / (1 - precision)), _NO_FLOOR)
         table = torch.cat([gains.expand_as(floors), floors], dim=5).flatten(0, 4)
-        gains, floors = nn.functional.embedding(self._kinds(term_ids), table).amax(2).chunk(2, dim=2)
+        kinds = self._kinds(term_ids)
+        # Not as an embedding, which quantising would round to 8 bits, in steps as coarse as `_NO_FLOOR` makes them.
+        rows = table.gather(0, kinds.reshape(-1, 1).expand(-1, table.shape[1]))
+        gains, floors = rows.view(*kinds.shape, table.shape[1]).amax(2).chunk(2, dim=2)
         return gains, floors
 
     def _unlisted(self, config: Any) -> Tensor:
