@@ -74,8 +74,12 @@ class MaskedText:
 
     def logits_without_pieces(self, masked: Tensor) -> Tensor:
         """The logits for each row of `masked`, which has a flag for each piece. Positions and spans stay."""
-        ids = torch.where(masked, self.predictor.tokenizer.mask_token_id, torch.tensor(self.inputs["input_ids"]))
-        return torch.stack(self.predictor.logits([self.inputs | {"input_ids": row} for row in ids.tolist()]))
+        # A list's match would still tell the model what kind of thing is behind the mask.
+        blanks = {"input_ids": self.predictor.tokenizer.mask_token_id, "term_ids": 0}
+        names = [name for name in blanks if name in self.inputs]
+        columns = (torch.where(masked, blanks[name], torch.tensor(self.inputs[name])).tolist() for name in names)
+        rows = [self.inputs | dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+        return torch.stack(self.predictor.logits(rows))
 
     def logits_without_spans(self, masked: Tensor) -> Tensor:
         """The same with a flag for each span."""

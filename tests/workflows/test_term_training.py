@@ -15,6 +15,8 @@ from transformers import AutoTokenizer, pipeline
 
 from lasa_hf import LaSAError, TermList
 from lasa_hf.data import load_data
+from lasa_hf.explaining import explain
+from lasa_hf.inference.models import load_trained
 from lasa_hf.workflows import evaluate, export, predict, train
 from tests.workflows import samples
 
@@ -95,6 +97,12 @@ def test_an_export_takes_added_terms(with_list, task, tmp_path):
     assert json.loads(ours, **rounded) == json.loads(exported, **rounded)
 
 
+def test_int8_keeps_what_the_list_adds(with_list, tmp_path):
+    folder, _ = with_list("entities")
+    assert export(folder, tmp_path, int8=True)["int8_largest_difference"] < 0.5
+    assert found(tmp_path, "Bob moved to Qux", terms={"Qux": "LOC"}) == [("Bob", "PER", True), ("Qux", "LOC", True)]
+
+
 @pytest.mark.parametrize("settings", [{"lora_rank": 2}, {"freeze_encoder": True}], ids=str)
 def test_an_encoder_that_does_not_train(with_list, settings):
     folder, report = with_list("entities", max_steps=2, **settings)
@@ -117,6 +125,10 @@ def test_a_classifier_learns_a_type_and_not_its_terms(steady_base, tmp_path):
     predicted = list(predict(tmp_path, [row["text"] for row in data[:4]]))
     assert predicted[0]["terms"] == [{"label": "Drug", "text": next(iter(names)), "start": 4, "end": 8}]
     assert load_data(predicted).labels == ("drug", "food")
+    # With every span masked, nothing is left to tell a drug from a food.
+    model, tokenizer = load_trained(tmp_path)[:2]
+    drug, food = (explain(model, tokenizer, row["text"], label="drug") for row in data[:2])
+    assert drug.baseline == pytest.approx(food.baseline, abs=1e-5)
 
 
 def test_training_on_keeps_the_list_and_adds_to_it(with_list, tmp_path):
