@@ -219,5 +219,20 @@ class TermList:
         self._hold([line[:-1].decode() for line in io.BytesIO(state[0])])
 
 
+TermSource = TermList | Mapping[str, Types] | StrPath
+
+
+def read_term_source(value: TermSource) -> TermList:
+    if isinstance(value, TermList):
+        return value
+    if isinstance(value, Mapping):
+        return TermList(value)
+    if isinstance(value, str | os.PathLike):
+        return TermList.load(value)
+    raise ArgumentTypeError(
+        f"`terms` takes a TermList, a mapping or a path, not {value!r:.60}. `TermList()` is a list without terms."
+    )
+
+
 def _gzip(data: bytes) -> bytes:
     return gzip.compress(data, compresslevel=6, mtime=0)

@@ -35,7 +35,7 @@ from .integrity_lasa import (
 from .segmenters_lasa import SEGMENTERS, slices
 from .term_file_lasa import TERMS_FILE
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
-from .term_list_lasa import TermList
+from .term_list_lasa import TermList, TermSource, read_term_source
 
 # The newest that is read. Only a tokenizer with a term list is saved as 2.
 FORMAT_VERSION = 2
@@ -68,7 +68,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             `"none"` (each piece is a span) or `"supplied"` (each call passes `spans=`).
         max_spans: The most spans in a row. Later pieces get span 0 and still reach the encoder.
         max_span_length: The most pieces in a span, likewise.
-        terms: A `TermList` or its path. The tokenizer then returns its matches too, as `term_ids`.
+        terms: A `TermList`, a mapping from terms to types, or a path. Its matches are returned too, as `term_ids`.
         term_types: The types that the model knows, in its order. By default those of `terms`.
 
     Example:
@@ -94,7 +94,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         max_spans: int | None = None,
         max_span_length: int | None = None,
         format_version: int = 1,
-        terms: TermList | StrPath | None = None,
+        terms: TermSource | None = None,
         term_types: Sequence[str] | None = None,
         terms_file: str | None = None,
         **kwargs: Any,
@@ -127,7 +127,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             **kwargs,
         )
         if (terms := terms_file if terms is None else terms) is not None:
-            self._start_terms(_to_term_list(terms), term_types)
+            self._start_terms(read_term_source(terms), term_types)
         elif term_types is not None:
             source = kwargs.get("name_or_path") or "This tokenizer"
             raise LaSAError(f"{source} has `term_types` and no {TERMS_FILE}. Restore that file or pass `terms=`.")
@@ -160,7 +160,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         segmenter: str = "dictionary",
         max_spans: int | None = None,
         max_span_length: int | None = None,
-        terms: TermList | StrPath | None = None,
+        terms: TermSource | None = None,
         term_types: Sequence[str] | None = None,
         **kwargs: Any,
     ) -> Self:
@@ -169,7 +169,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         Args:
             encoder_name_or_path: A Hub name or a folder.
             dictionary: A `PhraseDictionary` or a path. The bundled English dictionary if left out.
-            terms: A `TermList` or a path. The model then needs `term_types=tokenizer.term_types`.
+            terms: A `TermList`, a mapping or a path. The model then needs `term_types=tokenizer.term_types`.
             **kwargs: What `AutoTokenizer.from_pretrained` takes.
         """
         dictionary = _default_dictionary() if dictionary is None else to_dictionary(dictionary)
@@ -233,7 +233,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         if kwargs.get("dictionary") is not None:
             kwargs["dictionary"] = to_dictionary(kwargs["dictionary"])
         if kwargs.get("terms") is not None:
-            kwargs["terms"] = _to_term_list(kwargs["terms"])
+            kwargs["terms"] = read_term_source(kwargs["terms"])
         return kwargs
 
     @property
@@ -251,8 +251,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         return self._terms
 
     @terms.setter
-    def terms(self, value: TermList | StrPath) -> None:
-        terms = _to_term_list(value)
+    def terms(self, value: TermSource) -> None:
+        terms = read_term_source(value)
         check_known_types(terms, self.term_types)
         self._terms = terms
 
@@ -416,10 +416,6 @@ def to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
     if not isinstance(value, PhraseDictionary):
         raise ArgumentTypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
     return value
-
-
-def _to_term_list(value: TermList | StrPath) -> TermList:
-    return value if isinstance(value, TermList) else TermList.load(value)
 
 
 def _as_plain_text(value: Any) -> Any:

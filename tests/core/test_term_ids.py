@@ -134,7 +134,15 @@ def test_a_lost_list_is_named(make, tmp_path, content, message):
         LaSATokenizer.from_pretrained(tmp_path)
 
 
+def test_a_mapping_will_do(make):
+    tokenizer = make(terms={"film": "Work"})
+    tokenizer.terms = {"city": "Work"}
+    assert marked(tokenizer, "film city") == [("city", {"Work": True})]
+
+
 def test_refusals(make):
+    with pytest.raises(TypeError, match=r"not None\. `TermList\(\)` is a list without terms"):
+        make().terms = None
     with pytest.raises(LaSAError, match=r"does not know the type 'Drug'\. It knows 'Chemical', 'City'"):
         make().terms = TermList({"aspirin": "Drug"})
     with pytest.raises(LaSAError, match="made without a term list"):
