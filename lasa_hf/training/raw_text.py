@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,12 +11,14 @@ from typing import Any
 
 from datasets import Dataset, concatenate_datasets
 
-from ..common.messages import counted, listed, logger, warn
+from ..common.input_file import STANDARD_INPUT, InputFile
+from ..common.messages import counted, listed, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.passages_lasa import passages
 from ..core.term_list_lasa import TermList
 from ..data.columns import find_texts
 from ..data.examples import describe_columns, read_examples
+from ..data.folders import Files
 from ..data.loading import LabelledData, load_data
 from ..data.parts import several
 from ..data.sources import Data, Origin, Source
@@ -27,6 +29,7 @@ from ..tasks import Entities, Tagging
 from ..tasks.encoding import joined
 from .fit import fit
 from .options import Options
+from .raw_or_labelled import Labelling, labelling_of
 from .recipes import choose_recipes
 from .start import Start
 
@@ -37,14 +40,16 @@ _SENTENCE_CHARACTERS = 200
 _MOST_READ_SENTENCES = 200_000
 # Up to this length, a term in capitals is an acronym, and the same letters in lower case are another word.
 _ACRONYM_LETTERS = 4
+_FROM_THE_LIST = "If the texts have no labels, and the list's entities are to be learned, pass `task='entities'`."
 
 PlainRow = dict[str, Any]
 
 
 class RawText:
-    """The distinct sentences of some data, shuffled."""
+    """The distinct sentences of some data, shuffled. `columns` are where the labelled rows have their text."""
 
-    def __init__(self, data: Data, options: ReadOptions, seed: int):
+    def __init__(self, data: Data, options: ReadOptions, seed: int, columns: tuple[str, ...] = ()):
+        self._known = Entities(columns)
         self.readings: list[str] = []
         self._names: list[str] = []
         self.sentences = list(dict.fromkeys(islice(self._read(data, options), _MOST_READ_SENTENCES)))
@@ -58,9 +63,9 @@ class RawText:
             source = Source(item, options)
             split = source.choose(None, "train", "Name the file to read.")
             table = source.open(split, None, needs_labels=False)
-            (column,) = find_texts(table, options, Entities())
+            (column,) = find_texts(table, options, self._known)
             self.readings.append(describe_columns(table, [column]))
-            self._names.append(source.origin(split).name)
+            self._names.append(table.name if isinstance(item, Mapping) else source.origin(split).name)
             for text in (joined(Tagging.read_text(table, row, column)) for row in table.rows()):
                 parts = (text[part.start : part.stop].strip() for part in passages(text, _SENTENCE_CHARACTERS))
                 yield from filter(None, parts)
@@ -68,35 +73,50 @@ class RawText:
 
 def load_for_terms(data: Data, terms: TermList | None, seed: int, **options: Any) -> LabelledData:
     """As `load_data`, but with a list, data without labels is labelled by that."""
-    try:
-        return load_data(data, seed=seed, **options)
-    except NoLabelsError:
-        # A pipe is used up by now.
-        is_pipe = isinstance(data, str) and (data == "-" or Path(data).is_fifo())
-        if (
-            terms is None
-            or is_pipe
-            or options.get("label")
-            or options.get("task") not in (None, "entities", "tagging")
-        ):
-            raise
     held_out = {name: options.pop(name, None) for name in ("validation", "validation_share", "group_by")}
+    reading = ReadOptions(**options)
+    if terms is None or reading.label or reading.task not in (None, Entities.name, Tagging.name):
+        return load_data(data, seed=seed, **held_out, **options)
+    data = _readable_again(data, reading)
+    found = labelling_of(data, reading)
+    if found == {Labelling.NONE}:
+        return _load_raw(data, terms, reading, seed, held_out)
+    is_doubtful = Labelling.DOUBTFUL in found and Labelling.PRESENT not in found
+    try:
+        loaded = load_data(data, seed=seed, **held_out, **options)
+    except LaSAError as error:
+        if is_doubtful:
+            error.args = (f"{error} {_FROM_THE_LIST}",)
+        elif Labelling.NONE in found and isinstance(error, NoLabelsError):
+            error.args = (f"{error} To learn entities from its texts too, pass it as `unlabelled`.",)
+        raise
+    if is_doubtful and not loaded._task.marks_entities:
+        warn(f"{loaded._name}: read {listed_quoted(loaded.labels, 3)} as the labels to learn. {_FROM_THE_LIST}")
+    return loaded
+
+
+def _readable_again(data: Any, options: ReadOptions) -> Data:
+    """A pipe becomes a single split that holds its copy."""
+    is_pipe = isinstance(data, str | Path) and (str(data) == STANDARD_INPUT or Path(data).is_fifo())
+    return {"": Files([InputFile(data, options.encoding)])} if is_pipe else data
+
+
+def _load_raw(data: Data, terms: TermList, options: ReadOptions, seed: int, held_out: dict[str, Any]) -> LabelledData:
     if held_out["group_by"]:
         raise LaSAError("Text without labels is cut into sentences, so `group_by` does not apply.")
-    task = options.pop("task", None) or Entities.name
-    raw = RawText(data, ReadOptions(**options), seed)
+    if held_out["validation"] is not None or held_out["validation_share"] in (None, "auto"):
+        held_out = held_out | {"validation": _validation(several(data)[0], held_out["validation"], options)}
+    is_sample = held_out["validation"] is None
+    raw = RawText(data, replace(options, task=None), seed)
     rows = _labelled_by_list(raw, terms)
     warn(
         f"{raw.name} has no labels, so the model learns from the list's matches in {counted(len(rows), 'sentence')}."
-        + (
-            ""
-            if held_out["validation"]
-            else " Its scores are against those matches too. For true ones, label some rows."
-        )
+        + (" Its scores are against those matches too. For true ones, label some rows." if is_sample else "")
     )
-    loaded = load_data(rows, task=task, seed=seed, **held_out)
+    if options.text and not options.text.isdigit():  # The held-out rows and `predict` look for this name.
+        rows = [{options.text: row["text"], "entities": row["entities"]} for row in rows]
+    loaded = load_data(rows, task=options.task or Entities.name, seed=seed, **held_out)
     origin = Origin(raw.name, None, None, None)
-    is_sample = held_out["validation"] is None
     return replace(
         loaded,
         _name=raw.name,
@@ -105,6 +125,18 @@ def load_for_terms(data: Data, terms: TermList | None, seed: int, **options: Any
         _readings=(*raw.readings, *loaded._readings[1:]),
         _guessed_rows=len(loaded.train),
     )
+
+
+def _validation(data: Data, validation: Data | None, options: ReadOptions) -> Any:
+    """The split that `validation` names, or else the validation split if it has labels. Other data stays as it is."""
+    source, advice = Source(data, options), "Name one with `validation`."
+    if validation is not None and validation not in source:
+        return validation
+    split = source.find("validation", advice) if validation is None else source.choose(str(validation), None, advice)
+    if split is None:
+        return None
+    part: Any = {split: source._splits[split]}
+    return part if validation is not None or labelling_of(part, options) == {Labelling.PRESENT} else None
 
 
 def _labelled_by_list(raw: RawText, terms: TermList) -> list[PlainRow]:

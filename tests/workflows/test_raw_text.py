@@ -1,5 +1,6 @@
 """Learning entities from text that a list or a first model labels."""
 
+import io
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from safetensors.torch import load_file
 
 from lasa_hf import LaSAError, TermList
+from lasa_hf.tables.options import ReadOptions
 from lasa_hf.training import raw_text
 from lasa_hf.training.raw_text import load_for_terms
 from lasa_hf.workflows import predict, train
@@ -75,6 +77,90 @@ def test_the_command_needs_no_labels(lasa, name):
     printed = lasa("train", name, "--terms", "terms.tsv", "--dry-run").out
     assert "Task: entities" in printed
     assert "Rows: 40, of which 32 train and 8 are held out (a sample that the term list labelled" in printed
+
+
+def write(name, lines):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines))
+    return name
+
+
+@pytest.fixture
+def dry_run(lasa):
+    TERMS.save("terms.tsv")
+    return lambda *arguments, status=0: lasa("train", *arguments, "--terms", "terms.tsv", "--dry-run", status=status)
+
+
+FROM_THE_LIST = "Rows: 40, of which 32 train and 8 are held out (a sample that the term list labelled"
+SOURCES = ["web", "mail"] * 20
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "status"),
+    [
+        ("notes.csv", ["text,source", *map(",".join, zip(TEXTS, SOURCES, strict=True))], 0),
+        ("notes.csv", ["day,source,text", *(f"May {n % 7},{SOURCES[n]},{text}" for n, text in enumerate(TEXTS))], 1),
+        ("notes.txt", [f"{('Patient', 'Mother')[n % 2]} {text}" for n, text in enumerate(TEXTS)], 0),
+    ],
+)
+def test_what_could_be_classes_is_left_aside_on_request(dry_run, name, lines, status):
+    assert "entities are to be learned, pass --task entities" in dry_run(write(name, lines), status=status).err
+    assert FROM_THE_LIST in dry_run(name, "--task", "entities").out
+
+
+def test_named_classes_are_not_doubted(dry_run):
+    rows = [{"label": source, "text": text} for text, source in zip(TEXTS, SOURCES, strict=True)]
+    printed = dry_run(write("rows.jsonl", rows))
+    assert ("Task: classes" in printed.out, printed.err) == (True, "")
+
+
+@pytest.mark.parametrize("flags", [(), ("--task", "entities")])
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("notes.jsonl", [{"text": text, "entities": []} for text in TEXTS]),
+        ("notes.jsonl", [{"text": text, "label": []} for text in TEXTS]),
+        ("notes.csv", ["text,label", *(f"{text}," for text in TEXTS)]),
+        ("notes.conll", ["".join(f"{word} O\n" for word in text.split()) for text in TEXTS]),
+    ],
+)
+def test_labels_that_are_all_empty_are_none(dry_run, name, lines, flags):
+    assert FROM_THE_LIST in dry_run(write(name, lines), *flags).out
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [(TEXTS, "Read standard input: a text to a line"), (map(json.dumps, samples.rows("entities")), "'ORG' (64)")],
+)
+def test_standard_input(dry_run, monkeypatch, lines, expected):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(lines).encode())))
+    assert expected in dry_run("-").out
+
+
+def test_labels_are_never_left_aside_for_what_lacks_them(dry_run):
+    rows = samples.rows("entities", 20)
+    write("data/train.jsonl", rows), write("data/validation.txt", TEXTS)
+    assert "pass it as --unlabelled" in dry_run("data/train.jsonl", "data/validation.txt", status=1).err
+    for arguments in (["data"], ["data/train.jsonl", "--validation", "data/validation.txt"]):
+        assert "validation.txt reads as plain text" in dry_run(*arguments, status=1).err
+    write("faulty.jsonl", [row | {"entities": [{"from": 0, "kind": "PER"}]} for row in rows])
+    assert "'entities'" in dry_run("faulty.jsonl", "--task", "entities", status=1).err
+
+
+@pytest.mark.parametrize("flags", [(), ("--validation", "validation")])
+def test_a_labelled_split_scores_what_the_list_teaches(dry_run, flags):
+    write("data/train.txt", TEXTS), write("data/validation.jsonl", samples.rows("entities", 5))
+    assert "40 train and 5 are held out (validation.jsonl)" in dry_run("data", *flags).out
+
+
+def test_the_column_of_the_texts_is_named_once(dry_run):
+    def titled(rows):
+        return [{"title": f"the note of day {n}", "body": row.pop("text"), **row} for n, row in enumerate(rows)]
+
+    write("notes.jsonl", titled({"text": text} for text in TEXTS))
+    write("checked.jsonl", titled(samples.rows("entities", 5)))
+    assert "5 are held out" in dry_run("notes.jsonl", "--text", "body", "--validation", "checked.jsonl").out
+    assert sorted(raw_text.RawText("notes.jsonl", ReadOptions(), 0, ("body",)).sentences) == sorted(TEXTS)
 
 
 @pytest.mark.parametrize("task", [None, "tagging"])
