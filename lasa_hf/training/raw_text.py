@@ -130,6 +130,7 @@ def _load_raw(data: Data, terms: TermList, options: ReadOptions, seed: int, held
 def _validation(data: Data, validation: Data | None, options: ReadOptions) -> Any:
     """The split that `validation` names, or else the validation split if it has labels. Other data stays as it is."""
     source, advice = Source(data, options), "Name one with `validation`."
+    source.choose(None, "train")  # Among documents, "dev notes.txt" is no split.
     if validation is not None and validation not in source:
         return validation
     split = source.find("validation", advice) if validation is None else source.choose(str(validation), None, advice)

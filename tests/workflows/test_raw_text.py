@@ -65,7 +65,7 @@ def test_the_command_needs_no_labels(lasa, name):
     if name == "notes":
         Path(name).mkdir()
         for number, text in enumerate(TEXTS):
-            Path(name, f"{number}.txt").write_text(text)
+            Path(name, f"dev {number}.txt" if number < 2 else f"{number}.txt").write_text(text)
     else:
         lines = {
             "notes.txt": TEXTS,
