@@ -27,7 +27,7 @@ from ..inference.loading import (
 )
 from ..inference.onnx_model import is_export
 from ..tasks import Task, task_of
-from .term_lists import add_terms
+from .term_lists import add_terms, keep_type_vectors
 from .variants import Variant
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -88,6 +88,8 @@ class Start:
         if self.terms is not None or tokenizer.terms is not None:
             settings["term_types"] = add_terms(tokenizer, self.terms, task)
         model = load_weights(loader, name, revision=self.revision, **settings | task.head_settings(tokenizer, config))
+        if before and not before.marks_entities and 0 < len(config.term_types or ()) < len(tokenizer.term_types or ()):
+            keep_type_vectors(load_whole(name, before, revision=self.revision), model)
         other_head = any(getattr(config, key, value) != value for key, value in head.items())
         if 0 < self.kept_labels < len(task.labels):
             _copy_rows(output_layer(load_whole(name, before, revision=self.revision)), output_layer(model))

@@ -7,7 +7,7 @@ import torch
 from datasets import Dataset
 
 from ..common.messages import listed_quoted, warn
-from ..core.term_layers_lasa import CountedEvidence
+from ..core.term_layers_lasa import CountedEvidence, TypeVectors
 from ..core.term_list_lasa import TermList
 from ..core.tokenization_lasa import LaSATokenizer
 from ..tasks import Task
@@ -30,6 +30,14 @@ def add_terms(tokenizer: LaSATokenizer, terms: TermList | None, task: Task) -> l
     types = dict.fromkeys([*(tokenizer.term_types or ()), *terms.types, *labelled])
     tokenizer._start_terms(terms if tokenizer.terms is None else tokenizer.terms | terms, list(types))
     return tokenizer.term_types
+
+
+@torch.no_grad()
+def keep_type_vectors(before: Any, model: Any) -> None:
+    """With more types a classifier's table no longer fits, and loading would clear what it knew of the old ones."""
+    if isinstance(before.term_layer, TypeVectors) and isinstance(model.term_layer, TypeVectors):
+        for old, new in zip(before.term_layer.parameters(), model.term_layer.parameters(), strict=True):
+            new[: len(old)] = old
 
 
 @torch.no_grad()

@@ -138,7 +138,8 @@ def train(
     labelled, start, options = plan[:3]
     if unlabelled is not None:
         check_unlabelled(labelled, options)
-        labelled = with_unlabelled(labelled, RawText(unlabelled, ReadOptions(), options.seed), start, options)
+        raw = RawText(unlabelled, ReadOptions(), options.seed, labelled._task.texts)
+        labelled = with_unlabelled(labelled, raw, start, options)
     options = for_guessed_rows(options, labelled)
     facts: dict[str, Any] = {}
     upload = None

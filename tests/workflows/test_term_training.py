@@ -129,6 +129,8 @@ def test_a_classifier_learns_a_type_and_not_its_terms(steady_base, tmp_path):
     model, tokenizer = load_trained(tmp_path)[:2]
     drug, food = (explain(model, tokenizer, row["text"], label="drug") for row in data[:2])
     assert drug.baseline == pytest.approx(food.baseline, abs=1e-5)
+    slowly = QUICK | {"max_steps": 1, "learning_rate": 1e-6, "recipe": "standard"}
+    assert train(labelled, tmp_path, tmp_path / "on", terms={"zz": "New"}, **slowly)["metrics"]["accuracy"] == 1
 
 
 def test_training_on_keeps_the_list_and_adds_to_it(with_list, tmp_path):
