@@ -31,6 +31,7 @@ from .fit import fit
 from .options import Options
 from .raw_or_labelled import Labelling, labelling_of
 from .recipes import choose_recipes
+from .recipes.entities import LEAST_EPOCHS
 from .start import Start
 
 # A model that sees more of such rows, or sees them again, learns their gaps by heart and stops finding what they lack.
@@ -216,5 +217,7 @@ def for_guessed_rows(options: Options, data: LabelledData) -> Options:
     """One pass over rows that no person labelled, or as many as few rows need, unless the user says otherwise."""
     if not data._guessed_rows or options.arguments.keys() & {"num_train_epochs", "max_steps"}:
         return options
-    epochs = math.ceil(0.8 * MOST_SENTENCES / len(data.train))
+    # Nor may raw text cut the steps that the labelled rows would get alone.
+    wanted = max(0.8 * MOST_SENTENCES, LEAST_EPOCHS * (len(data.train) - data._guessed_rows))
+    epochs = math.ceil(wanted / len(data.train))
     return replace(options, arguments={**options.arguments, "num_train_epochs": epochs})

@@ -3,6 +3,7 @@
 import io
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from safetensors.torch import load_file
@@ -10,6 +11,7 @@ from safetensors.torch import load_file
 from lasa_hf import LaSAError, TermList
 from lasa_hf.tables.options import ReadOptions
 from lasa_hf.training import raw_text
+from lasa_hf.training.options import Options
 from lasa_hf.training.raw_text import load_for_terms
 from lasa_hf.workflows import predict, train
 from tests.workflows import samples
@@ -203,3 +205,11 @@ def test_refusals(steady_base, tmp_path, data, settings, message):
     with pytest.raises(LaSAError, match=message):
         train(data, steady_base(), tmp_path / "model", **settings)
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("labelled", "guessed", "epochs"), [(0, 1440, 1), (0, 160, 8), (200, 1600, 1), (5000, 1600, 3)]
+)
+def test_epochs(labelled, guessed, epochs):
+    data = SimpleNamespace(train=range(labelled + guessed), _guessed_rows=guessed)
+    assert raw_text.for_guessed_rows(Options(), data).arguments == {"num_train_epochs": epochs}

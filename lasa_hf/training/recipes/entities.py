@@ -13,7 +13,7 @@ from .base import Recipe, move_to_own_group
 
 _BATCH_SIZE = 8
 _LEAST_STEPS = 200
-_LEAST_EPOCHS = 3
+LEAST_EPOCHS = 3
 _HEAD_RATE = 3e-3
 # A rate that the user sets very low slows the head too.
 _MOST_HEAD_FACTOR = 150
@@ -27,7 +27,7 @@ class EntityRecipe(Recipe):
     def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
         batch_size = self.options.batch_size or _BATCH_SIZE
         return {
-            "num_train_epochs": max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
+            "num_train_epochs": max(LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
             "learning_rate": round(3 * encoder_rate(hidden_size), 6),
             "weight_decay": 0.0,
             "batch_size": batch_size,
