@@ -7,28 +7,38 @@ from torch import Tensor, nn
 
 from ...inference.predictor import Predictor
 from ..start import output_layer
+from .label_texts import in_words, label_points
 from .vectors import Points
 
 _PENALTY = 1e-3
 # A typical row's lead over the other labels together, in logits.
 _TYPICAL_LEAD = 3.0
+# The fit takes a new label for as likely as all the old ones together. This much less, in logits, spares their rows.
+_CAUTION = 2.0
 
 
-def fit_new_labels(reader: Predictor, old: int, rows: Points, names: Points) -> None:
+def fit_new_labels(reader: Predictor, old: int, rows: Points) -> None:
     """A logistic regression for each label after the first `old`, against all that is known of the others."""
     output = output_layer(reader.model)
     weight, bias = (tensor.detach()[:old].cpu().float() for tensor in (output.weight, output.bias))
-    points, exclusive = rows.plus(names), reader.task.has_one_class
-    typical = _typical_vectors(weight, bias, points.vectors.mean(0), exclusive)
-    vectors = torch.cat([points.vectors, typical])
-    targets = nn.functional.pad(points.targets[:, old:], (0, 0, 0, old))
+    task, exclusive = reader.task, reader.task.has_one_class
+    words = [in_words(label) for label in task.labels]
+    # An old label's name is a text without the new label, even if it says nothing.
+    names = {label: [words[at] or (label if at < old else "")] for at, label in enumerate(task.labels)}
+    points = rows.plus(label_points(reader, names if len(task.texts) == 1 else {}))
+    is_new = points.targets[:, old:].any(1)
+    centres = [] if is_new.all() else [points.vectors[~is_new].mean(0)]
+    if not centres or not (rows.counts[:old].any() or any(words[:old])):
+        centres.append(points.vectors.mean(0) if not is_new.any() else points.vectors[is_new].mean(0))
+    vectors = torch.cat([points.vectors, *(_typical_vectors(weight, bias, each, exclusive) for each in centres)])
+    targets = nn.functional.pad(points.targets[:, old:], (0, 0, 0, old * len(centres)))
     # A new class has to beat the old ones. It starts as their mean, since only differences of logits count.
     base_weight, base_bias = (weight.mean(0), bias.mean()) if exclusive else (0 * weight[0], 0 * bias[0])
     rivals = (vectors @ weight.T + bias).logsumexp(1) if exclusive else 0
     added_weight, added_bias = _logistic(vectors, targets, vectors @ base_weight + base_bias - rivals)
     with torch.no_grad():
         output.weight[old:].copy_(base_weight + added_weight)
-        output.bias[old:].copy_(base_bias + added_bias)
+        output.bias[old:].copy_(base_bias + added_bias - min(math.log(old), _CAUTION))
 
 
 def _typical_vectors(weight: Tensor, bias: Tensor, centre: Tensor, exclusive: bool) -> Tensor:

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 from ...inference.predictor import Predictor
 from ...tasks import Task
 from ..few.class_means import shift_logits, training_prior
-from ..few.label_texts import in_words, label_points
+from ..few.label_texts import label_points
 from ..few.new_labels import fit_new_labels
 from ..few.schedule import schedule
 from ..few.vectors import Points, target_matrix
@@ -43,11 +43,10 @@ class TrainingOn(Recipe):
         return model
 
     def start_head(self, reader: Predictor, rows: Dataset) -> Dataset:
-        labels, takes_names = self.task.labels, len(self.task.texts) == 1
+        labels = self.task.labels
         described = label_points(reader, self.options.descriptions or {})
         if self._old < len(labels):
-            names = label_points(reader, {label: [in_words(label)] for label in labels if takes_names})
-            fit_new_labels(reader, self._old, Points.read(reader, rows.to_list()).plus(described), names)
+            fit_new_labels(reader, self._old, Points.read(reader, rows.to_list()).plus(described))
         rows = Dataset.from_list(rows.to_list() + described.rows) if described.rows else rows
         # A label that these rows lack is out of the running, so that nothing teaches the model to avoid it.
         targets = target_matrix(rows.to_dict()["labels"], len(labels))
