@@ -19,6 +19,7 @@ from .base import Recipe
 
 # The model has learned from more rows than these, and should forget little of them.
 _RATE_FACTOR = 0.25
+_MOST_EPOCHS = 5
 
 
 class TrainingOn(Recipe):
@@ -32,7 +33,8 @@ class TrainingOn(Recipe):
 
     def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
         usual = schedule(self.task, rows, hidden_size, self.options.batch_size)
-        return usual | {"learning_rate": _RATE_FACTOR * usual["learning_rate"]}
+        epochs = min(usual["num_train_epochs"], _MOST_EPOCHS)
+        return usual | {"num_train_epochs": epochs, "learning_rate": _RATE_FACTOR * usual["learning_rate"]}
 
     def settings(self) -> dict[str, Any]:
         return {"recipe": TRAINING_ON}
