@@ -29,8 +29,9 @@ def shots(rows: list[Row], count: int, seed: int) -> list[Row]:
     return [row for _, members in sorted(by_label.items()) for row in generator.sample(members, count)]
 
 
-def glue(name: str, labels: tuple[str, ...], split: str) -> list[Row]:
-    return [{"text": row["sentence"].strip(), "label": labels[row["label"]]} for row in read(f"glue/{name}", split)]
+def sst2(split: str) -> list[Row]:
+    labels = ("negative", "positive")
+    return [{"text": row["sentence"].strip(), "label": labels[row["label"]]} for row in read("glue/sst2", split)]
 
 
 def emotions(split: str) -> list[Row]:
@@ -43,9 +44,6 @@ def _intents(title: str, folder: str, split: str) -> Corpus:
     out_of_scope = (folder, "oos_test") if folder == "clinc150" else None
     return Corpus(title, lambda _: read(folder, split), partial(read, folder, "test"), out_of_scope)
 
-
-sst2 = partial(glue, "sst2", ("negative", "positive"))
-cola = partial(glue, "cola", ("unacceptable", "acceptable"))
 
 CORPORA = {
     "banking77-5": _intents("Banking77, 5 a label", "banking77", "train_5"),
@@ -61,6 +59,4 @@ CORPORA = {
         lambda seed: random.Random(seed).sample(read("goemotions", "train"), 400),
         partial(read, "goemotions", "test"),
     ),
-    "banking77-all": _intents("Banking77, all rows", "banking77", "train"),
-    "cola-all": Corpus("CoLA, all rows", lambda _: cola("train"), partial(cola, "validation")),
 }

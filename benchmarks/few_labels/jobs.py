@@ -11,20 +11,17 @@ from .corpora import CORPORA
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LARGER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
-PLAIN_ENCODER = "google-bert/bert-base-uncased"
 
 FEW_CLASSES = ("sst2-16", "emotions-16")
 INTENTS = ("banking77-5", "clinc150-5", "banking77-10", "clinc150-10")
 MULTI_LABEL = "goemotions-400"
-WITH_SPANS = ("banking77-5", *FEW_CLASSES)
+WITH_SPANS = ("emotions-16", "banking77-5")
 
 _MODELS: dict[str, tuple[Callable[..., Result], str, dict[str, Any]]] = {
     "auto": (runs.trained, ENCODER, {}),
     "standard": (runs.trained, ENCODER, {"recipe": "standard"}),
     "spans": (runs.trained, ENCODER, {"variant": {"head_type": "cnn-cnn"}}),
     "larger": (runs.trained, LARGER_ENCODER, {}),
-    "bert": (runs.trained, PLAIN_ENCODER, {}),
-    "bert-standard": (runs.trained, PLAIN_ENCODER, {"recipe": "standard"}),
     "names": (runs.from_names, ENCODER, {}),
     "logistic": (runs.frozen_logistic, ENCODER, {}),
     "setfit": (rival.setfit, ENCODER, {}),
@@ -34,14 +31,12 @@ _GROUPS: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {
     "few-classes": (FEW_CLASSES, ["auto"], True),
     "intents": (INTENTS, ["auto"], True),
     "multi-label": ([MULTI_LABEL], ["auto", "logistic"], True),
-    "spans": (WITH_SPANS, ["spans"], True),
+    "spans": (WITH_SPANS, ["spans"], False),
     "setfit": (FEW_CLASSES, ["setfit"], True),
     "setfit-banking77": (INTENTS[:1], ["setfit"], False),
     "names": (INTENTS[:2], ["names"], False),
-    "standard": (WITH_SPANS, ["standard"], False),
-    "all-rows": (["banking77-all"], ["auto", "standard"], False),
+    "standard": (("banking77-5", *FEW_CLASSES), ["standard"], False),
     "larger": (INTENTS[:2], ["larger"], False),
-    "bert": (["emotions-16"], ["bert", "bert-standard"], False),
 }
 GROUPS = (*_GROUPS, "new-label")
 

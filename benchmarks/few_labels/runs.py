@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, Trainer  # noqa: F401 (so that no run is charged for the import)
 
 from lasa_hf.inference.predictor import Predictor
 from lasa_hf.tasks.labelling import LabellingTask

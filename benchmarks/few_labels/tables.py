@@ -34,7 +34,7 @@ def _accuracy(summary: Summary) -> str:
     models = ("auto", "setfit", "standard", "names", "larger")
     rows = (
         [CORPORA[name].title, *(_score(summary, f"{name}.{model}") for model in models)]
-        for name in (*sorted(INTENTS, key=lambda name: name.split("-")[0]), *FEW_CLASSES, "banking77-all")
+        for name in (*sorted(INTENTS, key=lambda name: name.split("-")[0]), *FEW_CLASSES)
     )
     return _table(["Accuracy", "`auto`", "SetFit", "`standard`", "Names alone", "`auto` on MPNet"], rows)
 
@@ -77,11 +77,6 @@ def _spans(summary: Summary) -> str:
     return _table(["Accuracy, on the same seeds", "The mean alone", "With the span head"], rows)
 
 
-def _bert(summary: Summary) -> str:
-    cells = (_score(summary, f"emotions-16.{model}") for model in ("bert", "bert-standard"))
-    return _table(["Accuracy on BERT-base", "`auto`", "`standard`"], [[CORPORA["emotions-16"].title, *cells]])
-
-
 def _new_label(summary: Summary) -> str:
     stages = {"first": "Before", "each": "Four rows of each label", "alone": "Four rows of the new one alone"}
     rows = (
@@ -99,7 +94,6 @@ _TABLES = {
     "scores": _scores,
     "multi-label": _multi_label,
     "spans": _spans,
-    "bert": _bert,
     "new-label": _new_label,
 }
 

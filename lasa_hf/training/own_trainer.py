@@ -74,7 +74,7 @@ class FewLabels:
         rows = self._task.encode(reader, [texts], answers, False) if texts else []
         self.dataset = self._recipe.start_head(reader, Dataset.from_list(rows))
         model.get_input_embeddings().requires_grad_(False)
-        self.arguments = self._recipe.defaults(len(self.dataset), config.hidden_size)
+        self.arguments = self._recipe.defaults(len(rows), config.hidden_size)
         self.arguments["per_device_train_batch_size"] = self.arguments.pop("batch_size")
 
     def optimizer(self, learning_rate: float | None = None) -> torch.optim.Optimizer:

@@ -18,7 +18,7 @@ from .start import Start
 # Below this many rows, a held-out sample costs too much and says too little.
 FEW_ROWS = 3000
 # With many labels, a head from noise is slow to catch up with one from the class means.
-FEW_ROWS_A_LABEL = 200
+FEW_ROWS_A_LABEL = 100
 
 _NEED_HELD_OUT_ROWS = ("eval_on_start", "load_best_model_at_end", "metric_for_best_model")
 

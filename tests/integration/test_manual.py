@@ -70,6 +70,7 @@ def test_the_snippets_run(encoder_folder, tmp_path, monkeypatch):
     full_size = "LASA_FULL_SIZE_SNIPPETS" in os.environ
     if not full_size:
         shorten_jobs(monkeypatch)
+        monkeypatch.setattr("lasa_hf.training.start.DEFAULT_ENCODER", encoder_folder())
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     snippets_run = 0

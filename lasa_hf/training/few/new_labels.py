@@ -30,26 +30,32 @@ def fit_new_labels(reader: Predictor, old: int, rows: Points) -> None:
     centres = [] if is_new.all() else [points.vectors[~is_new].mean(0)]
     if not centres or not (rows.counts[:old].any() or any(words[:old])):
         centres.append(points.vectors.mean(0) if not is_new.any() else points.vectors[is_new].mean(0))
-    vectors = torch.cat([points.vectors, *(_typical_vectors(weight, bias, each, exclusive) for each in centres)])
+    typical = _typical_logits(points.vectors @ weight.T + bias, exclusive)
+    vectors = torch.cat([points.vectors, *(_nearest_with(typical, weight, bias, at, exclusive) for at in centres)])
     targets = nn.functional.pad(points.targets[:, old:], (0, 0, 0, old * len(centres)))
     # A new class has to beat the old ones. It starts as their mean, since only differences of logits count.
     base_weight, base_bias = (weight.mean(0), bias.mean()) if exclusive else (0 * weight[0], 0 * bias[0])
-    rivals = (vectors @ weight.T + bias).logsumexp(1) if exclusive else 0
+    rivals = (vectors @ weight.T + bias).amax(1) if exclusive else 0
     added_weight, added_bias = _logistic(vectors, targets, vectors @ base_weight + base_bias - rivals)
     with torch.no_grad():
         output.weight[old:].copy_(base_weight + added_weight)
         output.bias[old:].copy_(base_bias + added_bias - min(math.log(old), _CAUTION))
 
 
-def _typical_vectors(weight: Tensor, bias: Tensor, centre: Tensor, exclusive: bool) -> Tensor:
-    """For each old label, the vector nearest to `centre` that is sure to get it: its rows may not be at hand."""
-    count = len(weight)
+def _typical_logits(seen: Tensor, exclusive: bool) -> Tensor:
+    """Those of a row of each old label, whose rows may not be at hand. No surer than the model was `seen` to be."""
+    count = seen.shape[1]
+    if not exclusive:
+        return (2 * torch.eye(count) - 1) * _TYPICAL_LEAD
+    most = float((seen.amax(1) - seen.amin(1)).max())
+    return (torch.eye(count) - 1 / count) * min(most, _TYPICAL_LEAD + math.log(count))
+
+
+def _nearest_with(logits: Tensor, weight: Tensor, bias: Tensor, centre: Tensor, exclusive: bool) -> Tensor:
+    """The vectors nearest to `centre` that give these logits."""
     if exclusive:
         weight, bias = weight - weight.mean(0), bias - bias.mean()
-        wanted = (torch.eye(count) - 1 / count) * (_TYPICAL_LEAD + math.log(count))
-    else:
-        wanted = (2 * torch.eye(count) - 1) * _TYPICAL_LEAD
-    return centre + (wanted - weight @ centre - bias) @ torch.linalg.pinv(weight, rtol=1e-3).T
+    return centre + (logits - weight @ centre - bias) @ torch.linalg.pinv(weight, rtol=1e-3).T
 
 
 @torch.enable_grad()

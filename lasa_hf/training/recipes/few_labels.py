@@ -33,7 +33,8 @@ class FewLabelsRecipe(Recipe):
         return self.options.picked == FEW_LABELS
 
     def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
-        return schedule(self.task, rows, hidden_size, self.options.batch_size)
+        # The names will join the rows.
+        return schedule(self.task, rows + len(self.task.labels), hidden_size, self.options.batch_size)
 
     def settings(self) -> dict[str, Any]:
         return {"recipe": FEW_LABELS}

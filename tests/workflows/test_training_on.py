@@ -1,0 +1,80 @@
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from lasa_hf import LaSAError
+from lasa_hf.data import load_data
+from lasa_hf.workflows import evaluate, predict, train
+from tests.workflows import samples
+from tests.workflows.samples import topics
+
+BRIEF = {"bf16": False, "save_strategy": "no"}
+OLD = ["york", "film", "city"]
+OUTPUT = "classifier.sequence_output."
+
+
+@pytest.fixture(scope="module", params=["few-labels", "standard"])
+def first(request, steady_base, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first") / "model"
+    data = load_data(topics(12, OLD), validation=topics(4, OLD, seed=2))
+    settings = {"max_steps": 60, "learning_rate": 5e-3} if request.param == "standard" else {"max_steps": 5}
+    train(data, steady_base(), folder, recipe=request.param, **settings, **BRIEF)
+    assert evaluate(folder, topics(10, OLD, seed=1))["metrics"]["accuracy"] == 1
+    return folder
+
+
+def recalls(model):
+    return {name: row["recall"] for name, row in evaluate(model, topics(10, [*OLD, "bad"], seed=1))["classes"].items()}
+
+
+def test_a_file_of_the_new_label_alone_changes_no_old_weight(first, tmp_path):
+    report = train(topics(4, ["bad"]), first, tmp_path, **BRIEF)
+    assert report["settings"]["recipe"] == "training-on"
+    before, after = (load_file(folder / "model.safetensors") for folder in (first, tmp_path))
+    for name, weight in before.items():
+        assert torch.equal(after[name][:3] if name.startswith(OUTPUT) else after[name], weight), name
+    assert list(found := recalls(tmp_path)) == [*sorted(OLD), "bad"]
+    assert found["bad"] >= 0.8
+    assert sum(found[name] for name in OLD) >= 3 * 0.85
+
+
+def test_a_few_rows_of_each_label_keep_the_old_and_teach_the_new(first, tmp_path):
+    train(topics(4, [*OLD, "bad"]), first, tmp_path, **BRIEF)
+    assert min(recalls(tmp_path).values()) >= 0.9
+
+
+def test_a_label_without_rows_keeps_its_weights_while_the_others_train(first, tmp_path):
+    train(load_data(topics(6, OLD[:2])), first, tmp_path, **BRIEF)
+    before, after = (load_file(folder / "model.safetensors") for folder in (first, tmp_path))
+    for part in ("weight", "bias"):
+        torch.testing.assert_close(after[OUTPUT + part][0], before[OUTPUT + part][0], atol=1e-5, rtol=0)
+    assert not torch.equal(after[OUTPUT + "weight"][1], before[OUTPUT + "weight"][1])
+
+
+@pytest.mark.parametrize(
+    ("new", "options", "count"),
+    [
+        (3, {}, 3),
+        (3, {"keep_labels": True}, 6),
+        (2, {}, 5),
+        (2, {"keep_labels": False}, 2),
+        (2, {"recipe": "standard"}, 2),
+    ],
+)
+def test_labels_with_none_in_common(first, tmp_path, new, options, count):
+    data = load_data(topics(4, ["bad", "good", "new"][:new]))
+    train(data, first, tmp_path, max_steps=1, **options, **BRIEF)
+    assert len(load_file(tmp_path / "model.safetensors")[OUTPUT + "bias"]) == count
+
+
+def test_one_old_label_alone_is_refused(first, tmp_path):
+    with pytest.raises(LaSAError, match="add rows of those that it is mistaken for"):
+        train(topics(4, ["film"]), first, tmp_path)
+
+
+def test_a_multi_label_model_takes_a_file_of_one_label(trained, tmp_path):
+    model, rows = trained("multi-label")[0], samples.rows("multi-label", 20)
+    train(topics(4, ["new"]), model, tmp_path, **BRIEF)
+    for before, after in zip(predict(model, rows), predict(tmp_path, rows), strict=True):
+        assert before["label"] == [name for name in after["label"] if name != "new"]
+    assert all("new" in row["label"] for row in predict(tmp_path, topics(5, ["new"], seed=1)))
