@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH
+from lasa_hf.data import load_data
 from lasa_hf.workflows import TrainedModel
 
 from .entities.corpora import Row
@@ -42,15 +43,16 @@ def cutting(model: TrainedModel) -> TrainedModel:
 
 
 def late_topics(seed: int, folder: Path) -> Result:
-    labels, rows, _ = draw(seed, LABELS, ROWS_A_LABEL)
+    labels, rows, others = draw(seed, LABELS, ROWS_A_LABEL)
     generator = random.Random(seed)
     test, unrelated = (
         generator.sample(intents("test", labels), SCORED),
         generator.sample(openings(), len(rows) + SCORED),
     )
     documents = buried(test, unrelated[:SCORED])
-    on_short = trained(rows, folder / "short", seed)
-    on_long = trained(buried(rows, unrelated[SCORED:]), folder / "long", seed)
+    held_out = others[:SCORED]  # These only calibrate, in place of a cross-validation that would train thrice more.
+    on_short = trained(load_data(rows, validation=held_out), folder / "short", seed)
+    on_long = trained(load_data(buried(rows, unrelated[SCORED:]), validation=held_out), folder / "long", seed)
     return {
         "alone": accuracy(on_short, test),
         "short": accuracy(on_short, documents),
