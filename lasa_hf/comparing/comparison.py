@@ -103,6 +103,7 @@ def compare(
         data = load_data(data, seed=first_seed)
     if data._is_unchecked:
         check_learnable(data._name, data._task, data.train)
+        data._check_held_out()
     picked, reason = pick_recipe(data, options)
     logger.info(f"Recipe: {reason}")
     data, options = data._with_sample(), replace(options, picked=picked)

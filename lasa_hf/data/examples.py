@@ -54,7 +54,12 @@ def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = 
 
 
 def read_examples(
-    table: Table, options: ReadOptions, known: Task | None = None, group_by: str | None = None, places: bool = False
+    table: Table,
+    options: ReadOptions,
+    known: Task | None = None,
+    group_by: str | None = None,
+    places: bool = False,
+    checks_labels: bool = True,
 ) -> tuple[Task, Dataset]:
     """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss.
 
@@ -67,8 +72,8 @@ def read_examples(
         for key, value in example.items():
             if places or key != "place":
                 data[key].append(value)
-    if known and known.has_classes:
-        _check_known(table, data["label"], known)
+    if known and known.has_classes and checks_labels:
+        check_known(table.name, data["label"], known)
     return task, Dataset.from_dict(data)
 
 
@@ -177,17 +182,17 @@ class _Totals:
         warn(f"{table.name}, {self._row.place} looks like a row of totals. If it is, remove it.")
 
 
-def _check_known(table: Table, values: list[Any], known: Task) -> None:
+def check_known(name: str, values: list[Any], known: Task) -> None:
     found = set(known.count(values))
     if not (unknown := sorted(found - set(known.labels))):
         return
     if are_unnamed(known.labels):
         raise LaSAError(
             f"The model's labels have no names, so nothing says which of {listed_quoted(known.labels, 3)} is "
-            f"{quoted(unknown[0])} in {table.name}. Label the rows 0 to {len(known.labels) - 1}, or put the names "
+            f"{quoted(unknown[0])} in {name}. Label the rows 0 to {len(known.labels) - 1}, or put the names "
             'into "id2label" in the model\'s config.json.'
         )
-    problem = f"{table.name} has labels that training lacks: {listed_quoted(unknown)}"
+    problem = f"{name} has labels that training lacks: {listed_quoted(unknown)}"
     if len(unknown) == len(found):
         raise LaSAError(f"{problem}. Expected {listed_quoted(known.labels)}. Is `label` the right column?")
     warn(f"{problem}. They count as misses.")

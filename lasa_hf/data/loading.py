@@ -12,7 +12,7 @@ from ..core.errors_lasa import LaSAError
 from ..tables.options import ReadOptions
 from ..tasks import Task
 from ..tasks.labelling import LabellingTask
-from .examples import answers_of, describe_columns, read_examples
+from .examples import answers_of, check_known, describe_columns, read_examples
 from .joining import read_labelled
 from .sources import Data, Origin, Source
 from .splitting import check_overlap, split_document, split_examples
@@ -43,7 +43,7 @@ class LabelledData:
     _guessed_rows: int = field(default=0, kw_only=True)
     # While no rows are held out: the seed with which to sample some.
     _seed: int | None = field(default=None, kw_only=True)
-    # Whether `check_learnable` is left to `train`.
+    # Whether `check_learnable` and `_check_held_out` are left to `train`.
     _is_unchecked: bool = field(default=False, kw_only=True)
     _are_descriptions: bool = field(default=False, kw_only=True)
 
@@ -71,6 +71,10 @@ class LabelledData:
             return self._split_as(*split_document(self.train, self._name, share))
         how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
         return self._split_as(*split_examples(self.train, self._task, share, seed), how)
+
+    def _check_held_out(self) -> None:
+        if self._is_unchecked and len(self.validation):
+            check_known(self._held_out, answers_of(self.validation), self._task)
 
     def _split_as(self, train: Dataset, held_out: Dataset, how: str) -> "LabelledData":
         task = self._task
@@ -144,7 +148,7 @@ def load_data(
         other = Source(validation, reading)
         split = other.choose(None, "validation", "Name its file.")
     table = other.open(split, task, needs_labels=True)
-    held_out_task, held_out = read_examples(table, reading, task)
+    held_out_task, held_out = read_examples(table, reading, task, checks_labels=not is_open)
     readings.append(describe_columns(table, held_out_task.texts, held_out_task.label))
     whole = replace(whole, _origins=(origin, other.origin(split)), _readings=tuple(readings))
     return whole._split_as(train, held_out, _short_name(table.name))

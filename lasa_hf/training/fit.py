@@ -15,6 +15,7 @@ from transformers import EvalPrediction, PreTrainedModel, TrainingArguments, set
 
 from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
+from ..core.long_texts_lasa import WINDOW_LENGTH, window_length
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.examples import answers_of, text_columns
 from ..data.loading import LabelledData
@@ -105,7 +106,10 @@ def fit(
         tokenizer.dictionary = extended(base, texts_of(examples), options.extend_dictionary, data._name)
         added = counted(len(tokenizer.dictionary) - len(base), "phrase")
         logger.info(f"Added {added} to a dictionary that covered {coverage(base, examples):.0%} of training words.")
+    kept_window = window_length(tokenizer) if start.kept_labels else None
     fitting = examples_to_encode(Predictor(model, tokenizer, task), examples, windows)
+    if kept_window:  # The old labels were learned on texts of that length.
+        tokenizer.init_kwargs[WINDOW_LENGTH] = kept_window
     encoded, losses = encode_examples(task, model, tokenizer, fitting)
     _warn_of_entities(losses, model)
 

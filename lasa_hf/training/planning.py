@@ -1,5 +1,6 @@
 """What `auto` picks: the recipe, the head, the labels, and whether rows are held out."""
 
+import os
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -37,6 +38,8 @@ class Plan(NamedTuple):
 
 def plan_training(data: LabelledData, start: Start, options: Options, config: Any) -> Plan:
     """For `train`. `config` is that of the model to start from, or `None` for a plain encoder."""
+    if options.recipe == "auto" and isinstance(data._task, LabellingTask) and _is_sharded(options):
+        options = replace(options, recipe=STANDARD)  # The others change the output layer once it is trained.
     if data._are_descriptions:
         if options.recipe == STANDARD:
             raise LaSAError("`descriptions` are for the recipe few-labels, not for 'standard'.")
@@ -57,6 +60,7 @@ def plan_training(data: LabelledData, start: Start, options: Options, config: An
             check_learnable(data._name, data._task, data.train, described)
     if options.descriptions and (picked == STANDARD or len(data._task.texts) == 2):
         raise LaSAError(f"`descriptions` are for labels of single texts, under few-labels. The recipe is {reason}.")
+    data._check_held_out()
     if not _trains_every_row(data, options, picked):
         data = data._with_sample()
     return Plan(data, start, replace(options, picked=picked), reason)
@@ -91,6 +95,11 @@ def with_mean_head(start: Start, options: Options, config: Any) -> Start:
     asks_for_spans = start.variant.settings() or start.dictionary is not None or options.extend_dictionary
     head = {"use_mean": True} if asks_for_spans or isinstance(config, LaSAConfig) else {"head_type": MEAN_HEAD}
     return replace(start, variant=replace(start.variant, **head))
+
+
+def _is_sharded(options: Options) -> bool:
+    launched = (os.environ.get(f"ACCELERATE_USE_{name}", "").lower() == "true" for name in ("FSDP", "DEEPSPEED"))
+    return any(launched) or any(map(options.arguments.get, ("fsdp", "deepspeed")))
 
 
 def _trains_every_row(data: LabelledData, options: Options, picked: str) -> bool:

@@ -196,6 +196,7 @@ def _settings(run: Run, options: Options) -> dict[str, Any]:
         **run.start.variant.settings(),
         **({"recipe": STANDARD, "calibrated": True} if calibrates else {}),
         **{name: value for recipe in run.recipes for name, value in recipe.settings().items()},
+        **({} if all(recipe.takes_steps for recipe in run.recipes) else {"fine_tuned": False}),
         **run.arguments,
     }
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -65,6 +67,17 @@ def test_labels_with_none_in_common(first, tmp_path, new, options, count):
     data = load_data(topics(4, ["bad", "good", "new"][:new]))
     train(data, first, tmp_path, max_steps=1, **options, **BRIEF)
     assert len(load_file(tmp_path / "model.safetensors")[OUTPUT + "bias"]) == count
+
+
+@pytest.mark.filterwarnings("error:.*labels that training lacks")
+def test_held_out_rows_may_have_the_old_labels_and_the_windows_stay(first, tmp_path):
+    rows = [row | {"text": row["text"] * 2} for row in topics(4, ["bad"])]
+    report = train(
+        load_data(rows, validation=topics(5, OLD, seed=1), validation_share="auto"), first, tmp_path, **BRIEF
+    )
+    assert report["metrics"]["accuracy"] > 0.7
+    before = json.loads((first / "training.json").read_text())["settings"].get("window_length")
+    assert before in (None, report["settings"]["window_length"])
 
 
 def test_one_old_label_alone_is_refused(first, tmp_path):
