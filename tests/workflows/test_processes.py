@@ -41,8 +41,9 @@ def test_a_killed_run_resumes_to_the_same_weights(lasa, base_folder):
 
 
 def test_two_processes_train_the_same_model_as_one_and_push_it_once(lasa, steady_base, tmp_path):
-    # Adam would magnify rounding in the gradients that are all but zero.
-    flags = [*training_flags(steady_base(), 6), "--set=optim=sgd"]
+    # Adam would magnify rounding in the gradients that are all but zero. The rows that the standard recipe trains
+    # on fill their batches, so that no process repeats any.
+    flags = [*training_flags(steady_base(), 6), "--set=optim=sgd", "--recipe=standard"]
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     launcher.append(f"--master-port={free_port()}")
     with HubStandIn() as hub:
