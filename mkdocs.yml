@@ -23,9 +23,12 @@ nav:
   - Quick start: index.md
   - Your own scripts: scripts.md
   - Training: training.md
+  - A few labels: few-labels.md
   - Data files: data-files.md
   - Labelling tools' exports: exports.md
   - Predicting: predicting.md
+  - Reviewing labels: review.md
+  - Long texts: long-texts.md
   - Entities: entities.md
   - Term lists: terms.md
   - Term list files and commands: term-lists.md
@@ -39,6 +42,7 @@ nav:
   - Checkpoints and the Hub: hub.md
   - Deployment: deployment.md
   - Results: results.md
+  - Results on a few labels: few-label-results.md
   - Results on entities: entity-results.md
   - Results on term lists: term-results.md
   - The paper, beside our runs: reproduction.md

@@ -1,4 +1,4 @@
-"""Save tiny checkpoints of the current format with their predictions: `python -m tests.save_fixtures`.
+"""Save tiny checkpoints of each format with their predictions: `python -m tests.save_fixtures`.
 
 Run it once for each new format version or head. It leaves those that exist alone.
 """
@@ -10,21 +10,36 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer
 
-from lasa_hf import LaSAForSequenceClassification, LaSAForTokenClassification, LaSATokenizer, PhraseDictionary
-from lasa_hf.core.configuration_lasa import FORMAT_VERSION
+from lasa_hf import (
+    LaSAForEntityRecognition,
+    LaSAForSequenceClassification,
+    LaSAForTokenClassification,
+    LaSATokenizer,
+    PhraseDictionary,
+    TermList,
+)
 from tests import tiny
 
 FIXTURES = Path(__file__).with_name("fixtures")
-# Each architecture's class, and the settings of its config and of its tokenizer.
+# These pin the matching of terms.
+TERMS = TermList({"New York": ["LOC", "ORG"], "film": "ORG", "são paulo": "LOC", "U.S.": "LOC", "東京": "LOC"})
+TAGS = dict(enumerate(["O", "B-LOC", "I-LOC", "B-ORG", "I-ORG"]))
+SPANS = {"id2label": {0: "LOC", 1: "ORG"}, "max_entity_length": 4, "span_hidden_size": 4, "entity_overlap": "none"}
+LISTED = {"term_types": TERMS.types}
+# Each folder's class, and the settings of its config and of its tokenizer. Its name is the architecture.
 CHECKPOINTS = {
-    "bert": (LaSAForSequenceClassification, {}, {}),
-    "roberta": (LaSAForTokenClassification, {}, {}),
-    "electra": (LaSAForSequenceClassification, {"head_type": "cnn-aligned"}, {}),
-    "distilbert": (
+    "format-1/bert": (LaSAForSequenceClassification, {}, {}),
+    "format-1/roberta": (LaSAForTokenClassification, {}, {}),
+    "format-1/electra": (LaSAForSequenceClassification, {"head_type": "cnn-aligned"}, {}),
+    "format-1/distilbert": (
         LaSAForSequenceClassification,
         {"head_type": "attention-max", "use_first_token": False},
         {"segmenter": "random", "max_spans": 9, "max_span_length": 5},
     ),
+    "format-2/bert": (LaSAForEntityRecognition, SPANS | LISTED, {"terms": TERMS}),
+    "format-2/roberta": (LaSAForTokenClassification, {"id2label": TAGS} | LISTED, {"terms": TERMS}),
+    "format-2/electra": (LaSAForSequenceClassification, {"use_mean": True} | LISTED, {"terms": TERMS}),
+    "format-2/distilbert": (LaSAForSequenceClassification, {"head_type": "mean"}, {}),
 }
 # These pin the word splitter and its keys, which are part of the format.
 PHRASES = [*tiny.PHRASES, "são paulo", "u.s. state-of-the-art", "1,000 times", "東京", "well-known man", "@name #tag"]
@@ -40,7 +55,7 @@ def predictions(model, tokenizer, texts):
     pairs = texts[::-1] if model.config.head_type == "cnn-aligned" else None
     batch = tokenizer(texts, pairs, padding=True, return_tensors="pt")
     logits = model(**batch).logits
-    if logits.ndim == 3:
+    if logits.ndim > 2:
         logits = logits[batch["attention_mask"].bool()]
     return {
         "spans": list(map(tokenizer.segment, texts)),
@@ -50,8 +65,9 @@ def predictions(model, tokenizer, texts):
 
 
 def main():
-    for architecture, (model_class, head, spans) in CHECKPOINTS.items():
-        folder = FIXTURES / f"format-{FORMAT_VERSION}" / architecture
+    for name, (model_class, head, spans) in CHECKPOINTS.items():
+        folder = FIXTURES / name
+        architecture = folder.name
         if folder.exists():
             continue
         folder.mkdir(parents=True)
@@ -59,13 +75,16 @@ def main():
             tiny.save_encoder(architecture, encoder)
             torch.manual_seed(0)
             model = model_class.from_encoder_pretrained(encoder, **head)
+            for tensor in model.term_layer.state_dict().values() if model.term_layer else ():
+                tensor.copy_(torch.rand(tensor.shape) ** 4 * (0.02 if tensor.is_floating_point() else 40))
             LaSATokenizer.from_encoder_pretrained(encoder, PhraseDictionary(PHRASES), **spans).save_pretrained(folder)
             model.config.text_config._name_or_path = f"tiny-{architecture}"
             model.save_pretrained(folder)
             expected = predictions(model, AutoTokenizer.from_pretrained(folder), TEXTS)
         (folder / "expected.json").write_text(json.dumps({"texts": TEXTS, **expected}) + "\n")
-        # With the package installed, only the entry module runs.
-        for code in set(folder.glob("*.py")) - {folder / "auto_lasa.py"}:
+        # With the package installed, only the entry modules run.
+        entries = {"auto_lasa.py", f"{model.config.auto_map['AutoConfig'].partition('.')[0]}.py"}
+        for code in (code for code in folder.glob("*.py") if code.name not in entries):
             code.unlink()
 
 

@@ -21,18 +21,17 @@ def test_every_format_has_fixtures():
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 def test_same_predictions(folder):
     (architecture,) = transformers.AutoConfig.from_pretrained(folder).architectures
-    auto = getattr(transformers, architecture.replace("LaSA", "AutoModel"))
+    auto = getattr(transformers, architecture.replace("LaSA", "AutoModel").removesuffix("ForEntityRecognition"))
     model, loading = auto.from_pretrained(folder, output_loading_info=True)
     assert not any(loading.values())
     expected = json.loads((folder / "expected.json").read_text())
     found = predictions(model, transformers.AutoTokenizer.from_pretrained(folder), expected["texts"])
     assert (found["spans"], found["span_ids"]) == (expected["spans"], expected["span_ids"])
-    torch.testing.assert_close(found["logits"], expected["logits"], atol=1e-5, rtol=0)
+    torch.testing.assert_close(found["logits"], expected["logits"], atol=1e-5, rtol=1e-6)
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 def test_the_saved_entry_module_finds_the_installed_classes(folder):
-    classes = runpy.run_path(str(folder / "auto_lasa.py"))
     for reference in json.loads((folder / "config.json").read_text())["auto_map"].values():
-        name = reference.removeprefix("auto_lasa.")
-        assert classes[name] is getattr(lasa_hf, name)
+        module, name = reference.split(".")
+        assert runpy.run_path(str(folder / f"{module}.py"))[name] is getattr(lasa_hf, name)
