@@ -29,7 +29,7 @@ def probabilities(model: Path, rows: list[Row]) -> tuple[tuple[str, ...], np.nda
     task = predictor.task
     assert isinstance(task, LabellingTask)
     logits = task.logits(predictor, [[row["text"] for row in rows]])
-    return task.labels, np.stack([task.probabilities(row.numpy()) for row in logits])
+    return task.labels, np.stack([task.probabilities(row) for row in logits])
 
 
 def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: Any) -> Result:

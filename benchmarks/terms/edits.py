@@ -4,8 +4,8 @@ import random
 from typing import Any
 
 from lasa_hf import TermList
-from lasa_hf.inference.listed import with_terms
 from lasa_hf.inference.predictor import Predictor
+from lasa_hf.predicting.listed import with_terms
 from lasa_hf.tasks.encoding import joined
 
 from ..store import Result

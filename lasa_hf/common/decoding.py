@@ -9,8 +9,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import BinaryIO, TextIO
 
-from charset_normalizer import from_bytes
-
 from ..core.errors_lasa import LaSAError
 from .messages import logger, quoted, warn
 
@@ -34,6 +32,8 @@ def _sample(stream: BinaryIO) -> bytes:
 
 
 def _detect(sample: bytes) -> str:
+    from charset_normalizer import from_bytes  # The runtime does without it until it reads a user's file.
+
     candidates = _ENCODINGS + _UNMARKED * (b"\0" in sample)
     matches = from_bytes(sample, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     # The reading that is most ASCII, since the library's own ranking takes "€5,a" in UTF-8 for Windows-1252.

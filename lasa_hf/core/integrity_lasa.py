@@ -14,6 +14,9 @@ from .files_lasa import StrPath
 from .term_file_lasa import is_saved_list
 from .term_list_lasa import TermList
 
+# The newest that is read. Only a tokenizer with a term list is saved as 2.
+TOKENIZER_VERSION = 2
+DICTIONARY_FILE = "dictionary.lasa.gz"
 # Where tokenizer_config.json holds the record. Transformers drops this key when it saves, so a lasa_hf that keeps no
 # record leaves no outdated one behind.
 RECORD = "files_loaded"
@@ -54,14 +57,14 @@ def check_tokenizer_file(path: StrPath | None, record: dict[str, Any], source: S
     if path is None:
         raise LaSAError(f"{source} has no tokenizer.json. {_RESTORE}")
     if "tokenizer_sha256" in record and record["tokenizer_sha256"] != _text_checksum(path):
-        check_readable(path)
+        read_backend(path)
         raise LaSAError(f"{path} is not the file that this tokenizer was saved with. {_RESTORE} {_ON_PURPOSE}")
     return path
 
 
-def check_readable(tokenizer_file: StrPath) -> None:
+def read_backend(tokenizer_file: StrPath) -> Tokenizer:
     try:
-        Tokenizer.from_file(str(tokenizer_file))
+        return Tokenizer.from_file(str(tokenizer_file))
     except Exception as error:  # The backend raises no narrower kind.
         raise LaSAError(f"{tokenizer_file} is cut off or damaged: {error}. {_RESTORE}") from error
 

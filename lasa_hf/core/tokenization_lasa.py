@@ -10,13 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
-from tokenizers import Tokenizer, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.utils import logging
 
 from .alignment_lasa import Aligner
+from .backend_lasa import apply_settings, one_call
 from .casing_lasa import load_encoder_tokenizer
 from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code, without_local_paths
 from .dictionary_lasa import PhraseDictionary
@@ -24,11 +24,13 @@ from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
 from .host_lasa import host
 from .integrity_lasa import (
+    DICTIONARY_FILE,
     RECORD,
+    TOKENIZER_VERSION,
     check_fits_model,
-    check_readable,
     check_tokenizer_file,
     make_record,
+    read_backend,
     read_dictionary,
     read_terms,
 )
@@ -36,10 +38,6 @@ from .segmenters_lasa import SEGMENTERS, slices
 from .term_file_lasa import TERMS_FILE
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
 from .term_list_lasa import TermList, TermSource, read_term_source
-
-# The newest that is read. Only a tokenizer with a term list is saved as 2.
-FORMAT_VERSION = 2
-DICTIONARY_FILE = "dictionary.lasa.gz"
 
 _LARGE_BATCH = 128
 _OWN_INPUTS = ("span_ids", "term_ids")
@@ -99,7 +97,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         terms_file: str | None = None,
         **kwargs: Any,
     ):
-        check_format_version(format_version, "This LaSA tokenizer", FORMAT_VERSION)
+        check_format_version(format_version, "This LaSA tokenizer", TOKENIZER_VERSION)
         self._check_settings(segmenter, max_spans, max_span_length)
         dictionary = dictionary_file if dictionary is None else dictionary
         if dictionary is None:
@@ -131,14 +129,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         elif term_types is not None:
             source = kwargs.get("name_or_path") or "This tokenizer"
             raise LaSAError(f"{source} has `term_types` and no {TERMS_FILE}. Restore that file or pass `terms=`.")
-        if "add_prefix_space" in kwargs:
-            for step in _byte_level_steps(self._tokenizer):
-                step.add_prefix_space = kwargs["add_prefix_space"]
-        if "do_lower_case" in kwargs:
-            if not hasattr(self._tokenizer.normalizer, "lowercase"):
-                raise LaSAError("This tokenizer has no `do_lower_case`: only BERT's kind has that setting.")
-            self._tokenizer.normalizer.lowercase = kwargs["do_lower_case"]
-        self._reset_backend()
+        apply_settings(self._tokenizer, kwargs)
 
     @staticmethod
     def _check_settings(
@@ -207,7 +198,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             raise LaSAError(f"{source} has no tokenizer_config.json. Copy or download the checkpoint again.")
         settings = json.loads(Path(settings_file).read_bytes()) if settings_file else {}
         if "format_version" in settings:
-            check_format_version(settings["format_version"], "This LaSA tokenizer", FORMAT_VERSION)
+            check_format_version(settings["format_version"], "This LaSA tokenizer", TOKENIZER_VERSION)
         record = settings.get(RECORD) or {}
         if dictionary_file and kwargs.get("dictionary") is None and kwargs.get("dictionary_file") is None:
             kwargs["dictionary"] = read_dictionary(dictionary_file, record)
@@ -221,7 +212,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         try:
             tokenizer = super()._from_pretrained(files, source, *args, **kwargs)
         except Exception:
-            check_readable(tokenizer_file)
+            read_backend(tokenizer_file)
             raise
         check_fits_model(tokenizer_file, record, len(tokenizer), len(tokenizer) - tokenizer.vocab_size)
         return tokenizer
@@ -321,22 +312,8 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     @contextmanager
     def _exclusive_backend(self, prefix_space: bool = False) -> Iterator[None]:
         """The backend keeps a call's settings as state, so calls take turns and leave none behind."""
-        with self._lock.lock:
-            # Byte-level BPE would otherwise read pre-split words as if no spaces stood between them.
-            steps = _byte_level_steps(self._tokenizer) if prefix_space else []
-            changed = [step for step in steps if not step.add_prefix_space]
-            try:
-                for step in changed:
-                    step.add_prefix_space = True
-                yield
-            finally:
-                for step in changed:
-                    step.add_prefix_space = False
-                self._reset_backend()
-
-    def _reset_backend(self) -> None:
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
+        with self._lock.lock, one_call(self._tokenizer, prefix_space):
+            yield
 
     def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
         length = len(encoded_inputs["input_ids"])
@@ -430,11 +407,3 @@ def _as_plain_text(value: Any) -> Any:
 def _holds_several(item: Any, pre_split: bool) -> bool:
     """Whether this is a batch or a pair, as opposed to one text."""
     return isinstance(item, list) and (not pre_split or (bool(item) and isinstance(item[0], list)))
-
-
-def _byte_level_steps(backend: Tokenizer) -> list[Any]:
-    steps: list[Any] = []
-    for step in (backend.pre_tokenizer, backend.post_processor):
-        steps += cast(Any, step) if isinstance(step, pre_tokenizers.Sequence | processors.Sequence) else [step]
-    kinds = (pre_tokenizers.ByteLevel, processors.ByteLevel, processors.RobertaProcessing)
-    return [step for step in steps if isinstance(step, kinds)]

@@ -6,9 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
-
-from datasets import Dataset
+from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
@@ -22,6 +20,9 @@ from ..tasks.detection import infer_task
 from ..tasks.labels import LabelCells, are_unnamed
 from .columns import find_column, find_label, find_texts
 
+if TYPE_CHECKING:
+    from datasets import Dataset
+
 TEXT_KEYS = ("text", "text_pair")
 
 _TOTALS = ("total", "totals", "sum", "grand total", "subtotal")
@@ -31,11 +32,11 @@ def text_columns(batch: Mapping[str, Any]) -> list[Any]:
     return [batch[key] for key in TEXT_KEYS if key in batch]
 
 
-def answers_of(examples: Dataset) -> list[Any]:
+def answers_of(examples: "Dataset") -> list[Any]:
     return examples.select_columns("label").to_dict()["label"]
 
 
-def checksum(labels: tuple[str, ...], *splits: Dataset) -> str:
+def checksum(labels: tuple[str, ...], *splits: "Dataset") -> str:
     digest = hashlib.sha256(json.dumps(labels).encode())
     for split in splits:
         for batch in split.iter(1000):
@@ -60,11 +61,13 @@ def read_examples(
     group_by: str | None = None,
     places: bool = False,
     checks_labels: bool = True,
-) -> tuple[Task, Dataset]:
+) -> tuple[Task, "Dataset"]:
     """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss.
 
     With `places`, a column `place` says where each example stands, such as "line 4".
     """
+    from datasets import Dataset  # Slow to import, and predicting needs none.
+
     rows = list(table.rows())
     task, examples = stream_examples(table, rows, rows, options, known, group_by)
     data = defaultdict(list)

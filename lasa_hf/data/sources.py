@@ -2,12 +2,11 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
-
-import datasets
 
 from ..common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ..common.messages import listed, listed_quoted, quoted, warn
@@ -24,10 +23,11 @@ from .formats.base import Request
 from .formats.parquet import BATCH_ROWS, class_names
 
 if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
     from pandas import DataFrame, Series
 
 Data: TypeAlias = Union[
-    StrPath, datasets.Dataset, datasets.DatasetDict, "DataFrame", "Series", Sequence[StrPath | Mapping[str, Any]]
+    StrPath, "Dataset", "DatasetDict", "DataFrame", "Series", Sequence[StrPath | Mapping[str, Any]]
 ]
 
 _HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+", re.ASCII)
@@ -108,7 +108,7 @@ class Source:
             if isinstance(part[0], str) and (part[0] == STANDARD_INPUT or not os.path.isfile(part[0])):
                 part[0] = InputFile(part[0], self._options.encoding)  # A pipe can be opened only once.
             table = _join([read_table(path, request) for path in part])
-        elif isinstance(part, datasets.Dataset):
+        elif _is_dataset(part):
             table = _read_dataset(part, f"{self.name} ({split})" if split else self.name)
         elif is_frame(part):
             table = read_frame(part)
@@ -128,7 +128,12 @@ class Source:
         return table
 
 
-def _read_dataset(dataset: datasets.Dataset, name: str) -> Table:
+def _is_dataset(value: object) -> bool:
+    """`datasets` takes a second to import, and whoever has one of its objects has waited for that."""
+    return "datasets" in sys.modules and isinstance(value, sys.modules["datasets"].Dataset)
+
+
+def _read_dataset(dataset: "Dataset", name: str) -> Table:
     def rows() -> Iterator[Row]:
         return numbered(row for batch in dataset.with_format("arrow").iter(BATCH_ROWS) for row in batch.to_pylist())
 
@@ -146,12 +151,16 @@ def _read_list(items: Sequence[Any]) -> Table:
 
 def _folder_splits(folder: Path, request: Request) -> Mapping[str, Any]:
     if (folder / "dataset_dict.json").exists() or (folder / "state.json").exists():
+        import datasets
+
         saved = datasets.load_from_disk(str(folder.absolute()))
         return saved if isinstance(saved, Mapping) else {"": saved}
     return folder_splits(folder, request)
 
 
 def _hub_splits(name: str, config: str | None) -> Mapping[str, Any]:
+    import datasets
+
     try:
         return datasets.load_dataset(name, config)
     except Exception as error:  # The network, the Hub and each format's loader have their own kinds.

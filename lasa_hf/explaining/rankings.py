@@ -17,7 +17,8 @@ from ..data.columns import find_texts
 from ..data.examples import describe_columns
 from ..data.sources import Data, Source
 from ..inference.devices import Device
-from ..inference.predictor import DEFAULT_BATCH_SIZE, Predictor
+from ..inference.predictor import Predictor
+from ..predicting.reader import DEFAULT_BATCH_SIZE
 from ..tables.options import ReadOptions
 from ..tables.table import Row, row_text
 from .attribution import attribute

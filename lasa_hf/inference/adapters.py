@@ -15,9 +15,10 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import cached_file
 
 from ..common.extras import require
+from ..common.hub_names import is_hub_name
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from .loading import ADAPTER_CONFIG, hub_commit, is_hub_name, public_name
+from .loading import ADAPTER_CONFIG, hub_commit, public_name
 
 ADAPTER_FOLDER = "adapter"
 ADAPTER_VERSION = 1

@@ -13,6 +13,9 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, write_atomically
 from ..data.examples import answers_of, describe_columns, read_examples, text_columns
 from ..data.sources import Data, Source
+from ..predicting.listed import with_terms
+from ..predicting.loaded import Trained
+from ..predicting.reader import DEFAULT_BATCH_SIZE, Reader, chunks
 from ..tables.options import ReadOptions
 from ..tasks.entities_by_tags import task_to_score
 from ..tasks.mistakes import KINDS
@@ -21,9 +24,8 @@ from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
 from .baseline import warn_if_no_better
 from .devices import Device
-from .listed import with_terms
 from .mistakes_page import mistakes_page, row_mistakes
-from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
+from .readers import load_reader
 
 
 def evaluate(
@@ -59,7 +61,7 @@ def evaluate(
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, "validation")
-    predictor = with_terms(Predictor.load(model, batch_size, device, revision), terms)
+    predictor = with_terms(load_reader(model, batch_size, device, revision), terms)
     if report is not None:
         if not predictor.task.marks_entities:
             raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")
@@ -83,7 +85,7 @@ def evaluate(
     return scores
 
 
-def score_examples(predictor: Predictor, examples: Dataset, show_progress: bool) -> dict[str, Any]:
+def score_examples(predictor: Reader, examples: Dataset, show_progress: bool) -> dict[str, Any]:
     task, true = predictor.task, answers_of(examples)
     if not isinstance(task, WholeTextTask):
         return task.score(true, predicted_answers(predictor, examples, show_progress))
@@ -92,14 +94,12 @@ def score_examples(predictor: Predictor, examples: Dataset, show_progress: bool)
     return task.score_logits(true, logits)
 
 
-def predicted_answers(predictor: Predictor, examples: Dataset, show_progress: bool) -> list[Any]:
+def predicted_answers(predictor: Reader, examples: Dataset, show_progress: bool) -> list[Any]:
     """The model's answer for each example, in the form of its `label` column."""
     return _for_each(predictor.task.answers, predictor, examples, show_progress)
 
 
-def _for_each(
-    read: Callable[..., list[Any]], predictor: Predictor, examples: Dataset, show_progress: bool
-) -> list[Any]:
+def _for_each(read: Callable[..., list[Any]], predictor: Reader, examples: Dataset, show_progress: bool) -> list[Any]:
     answers: list[Any] = []
     with progress_bar("Scoring", "row", show_progress, total=len(examples)) as bar:
         for rows in chunks(map(text_columns, examples), lambda texts: sum(map(len, texts))):

@@ -9,15 +9,17 @@ from typing import Any
 import torch
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
 
+from lasa_runtime.folder import EXPORT_VERSION, MODEL_FILE
+
 from ..common.extras import require
 from ..common.messages import logger
 from ..common.new_folder import check_new_folder, new_folder
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from .listed import terms_of
+from ..predicting.listed import terms_of
 from .models import load_trained
 from .onnx_graph import quantise, write_graph
-from .onnx_model import EXPORT_VERSION, MODEL_FILE, OnnxModel
+from .onnx_model import OnnxModel
 
 TOLERANCE = 1e-4
 

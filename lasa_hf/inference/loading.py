@@ -24,6 +24,7 @@ from transformers import (
 )
 from transformers.utils import cached_file, logging
 
+from ..common.hub_names import is_hub_name
 from ..common.messages import listed
 from ..common.new_folder import WORK_FOLDER
 from ..core.configuration_lasa import LaSAConfig
@@ -42,10 +43,6 @@ _PARTS = {
     "config": ("config.json",),
     "tokenizer": ("*token*.json", "vocab.*", "merges.txt", "*.model", "*.lasa.gz"),
 }
-
-
-def is_hub_name(name: StrPath) -> bool:
-    return not os.path.exists(name) and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", os.fspath(name)) is not None
 
 
 def public_name(model: StrPath) -> str:

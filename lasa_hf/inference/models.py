@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
+from ..common.hub_names import is_hub_name
 from ..core.configuration_lasa import LaSAConfig
 from ..core.encoders_lasa import DOWNLOAD_ARGUMENTS, LONGEST_ROW, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, UnavailableError
@@ -14,7 +15,7 @@ from ..core.files_lasa import StrPath
 from ..core.modeling_lasa import LaSAModel
 from ..tasks import Task, task_of
 from .adapters import attach_adapter, base_of, is_adapter, merge_adapter
-from .loading import check_base, is_hub_name, load_config, load_own_tokenizer, load_weights, load_whole
+from .loading import check_base, load_config, load_own_tokenizer, load_weights, load_whole
 from .onnx_model import OnnxModel, is_export
 
 

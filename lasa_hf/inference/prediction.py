@@ -1,24 +1,28 @@
 """Labelling data with a trained model, as a stream."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, listed, logger, warn
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.label_decoding_lasa import Choice
-from ..core.tokenization_lasa import LaSATokenizer
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
 from ..data.sources import Data, Source
+from ..predicting.listed import terms_of, with_terms
+from ..predicting.loaded import Trained
+from ..predicting.reader import DEFAULT_BATCH_SIZE, Reader, chunks
+from ..predicting.rows import check_has_spans, kept_names, results_of
 from ..tables.options import ReadOptions
 from ..tables.table import Row, Table, cell_text, length_problem
 from ..tasks.encoding import joined
 from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
-from .devices import Device
-from .listed import terms_of, with_matches, with_terms
-from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
+from .readers import load_reader
+
+if TYPE_CHECKING:
+    from .devices import Device
 
 Results = Iterator[tuple[Row, dict[str, Any]]]
 
@@ -35,7 +39,7 @@ class EntityRows(Iterator[dict[str, Any]]):
     def __init__(self, results: Results, columns: Sequence[str], listed: bool = False):
         of_entity = [*_ENTITY_FIELDS, *["listed"] * listed]
         added = ["row", *of_entity]
-        self.fields = [*_kept_names(columns, added).values(), *added]
+        self.fields = [*kept_names(columns, added).values(), *added]
         self._rows = _with_cells(_by_entity(results, of_entity), columns)
 
     def __next__(self) -> dict[str, Any]:
@@ -53,7 +57,7 @@ def predict(
     top_k: int | None = None,
     abstain_below: float | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
-    device: Device = None,
+    device: "Device" = None,
     revision: str | None = None,
     show_progress: bool = False,
     **options: Any,
@@ -84,25 +88,25 @@ def predict(
     reading, choice = ReadOptions(**options), Choice(top_k, abstain_below)
     source = Source(data, reading)
     split = source.choose(split, None)
-    predictor = with_terms(Predictor.load(model, batch_size, device, revision), terms)
-    predictor.task = predictor.task.choosing(choice)
-    if spans and not isinstance(predictor.tokenizer, LaSATokenizer):
-        raise LaSAError(f"{model} is not a LaSA model, so it has no spans.")
-    if per_entity and (spans or not isinstance(predictor.task, WithinTextTask)):
+    reader = with_terms(load_reader(model, batch_size, device, revision), terms)
+    reader.task = reader.task.choosing(choice)
+    if spans:
+        check_has_spans(reader, model)
+    if per_entity and (spans or not isinstance(reader.task, WithinTextTask)):
         raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
-    table = source.open(split, predictor.task, needs_labels=False)
-    columns = find_texts(table, reading, predictor.task)
+    table = source.open(split, reader.task, needs_labels=False)
+    columns = find_texts(table, reading, reader.task)
     logger.info(f"Read {describe_columns(table, columns)}")
     # Known beforehand, so that all rows have the same fields, as a CSV file needs.
     if failing := [row.place for row in table.rows() if _error(row, columns)]:
         warn(f"{table.name} has {counted(len(failing), 'row')} with too long a text to predict on: {listed(failing)}.")
-    results = _stream(predictor, table, columns, spans, bool(failing), show_progress)
+    results = _stream(reader, table, columns, spans, bool(failing), show_progress)
     if not per_entity:
         return _with_cells(results, table.columns)
     # A document's text, or its labelled entities, would stand again in each of its rows.
     lists = {name for row in table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
     kept = [name for name in table.columns if name not in {*columns, *lists}]
-    return EntityRows(results, kept, terms_of(predictor.tokenizer) is not None)
+    return EntityRows(results, kept, terms_of(reader.tokenizer) is not None)
 
 
 def _error(row: Row, columns: Sequence[str]) -> str | None:
@@ -110,7 +114,7 @@ def _error(row: Row, columns: Sequence[str]) -> str | None:
 
 
 def _stream(
-    predictor: Predictor, table: Table, columns: Sequence[str], spans: bool, has_errors: bool, show_progress: bool
+    reader: Reader, table: Table, columns: Sequence[str], spans: bool, has_errors: bool, show_progress: bool
 ) -> Results:
     empty = 0
     # Stands in for a row that is too long, to show which fields that row has to leave empty.
@@ -119,21 +123,15 @@ def _stream(
         for rows in chunks(table.rows(), lambda row: sum(len(cell_text(cell)) for cell in row.cells.values())):
             errors = [_error(row, columns) for row in rows]
             usable = [blank if error else row for row, error in zip(rows, errors, strict=True)]
-            texts = [[predictor.task.read_text(table, row, column) for row in usable] for column in columns]
-            results = predictor.task.results(predictor, texts)
+            texts = [[reader.task.read_text(table, row, column) for row in usable] for column in columns]
+            results = results_of(reader, texts, spans)
             for row, error, result, *read in zip(rows, errors, results, *texts, strict=True):
-                row_texts = list(map(joined, read))
-                result = with_matches(result, row_texts, predictor.tokenizer)
-                if spans:
-                    result.update(
-                        zip(("spans", "pair_spans"), map(predictor.tokenizer.segment, row_texts), strict=False)
-                    )
                 if has_errors:
                     result = (dict.fromkeys(result) if error else result) | {"error": error}
-                empty += not error and not all(map(str.strip, row_texts))
+                empty += not error and not all(joined(text).strip() for text in read)
                 yield row, result
             bar.update(len(rows))
-    predictor.warn_of_truncation()
+    reader.warn_of_truncation()
     if empty:
         warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
 
@@ -148,16 +146,6 @@ def _by_entity(results: Results, fields: Sequence[str]) -> Results:
 def _with_cells(results: Results, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
     names = None
     for row, result in results:
-        names = _kept_names(columns, list(result)) if names is None else names
+        names = kept_names(columns, list(result)) if names is None else names
         fields = {name: row.cells[column] for column, name in names.items()} | result
         yield FailedRow(fields) if result.get("error") else fields
-
-
-def _kept_names(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:
-    names = {}
-    for column in columns:
-        name = column
-        while name in added or (name != column and name in columns):
-            name = f"input_{name}"
-        names[column] = name
-    return names

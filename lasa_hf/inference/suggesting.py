@@ -10,13 +10,15 @@ from ..core.term_list_lasa import TermList
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
 from ..data.sources import Data, Source
+from ..predicting.listed import terms_of
+from ..predicting.loaded import Trained
+from ..predicting.reader import DEFAULT_BATCH_SIZE, chunks
 from ..tables.options import ReadOptions
 from ..tasks.encoding import joined
 from ..terms.loading import Terms, to_term_list
 from ..terms.suggestions import Suggestions
 from .devices import Device
-from .listed import terms_of
-from .predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
+from .predictor import Predictor
 
 
 def suggest_terms(

@@ -21,8 +21,10 @@ from ..data.sources import Data, Source
 from ..data.writing import write_csv
 from ..inference.devices import Device
 from ..inference.onnx_model import OnnxModel
-from ..inference.predictor import DEFAULT_BATCH_SIZE, Predictor, Trained, chunks
+from ..inference.predictor import Predictor
 from ..inference.vectors import mean_vectors
+from ..predicting.loaded import Trained
+from ..predicting.reader import DEFAULT_BATCH_SIZE, chunks
 from ..tables.options import ReadOptions
 from ..tasks.encoding import encode_texts
 from ..tasks.labelling import LabellingTask

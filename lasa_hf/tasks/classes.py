@@ -11,6 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.label_decoding_lasa import one_label, softmax
 from ..tables.lists import as_list
 from ..tables.numbers import is_number
+from .encoding import Logits
 from .labelling import LabellingTask
 from .labels import LabelCells, Labels
 from .metrics import Measures, measure_classes
@@ -63,7 +64,7 @@ class Classes(LabellingTask):
     def scores(self, logits: "Tensor") -> "Tensor":
         return logits.softmax(0)
 
-    def decide(self, logits: "Tensor") -> dict[str, Any]:
+    def decide(self, logits: Logits) -> dict[str, Any]:
         return one_label(np.asarray(logits), self.labels, self.choice)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:

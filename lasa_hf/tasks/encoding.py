@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+import numpy as np
+
 from ..core.long_texts_lasa import halves, text_windows
 from ..core.windows_lasa import Window, input_rows, window_batches
 
@@ -18,6 +20,7 @@ MOST_CHARACTERS = 1 << 18
 _WINDOWS_AT_ONCE = 512
 
 Inputs = dict[str, Any]
+Logits: TypeAlias = "np.ndarray | Tensor"
 Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
 
 
@@ -30,7 +33,12 @@ class Model(Protocol):
     @property
     def config(self) -> Any: ...
 
-    def logits(self, rows: Sequence[Inputs]) -> list["Tensor"]: ...
+    def logits(self, rows: Sequence[Inputs]) -> Sequence[Logits]: ...
+
+
+def arrays(model: Model, rows: Sequence[Inputs]) -> list[np.ndarray]:
+    """Each row's logits, whichever library runs the model."""
+    return list(map(np.asarray, model.logits(rows)))
 
 
 def joined(text: str | list[str]) -> str:
@@ -93,17 +101,17 @@ def fitting_windows(tokenizer: Tokenizer, text: str, length: int) -> Iterator[tu
         yield from fitting(batch)
 
 
-def window_logits(model: Model, texts: Sequence[str], length: int) -> list[list["Tensor"]]:
+def window_logits(model: Model, texts: Sequence[str], length: int) -> list[list[np.ndarray]]:
     """For each text, the logits of its windows. Those of several texts share batches."""
     windows = ((at, row) for at, text in enumerate(texts) for _, row in fitting_windows(model.tokenizer, text, length))
-    found: list[list[Tensor]] = [[] for _ in texts]
+    found: list[list[np.ndarray]] = [[] for _ in texts]
     while batch := list(islice(windows, _WINDOWS_AT_ONCE)):
-        for (at, _), logits in zip(batch, model.logits([row for _, row in batch]), strict=True):
+        for (at, _), logits in zip(batch, arrays(model, [row for _, row in batch]), strict=True):
             found[at].append(logits)
     return found
 
 
-def read_windows(model: Model, texts: Sequence[Any]) -> Iterator[tuple[Window, "Tensor"]]:
+def read_windows(model: Model, texts: Sequence[Any]) -> Iterator[tuple[Window, np.ndarray]]:
     """Each window of whole texts with its logits."""
     for windows in window_batches(model.tokenizer, texts):
-        yield from zip(windows, model.logits([window.inputs for window in windows]), strict=True)
+        yield from zip(windows, arrays(model, [window.inputs for window in windows]), strict=True)

@@ -127,7 +127,7 @@ class Entities(WithinTextTask):
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
         candidates: list[list[Entity]] = [[] for _ in texts[0]]
         for window, logits in read_windows(model, texts[0]):
-            candidates[window.row] += window_candidates(window, logits.numpy(), texts[0][window.row], model.config)
+            candidates[window.row] += window_candidates(window, logits, texts[0][window.row], model.config)
         return [
             {"entities": as_results(text, select_entities(found, model.config.entity_overlap))}
             for text, found in zip(texts[0], candidates, strict=True)

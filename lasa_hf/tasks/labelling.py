@@ -3,16 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..core.label_decoding_lasa import Choice
 from .calibration import accuracy_by_coverage, calibration_error
+from .encoding import Logits
 from .whole_text import WholeTextTask
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class LabellingTask(WholeTextTask):
     def confidence(self, probabilities: np.ndarray) -> float:
         """What `abstain_below` is compared with."""
 
-    def score_logits(self, true: Sequence[Any], logits: Sequence["Tensor"]) -> dict[str, Any]:
+    def score_logits(self, true: Sequence[Any], logits: Sequence[Logits]) -> dict[str, Any]:
         """Also the `calibration_error` of the scores that `predict` writes, and the `accuracy_by_coverage`."""
         predicted = list(map(self.answer, logits))
         scores, hits, confidences, exact = [], [], [], []

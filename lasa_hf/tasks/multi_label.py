@@ -10,7 +10,7 @@ from ..common.messages import listed_quoted, quoted
 from ..core.label_decoding_lasa import least_certainty, several_labels, sigmoid
 from ..tables.lists import as_list, bare_items
 from ..tables.table import Row, cell_text, most_common
-from .encoding import Tokenizer
+from .encoding import Logits, Tokenizer
 from .labelling import LabellingTask
 from .labels import LabelCells, Labels, label_name, label_separator, recombines
 from .metrics import Measures, flat, in_use, per_class
@@ -43,7 +43,7 @@ class MultiLabel(LabellingTask):
     def scores(self, logits: "Tensor") -> "Tensor":
         return logits.sigmoid()
 
-    def decide(self, logits: "Tensor") -> dict[str, Any]:
+    def decide(self, logits: Logits) -> dict[str, Any]:
         return several_labels(np.asarray(logits), self.labels, self.choice)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ..common.messages import counted, quoted, warn
 from ..tables.numbers import decimal_mark, is_number, parse_number
 from ..tables.table import cell_text
+from .encoding import Logits
 from .labels import LabelCells, Labels, label_name
 from .metrics import Measures
 from .whole_text import WholeTextTask
@@ -76,10 +77,10 @@ class Regression(WholeTextTask):
     def scores(self, logits: "Tensor") -> "Tensor":
         return logits
 
-    def decide(self, logits: "Tensor") -> dict[str, Any]:
+    def decide(self, logits: Logits) -> dict[str, Any]:
         return {"label": self.labels[0], "score": self.answer(logits)}
 
-    def answer(self, logits: "Tensor") -> float:
+    def answer(self, logits: Logits) -> float:
         return self.from_target(logits[0])
 
     def blind_answers(self, true: Sequence[float]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted
 from ..core.errors_lasa import LaSAError
+from ..core.label_decoding_lasa import softmax
 from ..core.windows_lasa import TEXT_LENGTH, window_batches
 from ..tables.lists import as_list, as_words
 from ..tables.spans import holds_spans
@@ -125,7 +126,7 @@ class Tagging(WithinTextTask):
         read, word_starts = zip(*(as_read(model.tokenizer, text) for text in texts), strict=True)
         pieces: list[list[Tagged]] = [[] for _ in texts]
         for window, logits in read_windows(model, read):
-            scores, best = (values.tolist() for values in logits.softmax(1).max(1))
+            scores, best = softmax(logits).max(1).tolist(), logits.argmax(1).tolist()
             pieces[window.row] += (
                 Tagged(*window.offsets[at], self.labels[best[at]], scores[at]) for at in window.owned
             )

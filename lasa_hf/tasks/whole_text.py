@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..core.long_texts_lasa import merge_windows, window_length
 from .base import Task
-from .encoding import Inputs, Model, Tokenizer, encode_and_mark, encode_texts, window_logits
+from .encoding import Inputs, Logits, Model, Tokenizer, arrays, encode_and_mark, encode_texts, window_logits
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,17 +31,17 @@ class WholeTextTask(Task):
         """Each label's probability, or the predicted number."""
 
     @abstractmethod
-    def decide(self, logits: "Tensor") -> dict[str, Any]:
+    def decide(self, logits: Logits) -> dict[str, Any]:
         """One text's `label` and `score`, as `pipeline` gives them."""
 
-    def answer(self, logits: "Tensor") -> Any:
+    def answer(self, logits: Logits) -> Any:
         return self.decide(logits)["label"]
 
     @abstractmethod
     def blind_answers(self, true: Sequence[Any]) -> dict[str, Any]:
         """The best answers for these rows that ignore their texts, each under its wording."""
 
-    def score_logits(self, true: Sequence[Any], logits: Sequence["Tensor"]) -> dict[str, Any]:
+    def score_logits(self, true: Sequence[Any], logits: Sequence[Logits]) -> dict[str, Any]:
         return self.score(true, list(map(self.answer, logits)))
 
     def evidence(self, logits: "Tensor") -> "Tensor":
@@ -64,17 +66,15 @@ class WholeTextTask(Task):
         model.losses["truncated_rows"] += truncated
         return rows
 
-    def logits(self, model: Model, texts: Sequence[list[str]]) -> list["Tensor"]:
+    def logits(self, model: Model, texts: Sequence[list[str]]) -> list[np.ndarray]:
         """Of all of each text, if the model was saved to read long ones in windows."""
-        import torch
-
         if len(texts) > 1 or not (length := window_length(model.tokenizer)):
-            return model.logits(self._rows(model, texts))
+            return arrays(model, self._rows(model, texts))
         rows, are_cut = encode_and_mark(model.tokenizer, texts)
         are_long = [is_cut and not text.isspace() for text, is_cut in zip(texts[0], are_cut, strict=True)]
-        short = iter(model.logits([row for row, is_long in zip(rows, are_long, strict=True) if not is_long]))
+        short = iter(arrays(model, [row for row, is_long in zip(rows, are_long, strict=True) if not is_long]))
         long = (
-            torch.from_numpy(merge_windows(torch.stack(windows).numpy(), self.problem_type))
+            merge_windows(np.stack(windows), self.problem_type)
             for windows in window_logits(model, list(compress(texts[0], are_long)), length)
         )
         return [next(long if is_long else short) for is_long in are_long]

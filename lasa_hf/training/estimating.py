@@ -19,7 +19,7 @@ from ..common.messages import logger
 from ..data.examples import answers_of, text_columns
 from ..data.splitting import fold_numbers
 from ..inference.baseline import warn_if_no_better
-from ..inference.predictor import chunks
+from ..predicting.reader import chunks
 from ..tasks.labelling import LabellingTask
 from .calibration import Calibration, calibrate
 from .few.leave_one_out import leave_one_out, margin
@@ -93,7 +93,7 @@ def _logits(run: Run, examples: Dataset) -> Tensor:
     with run.predicting() as predictor:
         parts = chunks(map(text_columns, examples), lambda texts: sum(map(len, texts)))
         columns = (list(map(list, zip(*rows, strict=True))) for rows in parts)
-        return torch.stack([row for texts in columns for row in run.task.logits(predictor, texts)])
+        return torch.from_numpy(np.stack([row for texts in columns for row in run.task.logits(predictor, texts)]))
 
 
 def _frozen(task: LabellingTask, run: Run, points: Points, prior: Tensor) -> Unseen | None:

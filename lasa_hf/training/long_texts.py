@@ -11,7 +11,8 @@ from datasets import Dataset
 
 from ..common.messages import counted, logger
 from ..core.long_texts_lasa import WINDOW_LENGTH
-from ..inference.predictor import Predictor, chunks
+from ..inference.predictor import Predictor
+from ..predicting.reader import chunks
 from ..tasks.encoding import encode_and_mark, fitting_windows
 from ..tasks.whole_text import WholeTextTask
 from .likeness import SENTENCE_LENGTH, Likeness, spread

@@ -8,11 +8,11 @@ import transformers
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from .. import templates
+from ..common.hub_names import is_hub_name
 from ..core.configuration_lasa import MEAN_HEAD, LaSAConfig
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
 from ..data.loading import LabelledData
-from ..inference.loading import is_hub_name
 from .hub import Upload
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from datasets import Dataset
 
@@ -95,7 +96,7 @@ class FewLabels:
             self._is_finished = True
         if texts:
             task = self._task
-            logits = torch.stack(task.logits(Predictor(self._model, self._tokenizer, task), [texts]))
+            logits = torch.from_numpy(np.stack(task.logits(Predictor(self._model, self._tokenizer, task), [texts])))
             targets = target_matrix(list(map(task.to_target, answers)), len(task.labels))
             calibrate(task, logits, targets, self._recipe.prior).fold_into(output_layer(self._model))
 

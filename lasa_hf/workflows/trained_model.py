@@ -12,7 +12,8 @@ from ..explaining.texts import explain_with
 from ..inference.devices import Device
 from ..inference.evaluation import evaluate
 from ..inference.prediction import predict
-from ..inference.predictor import Loaded, Predictor
+from ..inference.predictor import Predictor
+from ..predicting.loaded import Loaded
 from ..reviewing import review
 
 
@@ -22,20 +23,20 @@ class TrainedModel(Loaded):
     @property
     def task(self) -> str:
         """One of "classes", "multi-label", "regression", "tagging" and "entities"."""
-        return self._predictor.task.name
+        return self._reader.task.name
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The names of the model's outputs, in order."""
-        return self._predictor.task.labels
+        return self._reader.task.labels
 
     @property
     def model(self) -> PreTrainedModel:
-        return self._predictor.model
+        return self._reader.model
 
     @property
     def tokenizer(self) -> PreTrainedTokenizerFast:
-        return self._predictor.tokenizer
+        return self._reader.tokenizer
 
     def __call__(self, texts: str | Data, text_pair: str | None = None, **arguments: Any) -> Any:
         """For one text or pair its row, and for anything else the list of rows. A `str` is never a file's name."""
@@ -68,7 +69,7 @@ class TrainedModel(Loaded):
 
 
 def load(model: StrPath, *, device: Device = None, revision: str | None = None) -> TrainedModel:
-    """Load a trained model, to call it many times. Threads can share it.
+    """Load a trained model, to call it many times. Threads can share it, and it pickles as its path.
 
     Args:
         model: The folder or Hub name of a trained model, an adapter or an export.
@@ -78,4 +79,4 @@ def load(model: StrPath, *, device: Device = None, revision: str | None = None) 
     Example:
         >>> load("out")("My card has not arrived.")["label"]
     """
-    return TrainedModel(model, device, revision)
+    return TrainedModel(Predictor.load, model, device=device, revision=revision)

@@ -9,8 +9,8 @@ import json
 import pytest
 
 from lasa_hf.inference.adapters import ADAPTER_VERSION
-from lasa_hf.inference.onnx_model import EXPORT_VERSION
 from lasa_hf.workflows import predict
+from lasa_runtime.folder import EXPORT_VERSION
 from tests.processes import ROOT
 
 NAMES = [

@@ -25,7 +25,6 @@ class Parquet(Format):
     def read(self, file: InputFile, request: Request) -> Table:
         # Slow to import, and most files are not Parquet.
         import pyarrow.parquet as pq
-        from datasets import Features
 
         @contextmanager
         def opened() -> Iterator[pq.ParquetFile]:
@@ -41,7 +40,10 @@ class Parquet(Format):
         with opened() as parquet:
             schema = parquet.schema_arrow
             # Only `datasets` stores class names, and it lacks some of Arrow's types.
-            has_names = b"huggingface" in (schema.metadata or {})
-            names = class_names(Features.from_arrow_schema(schema)) if has_names else {}
+            names = {}
+            if b"huggingface" in (schema.metadata or {}):
+                from datasets import Features
+
+                names = class_names(Features.from_arrow_schema(schema))
         columns = distinct_names(schema.names)
         return Table(file.name, "Parquet", columns, lambda: numbered(records()), class_names=names)

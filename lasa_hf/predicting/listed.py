@@ -3,13 +3,15 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from ..common.messages import counted, logger
 from ..core.term_ids_lasa import check_known_types, mark_listed
 from ..core.term_list_lasa import TermList
 from ..terms.loading import Terms, to_term_list
-from .predictor import Predictor
+from .reader import Reader
+
+AnyReader = TypeVar("AnyReader", bound=Reader)
 
 
 def terms_of(tokenizer: Any) -> TermList | None:
@@ -17,15 +19,15 @@ def terms_of(tokenizer: Any) -> TermList | None:
     return getattr(tokenizer, "terms", None)
 
 
-def with_terms(predictor: Predictor, terms: Terms | None) -> Predictor:
+def with_terms(reader: AnyReader, terms: Terms | None) -> AnyReader:
     if terms is None:
-        return predictor
-    added, tokenizer = to_term_list(terms), copy.copy(predictor.tokenizer)
+        return reader
+    added, tokenizer = to_term_list(terms), copy.copy(reader.tokenizer)
     check_known_types(added, getattr(tokenizer, "term_types", None))
     known = len(tokenizer.terms)
     tokenizer.terms |= added
     logger.info(f"Added {counted(len(tokenizer.terms) - known, 'new term')} to the model's {known:,}.")
-    return replace(predictor, tokenizer=tokenizer)
+    return replace(reader, tokenizer=tokenizer)
 
 
 def with_matches(result: dict[str, Any], texts: Sequence[str], tokenizer: Any) -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""An ONNX graph in onnxruntime, on the CPU."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lasa_hf.common.extras import require
+from lasa_hf.core.errors_lasa import LaSAError
+from lasa_hf.core.files_lasa import StrPath
+
+
+class Graph:
+    """From a tokenizer's arrays to `logits`. Several threads can call it at once."""
+
+    def __init__(self, path: StrPath, config: Any, threads: int | None = None):
+        require("onnx", "Running an ONNX export", "onnxruntime")
+        import onnxruntime
+
+        if threads is not None and (type(threads) is not int or threads < 1):
+            raise LaSAError(f"`threads` has to be a whole number of at least 1, not {threads!r}.")
+        self.config = config
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or _default_threads()
+        # Idle threads would spin on the cores that tokenizing needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # Its errors share no base class.
+            raise LaSAError(f"{path} is damaged, or too new for this onnxruntime: {error}") from error
+        if isinstance(outputs := self._session.get_outputs()[0].shape[-1], int) and outputs != config.num_labels:
+            raise LaSAError(f"{path} scores {outputs} labels, and its config.json names {config.num_labels}.")
+        self.input_names: list[str] = [item.name for item in self._session.get_inputs()]
+
+    def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        return self._session.run(["logits"], inputs)[0]
+
+
+def _default_threads() -> int:
+    """onnxruntime's own default counts the host's cores, whichever of them this process may use."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,46 @@
+"""An export's graph, tokenizer and task together."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lasa_hf.core.errors_lasa import LaSAError
+from lasa_hf.core.files_lasa import StrPath
+from lasa_hf.predicting.reader import Reader
+from lasa_hf.tasks import task_of
+from lasa_hf.tasks.encoding import Inputs
+
+from .folder import MODEL_FILE, ExportConfig, existing, find_folder
+from .graph import Graph
+from .tokenizer import ExportTokenizer
+
+
+@dataclass
+class ExportReader(Reader):
+    model: Graph
+    tokenizer: ExportTokenizer
+
+    @classmethod
+    def load(cls, name: StrPath, *, revision: str | None = None, threads: int | None = None) -> Self:
+        folder = find_folder(name, revision)
+        config = ExportConfig.read(folder, name)
+        if (task := task_of(config)) is None:
+            raise LaSAError(f"The config of {name} names no model for a task under `architectures`.")
+        graph = Graph(existing(folder / MODEL_FILE), config, threads)
+        tokenizer = ExportTokenizer(folder, graph.input_names, config.onnx_export.get("reads_spans", True))
+        if tokenizer.term_types != config.term_types:
+            raise LaSAError(
+                f"The tokenizer and the model in {name} have different `term_types`, so they do not belong together. "
+                "Put back the tokenizer that the model was trained with."
+            )
+        return cls(graph, tokenizer, task)
+
+    def run(self, batch: list[Inputs]) -> np.ndarray:
+        lengths = np.array([len(row["input_ids"]) for row in batch])
+        is_piece = np.arange(lengths.max()) < lengths[:, None]
+        inputs = {}
+        for name in self.model.input_names:
+            inputs[name] = np.full(is_piece.shape, self.tokenizer.pad_token_id if name == "input_ids" else 0, np.int64)
+            inputs[name][is_piece] = [value for row in batch for value in row[name]]
+        return self.model(inputs)
