@@ -8,6 +8,7 @@ _KEPT = {
     "lasa train": {"--output": "--o", "--resume": "--r", "--sheet": "--sh", "--use-first-token": "--u"},
     "lasa predict": {"--delimiter": "--d"},
     "lasa compare": {"--output": "--o", "--header": "--hea", "--max-length": "--ma", "--dictionary": "--di"},
+    "lasa export": {"--int8": "--i", "--help": "--h"},
     "lasa explain": {"--delimiter": "--de"},
     "lasa pretrain": {"--resume": "--r", "--delimiter": "--de"},
 }

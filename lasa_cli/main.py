@@ -21,6 +21,7 @@ from . import (
     review,
     run,
     segment,
+    serve,
     terms,
     train,
 )
@@ -35,6 +36,7 @@ _EXAMPLES = """examples:
   lasa compare tickets.csv --model google-bert/bert-base-uncased
   lasa explain out "My card has not arrived."
   lasa export out out-onnx --int8
+  lasa serve out-onnx
   lasa pretrain articles/ --model google-bert/bert-base-uncased --output adapted
   lasa init google-bert/bert-base-uncased lasa-bert
   lasa run run_glue.py --model_name_or_path lasa-bert --task_name cola --do_train --output_dir out
@@ -43,11 +45,11 @@ _EXAMPLES = """examples:
   lasa dictionary build corpus/ --output phrases.lasa.gz"""
 
 
-def _version() -> str:
+def _version(distribution: str) -> str | None:
     try:
-        return version("lasa-hf")
+        return version(distribution)
     except PackageNotFoundError:
-        return "(not installed)"
+        return None
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -57,7 +59,8 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action="version", version=f"lasa {_version()}")
+    installed = _version("lasa-hf") or _version("lasa-runtime") or "(not installed)"
+    parser.add_argument("--version", action="version", version=f"lasa {installed}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for command in (
         train,
@@ -68,6 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
         compare,
         explain,
         export,
+        serve,
         pretrain,
         init,
         run,
@@ -85,6 +89,10 @@ def _mistake(error: Exception) -> object:
 
     if message := full_disk(error):
         return message
+    if isinstance(error, ModuleNotFoundError) and _version("lasa-runtime") and not _version("lasa-hf"):
+        return (
+            f"This needs {error.name}, which lasa-runtime leaves out. Install it, or lasa-hf in place of the runtime."
+        )
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     return error if isinstance(error, LaSAError | OSError | MemoryError) else None

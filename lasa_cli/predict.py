@@ -11,7 +11,7 @@ from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError
 from .output import check_output, open_output
 from .reading import add_model_and_data, reading_options
-from .reporting import reporting
+from .reporting import reporting_for
 
 _EXAMPLES = """examples:
   lasa predict out new.csv > labelled.jsonl
@@ -58,7 +58,7 @@ def _predict(args: argparse.Namespace) -> None:
                 errors.append(row["error"])
             yield row
 
-    with reporting() as logger:
+    with reporting_for(args) as logger:
         rows = predict(
             args.model,
             args.data,

@@ -1,14 +1,15 @@
 """What the commands that run a model print: facts on standard error, and scores on standard output."""
 
+import argparse
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from .messages import for_terminal
+from .messages import for_terminal, plain_reporting
 from .terminal import table_text
 
 
@@ -59,6 +60,13 @@ def reporting() -> Iterator[logging.Logger]:
             library_logging.enable_progress_bar()
 
 
+def reporting_for(args: argparse.Namespace) -> AbstractContextManager[logging.Logger]:
+    """For a command that runs an export without torch."""
+    from lasa_hf.inference.readers import is_for_runtime
+
+    return plain_reporting() if is_for_runtime(args.model, args.revision) else reporting()
+
+
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
     print(table_text(rows, ("<" * text_columns).ljust(len(rows[0]), ">")))
 
@@ -74,16 +82,16 @@ def print_scores(scores: dict[str, Any], details: bool) -> None:
             print(to_json(scores))
 
 
-def _figure(value: float | None) -> str:
+def figure(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}"
 
 
 def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
     metrics = scores["metrics"] | {name: scores[name] for name in ("calibration_error",) if name in scores}
-    print_table([("rows scored", f"{scores['rows']:,}"), *((name, _figure(value)) for name, value in metrics.items())])
+    print_table([("rows scored", f"{scores['rows']:,}"), *((name, figure(value)) for name, value in metrics.items())])
     if details and "accuracy_by_coverage" in scores:
         steps = [
-            (f"{step['abstain_below']:g}", f"{step['coverage']:.1%}", _figure(step["accuracy"]))
+            (f"{step['abstain_below']:g}", f"{step['coverage']:.1%}", figure(step["accuracy"]))
             for step in scores["accuracy_by_coverage"]
         ]
         print()

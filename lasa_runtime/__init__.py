@@ -1,6 +1,6 @@
 """Running an ONNX export without torch or Transformers."""
 
-from lasa_hf import LaSAError
+from lasa_hf.core.errors_lasa import LaSAError
 
 from .model import Model, load
 

@@ -22,7 +22,7 @@ class Graph:
             raise LaSAError(f"`threads` has to be a whole number of at least 1, not {threads!r}.")
         self.config = config
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or _default_threads()
+        self.threads = options.intra_op_num_threads = threads or _default_threads()
         # Idle threads would spin on the cores that tokenizing needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
@@ -35,6 +35,11 @@ class Graph:
 
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         return self._session.run(["logits"], inputs)[0]
+
+
+def check_on_cpu(export: object, device: object) -> None:
+    if device is not None and str(device).partition(":")[0] != "cpu":
+        raise LaSAError(f"{export} is an ONNX export, which runs on the CPU. Leave `device` out.")
 
 
 def _default_threads() -> int:

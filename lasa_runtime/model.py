@@ -1,6 +1,6 @@
 """Loading an export, and predicting with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +15,8 @@ from lasa_hf.terms.loading import Terms, to_term_list
 
 from .inputs import Input, read_inputs
 from .reader import ExportReader
+
+Rows = list[dict[str, Any]]
 
 
 class Model(Loaded):
@@ -55,8 +57,7 @@ class Model(Loaded):
         reader.task = reader.task.choosing(Choice(top_k, abstain_below))
         if spans:
             check_has_spans(reader, self)
-        parts = chunks(read_inputs(reader.task, inputs), lambda item: item.characters)
-        rows = [row for part in parts for row in answer(reader, part, spans)]
+        rows = list(answer(reader, read_inputs(reader.task, inputs), spans))
         reader.warn_of_truncation()
         return rows
 
@@ -64,13 +65,11 @@ class Model(Loaded):
         return f"Model({str(self)!r}, task={self.task!r})"
 
 
-def answer(reader: Reader, inputs: Sequence[Input], spans: bool) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = []
-    for _, group in groupby(inputs, lambda item: len(item.texts)):
-        items = list(group)
-        columns = list(map(list, zip(*(item.texts for item in items), strict=True)))
-        rows += map(Input.answered, items, results_of(reader, columns, spans))
-    return rows
+def answer(reader: Reader, inputs: Iterable[Input], spans: bool) -> Iterator[dict[str, Any]]:
+    for _, alike in groupby(inputs, lambda item: len(item.texts)):
+        for items in chunks(alike, lambda item: item.characters):
+            columns = list(map(list, zip(*(item.texts for item in items), strict=True)))
+            yield from map(Input.answered, items, results_of(reader, columns, spans))
 
 
 def load(

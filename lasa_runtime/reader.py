@@ -1,5 +1,6 @@
 """An export's graph, tokenizer and task together."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +15,9 @@ from lasa_hf.tasks.encoding import Inputs
 from .folder import MODEL_FILE, ExportConfig, existing, find_folder
 from .graph import Graph
 from .tokenizer import ExportTokenizer
+
+# For each thread. Larger batches hold more padding and memory, and are slower once they outgrow the CPU's cache.
+_BATCH_PIECES = 192
 
 
 @dataclass
@@ -35,6 +39,24 @@ class ExportReader(Reader):
                 "Put back the tokenizer that the model was trained with."
             )
         return cls(graph, tokenizer, task)
+
+    def like_lengths(self, rows: Sequence[Inputs]) -> Iterator[list[int]]:
+        facts = self.config.onnx_export
+        for members in super().like_lengths(rows):
+            # The first int8 exports scale a batch as a whole, so other batches would change their predictions.
+            if facts.get("int8") and facts.get("int8_scales") != "piece":
+                yield members
+                continue
+            start = 0
+            for stop, row in enumerate(members):
+                if stop > start and (stop + 1 - start) * len(rows[row]["input_ids"]) > self._most_pieces:
+                    yield members[start:stop]
+                    start = stop
+            yield members[start:]
+
+    @property
+    def _most_pieces(self) -> int:
+        return _BATCH_PIECES * self.model.threads
 
     def run(self, batch: list[Inputs]) -> np.ndarray:
         lengths = np.array([len(row["input_ids"]) for row in batch])

@@ -16,10 +16,15 @@ from ..common.messages import logger
 from ..common.new_folder import check_new_folder, new_folder
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from ..data.sources import Data
 from ..predicting.listed import terms_of
+from ..tables.options import ReadOptions
+from .export_loss import LossCheck
 from .models import load_trained
-from .onnx_graph import quantise, write_graph
+from .onnx_graph import reads_input, write_graph
 from .onnx_model import OnnxModel
+from .predictor import Predictor
+from .readers import load_reader
 
 TOLERANCE = 1e-4
 
@@ -36,24 +41,41 @@ _SENTENCES = (
 )
 
 
-def export(model: StrPath, output: StrPath, *, int8: bool = False, revision: str | None = None) -> dict[str, Any]:
+def export(
+    model: StrPath,
+    output: StrPath,
+    *,
+    int8: bool = False,
+    data: Data | None = None,
+    split: str | None = None,
+    revision: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
     """Save a model as ONNX, with its config, tokenizer and dictionary. `predict` and `evaluate` read the result.
 
     Args:
         model: The folder or Hub name of a trained model.
         output: A new or empty folder. It appears only if the export agrees with torch.
         int8: Whether to quantise the weights, after that check.
+        data: Labelled data on which to score the model and the export: whatever `load_data` takes.
+        split: For a folder or a data set with several. By default the validation split.
         revision: The branch, tag or commit of a model on the Hub.
+        **options: The reading flags, as for `load_data`.
 
     Returns:
         The `shapes` that were checked, the `largest_difference` of the logits from torch's, with `int8` also the
-        `int8_largest_difference`, and the model's size in `bytes`.
+        `int8_largest_difference`, and the model's size in `bytes`. With `data`, `scores` holds the number of `rows`,
+        the main `metric`, its value for the `model` and for the `export`, the `loss`, and the `changed_rows`.
     """
     require("onnx", "Exporting to ONNX", "onnx", "onnxruntime", "onnxscript")
+    reading = ReadOptions(**options)
+    if data is None and (split is not None or options):
+        raise LaSAError(f"`{next(iter(options), 'split')}` says how to read `data`, and there is none.")
     check_new_folder(output)
     network, tokenizer, task = load_trained(model, revision)
     if isinstance(network, OnnxModel):
         raise LaSAError(f"{model} is an ONNX export already. Name the model that it was made from.")
+    loss_check = None if data is None else LossCheck(task, data, split, reading)
     batches = list(_check_batches(tokenizer))
     with torch.no_grad():
         expected = [network.eval()(**batch).logits for batch in batches]
@@ -75,13 +97,19 @@ def export(model: StrPath, output: StrPath, *, int8: bool = False, revision: str
             )
         report = {"shapes": [list(batch["input_ids"].shape) for batch in batches], "largest_difference": difference}
         if int8:
+            from .quantising import quantise  # It needs the extra.
+
             logger.info("Quantising.")
             quantise(graph, folder / MODEL_FILE, external)
             report["int8_largest_difference"] = _largest_difference(folder / MODEL_FILE, network, batches, expected)
         report["bytes"] = sum(file.stat().st_size for file in folder.glob(f"{MODEL_FILE}*"))
-        network.config.onnx_export = {"format_version": EXPORT_VERSION, "int8": int8, "external_weights": external}
+        facts = {"format_version": EXPORT_VERSION, "int8": int8, "external_weights": external}
+        facts |= {"reads_spans": reads_input(graph, "span_ids")} | ({"int8_scales": "piece"} if int8 else {})
+        network.config.onnx_export = facts
         network.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+        if loss_check:
+            report["scores"] = loss_check.measure(Predictor(network, tokenizer, task), load_reader(folder))
     return report
 
 

@@ -1,4 +1,4 @@
-"""Recording a model as an ONNX graph, and quantising that."""
+"""Recording a model as an ONNX graph."""
 
 import logging
 import warnings
@@ -12,8 +12,8 @@ from transformers import PreTrainedModel
 
 from ..core.errors_lasa import LaSAError
 
-# The first with `amax` in ScatterElements, which pools the spans.
-OPSET = 18
+# The first with Gelu as one operator, which saves four passes over the widest activations.
+OPSET = 20
 
 
 class _Logits(nn.Module):
@@ -27,9 +27,8 @@ class _Logits(nn.Module):
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter and the quantiser remark on their own workings, and the result is checked anyway."""
+    """The exporter remarks on its own workings, and the result is checked anyway."""
     before = logging.root.manager.disable
-    handlers = logging.root.handlers[:]
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings():
@@ -37,7 +36,6 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
-        logging.root.handlers[:] = handlers  # The quantiser's `logging.info` installs one.
 
 
 def write_graph(model: PreTrainedModel, example: Mapping[str, Tensor], path: Path, external_weights: bool) -> None:
@@ -64,18 +62,8 @@ def write_graph(model: PreTrainedModel, example: Mapping[str, Tensor], path: Pat
         program.save(path, external_data=external_weights)
 
 
-def quantise(source: Path, path: Path, external_weights: bool) -> None:
-    """Store weights and embeddings in 8 bits. Activations are scaled as they come, so no data is needed."""
-    from onnxruntime.quantization import QuantType, quantize_dynamic
+def reads_input(path: Path, name: str) -> bool:
+    """A graph lists all of its tokenizer's inputs, even one that its head has no use for."""
+    import onnx_ir
 
-    with _quiet():
-        quantize_dynamic(
-            source,
-            path,
-            op_types_to_quantize=["MatMul", "Gather"],
-            per_channel=True,
-            # Seven bits: x86 CPUs without VNNI overflow with eight, silently, and an export travels.
-            reduce_range=True,
-            weight_type=QuantType.QInt8,
-            use_external_data_format=external_weights,
-        )
+    return any(value.name == name and value.uses() for value in onnx_ir.load(path).graph.inputs)

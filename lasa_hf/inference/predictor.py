@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
 
+from lasa_runtime.graph import check_on_cpu
+
 from ..core.errors_lasa import ArgumentTypeError
 from ..predicting.loaded import Loaded, Trained, check_name, reader_of
 from ..predicting.reader import DEFAULT_BATCH_SIZE, Reader
@@ -14,7 +16,6 @@ from ..tasks.encoding import Inputs
 from .devices import Device, choose_device
 from .models import load_trained
 from .onnx_model import OnnxModel
-from .readers import check_on_cpu
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""`lasa serve`: a model behind HTTP, on FastAPI and uvicorn."""
