@@ -15,6 +15,8 @@ from typing import Any
 
 from ..offline_glue import TEXT_COLUMNS
 
+Clock = Callable[[], float]
+
 
 def data_dir() -> Path:
     return Path(os.environ["LASA_DATA_DIR"])
@@ -28,8 +30,10 @@ def read_glue(task: str) -> tuple[list[list[str]], list[int]]:
     return [[row[column] for row in rows] for column in TEXT_COLUMNS[task]], [row["label"] for row in rows]
 
 
-def interleave(arms: Mapping[str, Callable[[int], object]], rounds: int, warm_up: int = 1) -> dict[str, float]:
-    """Each arm's median seconds. An arm gets the round's number, and the order of the arms rotates."""
+def take_turns(
+    arms: Mapping[str, Callable[[int], object]], rounds: int, warm_up: int = 1, clock: Clock = time.perf_counter
+) -> dict[str, list[float]]:
+    """Each arm's seconds in each round. An arm gets the round's number, and the order of the arms rotates."""
     # A full collection over all that torch imports takes 0.3 s, and would fall on whichever arm it keeps time with.
     gc.collect()
     gc.freeze()
@@ -38,11 +42,18 @@ def interleave(arms: Mapping[str, Callable[[int], object]], rounds: int, warm_up
     for number in range(warm_up + rounds):
         first = number % len(names)
         for name in names[first:] + names[:first]:
-            start = time.perf_counter()
+            start = clock()
             arms[name](number)
-            seconds[name].append(time.perf_counter() - start)
+            seconds[name].append(clock() - start)
     gc.unfreeze()
-    return {name: statistics.median(times[warm_up:]) for name, times in seconds.items()}
+    return {name: times[warm_up:] for name, times in seconds.items()}
+
+
+def interleave(
+    arms: Mapping[str, Callable[[int], object]], rounds: int, warm_up: int = 1, clock: Clock = time.perf_counter
+) -> dict[str, float]:
+    """Each arm's median seconds, as they `take_turns`."""
+    return {name: statistics.median(times) for name, times in take_turns(arms, rounds, warm_up, clock).items()}
 
 
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

@@ -12,6 +12,7 @@ from typing import Any, Self
 from .dictionary_file_lasa import DictionaryContents, has_header, parse, read_text
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
+from .ngram_index_lasa import NgramIndex
 from .trie_lasa import PhraseTrie
 from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 
@@ -105,6 +106,11 @@ class PhraseDictionary:
     def _gzipped(self) -> bytes:
         # Kept, because the Trainer saves the tokenizer with every checkpoint.
         return gzip.compress(self._contents.to_bytes(), compresslevel=6, mtime=0)
+
+    @cached_property
+    def _index(self) -> NgramIndex:
+        # For large batches. The trie is slower, but ready at once.
+        return NgramIndex(self._phrases, len(self))
 
     @property
     def source(self) -> str:

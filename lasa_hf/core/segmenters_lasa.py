@@ -3,16 +3,22 @@
 import hashlib
 import operator
 from bisect import bisect_right
-from collections.abc import Iterable
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, pairwise
 
+import numpy as np
+
+from .bulk_reading_lasa import join_texts, spread
 from .chunker_lasa import chunk_lengths, load_chunker
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import LaSAError
-from .words_lasa import LINE_END, lookup_key, skip_blank, split_tokens
+from .ngram_index_lasa import leftmost_longest
+from .words_lasa import LINE_END, lookup_key, read_many_tokens, skip_blank, split_tokens
 
 # No word or phrase crosses either of these, so reading can begin after one.
 _BARRIERS = ("\n", ", ")
+# So many texts are worth building the dictionary's index for.
+_MANY_TEXTS = 128
 
 
 def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
@@ -28,6 +34,26 @@ def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int
     tokens = split_tokens(text, origin, stop, lookahead=dictionary.max_words)
     token_ends = list(accumulate(map(len, tokens), initial=origin))[1:]
     return dictionary._trie.span_ends(list(map(lookup_key, tokens)), token_ends)
+
+
+def _span_ends_in_bulk(texts: Sequence[str], dictionary: PhraseDictionary, spacing: int) -> np.ndarray:
+    joined, origins = join_texts(texts, f" {LINE_END} ")
+    tokens = read_many_tokens(joined)
+    lengths = np.zeros(len(tokens.ends), np.int64)
+    for length, firsts in dictionary._index.find_by_length(tokens.hashes):
+        lengths[firsts] = length
+    firsts = leftmost_longest(lengths)
+    # Its running sum is 1 at each word of a phrase but the last.
+    goes_on = np.zeros_like(lengths)
+    goes_on[firsts] = 1
+    goes_on[firsts + lengths[firsts] - 1] -= 1
+    return spread(tokens.ends[(goes_on.cumsum() == 0) & (tokens.hashes != hash(LINE_END))], origins, spacing)
+
+
+def end_to_end(ends: Sequence[list[int]], spacing: int) -> np.ndarray:
+    """The texts' offsets in one array, with each text `spacing` after the one before."""
+    shifts = np.arange(0, len(ends) * spacing, spacing).repeat(list(map(len, ends)))
+    return np.fromiter(chain.from_iterable(ends), np.int64) + shifts
 
 
 def slices(text: str, ends: list[int]) -> list[str]:
@@ -78,6 +104,12 @@ class Segmenter:
     def span_ends(self, text: str, dictionary: PhraseDictionary, start: int = 0, stop: int | None = None) -> list[int]:
         """The end offsets of the text's spans. Only those that meet `text[start:stop]` have to be right."""
         return span_ends(text, dictionary, start, stop)
+
+    def all_span_ends(self, texts: Sequence[str], dictionary: PhraseDictionary, spacing: int) -> np.ndarray:
+        """The `span_ends` of whole texts, `end_to_end`."""
+        if len(texts) >= _MANY_TEXTS and type(self).span_ends is Segmenter.span_ends:
+            return _span_ends_in_bulk(texts, dictionary, spacing)
+        return end_to_end([self.span_ends(text, dictionary) for text in texts], spacing)
 
 
 class RandomSegmenter(Segmenter):

@@ -7,11 +7,11 @@ case agrees.
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import count
 from typing import Any
 
 import numpy as np
 
+from .bulk_reading_lasa import join_texts, spread
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .term_list_lasa import TermList
 
@@ -68,11 +68,14 @@ _codes = lru_cache(maxsize=8)(_Codes)
 def find_terms(texts: Iterable[str], terms: TermList, term_types: Sequence[str], spacing: int) -> np.ndarray:
     """The starts, the ends and the numbers of the texts' matches, with each text `spacing` after the one before."""
     codes = _codes(tuple(term_types))
+    joined, origins = join_texts(list(texts), " \n\n ")  # No match crosses a blank line.
     found: list[int] = []
-    for shift, text in zip(count(step=spacing), texts):
-        for match in terms.find(text):
-            found += shift + match[0], shift + match[1], codes[match[2:]]
-    return np.array(found, np.int64).reshape(-1, 3).T
+    for match in terms.find(joined):
+        found += match[0], match[1], codes[match[2:]]
+    matches = np.array(found, np.int64).reshape(-1, 3).T
+    if len(origins) > 1:
+        matches[:2] += spread(matches[0], origins, spacing) - matches[0]
+    return matches
 
 
 def mark_pieces(matches: np.ndarray, starts: np.ndarray, ends: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -1,19 +1,18 @@
 """Finding a list's terms in a text."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from itertools import compress, count
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from .term_units_lasa import INSIDE_CHARACTER, cased_key, read_units, term_key
+import numpy as np
 
-# From each unit that can come next to its node, which is None until a text gets there.
-Node = dict[str, Any]
+from .ngram_index_lasa import NgramIndex, leftmost_longest
+from .term_units_lasa import INSIDE_CHARACTER, cased_key, read_many_units, read_units, term_key
 
-_TERM_END = ""
-_LEAF: Node = {_TERM_END: None}
-_MAX_KEPT = 400_000
+_MAX_KEPT = 100_000
 _MAX_KEPT_LENGTH = 100
+# From this many characters on, searching with NumPy is quicker.
+_LONG_TEXT = 1000
 
 
 class TermMatch(NamedTuple):
@@ -50,32 +49,6 @@ def _case_agrees(written: str, listed: str) -> bool:
     return written == listed[:first] + listed[first : first + 1].title() + listed[first + 1 :]
 
 
-class _Trie(dict[str, Node | None]):
-    """Nested dicts of units. A node is built when a text first reaches it, so loading is quick and memory bounded."""
-
-    def __init__(self, entries: Sequence[str]):
-        self._entries = entries
-        self._size = 0
-
-    def __missing__(self, unit: str) -> Node | None:
-        node = self.node(unit)
-        if node or len(unit) <= _MAX_KEPT_LENGTH:
-            self[unit] = node
-        return node
-
-    def node(self, key: str) -> Node | None:
-        skip = len(key) + 1
-        node = {
-            _TERM_END if entry[skip] == "\t" else entry[skip : entry.index(" ", skip)]: None
-            for entry in starting_with(self._entries, f"{key} ")
-        }
-        self._size += 1 + len(node)
-        if self._size > _MAX_KEPT + len(self._entries):
-            self._size = 0
-            self.clear()
-        return _LEAF if node == _LEAF else node or None
-
-
 class _Types(dict[str, tuple[tuple[str, ...], tuple[str, ...]]]):
     """The `types` and `cased_types` of recent matches, by their text."""
 
@@ -87,7 +60,7 @@ class _Types(dict[str, tuple[tuple[str, ...], tuple[str, ...]]]):
         agreeing = {kind for term, kind in spellings if term == written or _case_agrees(written, term)}
         types = tuple(sorted({kind for _, kind in spellings})), tuple(sorted(agreeing))
         if len(written) <= _MAX_KEPT_LENGTH:
-            if len(self) >= _MAX_KEPT // 4:
+            if len(self) >= _MAX_KEPT:
                 self.clear()
             self[written] = types
         return types
@@ -97,48 +70,28 @@ class TermSearch:
     """Threads may share one: whatever they keep in it follows from the entries alone."""
 
     def __init__(self, sorted_entries: Sequence[str]):
-        self._trie = _Trie(sorted_entries)
+        self._index = NgramIndex((entry.partition(" \t")[0] for entry in sorted_entries), len(sorted_entries))
         self._types = _Types(sorted_entries)
 
     def find(self, text: str, nested: bool) -> list[TermMatch]:
-        units, lazy_bounds, has_inner_bounds = read_units(text)
-        found = self._search(units, nested or has_inner_bounds)
-        if not found:
-            return []
-        bounds, types, new = list(lazy_bounds), self._types, tuple.__new__
-        matches, reached = [], 0
-        for first, after in found:
-            start, end = bounds[2 * first], bounds[2 * after - 1]
-            if has_inner_bounds and (INSIDE_CHARACTER in (start, end) or (start < reached and not nested)):
-                continue
-            reached = end
-            matches.append(new(TermMatch, (start, end) + types[text[start:end]]))
-        return matches
+        ranges = self._in_bulk(text) if len(text) >= _LONG_TEXT and not nested else self._unit_by_unit(text, nested)
+        types, new = self._types, tuple.__new__
+        return [new(TermMatch, (start, end) + types[text[start:end]]) for start, end in ranges]
 
-    def _search(self, units: list[str], nested: bool) -> list[tuple[int, int]]:
-        """The first unit of each match, and the one after its last."""
-        nodes: list[Any] = list(map(self._trie.__getitem__, units))
-        units.append("\n")  # In no term, so it stops the search.
-        found: list[tuple[int, int]] = []
-        free = 0
-        for first in compress(count(), nodes):
-            if first < free:
-                continue
-            node, after = nodes[first], first + 1
-            if units[after] not in node:
-                if _TERM_END in node:
-                    found.append((first, after))
-                continue
-            ends = [after] if _TERM_END in node else []
-            while (unit := units[after]) in node:
-                after += 1
-                if (child := node[unit]) is None:
-                    child = node[unit] = self._trie.node(" ".join(units[first:after]))
-                node = child
-                if _TERM_END in node:
-                    ends.append(after)
-            if nested:
-                found += [(first, end) for end in reversed(ends)]
-            elif ends:
-                found.append((first, free := ends[-1]))
-        return found
+    def _unit_by_unit(self, text: str, nested: bool) -> Iterator[tuple[int, int]]:
+        units, lazy_bounds, _ = read_units(text)
+        bounds, reached = list(lazy_bounds), 0
+        for first, after in self._index.find(units):
+            start, end = bounds[2 * first], bounds[2 * after - 1]
+            if INSIDE_CHARACTER not in (start, end) and (nested or start >= reached):
+                reached = end
+                yield start, end
+
+    def _in_bulk(self, text: str) -> Iterator[tuple[int, int]]:
+        starts, ends, hashes = read_many_units(text)
+        lengths = np.zeros(len(hashes), np.int64)
+        for length, firsts in self._index.find_by_length(hashes):
+            whole = (starts[firsts] != INSIDE_CHARACTER) & (ends[firsts + length - 1] != INSIDE_CHARACTER)
+            lengths[firsts[whole]] = length
+        firsts = leftmost_longest(lengths)
+        return zip(starts[firsts].tolist(), ends[firsts + lengths[firsts] - 1].tolist(), strict=True)

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 import regex
 
+from .bulk_reading_lasa import BulkReader, Reading
 from .normalizing_lasa import normalize
 
 # The boundary between two units that one character stands for, as in "½". No match starts or ends there.
@@ -95,3 +96,13 @@ def read_units(text: str) -> tuple[list[str], Iterator[int], bool]:
             all_units += folded.split(" ")
             all_bounds += [start, *[INSIDE_CHARACTER] * (2 * folded.count(" ")), end]
     return all_units, iter(all_bounds), True
+
+
+def _read_chunk(chunk: str) -> Reading:
+    units, lazy_bounds, _ = read_units(chunk)
+    bounds = list(lazy_bounds)[: 2 * len(units)]
+    return bounds[::2], bounds[1::2], units
+
+
+# Only a blank line takes a space into a unit.
+read_many_units = BulkReader(re.compile(r" (?!(?<=\s )\s)"), _read_chunk).words

@@ -7,7 +7,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,7 @@ from typing import Any, Self
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 from transformers.utils import logging
 
-from .alignment_lasa import Aligner
+from .alignment_lasa import Aligner, Segmented
 from .backend_lasa import apply_settings, one_call
 from .casing_lasa import load_encoder_tokenizer
 from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code, without_local_paths
@@ -274,10 +274,13 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         text, text_pair = _as_plain_text(text), _as_plain_text(text_pair)
         pre_split = kwargs.get("is_split_into_words", False)
         batched = _holds_several(text, pre_split)
+        examples: list[Any]
         if not batched:
             examples = [[text, text_pair] if text_pair else [text]]
         elif text_pair is not None:
-            examples = [list(pair) for pair in zip(text, text_pair, strict=False)]  # Transformers checks the lengths.
+            examples = list(zip(text, text_pair, strict=False))  # Transformers checks the lengths.
+        elif _are_plain_texts(text):
+            examples = list(zip(text))
         else:
             examples = [item if _holds_several(item, pre_split) else [item] for item in text]
 
@@ -290,13 +293,14 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         caps, terms = (self.max_spans, self.max_span_length), (self._terms, self.term_types or ())
         aligner = Aligner(examples, segmenter, self.dictionary, special_ids, *caps, *terms)
         find_terms = aligner.find_terms
-        segment: Callable[[], list[Any]] = aligner.segment_short_texts
+        segment: Callable[[], Segmented] = aligner.segment_short_texts
         if sides:
             # An empty second text makes no pair.
             segment = partial(aligner.read_supplied, sides[:1] if text_pair == "" else sides)
-        with ThreadPoolExecutor(1) as pool, self._exclusive_backend(prefix_space=pre_split):
+        with ExitStack() as stack, self._exclusive_backend(prefix_space=pre_split):
             if len(examples) >= _LARGE_BATCH:
                 # The backend leaves Python idle while it works.
+                pool = stack.enter_context(ThreadPoolExecutor(1))
                 segment, find_terms = pool.submit(segment).result, pool.submit(find_terms).result
             output = super()._encode_plus(text, text_pair, **kwargs)
 
@@ -400,8 +404,15 @@ def _as_plain_text(value: Any) -> Any:
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if isinstance(value, Iterable) and not isinstance(value, bytes | Mapping | set | frozenset):
-        return [_as_plain_text(item) for item in value]
+        items = list(value)
+        if _are_plain_texts(items):
+            return [item if item.isascii() else _as_plain_text(item) for item in items]
+        return list(map(_as_plain_text, items))
     return value
+
+
+def _are_plain_texts(items: list[Any]) -> bool:
+    return set(map(type, items)) == {str}
 
 
 def _holds_several(item: Any, pre_split: bool) -> bool:

@@ -4,9 +4,11 @@ Its results are part of the saved formats: a change to them needs a new format v
 """
 
 import re
+from itertools import accumulate
 
 import regex
 
+from .bulk_reading_lasa import BulkReader, Reading
 from .normalizing_lasa import normalize
 
 LINE_END = "\n"
@@ -123,3 +125,13 @@ class _KeyCache(dict[str, str]):
 
 
 lookup_key = _KeyCache().__getitem__
+
+
+def _read_chunk(chunk: str) -> Reading:
+    tokens = split_tokens(chunk)
+    bounds = list(accumulate(map(len, tokens), initial=0))
+    return bounds[:-1], bounds[1:], list(map(lookup_key, tokens))
+
+
+# Only a detached clitic and WikiText's joiners take a space into a word.
+read_many_tokens = BulkReader(re.compile(r" (?!['’@]|[nN]['’])(?<!@ )"), _read_chunk).words

@@ -131,7 +131,7 @@ def test_any_term_finds_itself(term):
     assert [kind for *_, kind in terms.match(next(iter(terms)))] == ["T"]
 
 
-def test_threads_agree_while_the_kept_nodes_are_dropped(monkeypatch):
+def test_threads_agree_while_the_kept_types_are_dropped(monkeypatch):
     draw = random.Random(0)
     phrases = [" ".join(draw.choices("abcdefgh", k=draw.randint(1, 4))) for _ in range(100)]
     texts = [" ".join(draw.choices([*"abcdefgh", f"w{n}"], k=30)) for n in range(200)]
@@ -140,7 +140,7 @@ def test_threads_agree_while_the_kept_nodes_are_dropped(monkeypatch):
     terms = TermList(dict.fromkeys(phrases, "T"))
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(terms.find, texts)) == expected
-    assert len(terms._search._trie) < 100
+    assert len(terms._search._types) < 20
 
 
 def test_it_is_a_set_of_terms():

@@ -1,0 +1,73 @@
+"""Reading much text into arrays of its words, with no step in Python for a word that was seen before."""
+
+import re
+from array import array
+from collections.abc import Callable, Sequence
+from itertools import chain, repeat
+from struct import Struct
+from typing import NamedTuple
+
+import numpy as np
+
+_MAX_KEPT = 100_000
+_MAX_KEPT_LENGTH = 32
+# A word's start and end in its chunk, its key's hash, and how far the next word's chunk is from this one.
+_pack = Struct("4q").pack
+
+Reading = tuple[Sequence[int], Sequence[int], Sequence[str]]
+
+
+class Words(NamedTuple):
+    """Each word's offsets, and the `hash` of its key."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    hashes: np.ndarray
+
+
+class BulkReader(dict[str, bytes]):
+    """Cuts text into chunks at spaces, and keeps what recent short ones read as. Threads may share one.
+
+    Args:
+        cut: Matches a space, if the text on either side of it reads the same alone.
+        read: The starts, the ends and the keys of a chunk's words. A negative offset stays as it is. ASCII letters
+            and digits alone are taken for one word, whose key is in lower case.
+    """
+
+    def __init__(self, cut: re.Pattern[str], read: Callable[[str], Reading]):
+        self._cut, self._read = cut, read
+
+    def __missing__(self, chunk: str) -> bytes:
+        length = len(chunk)
+        if chunk.isascii() and chunk.isalnum():
+            records = _pack(0, length, hash(chunk.lower()), length + 1)
+        else:
+            starts, ends, keys = self._read(chunk)
+            fields = array("q", chain.from_iterable(zip(starts, ends, map(hash, keys), repeat(0))))
+            fields = fields or array("q", _pack(0, 0, 0, 0))  # No word ends at 0, so this only carries the length.
+            fields[-1] = length + 1
+            records = fields.tobytes()
+        if length <= _MAX_KEPT_LENGTH:
+            if len(self) >= _MAX_KEPT:
+                self.clear()
+            self[chunk] = records
+        return records
+
+    def words(self, text: str) -> Words:
+        records = np.frombuffer(b"".join(map(self.__getitem__, self._cut.split(text))), np.int64).reshape(-1, 4)
+        starts, ends, hashes, steps = records.T
+        origins = steps.cumsum() - steps
+        words = Words(starts + origins * (starts >= 0), ends + origins * (ends >= 0), hashes)
+        return words if ends.all() else Words(*(column[ends != 0] for column in words))
+
+
+def join_texts(texts: Sequence[str], separator: str) -> tuple[str, np.ndarray]:
+    """The texts as one, and where each starts in it."""
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts)) + len(separator)
+    return separator.join(texts), lengths.cumsum() - lengths
+
+
+def spread(offsets: np.ndarray, origins: np.ndarray, spacing: int) -> np.ndarray:
+    """Ascending offsets in joined texts, as they would be with each text `spacing` after the one before."""
+    counts = np.diff(offsets.searchsorted(origins), append=len(offsets))
+    return offsets + (np.arange(len(origins)) * spacing - origins).repeat(counts)

@@ -1,0 +1,111 @@
+"""Finding which runs of words are in a large set, by their hashes, so that NumPy can search many at once.
+
+The hashes have 64 bits and Python salts them, so with a million keys one look-up in 10¹³ goes wrong. They hold only
+in this process, and are never saved.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+# A run's hash starts at 1, and each word multiplies it by this and adds its own.
+_FACTOR = 0x9E3779B97F4A7C15
+_MASK = (1 << 64) - 1
+_MAY_END, _MAY_GO_ON = 1, 2
+_FLAGS_PER_KEY = 8
+# The table of hashes has a place for every four flags, so it is at most half full.
+_TABLE_SHIFT = 2
+_KEYS_AT_ONCE = 20_000
+
+
+class NgramIndex:
+    """Holds `count` keys, each of words with a space between them."""
+
+    def __init__(self, keys: Iterable[str], count: int):
+        bits = (_FLAGS_PER_KEY * max(count, 1)).bit_length()
+        self._shift = 64 - bits
+        # By a hash's highest bits. One look here rules out most runs, where a search would miss the cache many times.
+        self._flags = np.zeros(1 << bits, np.uint8)
+        parts, remaining = [np.zeros(0, np.uint64)], iter(keys)
+        while block := list(islice(remaining, _KEYS_AT_ONCE)):
+            parts += self._add(block)
+        hashes = np.sort(np.concatenate(parts))
+        hashes = np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))
+        # In order, each at the place that its highest bits name or the next free one. A free place ends a search.
+        ranks = np.arange(len(hashes))
+        places = np.maximum.accumulate((self._slots(hashes) >> _TABLE_SHIFT) - ranks) + ranks
+        self._table = np.full(places.max(initial=len(self._flags) >> _TABLE_SHIFT) + 2, _MASK, np.uint64)
+        self._table[places] = hashes
+
+    def _add(self, keys: list[str]) -> Iterator[np.ndarray]:
+        """Set the flags of these keys, and give their hashes."""
+        words = np.fromiter(map(hash, " \n ".join([*keys, ""]).split(" ")[:-1]), np.int64).view(np.uint64)
+        is_break = words == hash("\n") & _MASK
+        places = np.flatnonzero(np.concatenate([[True], is_break[:-1]]))
+        runs = np.ones(len(places), np.uint64)
+        while len(places):
+            runs = runs * np.uint64(_FACTOR) + words[places]
+            ended = is_break[places + 1]
+            yield (whole := runs[ended])
+            places, runs = places[~ended] + 1, runs[~ended]
+            self._flags[self._slots(whole)] |= _MAY_END
+            self._flags[self._slots(runs)] |= _MAY_GO_ON
+
+    def _slots(self, runs: np.ndarray) -> np.ndarray:
+        return (runs >> np.uint64(self._shift)).view(np.int64)
+
+    def find(self, words: Sequence[str]) -> list[tuple[int, int]]:
+        """The first word of each key among `words`, and the one after its last: by start, and the longer first."""
+        flags, table, shift = self._flags.data, self._table.data, self._shift
+        found: list[tuple[int, int]] = []
+        count = len(words)
+        for first in range(count):
+            run, flag, after, shorter = 1, _MAY_GO_ON, first, len(found)
+            while flag & _MAY_GO_ON and after < count:
+                run = (run * _FACTOR + hash(words[after])) & _MASK
+                flag = flags[run >> shift]
+                after += 1
+                if flag & _MAY_END:
+                    place = run >> shift + _TABLE_SHIFT
+                    while table[place] < run:
+                        place += 1
+                    if table[place] == run:
+                        found.insert(shorter, (first, after))
+        return found
+
+    def find_by_length(self, word_hashes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The same for many words, given their `hash`: each length from 1 up, and where the keys of that one start."""
+        words = word_hashes.view(np.uint64)
+        firsts, runs, length = np.arange(len(words)), words + np.uint64(_FACTOR), 1
+        while len(firsts):
+            flags = self._flags.take(self._slots(runs))
+            likely = (flags & _MAY_END).view(bool).nonzero()[0]
+            yield length, firsts[likely[self._holds(runs[likely])]]
+            going_on = ((flags >= _MAY_GO_ON) & (firsts < len(words) - length)).nonzero()[0]
+            firsts = firsts[going_on]
+            runs = runs[going_on] * np.uint64(_FACTOR) + words[firsts + length]
+            length += 1
+
+    def _holds(self, runs: np.ndarray) -> np.ndarray:
+        places = self._slots(runs) >> _TABLE_SHIFT
+        early = (self._table[places] < runs).nonzero()[0]
+        while len(early):
+            places[early] += 1
+            early = early[self._table[places[early]] < runs[early]]
+        return self._table[places] == runs
+
+
+def leftmost_longest(lengths: np.ndarray) -> np.ndarray:
+    """Where the matches start that reading from left to right takes, given the longest one's length at each word."""
+    firsts = lengths.nonzero()[0]
+    afters = firsts + lengths[firsts]
+    # A match that no earlier one reaches into is taken, and each taken one leads to the first that starts after it.
+    taken = np.concatenate([[0], np.maximum.accumulate(afters)]) <= np.append(firsts, len(lengths))
+    following = (lengths > 0).cumsum()[afters - 1]
+    newest = taken[:-1].nonzero()[0]
+    while len(newest):
+        newest = following[newest]
+        newest = newest[~taken[newest]]
+        taken[newest] = True
+    return firsts[taken[:-1]]

@@ -1,0 +1,104 @@
+"""Large batches and long texts are read with NumPy, and have to give what reading word by word gives."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+
+from lasa_hf import LaSATokenizer, PhraseDictionary, TermList
+from lasa_hf.core import bulk_reading_lasa
+from lasa_hf.core.bulk_reading_lasa import BulkReader
+from lasa_hf.core.ngram_index_lasa import NgramIndex
+from lasa_hf.core.segmenters_lasa import SEGMENTERS, end_to_end, span_ends
+
+WORDS = ["a", "b", "A", "new", "York", "do", "it", "U.S.", "1", "2", "東", "京", "Sa\u0303o", "x-y", "É", "ß"]
+ODDITIES = [
+    *["n't", "N’T", "'s", "’re", "'", "@-@", "@,@", "@", ".", ",", "-", "½", "ﬁ", "🙂", "www.", "http://a.b", "[SEP]"],
+    *["</s>", "\u0301", "\u200b", "\u200d", "\ufe0f", "\u2029", "\0", "\x1c", "long" * 10],
+]
+GAPS = [" "] * 12 + ["", "", "  ", "\n", "\r", " \n ", "\n \n", "\r\n\t \r\n", "\t", ", ", "\u00a0"]
+SPACING = 1 << 20
+
+
+def texts_of(draw, count):
+    def text():
+        words = draw.choices(WORDS * 3 + ODDITIES, k=draw.randrange(12))
+        return "".join(draw.choice(GAPS) + word for word in words).removeprefix(" ") + draw.choice(["", *GAPS[10:]])
+
+    return [text() for _ in range(count)]
+
+
+def phrases_of(draw, words, shortest):
+    return [" ".join(draw.choices(words, k=draw.randint(shortest, 4))) for _ in range(300)]
+
+
+def dictionary_of(draw):
+    return PhraseDictionary(phrases_of(draw, [*WORDS, "don't", "it's", "a-b", "1,2"], 2))
+
+
+def terms_of(draw):
+    return TermList((term, draw.choice("XYZ")) for term in phrases_of(draw, [*WORDS, "/", "-", "'", "fi", "½"], 1))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_spans(seed):
+    draw = random.Random(seed)
+    texts, dictionary = texts_of(draw, 3000), dictionary_of(draw)
+    expected = [span_ends(text, dictionary) for text in texts]
+    assert expected != [span_ends(text, PhraseDictionary()) for text in texts]
+    found = SEGMENTERS["dictionary"].all_span_ends(texts, dictionary, SPACING)
+    assert "_index" in vars(dictionary)
+    assert found.tolist() == end_to_end(expected, SPACING).tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_terms(seed):
+    draw = random.Random(seed)
+    text, terms = "".join(texts_of(draw, 3000)), terms_of(draw)
+    longest = []
+    for match in terms.find(text, nested=True):
+        if not longest or match.start >= longest[-1].end:
+            longest.append(match)
+    assert len(longest) > 1000
+    assert terms.find(text) == longest
+
+
+@pytest.mark.parametrize("settings", [{}, {"padding": "max_length", "max_length": 64, "truncation": True}])
+@pytest.mark.parametrize("name", ["bert", "roberta", "xlm-roberta"])
+def test_a_batch_equals_its_rows_unpadded(encoder_folder, name, settings):
+    draw = random.Random(0)
+    tokenizer = LaSATokenizer.from_encoder_pretrained(encoder_folder(name), dictionary_of(draw), terms=terms_of(draw))
+    firsts, seconds = [*texts_of(draw, 150), "a b " * 300], [f"{text}." for text in texts_of(draw, 151)]
+    for columns in ([firsts], [firsts, seconds], [[text.split() or ["a"] for text in firsts]]):
+        options = settings | {"is_split_into_words": isinstance(columns[0][0], list), "verbose": False}
+        batch = tokenizer(*columns, **options)
+        for row, texts in enumerate(zip(*columns, strict=True)):
+            alone = tokenizer(*texts, **options | {"padding": False})
+            for key in ("span_ids", "term_ids"):
+                assert batch[key][row] == alone[key] + [0] * (len(batch["input_ids"][row]) - len(alone[key]))
+
+
+@pytest.mark.parametrize("texts", [[""] * 200, [" \t"] * 200, ["\n"] * 200])
+def test_blank_batches(texts):
+    assert not SEGMENTERS["dictionary"].all_span_ends(texts, PhraseDictionary(), SPACING).size
+    assert TermList({"a": "T"}).find("".join(texts) * 10) == []
+
+
+@pytest.mark.parametrize("count", [0, 1, 1023, 30_000])
+def test_the_index_holds_its_keys_and_no_others(count):
+    index = NgramIndex((f"w{number} x" for number in range(count)), count)
+    words = [word for number in range(2 * count + 1) for word in (f"w{number}", "x")]
+    expected = [(first, first + 2) for first in range(0, 2 * count, 2)]
+    assert index.find(words) == expected
+    by_length = index.find_by_length(np.array(list(map(hash, words))))
+    assert [(first, first + length) for length, firsts in by_length for first in firsts] == expected
+
+
+def test_a_reader_keeps_only_so_many_short_chunks(monkeypatch):
+    monkeypatch.setattr(bulk_reading_lasa, "_MAX_KEPT", 8)
+    reader = BulkReader(re.compile(" "), lambda chunk: ([], [], []))
+    chunks = [*map(str, range(50)), "x" * 100]
+    assert reader.words(" ".join(chunks)).hashes.tolist() == list(map(hash, chunks))
+    assert len(reader) <= 8
+    assert chunks[-1] not in reader
