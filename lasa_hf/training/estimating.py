@@ -23,6 +23,7 @@ from ..predicting.reader import chunks
 from ..tasks.labelling import LabellingTask
 from .calibration import Calibration, calibrate
 from .few.leave_one_out import leave_one_out, margin
+from .few.schedule import MANY_LABELS
 from .few.vectors import Points, target_matrix
 from .fit import Run, fit
 from .options import ADDING_LABELS, STANDARD, TRAINING_ON
@@ -33,8 +34,6 @@ from .start import output_layer
 FOLDS = 3
 # Later folds are skipped once this many rows are scored.
 ENOUGH_ROWS = 250
-# From here on, fine-tuning refines the encoder's geometry more than it changes it, and a third of the rows is missed.
-MANY_LABELS = 20
 
 _LEVEL = 0.95
 _RESAMPLES = 1000

@@ -229,3 +229,12 @@ def test_ones_own_trainer(encoder, tmp_path):
     assert losses[0] > losses[1] > model(**batch).loss
     with pytest.raises(LaSAError, match="`id2label` lacks 'other'"):
         FewLabels(model, tokenizer, ["good"], ["other"])
+
+
+@pytest.mark.parametrize(("count", "copies"), [(1, 1), (10, 2), (40, 3)])
+def test_the_names_of_few_classes_keep_their_weight_among_more_rows(encoder, count, copies):
+    settings = {"head_type": "mean", "id2label": dict(enumerate(samples.TOPICS))}
+    model = LaSAForSequenceClassification.from_encoder_pretrained(encoder, **settings)
+    texts, labels = zip(*map(dict.values, topics(count)), strict=True)
+    recipe = FewLabels(model, LaSATokenizer.from_encoder_pretrained(encoder), texts, labels)
+    assert len(recipe.dataset) == 3 * (count + copies)

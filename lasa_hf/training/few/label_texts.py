@@ -19,6 +19,7 @@ from ...tables.names import name_key
 from ...tables.options import ReadOptions
 from ...tables.table import row_text
 from ...tasks.labels import label_name
+from .schedule import name_copies
 from .vectors import Points
 
 Descriptions: TypeAlias = Mapping[Any, str | Sequence[str]] | Data
@@ -95,7 +96,8 @@ def label_points(reader: Predictor, texts: Described) -> Points:
 
 def label_examples(reader: Predictor, rows: Points, described: Described | None) -> Points:
     """The descriptions, and the names unless they say nothing of these rows."""
-    names = label_points(reader, {label: [in_words(label)] for label in reader.task.labels})
+    copies = name_copies(reader.task, len(rows.rows))
+    names = label_points(reader, {label: [in_words(label)] * copies for label in reader.task.labels})
     descriptions = label_points(reader, described or {})
     return descriptions.plus(names) if _agreement(names, rows.plus(descriptions)) >= _LEAST_AGREEMENT else descriptions
 

@@ -9,11 +9,15 @@ from typing import Any
 
 from ...tasks import Task
 
+# From here on, fine-tuning refines the encoder's geometry more than it changes it.
+MANY_LABELS = 20
+
 _BATCH_SIZE = 16
 _EPOCHS = 5
 _LEAST_STEPS = 40
 _MANY_ROWS = 2000
 _MULTI_LABEL_SHARPNESS = 8.0
+_ROWS_A_NAME, _MOST_NAME_COPIES = 5, 3
 # Of a row of unit length.
 _HEAD_STEP = 2e-3
 
@@ -25,6 +29,13 @@ def encoder_rate(hidden_size: int) -> float:
 def sharpness(task: Task) -> float:
     """What a cosine is multiplied by to give a logit, in training."""
     return 3 * math.log(max(2, len(task.labels))) if task.has_one_class else _MULTI_LABEL_SHARPNESS
+
+
+def name_copies(task: Task, rows: int) -> int:
+    """How often each label's name is an example. Of few classes, the names say best what tells the rows apart."""
+    if not task.has_one_class or len(task.labels) >= MANY_LABELS:
+        return 1
+    return min(max(1, rows // (_ROWS_A_NAME * len(task.labels))), _MOST_NAME_COPIES)
 
 
 def schedule(task: Task, rows: int, hidden_size: int, batch_size: int | None = None) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from ...common.messages import logger
 from ...inference.predictor import Predictor
 from ...tasks import Task
 from ..few.class_means import saved_prior, shift_logits, start_from_means, training_prior
-from ..few.label_texts import label_examples
-from ..few.schedule import output_rate, schedule
+from ..few.label_texts import in_words, label_examples
+from ..few.schedule import name_copies, output_rate, schedule
 from ..few.vectors import Points
 from ..options import DESCRIBED, FEW_LABELS, Options
 from ..start import Start, output_layer
@@ -34,7 +34,8 @@ class FewLabelsRecipe(Recipe):
 
     def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
         # The names will join the rows.
-        return schedule(self.task, rows + len(self.task.labels), hidden_size, self.options.batch_size)
+        names = name_copies(self.task, rows) * sum(bool(in_words(label)) for label in self.task.labels)
+        return schedule(self.task, rows + names, hidden_size, self.options.batch_size)
 
     def settings(self) -> dict[str, Any]:
         return {"recipe": FEW_LABELS}
