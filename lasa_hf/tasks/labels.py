@@ -62,7 +62,7 @@ def in_order(names: Collection[str]) -> list[str]:
     return sorted(names)
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
     return "".join(normalize("NFKC", name).casefold().split()).removesuffix(".") or name
 
 
@@ -133,12 +133,12 @@ class LabelCells:
         alike, known_alike = defaultdict(list), defaultdict(list)
         for name in known:
             for spelled in {name, name.removeprefix("LABEL_"), name.removeprefix("__label__")}:
-                known_alike[_loose(spelled)].append(name)
+                known_alike[loose_name(spelled)].append(name)
         spelling = {}
         for name in sorted(set(names)):
-            matches = known_alike[_loose(name)]
+            matches = known_alike[loose_name(name)]
             spelling[name] = matches[0] if len(matches) == 1 else name
-            alike[_loose(name)].append(name)
+            alike[loose_name(name)].append(name)
         if changed := [name for name in spelling if spelling[name] != name]:
             warn(f"{self.table.name}: read the labels {listed_quoted(changed)} as they are spelled in training.")
         for group in alike.values():
