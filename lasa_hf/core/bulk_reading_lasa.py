@@ -1,6 +1,5 @@
 """Reading much text into arrays of its words, with no step in Python for a word that was seen before."""
 
-import re
 from array import array
 from collections.abc import Callable, Sequence
 from itertools import chain, repeat
@@ -29,12 +28,12 @@ class BulkReader(dict[str, bytes]):
     """Cuts text into chunks at spaces, and keeps what recent short ones read as. Threads may share one.
 
     Args:
-        cut: Matches a space, if the text on either side of it reads the same alone.
+        cut: Splits a text at those spaces where both sides read the same alone.
         read: The starts, the ends and the keys of a chunk's words. A negative offset stays as it is. ASCII letters
             and digits alone are taken for one word, whose key is in lower case.
     """
 
-    def __init__(self, cut: re.Pattern[str], read: Callable[[str], Reading]):
+    def __init__(self, cut: Callable[[str], list[str]], read: Callable[[str], Reading]):
         self._cut, self._read = cut, read
 
     def __missing__(self, chunk: str) -> bytes:
@@ -54,20 +53,16 @@ class BulkReader(dict[str, bytes]):
         return records
 
     def words(self, text: str) -> Words:
-        records = np.frombuffer(b"".join(map(self.__getitem__, self._cut.split(text))), np.int64).reshape(-1, 4)
+        records = np.frombuffer(b"".join(map(self.__getitem__, self._cut(text))), np.int64).reshape(-1, 4)
         starts, ends, hashes, steps = records.T
         origins = steps.cumsum() - steps
         words = Words(starts + origins * (starts >= 0), ends + origins * (ends >= 0), hashes)
         return words if ends.all() else Words(*(column[ends != 0] for column in words))
 
 
-def join_texts(texts: Sequence[str], separator: str) -> tuple[str, np.ndarray]:
-    """The texts as one, and where each starts in it."""
+def spread(offsets: np.ndarray, texts: Sequence[str], separator: str, spacing: int) -> np.ndarray:
+    """Ascending offsets in `separator.join(texts)`, as they would be with each text `spacing` after the one before."""
     lengths = np.fromiter(map(len, texts), np.int64, len(texts)) + len(separator)
-    return separator.join(texts), lengths.cumsum() - lengths
-
-
-def spread(offsets: np.ndarray, origins: np.ndarray, spacing: int) -> np.ndarray:
-    """Ascending offsets in joined texts, as they would be with each text `spacing` after the one before."""
+    origins = lengths.cumsum() - lengths
     counts = np.diff(offsets.searchsorted(origins), append=len(offsets))
-    return offsets + (np.arange(len(origins)) * spacing - origins).repeat(counts)
+    return offsets + (np.arange(len(texts)) * spacing - origins).repeat(counts)

@@ -8,12 +8,12 @@ from itertools import accumulate, chain, pairwise
 
 import numpy as np
 
-from .bulk_reading_lasa import join_texts, spread
+from .bulk_reading_lasa import spread
 from .chunker_lasa import chunk_lengths, load_chunker
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import LaSAError
 from .ngram_index_lasa import leftmost_longest
-from .words_lasa import LINE_END, lookup_key, read_many_tokens, skip_blank, split_tokens
+from .words_lasa import LINE_END, TOKEN_READER, lookup_key, skip_blank, split_tokens
 
 # No word or phrase crosses either of these, so reading can begin after one.
 _BARRIERS = ("\n", ", ")
@@ -37,8 +37,8 @@ def span_ends(text: str, dictionary: PhraseDictionary, start: int = 0, stop: int
 
 
 def _span_ends_in_bulk(texts: Sequence[str], dictionary: PhraseDictionary, spacing: int) -> np.ndarray:
-    joined, origins = join_texts(texts, f" {LINE_END} ")
-    tokens = read_many_tokens(joined)
+    separator = f" {LINE_END} "
+    tokens = TOKEN_READER.words(separator.join(texts))
     lengths = np.zeros(len(tokens.ends), np.int64)
     for length, firsts in dictionary._index.find_by_length(tokens.hashes):
         lengths[firsts] = length
@@ -47,7 +47,8 @@ def _span_ends_in_bulk(texts: Sequence[str], dictionary: PhraseDictionary, spaci
     goes_on = np.zeros_like(lengths)
     goes_on[firsts] = 1
     goes_on[firsts + lengths[firsts] - 1] -= 1
-    return spread(tokens.ends[(goes_on.cumsum() == 0) & (tokens.hashes != hash(LINE_END))], origins, spacing)
+    ends = tokens.ends[(goes_on.cumsum() == 0) & (tokens.hashes != hash(LINE_END))]
+    return spread(ends, texts, separator, spacing)
 
 
 def end_to_end(ends: Sequence[list[int]], spacing: int) -> np.ndarray:

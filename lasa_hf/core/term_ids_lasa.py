@@ -11,13 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from .bulk_reading_lasa import join_texts, spread
+from .bulk_reading_lasa import spread
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .term_list_lasa import TermList
+from .term_search_lasa import MatchTypes
 
 TYPE_SLOTS = 5
 SLOT_BITS = 12
 MAX_TYPES = 2 ** (SLOT_BITS - 1) - 1
+
+# No match crosses a blank line.
+_SEPARATOR = " \n\n "
 
 PUBLISHED = "The term list is published with the model: whoever can download the model can read every term."
 
@@ -48,13 +52,13 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:20])) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
 
 
-class _Codes(dict[tuple[tuple[str, ...], tuple[str, ...]], int]):
+class _Codes(dict[MatchTypes, int]):
     """From a match's `types` and `cased_types` to its number, without the lowest bit."""
 
     def __init__(self, term_types: Sequence[str]):
         self._numbers = {name: number for number, name in enumerate(term_types, start=1)}
 
-    def __missing__(self, key: tuple[tuple[str, ...], tuple[str, ...]]) -> int:
+    def __missing__(self, key: MatchTypes) -> int:
         types, cased = key
         kept = sorted(types, key=lambda name: name not in cased)[:TYPE_SLOTS]
         digits = (2 * self._numbers[name] + (name in cased) for name in kept)
@@ -67,14 +71,11 @@ _codes = lru_cache(maxsize=8)(_Codes)
 
 def find_terms(texts: Iterable[str], terms: TermList, term_types: Sequence[str], spacing: int) -> np.ndarray:
     """The starts, the ends and the numbers of the texts' matches, with each text `spacing` after the one before."""
-    codes = _codes(tuple(term_types))
-    joined, origins = join_texts(list(texts), " \n\n ")  # No match crosses a blank line.
-    found: list[int] = []
-    for match in terms.find(joined):
-        found += match[0], match[1], codes[match[2:]]
-    matches = np.array(found, np.int64).reshape(-1, 3).T
-    if len(origins) > 1:
-        matches[:2] += spread(matches[0], origins, spacing) - matches[0]
+    texts = list(texts)
+    starts, ends, types = terms._search.find_columns(_SEPARATOR.join(texts))
+    matches = np.array([starts, ends, list(map(_codes(tuple(term_types)).__getitem__, types))], np.int64)
+    if len(texts) > 1:
+        matches[:2] += spread(matches[0], texts, _SEPARATOR, spacing) - matches[0]
     return matches
 
 

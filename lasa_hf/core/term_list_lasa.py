@@ -158,7 +158,7 @@ class TermList:
         """
         if not isinstance(text, str):
             raise ArgumentTypeError(f"Terms are matched in one str, not in {type(text).__name__}.")
-        return self._search.find(text, nested)
+        return list(self._search.find(text, nested))
 
     def items(self) -> Iterator[tuple[str, str]]:
         """Each term as it was written, with a type: one pair for each spelling and type, sorted."""

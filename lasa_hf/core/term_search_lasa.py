@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .ngram_index_lasa import NgramIndex, leftmost_longest
-from .term_units_lasa import INSIDE_CHARACTER, cased_key, read_many_units, read_units, term_key
+from .term_units_lasa import INSIDE_CHARACTER, UNIT_READER, cased_key, read_units, term_key
 
 _MAX_KEPT = 100_000
 _MAX_KEPT_LENGTH = 100
 # From this many characters on, searching with NumPy is quicker.
 _LONG_TEXT = 1000
+
+# A match's `types` and `cased_types`.
+MatchTypes = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 class TermMatch(NamedTuple):
@@ -49,13 +52,13 @@ def _case_agrees(written: str, listed: str) -> bool:
     return written == listed[:first] + listed[first : first + 1].title() + listed[first + 1 :]
 
 
-class _Types(dict[str, tuple[tuple[str, ...], tuple[str, ...]]]):
+class _Types(dict[str, MatchTypes]):
     """The `types` and `cased_types` of recent matches, by their text."""
 
     def __init__(self, entries: Sequence[str]):
         self._entries = entries
 
-    def __missing__(self, written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def __missing__(self, written: str) -> MatchTypes:
         spellings = [entry.split("\t")[1:] for entry in starting_with(self._entries, f"{term_key(written)} \t")]
         agreeing = {kind for term, kind in spellings if term == written or _case_agrees(written, term)}
         types = tuple(sorted({kind for _, kind in spellings})), tuple(sorted(agreeing))
@@ -73,25 +76,31 @@ class TermSearch:
         self._index = NgramIndex((entry.partition(" \t")[0] for entry in sorted_entries), len(sorted_entries))
         self._types = _Types(sorted_entries)
 
-    def find(self, text: str, nested: bool) -> list[TermMatch]:
-        ranges = self._in_bulk(text) if len(text) >= _LONG_TEXT and not nested else self._unit_by_unit(text, nested)
-        types, new = self._types, tuple.__new__
-        return [new(TermMatch, (start, end) + types[text[start:end]]) for start, end in ranges]
+    def find(self, text: str, nested: bool) -> Iterator[TermMatch]:
+        found = zip(*self.find_columns(text, nested), strict=True)
+        return (TermMatch(start, end, *types) for start, end, types in found)
 
-    def _unit_by_unit(self, text: str, nested: bool) -> Iterator[tuple[int, int]]:
+    def find_columns(self, text: str, nested: bool = False) -> tuple[list[int], list[int], Iterator[MatchTypes]]:
+        """The matches' starts, ends and types."""
+        in_bulk = len(text) >= _LONG_TEXT and not nested
+        starts, ends = self._in_bulk(text) if in_bulk else self._unit_by_unit(text, nested)
+        return starts, ends, map(self._types.__getitem__, map(text.__getitem__, map(slice, starts, ends)))
+
+    def _unit_by_unit(self, text: str, nested: bool) -> tuple[list[int], list[int]]:
         units, lazy_bounds, _ = read_units(text)
-        bounds, reached = list(lazy_bounds), 0
+        bounds, reached, starts, ends = list(lazy_bounds), 0, [], []
         for first, after in self._index.find(units):
             start, end = bounds[2 * first], bounds[2 * after - 1]
             if INSIDE_CHARACTER not in (start, end) and (nested or start >= reached):
-                reached = end
-                yield start, end
+                starts.append(start)
+                ends.append(reached := end)
+        return starts, ends
 
-    def _in_bulk(self, text: str) -> Iterator[tuple[int, int]]:
-        starts, ends, hashes = read_many_units(text)
+    def _in_bulk(self, text: str) -> tuple[list[int], list[int]]:
+        starts, ends, hashes = UNIT_READER.words(text)
         lengths = np.zeros(len(hashes), np.int64)
         for length, firsts in self._index.find_by_length(hashes):
             whole = (starts[firsts] != INSIDE_CHARACTER) & (ends[firsts + length - 1] != INSIDE_CHARACTER)
             lengths[firsts[whole]] = length
         firsts = leftmost_longest(lengths)
-        return zip(starts[firsts].tolist(), ends[firsts + lengths[firsts] - 1].tolist(), strict=True)
+        return starts[firsts].tolist(), ends[firsts + lengths[firsts] - 1].tolist()

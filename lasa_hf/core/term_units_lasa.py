@@ -39,6 +39,8 @@ _split = regex.compile(f"({_UNIT}|{_BLANK_LINE})", regex.VERSION1).split
 _is_simple = re.compile(rf"[\0-\x7f{_SIMPLE_LETTERS}]*+").fullmatch
 _simple_units = re.compile(_SIMPLE_UNIT).findall
 _split_simple = re.compile(f"({_SIMPLE_UNIT}|{_BLANK_LINE})", re.ASCII).split
+# A pattern for each, since one that begins with a literal is found much sooner.
+_BLANK_AFTER_LINE_END = [re.compile(rf"{end}[^\S\r\n]++(?=[\r\n])") for end in "\r\n"]
 
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]+")
 _PLAIN_MARKS = str.maketrans(
@@ -104,5 +106,11 @@ def _read_chunk(chunk: str) -> Reading:
     return bounds[::2], bounds[1::2], units
 
 
-# Only a blank line takes a space into a unit.
-read_many_units = BulkReader(re.compile(r" (?!(?<=\s )\s)"), _read_chunk).words
+def _cut(text: str) -> list[str]:
+    """Only a blank line takes a space into a unit, and a tab does as well there."""
+    for blank in _BLANK_AFTER_LINE_END:
+        text = blank.sub(lambda match: match[0].replace(" ", "\t"), text)
+    return text.split(" ")
+
+
+UNIT_READER = BulkReader(_cut, _read_chunk)

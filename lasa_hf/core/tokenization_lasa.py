@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,6 +42,14 @@ from .term_list_lasa import TermList, TermSource, read_term_source
 
 _LARGE_BATCH = 128
 _OWN_INPUTS = ("span_ids", "term_ids")
+# The attribute of an `Encoding` behind each output.
+_COLUMNS = {
+    "input_ids": "ids",
+    "token_type_ids": "type_ids",
+    "attention_mask": "attention_mask",
+    "special_tokens_mask": "special_tokens_mask",
+    "offset_mapping": "offsets",
+}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INHERITED_SETTINGS = (
     "model_max_length",
@@ -275,11 +284,12 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         pre_split = kwargs.get("is_split_into_words", False)
         batched = _holds_several(text, pre_split)
         examples: list[Any]
+        plain_batch = batched and all(_are_plain_texts(side) for side in (text, text_pair) if side is not None)
         if not batched:
             examples = [[text, text_pair] if text_pair else [text]]
         elif text_pair is not None:
             examples = list(zip(text, text_pair, strict=False))  # Transformers checks the lengths.
-        elif _are_plain_texts(text):
+        elif plain_batch:
             examples = list(zip(text))
         else:
             examples = [item if _holds_several(item, pre_split) else [item] for item in text]
@@ -298,11 +308,13 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             # An empty second text makes no pair.
             segment = partial(aligner.read_supplied, sides[:1] if text_pair == "" else sides)
         with ExitStack() as stack, self._exclusive_backend(prefix_space=pre_split):
+            encode = super()._encode_plus
             if len(examples) >= _LARGE_BATCH:
                 # The backend leaves Python idle while it works.
                 pool = stack.enter_context(ThreadPoolExecutor(1))
                 segment, find_terms = pool.submit(segment).result, pool.submit(find_terms).result
-            output = super()._encode_plus(text, text_pair, **kwargs)
+                encode = self._encode_by_column if plain_batch else encode
+            output = encode(text, text_pair, **kwargs)
 
         overflowing = "overflow_to_sample_mapping" in output
         owners = list(map(int, output["overflow_to_sample_mapping"])) if overflowing else range(len(examples))
@@ -312,6 +324,19 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         inputs = {name: rows[0] if single_row else rows for name, rows in added.items()}
         output.update(BatchEncoding(inputs, tensor_type=tensor_type))
         return output
+
+    def _encode_by_column(self, text: list[str], text_pair: list[str] | None, **kwargs: Any) -> BatchEncoding:
+        """What Transformers returns for a batch, without its dict for each row, which is a tenth of its time."""
+        # The first row sets the backend up, and shows which columns are wanted.
+        names = super()._encode_plus(text[:1], text_pair and text_pair[:1], **kwargs | {"return_tensors": None})
+        if not (names.encodings and names.keys() <= _COLUMNS.keys()) or len(text_pair or text) != len(text):
+            return super()._encode_plus(text, text_pair, **kwargs)
+        examples = list(zip(text, text_pair, strict=True)) if text_pair else text
+        rows = self._tokenizer.encode_batch(examples, add_special_tokens=kwargs.get("add_special_tokens", True))
+        columns = {name: list(map(attrgetter(_COLUMNS[name]), rows)) for name in names}
+        longest = max(columns["input_ids"], key=len)
+        self._eventual_warn_about_too_long_sequence(longest, kwargs.get("max_length"), kwargs.get("verbose", True))
+        return BatchEncoding(columns, rows, tensor_type=kwargs.get("return_tensors"))
 
     @contextmanager
     def _exclusive_backend(self, prefix_space: bool = False) -> Iterator[None]:
@@ -411,8 +436,8 @@ def _as_plain_text(value: Any) -> Any:
     return value
 
 
-def _are_plain_texts(items: list[Any]) -> bool:
-    return set(map(type, items)) == {str}
+def _are_plain_texts(items: Any) -> bool:
+    return isinstance(items, list) and set(map(type, items)) == {str}
 
 
 def _holds_several(item: Any, pre_split: bool) -> bool:

@@ -134,4 +134,4 @@ def _read_chunk(chunk: str) -> Reading:
 
 
 # Only a detached clitic and WikiText's joiners take a space into a word.
-read_many_tokens = BulkReader(re.compile(r" (?!['’@]|[nN]['’])(?<!@ )"), _read_chunk).words
+TOKEN_READER = BulkReader(re.compile(r" (?![nN]?+['’@])(?<!@ )").split, _read_chunk)

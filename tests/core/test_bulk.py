@@ -1,7 +1,6 @@
 """Large batches and long texts are read with NumPy, and have to give what reading word by word gives."""
 
 import random
-import re
 
 import numpy as np
 import pytest
@@ -97,7 +96,7 @@ def test_the_index_holds_its_keys_and_no_others(count):
 
 def test_a_reader_keeps_only_so_many_short_chunks(monkeypatch):
     monkeypatch.setattr(bulk_reading_lasa, "_MAX_KEPT", 8)
-    reader = BulkReader(re.compile(" "), lambda chunk: ([], [], []))
+    reader = BulkReader(str.split, lambda chunk: ([], [], []))
     chunks = [*map(str, range(50)), "x" * 100]
     assert reader.words(" ".join(chunks)).hashes.tolist() == list(map(hash, chunks))
     assert len(reader) <= 8

@@ -108,8 +108,9 @@ def as_lists(value):
     return [as_lists(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-@pytest.mark.parametrize("side", ["left", "right"])
-def test_all_else_equals_the_encoders_own(tokenizer, encoder, setting, side):
+@pytest.mark.parametrize(("side", "large_batch"), [("left", 1), ("right", 1), ("left", 99), ("right", 99)])
+def test_all_else_equals_the_encoders_own(tokenizer, encoder, setting, monkeypatch, side, large_batch):
+    monkeypatch.setattr("lasa_hf.core.tokenization_lasa._LARGE_BATCH", large_batch)
     setting("truncation_side", side)
     for name, (texts, options) in CALLS.items():
         options = {**options, "return_offsets_mapping": True, "return_special_tokens_mask": True}
