@@ -21,6 +21,7 @@ from statistics import median
 from typing import Any
 
 from lasa_hf import TermList
+from lasa_hf.core.term_units_lasa import UNIT_READER
 from lasa_hf.tasks.entity_labels import entities_of_tags
 
 from .speed.timing import data_dir, in_fresh_process
@@ -78,14 +79,17 @@ def _each(tokenizer: Any, texts: list[str]) -> None:
 
 
 def tokenizing(saved: Path, texts: list[str]) -> None:
-    """The two tokenizers take turns. In its first pass, a list builds the nodes that the texts reach."""
+    """The tokenizers take turns. In its first pass, a list looks up the types of each distinct match."""
+    from transformers import AutoTokenizer
+
     from lasa_hf import LaSATokenizer
 
+    stock = AutoTokenizer.from_pretrained(ENCODER)
     plain = LaSATokenizer.from_encoder_pretrained(ENCODER)
     listed = LaSATokenizer.from_encoder_pretrained(ENCODER, terms=(terms := TermList.load(saved)))
     matches = sum(len(terms.find(text)) for text in texts)
     print(f"{len(terms):,} terms; {len(texts):,} texts with {matches / len(texts):.1f} matches each")
-    plain(texts)
+    stock(texts), plain(texts)
     cases: dict[str, tuple[Callable[[Any, list[str]], object], int, int]] = {
         f"Batches of {BATCH_ROWS}": (lambda tokenizer, batch: tokenizer(batch), len(texts), BATCH_ROWS),
         "One text a call": (_each, 2000, 50),
@@ -93,15 +97,19 @@ def tokenizing(saved: Path, texts: list[str]) -> None:
     gc.freeze()  # A full collection over all that torch imports would fall on either at random.
     for name, (encode, rows, turn) in cases.items():
         batches = [texts[start : start + turn] for start in range(0, rows, turn)]
-        ratios: dict[str, list[float]] = {"first pass": [], "second pass": []}
+        passes: dict[str, list[list[float]]] = {"first": [], "second": []}
         for _ in range(ROUNDS):
             listed.terms = TermList.load(saved)
-            for values in ratios.values():
-                times = [[cpu_seconds(partial(encode, each, batch)) for each in (plain, listed)] for batch in batches]
-                without, with_list = map(sum, zip(*times, strict=True))
-                values.append(with_list / without)
-        slower = ", ".join(f"{median(values) - 1:+.0%} in the {which}" for which, values in ratios.items())
-        print(f"{name}, {rows:,} texts: {1e6 * without / rows:.0f} µs each; with the list {slower}")
+            UNIT_READER.clear()  # All lists share it, and it would make a first pass warm.
+            for rounds in passes.values():
+                arms = (stock, plain, listed)
+                times = [[cpu_seconds(partial(encode, each, batch)) for each in arms] for batch in batches]
+                rounds.append(list(map(sum, zip(*times, strict=True))))
+        without = median(seconds for _, seconds, _ in passes["second"])
+        print(f"{name}, {rows:,} texts: {1e6 * without / rows:.0f} µs each without the list")
+        for which, rounds in passes.items():
+            over_stock, over_plain = (median(times[2] / times[other] for times in rounds) for other in (0, 1))
+            print(f"  With it, {which} pass: {over_plain - 1:+.0%}, and {over_stock:.2f}× the encoder's tokenizer")
 
 
 def main(parts: list[str]) -> None:

@@ -1,11 +1,13 @@
 """Time LaSA beside stock Transformers, and print medians and ratios.
 
-LASA_DATA_DIR holds glue/{cola,mrpc}/train.jsonl.gz and text/enwiki-2015-first-articles/*.txt.xz.
+LASA_DATA_DIR holds glue/{cola,mrpc}/train.jsonl.gz, conll2003/train.jsonl.gz and
+text/enwiki-2015-first-articles/*.txt.xz.
 """
 
 import argparse
 import os
 import platform
+import time
 
 import torch
 import transformers
@@ -20,6 +22,7 @@ PARTS = {
     "memory": model.memory,
     "operations": operations.operations,
     "tokenizer": tokenizer.tokenizer,
+    "long-texts": tokenizer.long_texts,
     "marks": tokenizer.marks,
     "masking": masking.masking,
     "builder": builder.builder,
@@ -32,6 +35,14 @@ parser.add_argument("--encoder", default="google-bert/bert-base-uncased")
 parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
 parser.add_argument("--precision", choices=["bf16", "fp32"], default="bf16", help="fp32 for a CPU without bf16")
 parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument(
+    "--cpu-time",
+    dest="clock",
+    action="store_const",
+    const=time.process_time,
+    default=time.perf_counter,
+    help="for training and tokenizer on a busy machine, with OMP_NUM_THREADS=1 and TOKENIZERS_PARALLELISM=false",
+)
 args = parser.parse_args()
 if "LASA_DATA_DIR" not in os.environ:
     parser.error("set LASA_DATA_DIR")

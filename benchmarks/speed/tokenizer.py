@@ -8,9 +8,10 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-from lasa_hf import LaSATokenizer, PhraseDictionary
+from lasa_hf import LaSATokenizer, PhraseDictionary, TermList
 from lasa_hf.phrases.english import ENGLISH_PATH
 
+from ..term_lists import read_sentences
 from .builder import corpus_parts
 from .timing import interleave, read_glue, report
 
@@ -27,17 +28,36 @@ def _map(tokenizer: Any, columns: list[list[str]], **options: Any) -> None:
         tokenizer(*(texts[start : start + MAP_BATCH_SIZE] for texts in columns), **options)
 
 
+def _each(tokenizer: Any, columns: list[list[str]]) -> None:
+    for texts in zip(*columns, strict=True):
+        tokenizer(*texts)
+
+
 def tokenizer(args: argparse.Namespace) -> None:
+    """The term list is CoNLL-2003's entities."""
+    tokenizers = {
+        "stock": AutoTokenizer.from_pretrained(args.encoder),
+        "LaSA": LaSATokenizer.from_encoder_pretrained(args.encoder),
+        "LaSA with a term list": LaSATokenizer.from_encoder_pretrained(
+            args.encoder, terms=TermList(read_sentences()[1])
+        ),
+    }
+    tasks = {task: read_glue(task)[0] for task in ("cola", "mrpc")}
+    options = {"truncation": True, "max_length": 128}
+    first_passes = {name: _call(_map, each, tasks["cola"], **options) for name, each in tokenizers.items()}
+    report("Tokenizing cola for the first time", interleave(first_passes, 1, warm_up=0, clock=args.clock))
+    for task, columns in tasks.items():
+        for padding in (False, "max_length"):
+            arms = {name: _call(_map, each, columns, padding=padding, **options) for name, each in tokenizers.items()}
+            title = f"Tokenizing {task}, {'padded to 128' if padding else 'unpadded'}"
+            report(title, interleave(arms, args.rounds, clock=args.clock))
+    arms = {name: _call(_each, each, [tasks["cola"][0][:500]]) for name, each in tokenizers.items()}
+    report("One sentence of cola a call", interleave(arms, args.rounds, clock=args.clock), "ms", scale=1000 / 500)
+
+
+def long_texts(args: argparse.Namespace) -> None:
     lasa = LaSATokenizer.from_encoder_pretrained(args.encoder)
     both = {"stock": AutoTokenizer.from_pretrained(args.encoder), "LaSA": lasa}
-    for task in ("cola", "mrpc"):
-        columns, _ = read_glue(task)
-        for padding in (False, "max_length"):
-            options = {"padding": padding, "truncation": True, "max_length": 128}
-            arms = {name: _call(_map, each, columns, **options) for name, each in both.items()}
-            title = f"Tokenizing {task}, {'padded to 128' if padding else 'unpadded'}"
-            report(title, interleave(arms, 3 * args.rounds))
-
     report("Loading the default dictionary", interleave({"LaSA": _call(PhraseDictionary.load, ENGLISH_PATH)}, 9))
 
     with lzma.open(corpus_parts()[0], "rt", encoding="utf-8") as file:
