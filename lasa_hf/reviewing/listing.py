@@ -26,6 +26,7 @@ from ..inference.vectors import mean_vectors
 from ..predicting.loaded import Trained
 from ..predicting.reader import DEFAULT_BATCH_SIZE, chunks
 from ..tables.options import ReadOptions
+from ..tables.table import NoLabelsError
 from ..tasks.encoding import encode_texts
 from ..tasks.labelling import LabellingTask
 from .rows import Item, sort_rows
@@ -37,6 +38,7 @@ FIELDS = ("text", "label", "suggested", "score", "current", "reason", "place", I
 
 # The later layers are the ones that learn a wrong label by heart.
 _OPINION_DEPTHS = (0.0, 1 / 3)
+_SNIFFED_BYTES = 65536
 
 
 def review(
@@ -105,15 +107,22 @@ def _check_output(output: StrPath) -> None:
     check_writable(output)
     if not os.path.isfile(output):
         return
+    if _may_hold_work(output):
+        raise OutputExistsError(
+            f"{output} is a review with labels filled in or other edits, which would be lost. Choose another name."
+        )
+
+
+def _may_hold_work(file: StrPath) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            holds_work = is_review(Source(output, ReadOptions()).open("", None, needs_labels=True))
-    except LaSAError:
-        return
-    if holds_work:
-        raise OutputExistsError(
-            f"{output} is a review with labels filled in, which would be lost. Choose another name."
-        )
+            return is_review(Source(file, ReadOptions()).open("", None, needs_labels=True))
+    except NoLabelsError:
+        return False
+    except LaSAError:  # A review that no longer reads, as with a renamed column, is still somebody's work.
+        with open(file, "rb") as stream:
+            start = stream.read(_SNIFFED_BYTES).replace(b"\0", b"").lower()
+        return ID.encode() in start and len(start.strip().splitlines()) > 1
 
 
 class _Reviewer:
@@ -133,7 +142,8 @@ class _Reviewer:
             second_opinion(self._vectors(items, _OPINION_DEPTHS), targets, one_class),
         ]
         doubts = np.stack([doubt(opinion, targets, one_class) for opinion in opinions], axis=1)
-        worst = heapq.nlargest(count, np.flatnonzero(doubts.max(1) > 0).tolist(), key=lambda row: doubts[row].sum())
+        doubted = (row for row, item in enumerate(items) if doubts[row].max() > 0 and not item.is_reviewed)
+        worst = heapq.nlargest(count, doubted, key=lambda row: doubts[row].sum())
         return [self._row(items[row], opinions[doubts[row].argmax()][row], "looks wrong") for row in worst]
 
     def worth_labelling(self, items: Iterable[Item], count: int) -> list[dict[str, Any]]:

@@ -190,3 +190,27 @@ def test_refusals(model, trained):
     ]:
         with pytest.raises(LaSAError, match=message):
             review(*arguments, **settings)
+
+
+def test_copies_and_empty_texts_are_not_listed_as_wrong(model):
+    rows = flipped()
+    rows += [rows[3]] * 3 + [{"review": "", "verdict": label} for label in OTHER]
+    assert sorted(row["place"] for row in review(model, rows)) == ["row 4", "row 9"]
+
+
+def test_a_label_that_a_review_confirms_is_not_listed_again(model):
+    rows = pd.DataFrame(flipped())
+    listed = pd.DataFrame(review(model, rows, rows=1))
+    again = review(model, [rows, listed.assign(label=listed["current"])])
+    assert len(again) == 1
+    assert again[0]["text"] != listed["text"][0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_edited_review_is_kept_even_if_it_no_longer_reads(model, encoding):
+    for data in (samples.rows("classes", 2), flipped(), flipped()):  # Neither an empty nor a blank one is work.
+        review(model, data, "review.csv")
+    edited = pd.DataFrame(sheet()).assign(label="liked").rename(columns={"label": "mine"})
+    edited.to_csv("review.csv", index=False, encoding=encoding)
+    with pytest.raises(LaSAError, match="which would be lost"):
+        review(model, flipped(), "review.csv")
