@@ -8,7 +8,7 @@ from typing import Any
 
 from .commands import add_command, add_terms_flag
 from .messages import UsageError
-from .reading import add_training_data, load_training_data
+from .reading import add_training_data, load_training_data, reading_options
 from .recipe import add_fit_flags, add_run_flags, fit_options, training_arguments
 from .reporting import print_scores, reporting, utf8_output
 from .terminal import printable_lines
@@ -69,10 +69,11 @@ def _train(args: argparse.Namespace) -> None:
         described = None if args.descriptions is None else read_descriptions(args.descriptions)
         args.validation_share = "auto" if args.validation_share is None else args.validation_share
         if args.data is None:
-            data = described_data(described, validation=args.validation, task=args.task)
+            data = described_data(described, args.validation, **reading_options(args))
         else:
             data = load_training_data(args, arguments.get("seed", 42), partial(load_for_terms, terms=args.terms))
-        options = fit_options(args) | {"descriptions": described, "keep_labels": args.keep_labels}
+        options: dict[str, Any] = fit_options(args)
+        options |= {"descriptions": described, "keep_labels": args.keep_labels}
         if args.dry_run:
             _show(data, args, options, arguments)
             return
@@ -92,10 +93,12 @@ def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], argument
     from lasa_hf.training.start import Start
     from lasa_hf.training.variants import Variant
 
-    # A trained model's labels count, but a dry run should not wait for the Hub.
-    config = load_config(args.model) if args.model and os.path.isdir(args.model) else None
     chosen = {name: options[name] for name in ("recipe", "shots", "lora_rank", "descriptions", "keep_labels")}
     start = Start(args.model or "", variant=Variant.of(options["variant"]))
+    # A trained model's labels count, but a dry run waits for the Hub only if the data cannot do without them.
+    needs_labels = args.keep_labels or (data._is_unchecked and len(data.labels) < 2)
+    is_read = args.model and (needs_labels or os.path.isdir(args.model))
+    config = load_config(args.model, revision=args.revision) if is_read else None
     plan = plan_training(data, start, Options(arguments=arguments, **chosen), config)
     rows = plan.data.train
     examples = (f"Example: {str(row)[:300]}" for row in rows.take(min(_SHOWN_ROWS, len(rows))))

@@ -54,7 +54,8 @@ def from_names(corpus: Corpus, encoder: str, seed: int, folder: Path) -> Result:
     """With no rows: each label is described by its own name."""
     names = sorted({row["label"] for row in corpus.training(seed)})
     train(None, encoder, folder, descriptions={name: name.replace("_", " ") for name in names}, **FP32_CPU)
-    return figures(rows := corpus.scored(), *probabilities(folder, rows))
+    rows = corpus.scored()
+    return figures(rows, *probabilities(folder, rows))
 
 
 def frozen_logistic(corpus: Corpus, encoder: str, seed: int, folder: Path) -> Result:

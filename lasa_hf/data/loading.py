@@ -173,6 +173,7 @@ def check_learnable(name: str, task: Task, examples: Dataset, described: Collect
     ):
         if len(rare) > max(10, len(values) / 2):
             raise LaSAError(
-                f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`."
+                f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`, or learn "
+                "from one row a label with `recipe='few-labels'`."
             )
         warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")

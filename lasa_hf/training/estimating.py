@@ -14,8 +14,10 @@ import numpy as np
 import torch
 from datasets import Dataset
 from torch import Tensor
+from transformers.utils import logging as library_logging
 
-from ..common.messages import logger
+from ..common.messages import logger, warn
+from ..core.errors_lasa import LaSAError
 from ..data.examples import answers_of, text_columns
 from ..data.splitting import fold_numbers
 from ..inference.baseline import warn_if_no_better
@@ -120,7 +122,7 @@ def _cross_validate(plan: Plan, run: Run) -> Unseen | None:
     options = replace(plan.options, arguments={**plan.options.arguments, **quiet}, show_progress=False)
     answers: list[Any] = []
     logits = []
-    for fold in sorted(set(folds) - {None}):
+    for fold in sorted({number for number in folds if number is not None}):
         if len(answers) >= ENOUGH_ROWS:
             break
         logger.info(f"Cross-validating: fold {fold + 1} of {FOLDS}.")
@@ -128,10 +130,14 @@ def _cross_validate(plan: Plan, run: Run) -> Unseen | None:
             examples.select([row for row, number in enumerate(folds) if (number == fold) == side])
             for side in (False, True)
         )
-        with TemporaryDirectory(prefix="lasa-") as scratch, _silence():
-            data = replace(plan.data, train=train)
-            without = fit(data, plan.start, run.recipes, options, Path(scratch), lambda _: None, windows=True)
-            logits.append(_logits(without, scored))
+        try:
+            with TemporaryDirectory(prefix="lasa-") as scratch, _silence():
+                data = replace(plan.data, train=train)
+                without = fit(data, plan.start, run.recipes, options, Path(scratch), lambda _: None, windows=True)
+                logits.append(_logits(without, scored))
+        except LaSAError as error:  # The model itself is trained, and must not be lost for its estimate.
+            warn(f"Fold {fold + 1} of the cross-validation is left out. {error}")
+            continue
         answers += answers_of(scored)
     method = f"{FOLDS}-fold cross-validation" + (f", of which {len(logits)} ran" if len(logits) < FOLDS else "")
     return Unseen(answers, torch.cat(logits), method) if answers else None
@@ -140,13 +146,15 @@ def _cross_validate(plan: Plan, run: Run) -> Unseen | None:
 @contextmanager
 def _silence() -> Iterator[None]:
     """A fold would repeat what the run has said."""
-    level = logger.level
+    level, verbosity = logger.level, library_logging.get_verbosity()
     logger.setLevel(logging.ERROR)
+    library_logging.set_verbosity_error()
     try:
         with catch_warnings(action="ignore"):
             yield
     finally:
         logger.setLevel(level)
+        library_logging.set_verbosity(verbosity)
 
 
 def _estimate(task: LabellingTask, unseen: Unseen | None) -> dict[str, Any]:
@@ -154,7 +162,7 @@ def _estimate(task: LabellingTask, unseen: Unseen | None) -> dict[str, Any]:
     if unseen is None:
         any_answer = task.answer(torch.zeros(len(task.labels)))
         metrics = dict.fromkeys(task.score([any_answer], [any_answer])["metrics"])
-        scores = {"task": task.name, "rows": 0, "metrics": metrics, "classes": {}, "confusions": []}
+        scores: dict[str, Any] = {"task": task.name, "rows": 0, "metrics": metrics, "classes": {}, "confusions": []}
         return scores | {"calibration_error": None, "accuracy_by_coverage": [], "estimate": None}
     scores = task.score_logits(unseen.answers, list(unseen.logits))
     warn_if_no_better(task, unseen.answers, scores["metrics"])

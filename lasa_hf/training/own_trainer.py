@@ -1,6 +1,7 @@
 """The few-labels recipe for a Trainer of one's own."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..core.tokenization_lasa import LaSATokenizer
 from ..inference.models import limit_length
 from ..inference.predictor import Predictor
 from ..tasks import Classes, MultiLabel
+from ..tasks.labels import label_name
 from .calibration import calibrate
 from .few.label_texts import Descriptions, read_descriptions
 from .few.schedule import output_rate
@@ -31,7 +33,8 @@ class FewLabels:
         model: One with `head_type="mean"` or `use_mean=True`, and the labels' names in `id2label`. It is changed in
             place, and its word embeddings are frozen.
         texts: The training texts.
-        labels: Each text's label, by name or number, or a list of them if the model is for several.
+        labels: Each text's label, by name or number, or a list of them if the model is for several. That list may
+            also have a 0 or 1 for each label.
         descriptions: As for `train`.
 
     Attributes:
@@ -73,6 +76,7 @@ class FewLabels:
             raise LaSAError("`FewLabels` needs `texts` with `labels`, or `descriptions`.")
         reader = Predictor(model, tokenizer, self._task)
         rows = self._task.encode(reader, [texts], answers, False) if texts else []
+        reader.warn_of_truncation()
         self.dataset = self._recipe.start_head(reader, Dataset.from_list(rows))
         model.get_input_embeddings().requires_grad_(False)
         self.arguments = self._recipe.defaults(len(rows), config.hidden_size)
@@ -103,17 +107,26 @@ class FewLabels:
     def _read(self, texts: Sequence[str], labels: Sequence[Any]) -> tuple[list[str], list[Any]]:
         if isinstance(texts, str) or len(texts) != len(labels):
             raise LaSAError("`texts` and `labels` have to be lists of the same length.")
-        if self._task.has_one_class:
-            answers: list[Any] = list(map(self._name, labels))
-        else:
-            answers = [list(map(self._name, [each] if isinstance(each, str) else each)) for each in labels]
+        cells = [each.tolist() if hasattr(each, "tolist") else each for each in labels]
+        one_class, names = self._task.has_one_class, self._task.labels
+        lists = [list(each) if isinstance(each, list | tuple | set) else [each] for each in cells]
+        for row, (text, given) in enumerate(zip(texts, lists, strict=True), 1):
+            if not isinstance(text, str):
+                raise LaSAError(f"`texts`, row {row}: expected a text, not {text!r}.")
+            if not all(map(label_name, given)) or (one_class and len(given) != 1):
+                wanted = "one label" if one_class else "a list of labels"
+                raise LaSAError(f"`labels`, row {row}: expected {wanted}, not {cells[row - 1]!r}.")
+        # As Transformers takes them: a 0 or 1 for each label.
+        if all(len(given) == len(names) and all(flag in (0, 1) for flag in given) for given in lists):
+            lists = [list(compress(names, flags)) for flags in lists]
+        answers = [self._name(given[0]) if one_class else list(map(self._name, given)) for given in lists]
         self._check_known(self._task.count(answers))
         return list(texts), answers
 
     def _name(self, label: Any) -> str:
-        names = self._task.labels
-        is_number = hasattr(label, "__index__") and str(label) not in names and 0 <= label < len(names)
-        return names[label] if is_number else str(label)
+        names, name = self._task.labels, label if label in self._task.labels else label_name(label)
+        is_number = isinstance(label, int | float) and name not in names and label in range(len(names))
+        return names[int(label)] if is_number else name
 
     def _check_known(self, names: Any) -> None:
         if unknown := [name for name in names if name not in self._task.numbers]:

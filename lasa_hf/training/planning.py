@@ -1,6 +1,7 @@
 """What `auto` picks: the recipe, the head, the labels, and whether rows are held out."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from ..data.loading import LabelledData, check_learnable
 from ..tasks import Classes, MultiLabel, Task, task_of
 from ..tasks.labelling import LabellingTask
 from .options import ADDING_LABELS, DESCRIBED, FEW_LABELS, STANDARD, TRAINING_ON, Options
+from .spelling import respelled_data, respelled_descriptions
 from .start import Start
 
 # Below this many rows, a held-out sample costs too much and says too little.
@@ -44,8 +46,13 @@ def plan_training(data: LabelledData, start: Start, options: Options, config: An
         if options.recipe == STANDARD:
             raise LaSAError("`descriptions` are for the recipe few-labels, not for 'standard'.")
         options = replace(options, descriptions=None)  # They are the rows.
-    if (before := _task_to_go_on_from(data, start, options, config)) is not None:
-        data, start, picked, reason = _training_on(data, start, options, before)
+    if before := _task_to_go_on_from(data, start, options, config):
+        data = respelled_data(data, before.labels)
+    if before and not _is_another_task(data, start, options, before):
+        data = data if type(before) is type(data._task) else _as_multi_label(data)
+        data, options = _with_labels(data, [*before.labels, *data.labels], options)
+        start = replace(start, kept_labels=len(before.labels))
+        picked, reason = _training_on(data, start, options, before)
     else:
         if options.keep_labels:
             raise LaSAError(
@@ -54,9 +61,12 @@ def plan_training(data: LabelledData, start: Start, options: Options, config: An
             )
         picked, reason = pick_recipe(data, options)
         if picked != STANDARD:
-            data, start = _with_labels(data, data.labels, options), with_mean_head(start, options, config)
+            data, options = _with_labels(data, data.labels, options)
+            start = with_mean_head(start, options, config)
         if data._is_unchecked:
-            described = data.labels if data._are_descriptions else options.descriptions or ()
+            # Unless it is asked for, one row a label is more likely a column of ids.
+            is_one_shot = options.recipe == picked == FEW_LABELS and len(data.train) < 2 * len(data.labels)
+            described = data.labels if data._are_descriptions or is_one_shot else options.descriptions or ()
             check_learnable(data._name, data._task, data.train, described)
     if options.descriptions and (picked == STANDARD or len(data._task.texts) == 2):
         raise LaSAError(f"`descriptions` are for labels of single texts, under few-labels. The recipe is {reason}.")
@@ -110,59 +120,66 @@ def _trains_every_row(data: LabelledData, options: Options, picked: str) -> bool
 
 
 def _task_to_go_on_from(data: LabelledData, start: Start, options: Options, config: Any) -> Task | None:
-    """That of the model to start from, if its labels are to be kept."""
+    """That of the model to start from, if its labels can be kept."""
     before, task = task_of(config) if isinstance(config, LaSAConfig) else None, data._task
-    if (
-        not isinstance(before, LabellingTask)
-        or options.recipe == STANDARD
-        or options.keep_labels is False
-        # A file in which no row has two labels reads as classes.
-        or not isinstance(task, (type(before), Classes))
-        or len(before.texts or task.texts) != len(task.texts)
-        or any(getattr(config, key) != value for key, value in start.variant.head_settings().items())
-    ):
+    if not isinstance(before, LabellingTask) or options.recipe == STANDARD or options.keep_labels is False:
         return None
-    if options.keep_labels is None and set(task.labels).isdisjoint(before.labels):
-        is_new_task = len(task.labels) >= len(before.labels)
-        warn(
-            f"{start.model} has none of the labels of {data._name}. "
-            + (
-                "They replace its own, as those of another task. `keep_labels=True` adds them instead."
-                if is_new_task
-                else "They are added to its own. For another task, `keep_labels=False` replaces those."
-            )
+    # A file in which no row has two labels reads as classes.
+    if not isinstance(task, (type(before), Classes)):
+        obstacle = f"is for {before.name} and the data for {task.name}"
+    elif len(before.texts or task.texts) != len(task.texts):
+        obstacle = "and the data differ in the number of texts to a row"
+    elif any(getattr(config, key) != value for key, value in start.variant.head_settings().items()):
+        obstacle = "has another head than `variant` asks for"
+    else:
+        return before
+    if options.keep_labels is None and isinstance(task, LabellingTask):
+        warn(f"{start.model} {obstacle}, so its labels and their weights are not kept.")
+    return None
+
+
+def _is_another_task(data: LabelledData, start: Start, options: Options, before: Task) -> bool:
+    if options.keep_labels or not data.labels or not set(data.labels).isdisjoint(before.labels):
+        return False
+    is_another = len(data.labels) >= len(before.labels)
+    warn(
+        f"{start.model} has none of the labels of {data._name}. "
+        + (
+            "They replace its own, as those of another task. `keep_labels=True` adds them instead."
+            if is_another
+            else "They are added to its own. For another task, `keep_labels=False` replaces those."
         )
-        return None if is_new_task else before
-    return before
+    )
+    return is_another
 
 
-def _training_on(
-    data: LabelledData, start: Start, options: Options, before: Task
-) -> tuple[LabelledData, Start, str, str]:
-    present, old = set(data._task.count(answers_of(data.train))), len(before.labels)
-    if type(before) is not type(data._task):
-        data = _as_multi_label(data)
-    data = _with_labels(data, [*before.labels, *data.labels], options)
+def _training_on(data: LabelledData, start: Start, options: Options, before: Task) -> tuple[str, str]:
+    """The way to train, and why."""
+    answers, old = answers_of(data.train), len(before.labels)
+    present = set(data._task.count(answers))
     new, shown = data.labels[old:], len(present.intersection(before.labels))
-    if not new and shown < 2 and before.has_one_class:
+    # Such rows could only teach that answer for any text.
+    if not new and all(data._task.classes_in(answer) == present for answer in answers):
+        found = f"{listed_quoted(sorted(present))}, which {start.model} knows" if present else "rows without a label"
         raise LaSAError(
-            f"{data._name} has only {listed_quoted(sorted(present))}, which {start.model} knows. To improve a label, "
-            "add rows of those that it is mistaken for."
+            f"{data._name} has only {found}. To improve a label, add rows of those that it is mistaken for."
         )
-    start = replace(start, kept_labels=old)
     reason = f"training on, keeping {counted(old, 'label')}" + (f" and adding {listed_quoted(new)}" if new else "")
     if new and (2 * shown <= old or data._are_descriptions):
-        return data, start, ADDING_LABELS, f"{reason}. Nothing else changes, since most old labels have no rows"
+        return ADDING_LABELS, f"{reason}. Nothing else changes, since most old labels have no rows"
     if not new and shown == old and pick_recipe(data, replace(options, recipe="auto"))[0] == STANDARD:
-        return data, start, STANDARD, f"standard, keeping {counted(old, 'label')}"
-    return data, start, TRAINING_ON, reason
+        return STANDARD, f"standard, keeping {counted(old, 'label')}"
+    return TRAINING_ON, reason
 
 
-def _with_labels(data: LabelledData, labels: Any, options: Options) -> LabelledData:
+def _with_labels(data: LabelledData, labels: Sequence[str], options: Options) -> tuple[LabelledData, Options]:
     """With these labels first, and then those that are only described."""
+    if options.descriptions:
+        options = replace(options, descriptions=respelled_descriptions(options.descriptions, dict.fromkeys(labels)))
     if only_described := [label for label in options.descriptions or () if label not in labels]:
         warn(f"No row has the described {listed_quoted(only_described)}. If that is mistyped, correct it.")
-    return replace(data, _task=replace(data._task, labels=tuple(dict.fromkeys([*labels, *only_described]))))
+    task = replace(data._task, labels=tuple(dict.fromkeys([*labels, *only_described])))
+    return replace(data, _task=task), options
 
 
 def _as_multi_label(data: LabelledData) -> LabelledData:

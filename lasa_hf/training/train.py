@@ -39,7 +39,7 @@ from .planning import plan_training
 from .raw_text import RawText, check_unlabelled, for_guessed_rows, load_for_terms, with_unlabelled
 from .recipes import choose_recipes
 from .run_folder import RunFolder
-from .start import DEFAULT_ENCODER, Start
+from .start import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Start
 from .term_lists import describe_terms
 from .variants import Variant
 
@@ -147,7 +147,8 @@ def train(
     def begin(run: Run) -> str | None:
         nonlocal upload
         facts.update(settings=_settings(run, options), training=_describe_examples(run, labelled))
-        checksums = {"data": checksum(labelled.labels, run.examples), "dictionary": run.tokenizer.dictionary.checksum}
+        checksums: dict[str, Any] = {"data": checksum(labelled.labels, run.examples)}
+        checksums["dictionary"] = run.tokenizer.dictionary.checksum
         checksums |= model_checksums(model, revision)
         if options.descriptions:
             checksums["descriptions"] = options.descriptions
@@ -205,6 +206,8 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
     tokenizer = run.tokenizer
     covered = coverage(tokenizer.dictionary, run.examples)
     uses_spans = run.task.uses_spans and run.model.config.head_type != MEAN_HEAD
+    # Without spans, the dictionary is the English one. Descriptions may be bare names.
+    tells_language = run.model.config.head_type == MEAN_HEAD and not data._are_descriptions
     if uses_spans:
         others = (
             len(data.validation) and f" and {coverage(tokenizer.dictionary, data.validation):.0%} of held-out ones"
@@ -215,6 +218,11 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
             f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
             "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
             "add the data's own phrases with `extend_dictionary`."
+        )
+    elif covered < LOW_COVERAGE and run.start.model == DEFAULT_ENCODER and tells_language:
+        warn(
+            f"The texts hold hardly any English phrase, and {DEFAULT_ENCODER} is for English. For another language, "
+            f"name a `model` such as {MULTILINGUAL_ENCODER}."
         )
     if run.task.marks_entities and not run.task.has_offsets:
         logger.info(

@@ -1,14 +1,19 @@
 import json
 import logging
 import random
+import sys
+import warnings
 
+import pandas as pd
 import pytest
 import torch
 from transformers import AutoTokenizer, Trainer, TrainingArguments, pipeline
 
 from lasa_hf import FewLabels, LaSAError, LaSAForSequenceClassification, LaSATokenizer, explain
+from lasa_hf.core.errors_lasa import DivergedError
 from lasa_hf.data import load_data
 from lasa_hf.training import estimating, planning
+from lasa_hf.training.few.label_texts import read_descriptions
 from lasa_hf.workflows import compare, evaluate, export, predict, train
 from tests import tiny
 from tests.workflows import samples
@@ -233,8 +238,90 @@ def test_ones_own_trainer(encoder, tmp_path):
 
 @pytest.mark.parametrize(("count", "copies"), [(1, 1), (10, 2), (40, 3)])
 def test_the_names_of_few_classes_keep_their_weight_among_more_rows(encoder, count, copies):
-    settings = {"head_type": "mean", "id2label": dict(enumerate(samples.TOPICS))}
-    model = LaSAForSequenceClassification.from_encoder_pretrained(encoder, **settings)
     texts, labels = zip(*map(dict.values, topics(count)), strict=True)
-    recipe = FewLabels(model, LaSATokenizer.from_encoder_pretrained(encoder), texts, labels)
-    assert len(recipe.dataset) == 3 * (count + copies)
+    assert len(own_recipe(encoder, texts, labels).dataset) == 3 * (count + copies)
+
+
+def test_one_row_of_many_labels_has_to_be_asked_for(encoder, tmp_path):
+    rows = [{"text": f"film {n}", "label": f"topic {n}"} for n in range(12)]
+    with pytest.raises(LaSAError, match="one row a label with `recipe='few-labels'`"):
+        train(rows, encoder, tmp_path, **BRIEF)
+    assert train(rows, encoder, tmp_path, recipe="few-labels", **BRIEF)["training"]["rows"] == 12
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"film": ["a film", "a movie"], "york": None},
+        pd.Series(["a film", "a movie", float("nan")], index=["film", "film", "york"]),
+        pd.Series({"film": ["a film", "a movie"], "york": ""}),
+        pd.DataFrame({"Label": ["film", None, "york"], "Description": [["a film", "a movie"], None, None]}),
+    ],
+)
+def test_descriptions_in_a_notebook(given):
+    assert read_descriptions(given) == {"film": ["a film", "a movie"], "york": []}
+
+
+def test_a_description_finds_its_label_in_another_case(encoder, tmp_path):
+    with pytest.warns(UserWarning, match="read the labels 'Film' as 'film'"):
+        train(load_data(topics(4)), encoder, tmp_path, descriptions={"Film": "a film"}, **BRIEF)
+    assert list(saved_config(tmp_path)["label2id"]) == sorted(samples.TOPICS)
+
+
+def test_reading_flags_reach_the_rows_that_score_descriptions(lasa, encoder, tmp_path):
+    (tmp_path / "labels.json").write_text(json.dumps({name: f"{name} {name}" for name in samples.TOPICS}))
+    samples.write_csv(
+        "rows.csv", [{"text": "in", "label": "x", "a": t, "b": n} for t, n in map(dict.values, topics(2))]
+    )
+    command = ["train", "--descriptions", "labels.json", "--model", encoder, "--output", "out"]
+    assert "labels of single texts" in lasa(*command, "--task", "regression", status=1).err
+    report = json.loads(lasa(*command, "--validation", "rows.csv", "--text", "a", "--label", "b").out)
+    assert report["metrics"]["accuracy"] == 1
+
+
+def test_a_fold_that_fails_does_not_cost_the_model(encoder, tmp_path, monkeypatch):
+    def diverge(*_, **__):
+        raise DivergedError("Training diverged.")
+
+    monkeypatch.setattr(estimating, "fit", diverge)
+    with pytest.warns(UserWarning, match="cross-validation is left out. Training diverged"):
+        assert train(topics(4), encoder, tmp_path, **BRIEF)["estimate"] is None
+    assert evaluate(tmp_path, topics(4, seed=1))["metrics"]["accuracy"] > 0.8
+
+
+def test_the_default_encoder_is_said_to_be_for_english(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys.modules["lasa_hf.training.train"], "DEFAULT_ENCODER", encoder)
+    for words, is_warned in (("sehr gut", True), ("new york city", False)):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            train([{"text": f"{words} {n}", "label": n} for n in "ab"], encoder, tmp_path / words, **BRIEF)
+        assert any("is for English" in str(each.message) for each in caught) == is_warned
+
+
+def own_recipe(encoder, texts, labels, **settings):
+    settings |= {"head_type": "mean", "id2label": dict(enumerate(samples.TOPICS))}
+    model = LaSAForSequenceClassification.from_encoder_pretrained(encoder, **settings)
+    return FewLabels(model, LaSATokenizer.from_encoder_pretrained(encoder), texts, labels)
+
+
+@pytest.mark.parametrize(
+    "labels", [[["good"], ["film"]], [[2], [0]], [2, 0], [[0, 0, 1], [1, 0, 0]], torch.eye(3)[[2, 0]], [2.0, 0.0]]
+)
+def test_ones_own_trainer_reads_labels_as_transformers_has_them(encoder, labels):
+    texts = pd.Series(["good", "film"], index=[7, 3])
+    assert own_recipe(encoder, texts, labels, problem_type="multi_label_classification").dataset[:2]["labels"] == [
+        [0, 0, 1],
+        [1, 0, 0],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [
+        (["good", None], [0, 1], "`texts`, row 2: expected a text, not None"),
+        (["good", "film"], pd.Series([0, None]), "`labels`, row 2: expected one label, not nan"),
+        (["good", "film"], [[0, 1], 1], "`labels`, row 1: expected one label"),
+    ],
+)
+def test_ones_own_trainer_names_the_row_that_it_cannot_use(encoder, texts, labels, message):
+    with pytest.raises(LaSAError, match=message):
+        own_recipe(encoder, texts, labels)

@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 
 from lasa_hf import LaSAError
 from lasa_hf.data import load_data
+from lasa_hf.inference import loading
 from lasa_hf.workflows import evaluate, predict, train
 from tests.workflows import samples
 from tests.workflows.samples import topics
@@ -91,3 +92,36 @@ def test_a_multi_label_model_takes_a_file_of_one_label(trained, tmp_path):
     for before, after in zip(predict(model, rows), predict(tmp_path, rows), strict=True):
         assert before["label"] == [name for name in after["label"] if name != "new"]
     assert all("new" in row["label"] for row in predict(tmp_path, topics(5, ["new"], seed=1)))
+
+
+def test_old_labels_are_known_in_another_case(first, tmp_path):
+    rows = [row | {"label": row["label"].title()} for row in topics(4, [*OLD, "bad"])]
+    with pytest.warns(UserWarning, match="read the labels 'City', 'Film', 'York' as 'city', 'film', 'york'"):
+        report = train(load_data(rows), first, tmp_path, **BRIEF)
+    assert list(report["classes"]) == [*sorted(OLD), "Bad"]
+    assert report["metrics"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("more", "options"),
+    [({"label": OLD[:2]}, {}), ({"text_pair": "good"}, {}), ({}, {"variant": {"head_type": "cnn-max"}})],
+)
+def test_no_output_layer_is_replaced_silently(first, tmp_path, more, options):
+    with pytest.warns(UserWarning, match="its labels and their weights are not kept"):
+        train(load_data([row | more for row in topics(4, OLD)]), first, tmp_path, max_steps=1, **options, **BRIEF)
+
+
+@pytest.mark.parametrize("labels", [[], ["good"], ["good", "city"]])
+def test_one_old_answer_alone_is_refused_for_several_labels_too(trained, tmp_path, labels):
+    rows = [{"text": text, "labels": labels} for text in ("good", "bad")]
+    with pytest.raises(LaSAError, match="add rows of those that it is mistaken for"):
+        train(load_data(rows, task="multi-label", validation_share="auto"), trained("multi-label")[0], tmp_path)
+
+
+def test_a_dry_run_asks_the_hub_for_labels_only_if_it_needs_them(first, lasa, monkeypatch):
+    config, asked = loading.load_config(first), []
+    monkeypatch.setattr(loading, "load_config", lambda name, **_: asked.append(name) or config)
+    lasa("train", samples.write_csv("all.csv", topics(4)), "--model", "org/unread", "--dry-run")
+    printed = lasa("train", samples.write_csv("new.csv", topics(4, ["bad"])), "--model", "org/read", "--dry-run").out
+    assert "keeping 3 labels and adding 'bad'" in printed
+    assert asked == ["org/read"]

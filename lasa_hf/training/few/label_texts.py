@@ -17,7 +17,8 @@ from ...data.sources import Data, Origin, Source
 from ...inference.predictor import Predictor
 from ...tables.names import name_key
 from ...tables.options import ReadOptions
-from ...tables.table import row_text
+from ...tables.table import Row, row_text
+from ...tasks import Classes, MultiLabel
 from ...tasks.labels import label_name
 from .schedule import name_copies
 from .vectors import Points
@@ -37,7 +38,9 @@ def read_descriptions(given: Descriptions) -> dict[str, list[str]]:
     """From a mapping, a JSON object, or a table of labels and descriptions. A label may have several."""
     described: dict[str, list[str]] = {}
     for place, label, texts in _entries(given):
-        texts = [texts] if isinstance(texts, str) else texts
+        texts = [texts or ""] if isinstance(texts, str | None) else texts
+        if not label_name(label) and texts == [""]:
+            continue
         if not label_name(label) or not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
             raise LaSAError(f"{place}: expected a label with a text or a list of texts, not {quoted((label, texts))}.")
         described.setdefault(label_name(label), []).extend(filter(None, map(str.strip, texts)))
@@ -55,6 +58,8 @@ def _entries(given: Descriptions) -> Iterable[tuple[str, Any, Any]]:
         except json.JSONDecodeError as error:
             raise LaSAError(f"{place} is not valid JSON: {error}.") from error
         given = content if isinstance(content, dict) else given
+    if hasattr(given, "to_frame") and hasattr(given, "rename_axis"):  # A Series maps its index to its values.
+        given = given.rename_axis("label").to_frame("description")
     if isinstance(given, Mapping):
         return [(place, label, texts) for label, texts in given.items()]
     source = Source(given, ReadOptions())
@@ -63,16 +68,29 @@ def _entries(given: Descriptions) -> Iterable[tuple[str, Any, Any]]:
     label, text = (next((keys[key] for key in names if key in keys), "") for names in (_LABEL_COLUMNS, _TEXT_COLUMNS))
     if not (label and text):
         raise LaSAError(f"{table.name}: `descriptions` needs a header with the columns 'label' and 'description'.")
-    return [(f"{table.name}, {row.place}", row.cells.get(label), row_text(table, row, text)) for row in table.rows()]
+
+    def texts(row: Row) -> Any:
+        return cell if isinstance(cell := row.cells.get(text), list) else row_text(table, row, text)
+
+    return [(f"{table.name}, {row.place}", row.cells.get(label), texts(row)) for row in table.rows()]
 
 
-def described_data(described: Described | None, **options: Any) -> LabelledData:
-    """The descriptions as the only rows. A label without one is described by its name. `options` are `load_data`'s."""
+def described_data(described: Described | None, validation: Data | None = None, **options: Any) -> LabelledData:
+    """The descriptions as the only rows. A label without one is described by its name. `options` are reading flags."""
     if not described:
         raise LaSAError("There is nothing to learn from. Give data, or `descriptions` of the labels.")
-    rows = [{"text": text, "label": label} for label, texts in described.items() for text in texts or [label]]
-    options |= {"task": options.get("task") or "classes", "validation_share": "auto", "group_by": None}
-    data = load_data(rows, **options)
+    reading = ReadOptions(**options)
+    if (task := reading.task or Classes.name) not in (Classes.name, MultiLabel.name) or reading.text_pair:
+        raise LaSAError("`descriptions` are for labels of single texts: the `task` classes or multi-label.")
+    columns = reading.label_columns or ("label",)
+
+    def row(text: str, label: str) -> dict[str, Any]:
+        """Under the column names that are meant for `validation`, since they apply to both."""
+        cells = {columns[0]: label} if len(columns) == 1 else {name: int(name == label) for name in columns}
+        return {reading.text or "text": text, **cells}
+
+    rows = [row(text, label) for label, texts in described.items() for text in texts or [in_words(label) or label]]
+    data = load_data(rows, validation=validation, validation_share="auto", **options | {"task": task})
     origin = Origin("the labels' descriptions", None, None, None)
     origins = (origin, data._origins[1] if len(data.validation) else origin)
     return replace(data, _name=origin.name, _origins=origins, _readings=data._readings[1:], _are_descriptions=True)
