@@ -6,6 +6,8 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import torch
+
 # The parameters of glibc's `mallopt`.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4
 _KEEPING = {_TRIM_THRESHOLD: -1, _MMAP_MAX: 0}
@@ -21,9 +23,12 @@ def _is_untuned_glibc() -> bool:
 
 
 @contextmanager
-def keeping_freed_memory() -> Iterator[None]:
-    """glibc returns a step's activations and gradients to the system, and the next step waits for each page again."""
-    if not _is_untuned_glibc():
+def keeping_freed_memory(device: torch.device) -> Iterator[None]:
+    """glibc returns a step's activations and gradients to the system, and the next step waits for each page again.
+
+    Not for masked language models: their huge logits of changing size leave holes that double the peak.
+    """
+    if device.type != "cpu" or not _is_untuned_glibc():
         yield
         return
     libc = ctypes.CDLL(None)

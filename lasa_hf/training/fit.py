@@ -23,6 +23,7 @@ from ..inference.models import length_limit
 from ..inference.predictor import Predictor
 from ..tasks import Task
 from ..tasks.entities_by_tags import for_stock_head
+from .allocator import keeping_freed_memory
 from .arguments import choose_max_length, training_arguments
 from .dictionaries import coverage, extended, texts_of
 from .long_texts import examples_to_encode
@@ -136,7 +137,8 @@ def fit(
             recipe.group_parameters(run.trainer, model)
         began = run.clock()
         if all(recipe.takes_steps for recipe in recipes):
-            run.trainer.train(checkpoint)
+            with keeping_freed_memory(args.device):
+                run.trainer.train(checkpoint)
         count_matches(model, _people_labelled(data, run, task), parts["data_collator"], data._guessed_rows > 0)
         run.seconds = run.clock() - began
     for recipe in recipes:
