@@ -12,10 +12,11 @@ import time
 import torch
 import transformers
 
-from . import builder, masking, model, operations, tokenizer
+from . import builder, grouped, masking, model, operations, tokenizer
 
 PARTS = {
-    "training": model.training,
+    "grouped": grouped.grouped,
+    "padded": model.padded,
     "unpadded": model.unpadded,
     "heads": model.heads,
     "inference": model.inference,
@@ -41,7 +42,7 @@ parser.add_argument(
     action="store_const",
     const=time.process_time,
     default=time.perf_counter,
-    help="for training and tokenizer on a busy machine, with OMP_NUM_THREADS=1 and TOKENIZERS_PARALLELISM=false",
+    help="for grouped and tokenizer on a busy machine, with OMP_NUM_THREADS=1 and TOKENIZERS_PARALLELISM=false",
 )
 args = parser.parse_args()
 if "LASA_DATA_DIR" not in os.environ:

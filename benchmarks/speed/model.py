@@ -21,6 +21,7 @@ BATCHES_SORTED_TOGETHER = 50
 TASKS = ("cola", "mrpc")
 
 Batch = dict[str, Tensor]
+Row = dict[str, Any]
 
 
 class Learner:
@@ -39,24 +40,22 @@ class Learner:
         self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=2e-5, fused=True)
         self.autocast = partial(torch.autocast, self.device.type, torch.bfloat16, enabled=args.precision == "bf16")
 
-    def batches(self, task: str, padding: str = "longest", by_length: bool = False) -> list[Batch]:
+    def rows(self, task: str) -> list[Row]:
         columns, labels = read_glue(task)
         count = BATCH_SIZE * BATCHES_SORTED_TOGETHER
         encoded = self.tokenizer(*(texts[:count] for texts in columns), truncation=True, max_length=MAX_LENGTH)
-        rows = [{"labels": labels[i], **{name: encoded[name][i] for name in encoded}} for i in range(count)]
-        if by_length:
-            rows.sort(key=lambda row: len(row["input_ids"]))
+        return [{"labels": labels[i], **{name: encoded[name][i] for name in encoded}} for i in range(count)]
+
+    def collate(self, rows: list[Row], padding: str = "longest") -> list[Batch]:
         options = {"max_length": MAX_LENGTH} if padding == "max_length" else {}
-        batches = [
+        batches = (
             self.tokenizer.pad(rows[start : start + BATCH_SIZE], padding=padding, return_tensors="pt", **options)
-            for start in range(0, count, BATCH_SIZE)
-        ]
-        if by_length:
-            # Each round gets a batch from the shorter half and its mirror from the longer, spread over the range.
-            half = len(batches) // 2
-            places = [(half // 2 + 7 * number) % half for number in range(half)]
-            batches = [batches[index] for place in places for index in (place, -1 - place)]
+            for start in range(0, len(rows), BATCH_SIZE)
+        )
         return [dict(batch.to(self.device)) for batch in batches]
+
+    def batches(self, task: str, padding: str = "longest") -> list[Batch]:
+        return self.collate(self.rows(task), padding)
 
     def step(self, batch: Batch) -> None:
         self.model.train()
@@ -66,16 +65,16 @@ class Learner:
         nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
         self.optimizer.step()
         self.model.zero_grad()
-        _wait_for(self.device)
+        wait_for(self.device)
 
     @torch.inference_mode()
     def infer(self, batch: Batch) -> None:
         with self.autocast():
             self.model(**{name: tensor for name, tensor in batch.items() if name != "labels"})
-        _wait_for(self.device)
+        wait_for(self.device)
 
 
-def _wait_for(device: torch.device) -> None:
+def wait_for(device: torch.device) -> None:
     if device.type == "cuda":
         torch.cuda.synchronize(device)
 
@@ -87,25 +86,6 @@ def _arm(action: Callable[[Batch], object], batches: list[Batch]) -> Callable[[i
     ]
 
 
-def _matrix_products(learner: Learner, dtype: torch.dtype) -> Callable[[Batch], None]:
-    """The forward and two backward products of each of the encoder's linear layers, on a batch's real tokens."""
-    layers = [module for module in learner.model.base_model.modules() if isinstance(module, nn.Linear)]
-    weights = [layer.weight.detach().to(dtype) for layer in layers]
-    values = torch.randn(BATCH_SIZE * MAX_LENGTH * max(max(w.shape) for w in weights)).to(learner.device, dtype)
-
-    def multiply(batch: Batch) -> None:
-        tokens = int(batch["attention_mask"].sum())
-        tokens += -tokens % 32  # As LaSA rounds, or this would time the building of kernels.
-        for weight in weights:
-            inputs = values[: tokens * weight.shape[1]].view(tokens, -1)
-            outputs = inputs @ weight.T
-            torch.mm(outputs, weight)
-            torch.mm(outputs.T, inputs)
-        _wait_for(learner.device)
-
-    return multiply
-
-
 def _without_padding(batches: list[Batch]) -> list[Batch]:
     """Cut each batch to its shortest row."""
     widths = (int(batch["attention_mask"].sum(1).min()) for batch in batches)
@@ -115,17 +95,14 @@ def _without_padding(batches: list[Batch]) -> list[Batch]:
     ]
 
 
-def training(args: argparse.Namespace) -> None:
+def padded(args: argparse.Namespace) -> None:
     lasa, stock = Learner("LaSA", args), Learner("stock", args)
-    products = _matrix_products(lasa, torch.bfloat16 if args.precision == "bf16" else torch.float32)
     for task in TASKS:
         arms = {
             # The slower of LaSA's inputs stands for both, though little separates them.
             "LaSA, padded to 128": _arm(lasa.step, lasa.batches(task, "max_length")),
             "stock, padded to 128": _arm(stock.step, stock.batches(task, "max_length")),
             "stock, dynamic padding": _arm(stock.step, stock.batches(task)),
-            "stock, length-grouped": _arm(stock.step, stock.batches(task, by_length=True)),
-            "matrix products alone": _arm(products, lasa.batches(task)),
         }
         report(f"Training step, {task}", interleave(arms, args.rounds), scale=1 / BATCHES_PER_ROUND)
 
