@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ..tasks import Task
 
 _LOG_SCALES = torch.linspace(-3, 3, 241)
+_SHIFTS = torch.linspace(-6, 2, 81)
 # The width, in logits, over which a row near a threshold counts in part: a threshold then keeps clear of the rows.
 _SOFTNESS = 0.25
 _MOST_ROWS = 5000
@@ -59,6 +60,15 @@ def fit_scale(logits: Tensor, targets: Tensor, prior: Tensor | None) -> float:
         return float(misfit + log_scale**2 / 2)
 
     return float(min(_LOG_SCALES, key=loss).exp())
+
+
+def fit_shift(logits: Tensor, targets: Tensor) -> float:
+    """The one number to add to sigmoids' logits for them to be the chances of these targets."""
+
+    def loss(shift: Tensor) -> float:
+        return float(nn.functional.binary_cross_entropy_with_logits(logits + shift, targets, reduction="sum"))
+
+    return float(min(_SHIFTS, key=loss))
 
 
 def _fit_thresholds(logits: Tensor, targets: Tensor) -> Tensor:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from lasa_hf import LaSAError
 from lasa_hf.data import load_data
@@ -125,3 +125,19 @@ def test_a_dry_run_asks_the_hub_for_labels_only_if_it_needs_them(first, lasa, mo
     printed = lasa("train", samples.write_csv("new.csv", topics(4, ["bad"])), "--model", "org/read", "--dry-run").out
     assert "keeping 3 labels and adding 'bad'" in printed
     assert asked == ["org/read"]
+
+
+def test_training_on_does_not_undo_the_thresholds(steady_base, tmp_path):
+    data, results = load_data(samples.rows("multi-label", 40)), []
+    train(data, steady_base(), tmp_path / "first", max_steps=2, **BRIEF)
+    file = tmp_path / "first" / "model.safetensors"
+    for lowered in (0, 2):
+        weights = {name: each.clone() for name, each in load_file(file).items()}
+        weights[OUTPUT + "bias"] += lowered
+        save_file(weights, file, {"format": "pt"})
+        train(data, file.parent, tmp_path / str(lowered), learning_rate=1e-3, **BRIEF)
+        results.append(load_file(tmp_path / str(lowered) / "model.safetensors"))
+    for part, difference in (("weight", 0), ("bias", 2)):
+        torch.testing.assert_close(
+            results[1][OUTPUT + part], results[0][OUTPUT + part] + difference, atol=1e-3, rtol=0
+        )

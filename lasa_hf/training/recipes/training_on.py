@@ -4,10 +4,12 @@ from typing import Any
 
 import torch
 from datasets import Dataset
+from torch import Tensor
 from transformers import PreTrainedModel
 
 from ...inference.predictor import Predictor
 from ...tasks import Task
+from ..calibration import fit_shift
 from ..few.class_means import shift_logits, training_prior
 from ..few.label_texts import label_points
 from ..few.new_labels import fit_new_labels
@@ -20,6 +22,7 @@ from .base import Recipe
 # The model has learned from more rows than these, and should forget little of them.
 _RATE_FACTOR = 0.25
 _MOST_EPOCHS = 5
+_MOST_ROWS = 500
 
 
 class TrainingOn(Recipe):
@@ -50,13 +53,21 @@ class TrainingOn(Recipe):
         if self._old < len(labels):
             fit_new_labels(reader, self._old, Points.read(reader, rows.to_list()).plus(described))
         rows = Dataset.from_list(rows.to_list() + described.rows) if described.rows else rows
-        # A label that these rows lack is out of the running, so that nothing teaches the model to avoid it.
-        targets = target_matrix(rows.to_dict()["labels"], len(labels))
-        prior = training_prior(self.task, targets)
-        self._offsets = prior if self.task.has_one_class else prior.where(targets.sum(0) == 0, 0)
-        self._offsets = self._offsets if self.takes_steps else torch.zeros(len(labels))
+        self._offsets = self._training_offsets(reader, rows) if self.takes_steps else torch.zeros(len(labels))
         shift_logits(output_layer(reader.model), self._offsets)
         return rows
+
+    def _training_offsets(self, reader: Predictor, rows: Dataset) -> Tensor:
+        # A label that these rows lack is out of the running, so that nothing teaches the model to avoid it.
+        targets = target_matrix(rows.to_dict()["labels"], len(self.task.labels))
+        prior = training_prior(self.task, targets)
+        if self.task.has_one_class:
+            return prior
+        # The bias holds thresholds that favour recall, which the loss would take for an error and undo.
+        chosen = list(range(0, len(rows), -(-len(rows) // _MOST_ROWS)))
+        sample = rows.select(chosen).remove_columns("labels")
+        logits, present = torch.stack(reader.logits(sample.to_list())), targets.sum(0) > 0
+        return prior.where(~present, fit_shift(logits[:, present], targets[chosen][:, present]))
 
     def finish(self, model: PreTrainedModel) -> None:
         shift_logits(output_layer(model), -self._offsets)
