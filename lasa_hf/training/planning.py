@@ -130,7 +130,7 @@ def _task_to_go_on_from(data: LabelledData, start: Start, options: Options, conf
     elif len(before.texts or task.texts) != len(task.texts):
         obstacle = "and the data differ in the number of texts to a row"
     elif any(getattr(config, key) != value for key, value in start.variant.head_settings().items()):
-        obstacle = "has another head than `variant` asks for"
+        obstacle = "has another head than the one asked for"
     else:
         return before
     if options.keep_labels is None and isinstance(task, LabellingTask):

@@ -90,7 +90,8 @@ def described_data(described: Described | None, validation: Data | None = None, 
         return {reading.text or "text": text, **cells}
 
     rows = [row(text, label) for label, texts in described.items() for text in texts or [in_words(label) or label]]
-    data = load_data(rows, validation=validation, validation_share="auto", **options | {"task": task})
+    options["task"] = task
+    data = load_data(rows, validation=validation, validation_share="auto", **options)
     origin = Origin("the labels' descriptions", None, None, None)
     origins = (origin, data._origins[1] if len(data.validation) else origin)
     return replace(data, _name=origin.name, _origins=origins, _readings=data._readings[1:], _are_descriptions=True)
