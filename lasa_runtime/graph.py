@@ -10,6 +10,9 @@ from lasa_hf.common.extras import require
 from lasa_hf.core.errors_lasa import LaSAError
 from lasa_hf.core.files_lasa import StrPath
 
+# onnxruntime would otherwise report its use to Microsoft. It reads this as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 
 class Graph:
     """From a tokenizer's arrays to `logits`. Several threads can call it at once."""

@@ -4,10 +4,12 @@ import pytest
 
 # docs/contributing.md says how to run each of these.
 EXPECTED_REASONS = {
+    "Chromium is not installed",
     "LASA_DATA_DIR is not set",
     "NLTK's models are not installed",
     "TRANSFORMERS_EXAMPLES is not set",
     "needs a CUDA device",
+    "needs glibc",
 }
 
 

@@ -1,5 +1,6 @@
 """Exporting a trained model to ONNX, checked against torch."""
 
+import math
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
@@ -102,6 +103,8 @@ def export(
             logger.info("Quantising.")
             quantise(graph, folder / MODEL_FILE, external)
             report["int8_largest_difference"] = _largest_difference(folder / MODEL_FILE, network, batches, expected)
+            if not math.isfinite(report["int8_largest_difference"]):
+                raise LaSAError("In 8 bits this model's outputs are not numbers. Export it without `int8`.")
         report["bytes"] = sum(file.stat().st_size for file in folder.glob(f"{MODEL_FILE}*"))
         facts = {"format_version": EXPORT_VERSION, "int8": int8, "external_weights": external}
         facts |= {"reads_spans": reads_input(graph, "span_ids")} | ({"int8_scales": "piece"} if int8 else {})

@@ -66,4 +66,5 @@ def reads_input(path: Path, name: str) -> bool:
     """A graph lists all of its tokenizer's inputs, even one that its head has no use for."""
     import onnx_ir
 
-    return any(value.name == name and value.uses() for value in onnx_ir.load(path).graph.inputs)
+    readers = (node for value in onnx_ir.load(path).graph.inputs if value.name == name for node in value.consumers())
+    return any(node.op_type != "Shape" for node in readers)

@@ -1,6 +1,7 @@
 """A model that stays in memory, and that travels to other processes as its name."""
 
 import os
+import zlib
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -16,12 +17,12 @@ _KEPT_IN_A_WORKER = 4
 
 
 class _Way(NamedTuple):
-    """How to load a model again. With `files`, caches such as that of `datasets.map` notice a retrained one."""
+    """How to load a model again. `files` changes with the folder, so that `datasets.map` notices a new model."""
 
     load: Callable[..., Reader]
     name: str
     settings: tuple[tuple[str, Hashable], ...]
-    files: tuple[tuple[str, int, int], ...]
+    files: int
 
     def follow(self) -> Reader:
         return self.load(self.name, **dict(self.settings))
@@ -36,8 +37,8 @@ class Loaded:
         self._readers, self._name = {os.getpid(): load(name, **settings)}, str(name)
         place = self._name if is_hub_name(name) else os.path.abspath(name)
         files = sorted((file.name, file.stat()) for file in Path(name).glob("*") if file.is_file())
-        stamps = tuple((file, status.st_size, status.st_mtime_ns) for file, status in files)
-        self._way = _Way(load, place, tuple(settings.items()), stamps)
+        stamps = [(file, status.st_size, status.st_mtime_ns) for file, status in files]
+        self._way = _Way(load, place, tuple(settings.items()), zlib.crc32(ascii(stamps).encode()))
 
     @property
     def _reader(self) -> Any:

@@ -1,7 +1,9 @@
 """A model that is loaded once and then called many times."""
 
+import os
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from ..core.errors_lasa import ArgumentTypeError
@@ -15,6 +17,8 @@ from ..inference.prediction import predict
 from ..inference.predictor import Predictor
 from ..predicting.loaded import Loaded
 from ..reviewing import review
+
+_IMPORTING_PROCESS = os.getpid()
 
 
 class TrainedModel(Loaded):
@@ -79,4 +83,10 @@ def load(model: StrPath, *, device: Device = None, revision: str | None = None) 
     Example:
         >>> load("out")("My card has not arrived.")["label"]
     """
-    return TrainedModel(Predictor.load, model, device=device, revision=revision)
+    return TrainedModel(_load_predictor, model, device=device, revision=revision)
+
+
+def _load_predictor(name: StrPath, **settings: Any) -> Predictor:
+    if os.getpid() != _IMPORTING_PROCESS:
+        torch.set_num_threads(1)  # A fork would wait for ever on its parent's OpenMP threads.
+    return Predictor.load(name, **settings)

@@ -1,11 +1,16 @@
 """The package works outside the checkout, from a wheel and from a git URL."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
+import urllib.request
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.processes import ROOT, python, run
 from tests.workflows import samples
@@ -13,6 +18,7 @@ from tests.workflows import samples
 pytestmark = pytest.mark.one_version
 
 PACKAGES = [file.parent.name for file in ROOT.glob("lasa_*/__init__.py")]
+NO_PROXY = urllib.request.ProxyHandler({})
 # An editable install would make up for a missing module, so this says where each one came from.
 REPORT_MODULES = f"""
 import atexit, json, runpy, sys
@@ -40,6 +46,7 @@ def source(tmp_path):
         shutil.copytree(ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
+    shutil.copytree(ROOT / "runtime", folder / "runtime", ignore=shutil.ignore_patterns("build", "*.egg-info"))
     return folder
 
 
@@ -71,3 +78,50 @@ def test_an_installed_copy_trains(source, encoder_folder, tmp_path, package):
     assert "disliked" in (tmp_path / "out/README.md").read_text(encoding="utf-8")
     modules = json.loads((tmp_path / "modules.json").read_text())
     assert {Path(file).is_relative_to(site) for file in modules} == {True}
+
+
+def link_requirements(package, extras, site):
+    """Put what a package requires, and nothing else, into an environment. The copies here stand in for downloads."""
+    for requirement in map(Requirement, package.requires or ()):
+        if requirement.marker and not any(requirement.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            continue
+        installed = distribution(requirement.name)
+        assert requirement.specifier.contains(installed.version, prereleases=True)
+        tops = {file.parts[0] for file in installed.files} - {"..", "__pycache__"}
+        if new := [top for top in tops if not (site / top).exists()]:
+            for top in new:
+                (site / top).symlink_to(installed.locate_file(top))
+            link_requirements(installed, requirement.extras, site)
+
+
+def test_the_runtime_installs_and_runs_without_torch(source, tmp_path):
+    python("-m", "venv", "--without-pip", "clean", cwd=tmp_path)
+    (site,), programs = tmp_path.glob("clean/lib/*/site-packages"), tmp_path / "clean/bin"
+    pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-index", "--no-build-isolation"]
+    run(*pip, "wheel", *offline, "./runtime", cwd=source)
+    run(*pip, "--python", programs / "python", "install", *offline, next(source.glob("*.whl")), cwd=tmp_path)
+    link_requirements(next(iter(distributions(path=[str(site)]))), ["serve"], site)
+    assert not {"torch", "transformers", "datasets", "pandas", "scipy"} & {path.name for path in site.iterdir()}
+
+    export, alone = ROOT / "tests/workflows/fixtures/export-1", {"PYTHONPATH": ""}
+    expected = [pytest.approx(row, abs=1e-5) for row in json.loads((export / "expected.json").read_text())]
+    texts = [row.expected["text"] for row in expected]
+    script = f"import json, lasa_runtime; print(json.dumps(lasa_runtime.load({str(export)!r}).predict({texts})))"
+    assert json.loads(run(programs / "python", "-c", script, cwd=tmp_path, env=alone).stdout) == expected
+
+    def lasa(*arguments, check=True):
+        return run(programs / "lasa", *arguments, cwd=tmp_path, env=alone, check=check)
+
+    data = samples.write_csv(tmp_path / "new.csv", [{"text": text} for text in texts])
+    assert json.loads(lasa("predict", export, data, "--format=json").stdout) == expected
+    assert "not an ONNX export" in lasa("predict", ROOT / "tests/fixtures/format-1/bert", data, check=False).stderr
+    assert "which lasa-runtime leaves out" in lasa("train", data, "--output=out", check=False).stderr
+
+    command = [programs / "lasa", "serve", export, "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path, env=os.environ | alone) as server:
+        try:
+            address, client = server.stderr.readline().split()[-1], urllib.request.build_opener(NO_PROXY)
+            assert b"Try the model" in client.open(address).read()
+            assert json.load(client.open(f"{address}/predict", json.dumps({"inputs": texts}).encode())) == expected
+        finally:
+            server.terminate()

@@ -32,7 +32,7 @@ def test_train_prints_scores_alone_on_standard_output(lasa, encoder_folder):
     )
     expected = {"batch_size": 32, "seed": 7, "weight_decay": 0.5, "lr_scheduler_type": "cosine", "bf16": False}
     assert json.loads(out)["settings"].items() >= expected.items()
-    for fact in ("text in 'review'; label in 'verdict'", "Task: classes", "seed=7", "cover", "Step 2 of 2: loss"):
+    for fact in ("text in 'review'; label in 'verdict'", "Task: classes", "seed=7", "cover", "Step 3 of 3: loss"):
         assert fact in err
 
 

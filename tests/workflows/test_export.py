@@ -97,7 +97,7 @@ def test_int8_is_quantised_and_scores_the_same(lasa, recorded, monkeypatch, exte
     assert "After quantising" in printed.err
     assert Path("small/model.onnx.data").exists() == external
     operators = {node.op_type for node in onnx.load("small/model.onnx").graph.node}
-    assert "MatMulInteger" in operators
+    assert "MatMulIntegerToFloat" in operators
     rows = samples.rows("classes", 20, seed=1)
     assert list(predict("small", rows)) == [pytest.approx(row, abs=0.02) for row in predict(recorded, rows)]
 

@@ -1,0 +1,291 @@
+"""`lasa_runtime` gives the rows that torch gives."""
+
+import json
+import pickle
+import shutil
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import lasa_runtime
+from lasa_hf import LaSAError, LaSATokenizer
+from lasa_hf.inference import exporting
+from lasa_hf.inference.quantising import quantise
+from lasa_hf.terms import set_terms
+from lasa_hf.workflows import export, load, predict, train
+from tests import tiny
+from tests.hub_stand_in import HubStandIn
+from tests.processes import ROOT, python
+from tests.workflows import samples
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+RELEASED = ROOT / "tests/workflows/fixtures/export-1"
+LONG = "she moved to new york as well. The film was good, Bob. " * 20
+TEXTS = [*tiny.TEXTS, "", " 😀 Bob moved to New York City \ud83d", "[SEP] new york", LONG]
+TERMS = {"new york": "LOC", "Bob": "PER"}
+
+
+def close_to(value):
+    if isinstance(value, dict):
+        return {name: close_to(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(close_to, value))
+    return pytest.approx(value, abs=1e-4, rel=1e-5) if isinstance(value, float) else value
+
+
+def edited(folder, copy, file, **settings):
+    path = Path(shutil.copytree(folder, copy), file)
+    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
+    return copy
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory, trained, steady_base, encoder_folder):
+    """A function from a kind of model to the folders of one and of its export."""
+
+    @cache
+    def make(kind):
+        model, output = (tmp_path_factory.mktemp(kind) / name for name in ("model", "export"))
+        settings = {"bf16": False, "save_strategy": "no", "max_length": 40, "terms": TERMS}
+        if kind == "mean":
+            train(samples.topics(3), encoder_folder(), model, recipe="few-labels", max_steps=1, **settings)
+        elif kind == "entities":
+            train(samples.rows(kind), steady_base(), model, max_steps=100, learning_rate=0.01, **settings)
+        elif kind == "stock":
+            AutoModelForSequenceClassification.from_pretrained(encoder_folder("roberta")).save_pretrained(model)
+            AutoTokenizer.from_pretrained(encoder_folder("roberta")).save_pretrained(model)
+        else:
+            model = trained(kind)[0]
+        export(model, output)
+        return model, output
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "options"),
+    [
+        ("mean", TEXTS, {"top_k": 2, "abstain_below": 0.9, "spans": True, "terms": {"the film": "LOC"}}),
+        ("stock", TEXTS, {"top_k": 5}),
+        ("regression", [{"sentence1": a, "sentence2": b, "score": 1} for a in TEXTS[-4:] for b in TEXTS], {}),
+        ("tagging", TEXTS, {"spans": True}),
+        ("tagging", [{"tokens": text.split()} for text in TEXTS], {}),
+        ("entities", TEXTS, {"terms": {"new york city": "LOC"}}),
+    ],
+)
+def test_every_task_gives_torchs_rows(pair, kind, inputs, options):
+    model, output = pair(kind)
+    expected = list(predict(model, inputs, **options))
+    assert lasa_runtime.load(output).predict(inputs, **options) == close_to(expected)
+    assert list(predict(output, inputs, **options)) == close_to(expected)
+    assert kind not in ("tagging", "entities") or len(expected[-1]["entities"]) >= 20
+
+
+@pytest.mark.parametrize("problem", ["single_label_classification", "multi_label_classification"])
+def test_a_long_text_is_read_in_windows(pair, tmp_path, problem):
+    folders = []
+    for folder in pair("mean"):
+        windowed = edited(folder, tmp_path / f"windowed-{folder.name}", "tokenizer_config.json", window_length=30)
+        folders.append(edited(windowed, tmp_path / folder.name, "config.json", problem_type=problem))
+    texts = ["she was as well. " * 20 + topic * 6 for topic in ("film ", "york ")]
+    rows = lasa_runtime.load(folders[1]).predict(texts, top_k=3)
+    assert rows == close_to(list(predict(folders[0], texts, top_k=3)))
+    assert rows[0]["top_k"] != rows[1]["top_k"]
+
+
+def test_a_head_that_reads_no_spans_needs_no_dictionary(pair, tmp_path):
+    for kind in ("mean", "tagging"):
+        (shutil.copytree(pair(kind)[1], tmp_path / kind) / "dictionary.lasa.gz").unlink()
+    assert lasa_runtime.load(tmp_path / "mean").predict(["film film"])[0]["label"] == "film"
+    with pytest.raises(LaSAError, match=r"has no dictionary\.lasa\.gz"):
+        lasa_runtime.load(tmp_path / "tagging")
+
+
+def test_terms_are_added_for_a_call_for_a_model_or_in_the_folder(pair, tmp_path):
+    folder = shutil.copytree(pair("mean")[1], tmp_path / "export")
+    model, added = lasa_runtime.load(folder), {"film": "LOC"}
+
+    def matches(model, **options):
+        return [term["text"] for term in model.predict(["Bob in the film"], **options)[0]["terms"]]
+
+    assert (matches(model, terms=added), matches(model)) == (["Bob", "film"], ["Bob"])
+    assert matches(pickle.loads(pickle.dumps(lasa_runtime.load(folder, terms=added)))) == ["Bob", "film"]
+    set_terms(folder, added)
+    assert matches(lasa_runtime.load(folder)) == ["film"]
+    with pytest.raises(LaSAError, match="does not know the type 'DRUG'"):
+        model.predict(["x"], terms={"x": "DRUG"})
+
+
+@pytest.mark.parametrize("kind", ["mean", "tagging", "entities"])
+def test_in_int8_a_row_does_not_depend_on_its_batch(pair, tmp_path, kind):
+    folder = shutil.copytree(pair(kind)[1], tmp_path / "int8")
+    quantise(pair(kind)[1] / "model.onnx", folder / "model.onnx", external_weights=False)
+    exact, small = (lasa_runtime.load(path)._reader for path in (pair(kind)[1], folder))
+    encoded = small.tokenizer(tiny.TEXTS)
+    rows = [{name: encoded[name][row] for name in small.model.input_names} for row in range(len(tiny.TEXTS))]
+    for row, together in zip(rows, small.run(rows), strict=True):
+        (alone,), (reference,) = small.run([row]), exact.run([row])
+        np.testing.assert_allclose(together[: len(alone)], alone, atol=1e-4)
+        assert 0 < np.abs(alone - reference).max() < 0.05 * np.abs(reference).max()
+
+
+def test_only_the_first_int8_exports_keep_whole_batches(tmp_path):
+    rows = [{"input_ids": [0] * 90}] * 40
+    facts = {"format_version": 1, "int8": True}
+    first = edited(RELEASED, tmp_path / "first", "config.json", onnx_export=facts)
+    later = edited(RELEASED, tmp_path / "later", "config.json", onnx_export=facts | {"int8_scales": "piece"})
+    sizes = [list(map(len, lasa_runtime.load(each, threads=1)._reader.like_lengths(rows))) for each in (first, later)]
+    assert sizes == [[32, 8], [2] * 20]
+
+
+def test_export_measures_its_loss(pair, lasa, monkeypatch):
+    model, output = pair("mean")
+    monkeypatch.setattr(exporting, "write_graph", lambda *given: shutil.copy(output / "model.onnx", given[2]))
+    data = samples.write_csv("checked.csv", samples.topics(4, seed=1))
+    printed = lasa("export", model, "small", "--int8", "--data", data)
+    expected = {"rows": 12, "metric": "accuracy", "model": 1.0, "export": 1.0, "loss": 0.0, "changed_rows": 0}
+    assert json.loads(printed.out)["scores"] == expected
+    assert "On 12 rows, accuracy goes from 1.0000 to 1.0000." in printed.err
+
+    monkeypatch.setattr(lasa_runtime.reader.ExportReader, "run", lambda _, batch: np.zeros((len(batch), 3)))
+    with warnings.catch_warnings(action="default"):
+        printed = lasa("export", model, "ruined", "--int8", "--data", data)
+    assert json.loads(printed.out)["scores"] == close_to(
+        expected | {"export": 1 / 3, "loss": 2 / 3, "changed_rows": 8}
+    )
+    assert "The export loses 66.7 points of accuracy" in printed.err
+    assert "missing.csv does not exist" in lasa("export", model, "none", "--data", "missing.csv", status=1).err
+    assert "--text says how to read --data" in lasa("export", model, "none", "--text", "a", status=1).err
+    monkeypatch.setattr("lasa_hf.inference.quantising._STEPS", 0.4)  # Which rounds every vector to zero.
+    assert "not numbers. Export it without --int8" in lasa("export", model, "none", "--int8", status=1).err
+    assert not Path("none").exists()
+
+
+def test_threads_share_a_model(pair):
+    model = lasa_runtime.load(pair("tagging")[1])
+    calls = [[text] if number % 2 else [text.split()] for number, text in enumerate(TEXTS * 6)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(model.predict, calls)) == list(map(model.predict, calls))
+
+
+def test_a_released_export_opens_and_none_of_its_code_runs(tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "export")
+    (folder / "auto_lasa.py").write_text("raise SystemExit('This ran.')")
+    expected = json.loads((folder / "expected.json").read_text())
+    (tmp_path / "texts.jsonl").write_text("\n".join(json.dumps({"text": row["text"]}) for row in expected))
+    script = """
+import json, os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY")
+import lasa_runtime
+from lasa_cli.main import main
+print(json.dumps(lasa_runtime.load("org/export", revision="v1").predict(map(json.loads, open("texts.jsonl")))))
+assert main(["predict", "export", "texts.jsonl"]) == main(["predict", "org/export", "texts.jsonl", "--revision=v1"]) == 0
+assert not {"torch", "transformers", "datasets", "pandas", "auto_lasa"} & set(sys.modules)
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+"""
+    with HubStandIn() as hub:
+        hub.repos["org/export"] = {}
+        hub.revisions["org/export", "v1"] = {file.name: file.read_bytes() for file in folder.iterdir()}
+        printed = python("-c", script, cwd=tmp_path, env=hub.environment(tmp_path / "home")).stdout
+    called, *written = map(json.loads, printed.splitlines())
+    assert called + written == close_to(expected * 3)
+    assert not list((tmp_path / "home").rglob("*.py"))
+
+
+def test_the_forms_of_input(pair):
+    model, pairs = lasa_runtime.load(RELEASED), lasa_runtime.load(pair("regression")[1])
+    rows = model.predict(tiny.TEXTS)
+    assert model.predict([]) == []
+    for inputs in (np.array(tiny.TEXTS), iter(tiny.TEXTS), pd.Series(tiny.TEXTS), pd.DataFrame({"text": tiny.TEXTS})):
+        assert model.predict(inputs) == rows
+    kept, mixed, _ = model.predict([{"text": tiny.TEXTS[0], "label": "old"}, ("a", "b"), "a"])
+    assert kept == close_to(rows[0] | {"input_label": "old"})
+    assert mixed == close_to(next(predict(RELEASED, [{"text": "a", "text_pair": "b"}])))
+    forms = [("a", "good"), {"text": "a", "text_pair": "good"}, {"sentence2": "good", "sentence1": "a"}]
+    assert len({round(row["score"], 1) for row in pairs.predict(forms)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "options", "message"),
+    [
+        ("mean", "One text.", {}, "a list of texts or of dicts, not a str"),
+        ("mean", {"text": ["a"]}, {}, "not a dict"),
+        ("mean", ["a", None], {}, "row 2: expected a text, a pair or a dict, not 'None'"),
+        ("mean", [{"body": "a"}], {}, "row 1: expected 'text', and found 'body'"),
+        ("mean", [{"text": {"a": 1}}], {}, "expected text in 'text'"),
+        ("mean", [("a", "b")], {}, "takes one text to a row"),
+        ("mean", ["a"], {"top_k": 0}, "`top_k` has to be"),
+        ("mean", ["a"], {"batch_size": 0}, "`batch_size` has to be"),
+        ("regression", ["a"], {}, "expected 'sentence1' and 'sentence2', or 'text' and 'text_pair'"),
+        ("entities", ["a"], {"abstain_below": 0.5}, "for a model that labels whole texts"),
+        ("stock", ["a"], {"spans": True}, "has no spans"),
+    ],
+)
+def test_mistaken_inputs_are_named(pair, kind, inputs, options, message):
+    with pytest.raises(LaSAError, match=message):
+        lasa_runtime.load(pair(kind)[1]).predict(inputs, **options)
+
+
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.onnx", "tokenizer.json", "tokenizer_config.json", "terms.lasa.gz"]
+)
+def test_a_damaged_or_missing_file_is_named(pair, tmp_path, name):
+    file = shutil.copytree(pair("mean")[1], tmp_path / "export") / name
+    for damage in (lambda: file.write_bytes(file.read_bytes()[:40]), lambda: file.write_text("[]"), file.unlink):
+        damage()
+        with pytest.raises(LaSAError, match=name):
+            lasa_runtime.load(file.parent)
+
+
+def test_what_is_no_export_is_refused(pair, tmp_path):
+    with pytest.raises(LaSAError, match="not an ONNX export"):
+        lasa_runtime.load(pair("mean")[0])
+    with pytest.raises(LaSAError, match="Upgrade"):
+        lasa_runtime.load(edited(RELEASED, tmp_path / "newer", "tokenizer_config.json", format_version=3))
+    with pytest.raises(LaSAError, match="`threads` has to be"):
+        lasa_runtime.load(RELEASED, threads=0)
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
+def test_the_light_tokenizer_equals_the_full_one(encoder_folder, tmp_path, architecture, side):
+    settings = {"terms": TERMS, "max_spans": 5, "truncation_side": side}
+    full = LaSATokenizer.from_encoder_pretrained(encoder_folder(architecture), tiny.dictionary(), **settings)
+    full.save_pretrained(tmp_path)
+    light = lasa_runtime.tokenizer.ExportTokenizer(tmp_path, full.model_input_names, reads_spans=True)
+    texts = [*tiny.TEXTS, "", f"new {full.sep_token} york {full.unk_token} 😀 Bob", LONG]
+    cut = {"truncation": True, "max_length": 12}
+    windows = cut | {"return_overflowing_tokens": True, "stride": 2}
+    for columns, options in (
+        ([texts], {"add_special_tokens": False, "return_offsets_mapping": True}),
+        ([texts, texts[::-1]], cut),
+        ([texts], windows),
+        ([[text.split() or [""] for text in texts]], windows | {"is_split_into_words": True}),
+        ([texts], cut),
+    ):
+        expected, found = full(*columns, **options), light(*columns, **options)
+        assert {name: found[name] for name in expected} == dict(expected)
+    assert list(map(light.segment, texts)) == list(map(full.segment, texts))
+
+
+def test_a_model_pickles_as_its_path_and_loads_once(pair, monkeypatch, tmp_path):
+    for open_it, folder in zip((load, lasa_runtime.load), pair("mean"), strict=True):
+        monkeypatch.chdir(shutil.copytree(folder, tmp_path / folder.name).parent)
+        model = open_it(folder.name)
+        pickled, rows = pickle.dumps(model), model.predict(tiny.TEXTS)
+        assert len(pickled) < 1000
+        assert pickle.dumps(model) == pickled
+        monkeypatch.chdir(ROOT)
+        one, other = pickle.loads(pickled), pickle.loads(pickled)
+        assert one.predict(tiny.TEXTS) == rows
+        assert one._reader is other._reader is not model._reader
+        # Or `datasets.map` would give the old model's answers from its cache.
+        set_terms(tmp_path / folder.name, {"film": "LOC"})
+        assert pickle.loads(pickle.dumps(open_it(tmp_path / folder.name)))._reader is not one._reader
