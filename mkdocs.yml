@@ -41,10 +41,12 @@ nav:
   - Adapting an encoder: pretraining.md
   - Checkpoints and the Hub: hub.md
   - Deployment: deployment.md
+  - Serving: serving.md
   - Results: results.md
   - Results on a few labels: few-label-results.md
   - Results on entities: entity-results.md
   - Results on term lists: term-results.md
+  - Results on deployment: deployment-results.md
   - The paper, beside our runs: reproduction.md
   - Speed: speed.md
   - Limits: limits.md

@@ -1,7 +1,7 @@
 """Tables of a `Store`'s figures, in the marked blocks of a page of the manual."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 from statistics import fmean, stdev
@@ -24,6 +24,10 @@ def spread(values: Sequence[float], sign: str = "") -> str:
 
 def lead(values: Sequence[float], others: Sequence[float]) -> str:
     return spread([value - other for value, other in zip(values, others, strict=True)], "+")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def fill_page(page: Path, benchmark: str, tables: Mapping[str, Callable[[Summary], str]], summary: Summary) -> None:

@@ -1,20 +1,16 @@
 """The tables of docs/few-label-results.md. A dash stands for a run that is not finished."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from ..pages import Summary, fill_page, seed_runs, spread
+from ..pages import Summary, fill_page, seed_runs, spread, table
 from .corpora import CORPORA
 from .jobs import FEW_CLASSES, INTENTS, MULTI_LABEL, WITH_SPANS
 
 PAGE = Path(__file__).parents[2] / "docs" / "few-label-results.md"
 
 _NONE = "–"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def _percent(values: Sequence[float]) -> str:
@@ -36,7 +32,7 @@ def _accuracy(summary: Summary) -> str:
         [CORPORA[name].title, *(_score(summary, f"{name}.{model}") for model in models)]
         for name in (*sorted(INTENTS, key=lambda name: name.split("-")[0]), *FEW_CLASSES)
     )
-    return _table(["Accuracy", "`auto`", "SetFit", "`standard`", "Names alone", "`auto` on MPNet"], rows)
+    return table(["Accuracy", "`auto`", "SetFit", "`standard`", "Names alone", "`auto` on MPNet"], rows)
 
 
 def _time(summary: Summary) -> str:
@@ -45,7 +41,7 @@ def _time(summary: Summary) -> str:
         ours, theirs = (_mean(summary, f"{name}.{model}", "cpu_seconds", ".0f") for model in ("auto", "setfit"))
         share = _NONE if _NONE in (ours, theirs) else f"{int(ours) / int(theirs):.2f}"
         rows.append([CORPORA[name].title, ours, theirs, share])
-    return _table(["CPU-seconds", "`auto`", "SetFit", "Share"], rows)
+    return table(["CPU-seconds", "`auto`", "SetFit", "Share"], rows)
 
 
 def _scores(summary: Summary) -> str:
@@ -56,7 +52,7 @@ def _scores(summary: Summary) -> str:
         errors = (_mean(summary, f"{name}.{model}", "ece", ".3f") for model in ("auto", "setfit"))
         estimate = "{:.0f} ({:.0f} to {:.0f})".format(*found) if runs else _NONE
         rows.append([CORPORA[name].title, *errors, _mean(summary, f"{name}.auto", "auroc", ".3f"), estimate])
-    return _table(["", "Calibration error", "SetFit's", "Out-of-scope AUROC", "Estimate (interval)"], rows)
+    return table(["", "Calibration error", "SetFit's", "Out-of-scope AUROC", "Estimate (interval)"], rows)
 
 
 def _multi_label(summary: Summary) -> str:
@@ -65,7 +61,7 @@ def _multi_label(summary: Summary) -> str:
     for strength in baseline[0] if baseline else ():
         cells = (_percent([run[strength][key] for run in baseline]) for key in keys)
         rows.append([f"Frozen, logistic regression, {strength}", *cells])
-    return _table([CORPORA[MULTI_LABEL].title, "Micro F1", "Macro F1"], rows)
+    return table([CORPORA[MULTI_LABEL].title, "Micro F1", "Macro F1"], rows)
 
 
 def _spans(summary: Summary) -> str:
@@ -74,7 +70,7 @@ def _spans(summary: Summary) -> str:
         pairs = list(zip(*(seed_runs(summary, f"{name}.{model}") for model in ("auto", "spans")), strict=False))
         cells = (_percent([pair[side]["accuracy"] for pair in pairs]) for side in (0, 1))
         rows.append([CORPORA[name].title, *cells])
-    return _table(["Accuracy, on the same seeds", "The mean alone", "With the span head"], rows)
+    return table(["Accuracy, on the same seeds", "The mean alone", "With the span head"], rows)
 
 
 def _new_label(summary: Summary) -> str:
@@ -85,7 +81,7 @@ def _new_label(summary: Summary) -> str:
         for runs in [seed_runs(summary, f"new-label.{recipe}")]
         for stage, title in stages.items()
     )
-    return _table(["First model's recipe", "Trained on with", "Old labels", "New label"], rows)
+    return table(["First model's recipe", "Trained on with", "Old labels", "New label"], rows)
 
 
 _TABLES = {

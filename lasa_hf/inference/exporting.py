@@ -96,7 +96,10 @@ def export(
                 f"The export's logits differ from torch's by {difference:.2g}, and {TOLERANCE * scale:.2g} is "
                 "allowed. Nothing was saved."
             )
-        report = {"shapes": [list(batch["input_ids"].shape) for batch in batches], "largest_difference": difference}
+        report: dict[str, Any] = {
+            "shapes": [list(batch["input_ids"].shape) for batch in batches],
+            "largest_difference": difference,
+        }
         if int8:
             from .quantising import quantise  # It needs the extra.
 

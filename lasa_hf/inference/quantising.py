@@ -67,7 +67,9 @@ class _Rewriter:
     def _constant(self, array: Any) -> ir.Value:
         name = f"int8_{len(self._graph.initializers)}"
         tensor = ir.tensor(np.asarray(array), name=name)
-        value = ir.Value(name=name, type=ir.TensorType(tensor.dtype), shape=tensor.shape, const_value=tensor)
+        value = ir.Value(
+            name=name, type=ir.TensorType(tensor.dtype), shape=ir.Shape(np.shape(array)), const_value=tensor
+        )
         self._graph.register_initializer(value)
         return value
 

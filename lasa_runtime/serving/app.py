@@ -86,7 +86,7 @@ def create_app(reader: Reader, *, token: str | None, max_body: int, max_queue: i
 
 async def _unless_client_leaves(request: Request, rows: "asyncio.Future[Rows]") -> Rows:
     """Clients that time out and retry would otherwise fill the queue with work that nobody waits for."""
-    left = asyncio.ensure_future(request.receive())
+    left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([rows, left], return_when=asyncio.FIRST_COMPLETED)
         return rows.result() if rows.done() else []

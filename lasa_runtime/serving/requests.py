@@ -15,7 +15,7 @@ from lasa_hf.data.writing import to_json
 
 BODY_SECONDS = 30
 _LINGER_SECONDS = 5
-_EXAMPLE = {"inputs": ["My card has not arrived."]}
+_EXAMPLE: dict[str, Any] = {"inputs": ["My card has not arrived."]}
 
 
 class Body(BaseModel):

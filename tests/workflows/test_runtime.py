@@ -186,7 +186,8 @@ os.environ.pop("ORT_DISABLE_TELEMETRY")
 import lasa_runtime
 from lasa_cli.main import main
 print(json.dumps(lasa_runtime.load("org/export", revision="v1").predict(map(json.loads, open("texts.jsonl")))))
-assert main(["predict", "export", "texts.jsonl"]) == main(["predict", "org/export", "texts.jsonl", "--revision=v1"]) == 0
+assert main(["predict", "export", "texts.jsonl"]) == 0
+assert main(["predict", "org/export", "texts.jsonl", "--revision=v1"]) == 0
 assert not {"torch", "transformers", "datasets", "pandas", "auto_lasa"} & set(sys.modules)
 assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 """

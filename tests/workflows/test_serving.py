@@ -185,9 +185,8 @@ def test_the_command_finishes_an_open_request_on_sigterm(tmp_path):
     command = [sys.executable, "-m", "lasa_cli", "serve", EXPORT, "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"LASA_TOKEN": "t"}) as server:
         try:
-            address, _, port = server.stderr.readline().strip().rpartition(":")
-            assert address == "Serving at http://127.0.0.1"
-            assert call(port := int(port), {"inputs": []})[0] == 401
+            port = int(server.stderr.readline().removeprefix("Serving at http://127.0.0.1:"))
+            assert call(port, {"inputs": []})[0] == 401
             body = json.dumps({"inputs": ["good"]}).encode()
             connection = send(port, body[:5], Authorization="Bearer t", **{"Content-Length": str(len(body))})
             settle(port)
