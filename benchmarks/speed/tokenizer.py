@@ -44,7 +44,8 @@ def tokenizer(args: argparse.Namespace) -> None:
     }
     tasks = {task: read_glue(task)[0] for task in ("cola", "mrpc")}
     options = {"truncation": True, "max_length": 128}
-    first_passes = {name: _call(_map, each, tasks["cola"], **options) for name, each in tokenizers.items()}
+    # Not with the list: both LaSA tokenizers share a dictionary, whose index only the first would build.
+    first_passes = {name: _call(_map, tokenizers[name], tasks["cola"], **options) for name in ("stock", "LaSA")}
     report("Tokenizing cola for the first time", interleave(first_passes, 1, warm_up=0, clock=args.clock))
     for task, columns in tasks.items():
         for padding in (False, "max_length"):
