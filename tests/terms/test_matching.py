@@ -82,7 +82,7 @@ def test_mistakes_get_a_message(folder, capsys, arguments, message):
 def test_neither_command_imports_torch(folder):
     code = (
         "import sys; from lasa_cli.main import main; import lasa_hf\n"
-        "lasa_hf.TermList.load('terms.tsv'); assert not {'numpy', 'datasets'} & set(sys.modules)\n"
+        "lasa_hf.TermList.load('terms.tsv'); assert not {'pyarrow', 'datasets'} & set(sys.modules)\n"
         "assert main(['terms', 'match', 'terms.tsv', 'notes.csv', '--output', 'out.jsonl']) == 0\n"
         "assert main(['terms', 'info', 'terms.tsv', 'out.jsonl']) == 0\n"
         "assert not {'torch', 'transformers'} & set(sys.modules)"
