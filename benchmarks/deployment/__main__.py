@@ -6,8 +6,11 @@ in outputs/deployment, and its figures in benchmarks/results/deployment.json. LA
 
 import argparse
 import os
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
+from ..store import Result
 from . import STORE
 from .exports import MODELS, exported, stock
 from .first_answer import first_answers
@@ -15,8 +18,8 @@ from .server import under_load
 from .tables import write_page
 from .throughput import throughput
 
-_GROUPS = {
-    "exports": {"stock": stock} | {name: partial(exported, name) for name in MODELS},
+_GROUPS: dict[str, Mapping[str, Callable[[Path], Result]]] = {
+    "exports": {"stock": stock, **{name: partial(exported, name) for name in MODELS}},
     "first-answer": {"first-answer": first_answers},
     "throughput": {"throughput": throughput},
     "server": {"server": under_load},

@@ -24,12 +24,13 @@ from .scoring import figures
 FP32_CPU: dict[str, Any] = {"bf16": False, "device": "cpu"}
 
 
-def probabilities(model: Path, rows: list[Row]) -> tuple[tuple[str, ...], np.ndarray]:
+def predicted(model: Path, rows: list[Row]) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+    """The labels, and each row's probabilities and logits."""
     predictor = Predictor.load(model, device="cpu")
     task = predictor.task
     assert isinstance(task, LabellingTask)
-    logits = task.logits(predictor, [[row["text"] for row in rows]])
-    return task.labels, np.stack([task.probabilities(row) for row in logits])
+    logits = np.stack(task.logits(predictor, [[row["text"] for row in rows]]))
+    return task.labels, task.probabilities(logits), logits
 
 
 def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: Any) -> Result:
@@ -38,15 +39,16 @@ def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: An
     report = train(training, encoder, folder, seed=seed, **FP32_CPU, **options)
     result: Result = {"cpu_seconds": round(time.process_time() - began, 1)}
     assert report is not None
-    labels, scores = probabilities(folder, rows)
+    labels, scores, logits = predicted(folder, rows)
     result |= figures(rows, labels, scores) | {"recipe": report["settings"].get("recipe", "standard")}
     if estimate := report.get("estimate"):
         found = [report["metrics"][estimate["metric"]], *estimate["interval"]]
         result["estimate"] = [round(value, 4) for value in found]
     if corpus.out_of_scope:
-        others = probabilities(folder, read(*corpus.out_of_scope))[1]
-        in_scope = [True] * len(scores) + [False] * len(others)
-        result["auroc"] = round(float(roc_auc_score(in_scope, np.concatenate([scores, others]).max(1))), 4)
+        _, *others = predicted(folder, read(*corpus.out_of_scope))
+        for key, inside, outside in zip(("auroc", "logit_auroc"), (scores, logits), others, strict=True):
+            in_scope = [True] * len(inside) + [False] * len(outside)
+            result[key] = round(float(roc_auc_score(in_scope, np.concatenate([inside, outside]).max(1))), 4)
     return result
 
 
@@ -55,7 +57,7 @@ def from_names(corpus: Corpus, encoder: str, seed: int, folder: Path) -> Result:
     names = sorted({row["label"] for row in corpus.training(seed)})
     train(None, encoder, folder, descriptions={name: name.replace("_", " ") for name in names}, **FP32_CPU)
     rows = corpus.scored()
-    return figures(rows, *probabilities(folder, rows))
+    return figures(rows, *predicted(folder, rows)[:2])
 
 
 def frozen_logistic(corpus: Corpus, encoder: str, seed: int, folder: Path) -> Result:

@@ -51,8 +51,11 @@ def _scores(summary: Summary) -> str:
         found = [100 * fmean(column) for column in zip(*(run["estimate"] for run in runs), strict=True)]
         errors = (_mean(summary, f"{name}.{model}", "ece", ".3f") for model in ("auto", "setfit"))
         estimate = "{:.0f} ({:.0f} to {:.0f})".format(*found) if runs else _NONE
-        rows.append([CORPORA[name].title, *errors, _mean(summary, f"{name}.auto", "auroc", ".3f"), estimate])
-    return table(["", "Calibration error", "SetFit's", "Out-of-scope AUROC", "Estimate (interval)"], rows)
+        areas = (_mean(summary, f"{name}.auto", key, ".3f") for key in ("auroc", "logit_auroc"))
+        rows.append([CORPORA[name].title, *errors, *areas, estimate])
+    return table(
+        ["", "Calibration error", "SetFit's", "AUROC of the score", "Of the logit", "Estimate (interval)"], rows
+    )
 
 
 def _multi_label(summary: Summary) -> str:
