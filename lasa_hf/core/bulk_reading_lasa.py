@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .ngram_index_lasa import hash_words
+
 _MAX_KEPT = 100_000
 _MAX_KEPT_LENGTH = 32
 # A word's start and end in its chunk, its key's hash, and how far the next word's chunk is from this one.
@@ -17,7 +19,7 @@ Reading = tuple[Sequence[int], Sequence[int], Sequence[str]]
 
 
 class Words(NamedTuple):
-    """Each word's offsets, and the `hash` of its key."""
+    """Each word's offsets, and what `hash_words` gives for its key."""
 
     starts: np.ndarray
     ends: np.ndarray
@@ -39,10 +41,10 @@ class BulkReader(dict[str, bytes]):
     def __missing__(self, chunk: str) -> bytes:
         length = len(chunk)
         if chunk.isascii() and chunk.isalnum():
-            records = _pack(0, length, hash(chunk.lower()), length + 1)
+            records = _pack(0, length, hash(chunk.lower().encode()), length + 1)
         else:
             starts, ends, keys = self._read(chunk)
-            fields = array("q", chain.from_iterable(zip(starts, ends, map(hash, keys), repeat(0))))
+            fields = array("q", chain.from_iterable(zip(starts, ends, hash_words(keys), repeat(0))))
             fields = fields or array("q", _pack(0, 0, 0, 0))  # No word ends at 0, so this only carries the length.
             fields[-1] = length + 1
             records = fields.tobytes()

@@ -5,7 +5,7 @@ in this process, and are never saved.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -17,6 +17,11 @@ _FLAGS_PER_KEY = 8
 # The table of hashes has a place for every four flags, so it is at most half full.
 _TABLE_SHIFT = 2
 _KEYS_AT_ONCE = 20_000
+
+
+def hash_words(words: Iterable[str]) -> Iterator[int]:
+    """By their UTF-8. A `str` is hashed as it lies in memory, where "of" and "景" are the same two bytes."""
+    return map(hash, map(str.encode, words, repeat("utf-8"), repeat("surrogatepass")))
 
 
 class NgramIndex:
@@ -40,8 +45,9 @@ class NgramIndex:
 
     def _add(self, keys: list[str]) -> Iterator[np.ndarray]:
         """Set the flags of these keys, and give their hashes."""
-        words = np.fromiter(map(hash, " \n ".join([*keys, ""]).split(" ")[:-1]), np.int64).view(np.uint64)
-        is_break = words == hash("\n") & _MASK
+        encoded = " \n ".join([*keys, ""]).encode().split(b" ")[:-1]
+        words = np.fromiter(map(hash, encoded), np.int64).view(np.uint64)
+        is_break = words == words[-1]
         places = np.flatnonzero(np.concatenate([[True], is_break[:-1]]))
         runs = np.ones(len(places), np.uint64)
         while len(places):
@@ -59,11 +65,11 @@ class NgramIndex:
         """The first word of each key among `words`, and the one after its last: by start, and the longer first."""
         flags, table, shift = self._flags.data, self._table.data, self._shift
         found: list[tuple[int, int]] = []
-        count = len(words)
+        hashes, count = list(hash_words(words)), len(words)
         for first in range(count):
             run, flag, after, shorter = 1, _MAY_GO_ON, first, len(found)
             while flag & _MAY_GO_ON and after < count:
-                run = (run * _FACTOR + hash(words[after])) & _MASK
+                run = (run * _FACTOR + hashes[after]) & _MASK
                 flag = flags[run >> shift]
                 after += 1
                 if flag & _MAY_END:
@@ -75,7 +81,7 @@ class NgramIndex:
         return found
 
     def find_by_length(self, word_hashes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """The same for many words, given their `hash`: each length from 1 up, and where the keys of that one start."""
+        """The same for many words, given `hash_words`: each length from 1 up, and where the keys of that one start."""
         words = word_hashes.view(np.uint64)
         firsts, runs, length = np.arange(len(words)), words + np.uint64(_FACTOR), 1
         while len(firsts):

@@ -12,7 +12,7 @@ from .bulk_reading_lasa import spread
 from .chunker_lasa import chunk_lengths, load_chunker
 from .dictionary_lasa import PhraseDictionary
 from .errors_lasa import LaSAError
-from .ngram_index_lasa import leftmost_longest
+from .ngram_index_lasa import hash_words, leftmost_longest
 from .words_lasa import LINE_END, TOKEN_READER, lookup_key, skip_blank, split_tokens
 
 # No word or phrase crosses either of these, so reading can begin after one.
@@ -47,7 +47,7 @@ def _span_ends_in_bulk(texts: Sequence[str], dictionary: PhraseDictionary, spaci
     goes_on = np.zeros_like(lengths)
     goes_on[firsts] = 1
     goes_on[firsts + lengths[firsts] - 1] -= 1
-    ends = tokens.ends[(goes_on.cumsum() == 0) & (tokens.hashes != hash(LINE_END))]
+    ends = tokens.ends[(goes_on.cumsum() == 0) & (tokens.hashes != next(hash_words([LINE_END])))]
     return spread(ends, texts, separator, spacing)
 
 

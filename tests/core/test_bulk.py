@@ -8,7 +8,7 @@ import pytest
 from lasa_hf import LaSATokenizer, PhraseDictionary, TermList
 from lasa_hf.core import bulk_reading_lasa
 from lasa_hf.core.bulk_reading_lasa import BulkReader
-from lasa_hf.core.ngram_index_lasa import NgramIndex
+from lasa_hf.core.ngram_index_lasa import NgramIndex, hash_words
 from lasa_hf.core.segmenters_lasa import SEGMENTERS, end_to_end, span_ends
 
 WORDS = ["a", "b", "A", "new", "York", "do", "it", "U.S.", "1", "2", "東", "京", "Sa\u0303o", "x-y", "É", "ß"]
@@ -84,13 +84,24 @@ def test_blank_batches(texts):
     assert TermList({"a": "T"}).find("".join(texts) * 10) == []
 
 
+@pytest.mark.parametrize("rows", [1, 200])
+@pytest.mark.parametrize(("listed", "written"), [("of", "景"), ("景", "of"), ("a", "\ud800")])
+def test_words_with_the_same_bytes_in_memory_stay_apart(listed, written, rows):
+    texts = [f"view {written} view {listed}"] * rows
+    dictionary = PhraseDictionary([f"view {listed}"])
+    found = SEGMENTERS["dictionary"].all_span_ends(texts, dictionary, SPACING)
+    assert found.tolist() == end_to_end([span_ends(text, dictionary) for text in texts], SPACING).tolist()
+    text = " ".join(texts)
+    assert [text[match.start : match.end] for match in TermList({listed: "T"}).find(text)] == [listed] * rows
+
+
 @pytest.mark.parametrize("count", [0, 1, 1023, 30_000])
 def test_the_index_holds_its_keys_and_no_others(count):
     index = NgramIndex((f"w{number} x" for number in range(count)), count)
     words = [word for number in range(2 * count + 1) for word in (f"w{number}", "x")]
     expected = [(first, first + 2) for first in range(0, 2 * count, 2)]
     assert index.find(words) == expected
-    by_length = index.find_by_length(np.array(list(map(hash, words))))
+    by_length = index.find_by_length(np.array(list(hash_words(words))))
     assert [(first, first + length) for length, firsts in by_length for first in firsts] == expected
 
 
@@ -98,6 +109,6 @@ def test_a_reader_keeps_only_so_many_short_chunks(monkeypatch):
     monkeypatch.setattr(bulk_reading_lasa, "_MAX_KEPT", 8)
     reader = BulkReader(str.split, lambda chunk: ([], [], []))
     chunks = [*map(str, range(50)), "x" * 100]
-    assert reader.words(" ".join(chunks)).hashes.tolist() == list(map(hash, chunks))
+    assert reader.words(" ".join(chunks)).hashes.tolist() == list(hash_words(chunks))
     assert len(reader) <= 8
     assert chunks[-1] not in reader
