@@ -1,7 +1,7 @@
 """Reading much text into arrays of its words, with no step in Python for a word that was seen before."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from struct import Struct
 from typing import NamedTuple
@@ -12,6 +12,10 @@ from .ngram_index_lasa import hash_words
 
 _MAX_KEPT = 100_000
 _MAX_KEPT_LENGTH = 32
+# Eight words. A longer chunk, such as a Chinese sentence, is large and seldom comes again.
+_MAX_KEPT_BYTES = 256
+# Joining takes over 100 bytes a chunk, and each space of a run makes one.
+_CHUNKS_AT_ONCE = 1 << 16
 # A word's start and end in its chunk, its key's hash, and how far the next word's chunk is from this one.
 _pack = Struct("4q").pack
 
@@ -48,18 +52,25 @@ class BulkReader(dict[str, bytes]):
             fields = fields or array("q", _pack(0, 0, 0, 0))  # No word ends at 0, so this only carries the length.
             fields[-1] = length + 1
             records = fields.tobytes()
-        if length <= _MAX_KEPT_LENGTH:
+        if length <= _MAX_KEPT_LENGTH and len(records) <= _MAX_KEPT_BYTES:
             if len(self) >= _MAX_KEPT:
                 self.clear()
             self[chunk] = records
         return records
 
     def words(self, text: str) -> Words:
-        records = np.frombuffer(b"".join(map(self.__getitem__, self._cut(text))), np.int64).reshape(-1, 4)
-        starts, ends, hashes, steps = records.T
-        origins = steps.cumsum() - steps
-        words = Words(starts + origins * (starts >= 0), ends + origins * (ends >= 0), hashes)
-        return words if ends.all() else Words(*(column[ends != 0] for column in words))
+        blocks = list(self._read_blocks(self._cut(text)))
+        return blocks[0] if len(blocks) == 1 else Words(*map(np.concatenate, zip(*blocks, strict=True)))
+
+    def _read_blocks(self, chunks: list[str]) -> Iterator[Words]:
+        reached = 0
+        for first in range(0, len(chunks), _CHUNKS_AT_ONCE):
+            records = b"".join(map(self.__getitem__, chunks[first : first + _CHUNKS_AT_ONCE]))
+            starts, ends, hashes, steps = np.frombuffer(records, np.int64).reshape(-1, 4).T
+            origins = steps.cumsum() - steps + reached
+            reached = origins[-1] + steps[-1]
+            words = Words(starts + origins * (starts >= 0), ends + origins * (ends >= 0), hashes)
+            yield words if ends.all() else Words(*(column[ends != 0] for column in words))
 
 
 def spread(offsets: np.ndarray, texts: Sequence[str], separator: str, spacing: int) -> np.ndarray:

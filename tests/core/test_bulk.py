@@ -1,6 +1,7 @@
 """Large batches and long texts are read with NumPy, and have to give what reading word by word gives."""
 
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from lasa_hf.core import bulk_reading_lasa
 from lasa_hf.core.bulk_reading_lasa import BulkReader
 from lasa_hf.core.ngram_index_lasa import NgramIndex, hash_words
 from lasa_hf.core.segmenters_lasa import SEGMENTERS, end_to_end, span_ends
+from lasa_hf.core.term_units_lasa import UNIT_READER
 
 WORDS = ["a", "b", "A", "new", "York", "do", "it", "U.S.", "1", "2", "東", "京", "Sa\u0303o", "x-y", "É", "ß"]
 ODDITIES = [
@@ -112,3 +114,27 @@ def test_a_reader_keeps_only_so_many_short_chunks(monkeypatch):
     assert reader.words(" ".join(chunks)).hashes.tolist() == list(hash_words(chunks))
     assert len(reader) <= 8
     assert chunks[-1] not in reader
+
+
+def test_a_reader_keeps_no_chunk_of_many_words():
+    assert len(UNIT_READER.words("東京 " + "東京" * 10).ends) == 22
+    assert "東京" in UNIT_READER
+    assert "東京" * 10 not in UNIT_READER
+
+
+def test_reading_in_blocks_changes_nothing(monkeypatch):
+    text = "".join(texts_of(random.Random(0), 100))
+    whole = UNIT_READER.words(text)
+    monkeypatch.setattr(bulk_reading_lasa, "_CHUNKS_AT_ONCE", 3)
+    assert np.array_equal(UNIT_READER.words(text), whole)
+
+
+def test_a_run_of_spaces_takes_little_memory(monkeypatch):
+    monkeypatch.setattr(bulk_reading_lasa, "_CHUNKS_AT_ONCE", 1000)
+    terms, text = TermList({"a b": "T"}), f"a{' ' * 100_000}b"
+    tracemalloc.start()
+    try:
+        assert terms.match(text) == [(0, len(text), "T")]
+        assert tracemalloc.get_traced_memory()[1] < 20 * len(text)
+    finally:
+        tracemalloc.stop()
