@@ -12,8 +12,8 @@ from .ngram_index_lasa import hash_words
 
 _MAX_KEPT = 100_000
 _MAX_KEPT_LENGTH = 32
-# Eight words. A longer chunk, such as a Chinese sentence, is large and seldom comes again.
-_MAX_KEPT_BYTES = 256
+# In all, since a short chunk of Chinese can be 32 words.
+_MAX_KEPT_BYTES = 8 << 20
 # Joining takes over 100 bytes a chunk, and each space of a run makes one.
 _CHUNKS_AT_ONCE = 1 << 16
 # A word's start and end in its chunk, its key's hash, and how far the next word's chunk is from this one.
@@ -41,6 +41,7 @@ class BulkReader(dict[str, bytes]):
 
     def __init__(self, cut: Callable[[str], list[str]], read: Callable[[str], Reading]):
         self._cut, self._read = cut, read
+        self._kept_bytes = 0
 
     def __missing__(self, chunk: str) -> bytes:
         length = len(chunk)
@@ -52,9 +53,11 @@ class BulkReader(dict[str, bytes]):
             fields = fields or array("q", _pack(0, 0, 0, 0))  # No word ends at 0, so this only carries the length.
             fields[-1] = length + 1
             records = fields.tobytes()
-        if length <= _MAX_KEPT_LENGTH and len(records) <= _MAX_KEPT_BYTES:
-            if len(self) >= _MAX_KEPT:
+        if length <= _MAX_KEPT_LENGTH:
+            if len(self) >= _MAX_KEPT or self._kept_bytes >= _MAX_KEPT_BYTES:
+                self._kept_bytes = 0
                 self.clear()
+            self._kept_bytes += len(records)
             self[chunk] = records
         return records
 

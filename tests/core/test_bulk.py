@@ -116,10 +116,10 @@ def test_a_reader_keeps_only_so_many_short_chunks(monkeypatch):
     assert chunks[-1] not in reader
 
 
-def test_a_reader_keeps_no_chunk_of_many_words():
-    assert len(UNIT_READER.words("東京 " + "東京" * 10).ends) == 22
-    assert "東京" in UNIT_READER
-    assert "東京" * 10 not in UNIT_READER
+def test_a_reader_keeps_fewer_chunks_of_many_words(monkeypatch):
+    monkeypatch.setattr(bulk_reading_lasa, "_MAX_KEPT_BYTES", 5000)
+    UNIT_READER.words(" ".join(f"{'東京' * 10}{number}" for number in range(100)))
+    assert 0 < sum(map(len, UNIT_READER.values())) < 6000
 
 
 def test_reading_in_blocks_changes_nothing(monkeypatch):
