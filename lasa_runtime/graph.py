@@ -1,8 +1,10 @@
 """An ONNX graph in onnxruntime, on the CPU."""
 
+import ctypes
 import os
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -12,6 +14,18 @@ from lasa_hf.core.files_lasa import StrPath
 
 # onnxruntime would otherwise report its use to Microsoft. It reads this as it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+_SESSIONS: WeakSet[Any] = WeakSet()
+
+
+def _never_free_sessions() -> None:
+    """A session waits for its threads as it is freed. A fork has none of them, and would hang as it exits."""
+    for session in _SESSIONS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free_sessions)
 
 
 class Graph:
@@ -32,6 +46,7 @@ class Graph:
             self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         except Exception as error:  # Its errors share no base class.
             raise LaSAError(f"{path} is damaged, or too new for this onnxruntime: {error}") from error
+        _SESSIONS.add(self._session)
         if isinstance(outputs := self._session.get_outputs()[0].shape[-1], int) and outputs != config.num_labels:
             raise LaSAError(f"{path} scores {outputs} labels, and its config.json names {config.num_labels}.")
         self.input_names: list[str] = [item.name for item in self._session.get_inputs()]

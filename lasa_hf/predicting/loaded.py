@@ -33,7 +33,7 @@ class Loaded:
 
     def __init__(self, load: Callable[..., Reader], name: StrPath, **settings: Hashable):
         check_name(name)
-        # By process, since a fork inherits a model without its threads, and would hang on using or freeing it.
+        # By process, since a fork inherits a model without its threads, and would hang on using it.
         self._readers, self._name = {os.getpid(): load(name, **settings)}, str(name)
         place = self._name if is_hub_name(name) else os.path.abspath(name)
         files = sorted((file.name, file.stat()) for file in Path(name).glob("*") if file.is_file())

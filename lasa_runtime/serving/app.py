@@ -70,6 +70,7 @@ def create_app(reader: Reader, *, token: str | None, max_body: int, max_queue: i
         except LaSAError as error:
             return RefusedError(500 if isinstance(error, DivergedError) else 422, str(error)).response
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Answers once the model is loaded, however long the queue is. It needs no token."""

@@ -101,6 +101,9 @@ def test_the_rows_are_those_of_the_runtime(port):
     status, schema = call(port, None, "/openapi.json")
     request = schema["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert (status, call(port, request["examples"][0])[0]) == (200, 200)
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("HEAD", "/health")
+        assert connection.getresponse().status == 200
     with closing(send(port, None, "/docs")) as connection:
         assert b"openapi.json" in connection.getresponse().read()
 
@@ -181,7 +184,17 @@ def test_concurrent_clients_get_their_own_answers():
     assert answers == [pytest.approx(row, abs=1e-5) for row in predict(EXPORT, texts)]
 
 
-def test_the_command_finishes_an_open_request_on_sigterm(tmp_path):
+@pytest.mark.xfail(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="Only Linux can drop it", run=False)
+def test_a_client_that_takes_no_answer_does_not_keep_the_server_from_stopping(monkeypatch):
+    monkeypatch.setattr("lasa_runtime.serving.server._UNREAD_MILLISECONDS", 200)
+    with serving(max_body=1 << 25) as port:
+        connection = send(port, {"inputs": [{"text": "a", "kept": "a" * (1 << 24)}]})
+        assert connection.sock.recv(1)
+    connection.close()
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_the_command_finishes_an_open_request_on_sigterm_unless_interrupted(interrupted):
     command = [sys.executable, "-m", "lasa_cli", "serve", EXPORT, "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"LASA_TOKEN": "t"}) as server:
         try:
@@ -194,9 +207,13 @@ def test_the_command_finishes_an_open_request_on_sigterm(tmp_path):
             with pytest.raises(ConnectionError):  # noqa: PT012
                 while True:
                     settle(port)
-            connection.send(body[5:])
-            assert receive(connection)[1][0]["text"] == "good"
-            assert (server.wait(60), server.stderr.read()) == (0, "")
+            if interrupted:
+                server.send_signal(signal.SIGINT)
+            else:
+                connection.send(body[5:])
+                assert receive(connection)[1][0]["text"] == "good"
+            assert (server.wait(60), server.stderr.read()) == (130 if interrupted else 0, "")
+            connection.close()
         finally:
             server.kill()
 
@@ -263,3 +280,6 @@ def test_the_page_shows_labels_and_asks_for_the_token(browser):
         expect(page.locator("h2")).to_have_text(reader.task.labels[int(row["label"][-1])])
         expect(page.locator("#result td").nth(1)).to_have_text(f"{row['score']:.2f}")
         expect(page.get_by_role("alert")).to_be_empty()
+        page.route("**/predict", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
+        submit(page, "good")
+        expect(page.get_by_role("alert")).to_have_text("The server answered with status 502.")

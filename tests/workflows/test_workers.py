@@ -44,6 +44,19 @@ def test_datasets_map(tmp_path):
         assert len(workers) == len(set(workers) - {str(parent)})
 
 
+def test_a_fork_can_exit(tmp_path):
+    script = """
+import os, signal, sys, lasa_runtime
+model = lasa_runtime.load(sys.argv[1], threads=2)
+rows = model.predict(["good"])
+if not os.fork():
+    signal.alarm(60)
+    sys.exit(model.predict(["good"]) != rows)
+print(os.wait()[1])
+"""
+    assert python("-c", script, EXPORT, cwd=tmp_path).stdout == "0\n"
+
+
 def test_the_ray_example(tmp_path):
     (tmp_path / "input").mkdir()
     texts = [None, *TEXTS[1:]]
