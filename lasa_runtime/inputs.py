@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lasa_hf.common.messages import listed_quoted, quoted
+import numpy as np
+
+from lasa_hf.common.messages import counted, listed_quoted, quoted
 from lasa_hf.core.errors_lasa import ArgumentTypeError, LaSAError
 from lasa_hf.predicting.rows import kept_names
 from lasa_hf.tables.frames import is_frame, read_frame
@@ -35,8 +37,17 @@ def read_inputs(task: Task, inputs: Iterable[Any]) -> Iterator[Input]:
         (row.cells for row in read_frame(inputs).rows()) if hasattr(inputs, "columns") and is_frame(inputs) else inputs
     )
     for number, item in enumerate(items, start=1):
-        row = Row(f"row {number}", _cells(task, item, number))
-        yield Input(row.cells, [task.read_text(_INPUTS, row, column) for column in _text_fields(task, row)])
+        row = Row(f"row {number}", _cells(task, _plain(item), number))
+        fields = _text_fields(task, row)
+        texts = Row(row.place, {name: _plain(row.cells[name]) for name in fields})
+        yield Input(row.cells, [task.read_text(_INPUTS, texts, name) for name in fields])
+
+
+def _plain(value: Any) -> Any:
+    """pandas and Ray hold a list of words as an array, which would be read as its printed form."""
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _cells(task: Task, item: Any, number: int) -> dict[str, Any]:
@@ -44,17 +55,29 @@ def _cells(task: Task, item: Any, number: int) -> dict[str, Any]:
         return {"text": str(item)}
     if isinstance(item, Mapping):
         return dict(item)
-    if isinstance(item, Sequence) and all(isinstance(part, str) for part in item):
-        if isinstance(task, Tagging):
+    found = type(item).__name__
+    if isinstance(item, Sequence) and not isinstance(item, bytes):
+        if odd := [type(part).__name__ for part in item if not isinstance(part, str)]:
+            found = f"a list with {odd[0]} in it"
+        elif isinstance(task, Tagging):
             return {"tokens": list(item)}
-        if task.takes_pairs and len(item) == 2:
+        elif task.takes_pairs and len(item) == 2:
             return dict(zip(_PLAIN, item, strict=True))
-    raise ArgumentTypeError(f"the inputs, row {number}: expected a text, a pair or a dict, not {quoted(item)}.")
+        else:
+            found = f"a list of {counted(len(item), 'text')}"
+    forms = [("a text", "a pair")[count - 1] for count in sorted(_text_counts(task))]
+    forms += ["a list of words"] * isinstance(task, Tagging)
+    raise ArgumentTypeError(f"the inputs, row {number}: expected {', '.join(forms)} or a dict, not {found}.")
+
+
+def _text_counts(task: Task) -> list[int]:
+    """Only `train` records how many texts a model takes."""
+    return [len(task.texts)] if task.texts else [2, 1] if task.takes_pairs else [1]
 
 
 def _text_fields(task: Task, row: Row) -> Sequence[str]:
-    """The columns that the model was trained on, or the plain form's. Only `train` records how many texts it takes."""
-    counts = [len(task.texts)] if task.texts else [2, 1] if task.takes_pairs else [1]
+    """The columns that the model was trained on, or the plain form's."""
+    counts = _text_counts(task)
     choices = [task.texts] * bool(task.texts) + [_PLAIN[:count] for count in counts]
     choices += [("tokens",)] * isinstance(task, Tagging)
     if 2 not in counts and "text_pair" in row.cells:

@@ -28,6 +28,8 @@ from .predictor import Predictor
 from .readers import load_reader
 
 TOLERANCE = 1e-4
+# A logit beyond this may differ in proportion. An entity head's reach -200, where 32 bits are 1.5e-5 apart.
+_LARGE_LOGIT = 10
 
 # A protobuf message holds under 2 GiB, and the graph needs some of that.
 _LARGEST_FILE = 1_500_000_000
@@ -90,22 +92,25 @@ def export(
         graph = Path(scratch if int8 else folder, MODEL_FILE)
         logger.info("Recording the graph.")
         write_graph(network, _traced_batch(tokenizer, batches), graph, external)
-        difference = _largest_difference(graph, network, batches, expected)
-        if not difference <= TOLERANCE * scale:
+        differences, sizes = _differences(graph, network, batches, expected)
+        allowed = TOLERANCE * (sizes / _LARGE_LOGIT).clamp(min=scale)
+        if not (differences <= allowed).all():
+            worst = (differences / allowed).argmax()
             raise LaSAError(
-                f"The export's logits differ from torch's by {difference:.2g}, and {TOLERANCE * scale:.2g} is "
+                f"The export's logits differ from torch's by {differences[worst]:.2g}, and {allowed[worst]:.2g} is "
                 "allowed. Nothing was saved."
             )
         report: dict[str, Any] = {
             "shapes": [list(batch["input_ids"].shape) for batch in batches],
-            "largest_difference": difference,
+            "largest_difference": float(differences.max()),
         }
         if int8:
             from .quantising import quantise  # It needs the extra.
 
             logger.info("Quantising.")
             quantise(graph, folder / MODEL_FILE, external)
-            report["int8_largest_difference"] = _largest_difference(folder / MODEL_FILE, network, batches, expected)
+            differences, _ = _differences(folder / MODEL_FILE, network, batches, expected)
+            report["int8_largest_difference"] = float(differences.max())
             if not math.isfinite(report["int8_largest_difference"]):
                 raise LaSAError("In 8 bits this model's outputs are not numbers. Export it without `int8`.")
         report["bytes"] = sum(file.stat().st_size for file in folder.glob(f"{MODEL_FILE}*"))
@@ -141,16 +146,18 @@ def _traced_batch(tokenizer: PreTrainedTokenizerFast, checked: list[BatchEncodin
     )
 
 
-def _largest_difference(
+def _differences(
     graph: Path, network: PreTrainedModel, batches: list[BatchEncoding], expected: list[torch.Tensor]
-) -> float:
+) -> torch.Tensor:
+    """Two rows: how far each logit is from torch's, and its size."""
     exported = OnnxModel(graph, network.config)
-    differences = []
+    parts = []
     for batch, logits in zip(batches, expected, strict=True):
         try:
             difference = (exported(**batch).logits - logits).abs()
         except Exception as error:  # onnxruntime's errors share no base class.
             shape = tuple(batch["input_ids"].shape)
             raise LaSAError(f"The export fails on a batch of shape {shape}, so nothing was saved: {error}") from error
-        differences.append((difference[batch["attention_mask"].bool()] if logits.ndim == 3 else difference).max())
-    return float(torch.stack(differences).max())
+        both = torch.stack([difference, logits.abs()])
+        parts.append((both[:, batch["attention_mask"].bool()] if logits.ndim == 3 else both).flatten(1))
+    return torch.cat(parts, dim=1)

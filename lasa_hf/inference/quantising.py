@@ -27,6 +27,8 @@ def quantise(source: Path, path: Path, external_weights: bool) -> None:
             ir.convenience.replace_all_uses_with(node.outputs[0], result, replace_graph_outputs=True)
             result.name, result.type, result.shape = node.outputs[0].name, node.outputs[0].type, node.outputs[0].shape
             model.graph.remove(node, safe=True)
+    for node in [node for node in model.graph if _is_transposed_matrix(node) and not node.outputs[0].uses()]:
+        model.graph.remove(node, safe=True)
     for name in [name for name, value in model.graph.initializers.items() if not value.uses()]:
         del model.graph.initializers[name]
     model.opset_imports[_CONTRIB] = 1
@@ -36,6 +38,7 @@ def quantise(source: Path, path: Path, external_weights: bool) -> None:
 class _Rewriter:
     def __init__(self, graph: ir.Graph):
         self._graph = graph
+        self._fixed: set[ir.Value | None] = {None, *graph.initializers.values()}
         # Queries, keys and values share their input, and some encoders share their layers.
         self._activations, self._weights = cache(self._quantised_activations), cache(self._quantised_weights)
 
@@ -43,13 +46,17 @@ class _Rewriter:
         """What takes the place of a node's output, if anything does."""
         self._place = node
         first, second = (*node.inputs, None, None)[:2]
-        if node.op_type == "MatMul" and _is_matrix(second):
+        # onnxruntime computes these as it loads, such as DeBERTa's projected positions. In 8 bits it would not.
+        if self._fixed.issuperset(node.inputs):
+            self._fixed.update(node.outputs)
+            return None
+        if node.op_type == "MatMul" and (matrix := _stored(second)):
             values, scales, middle = self._activations(first)
-            weights, column_scales = self._weights(second, 0, _WEIGHT_STEPS)
+            weights, column_scales = self._weights(*matrix, 0, _WEIGHT_STEPS)
             product = self._add("MatMulIntegerToFloat", values, weights, np.float32(1), column_scales, middle)
             return self._add("Mul", product, scales)
         if node.op_type == "Gather" and _is_matrix(first) and _is_embedding(node):
-            rows, scales = (self._add("Gather", table, second) for table in self._weights(first, 1, _STEPS))
+            rows, scales = (self._add("Gather", table, second) for table in self._weights(first, False, 1, _STEPS))
             return self._add("Mul", self._add("Cast", rows, to=ir.DataType.FLOAT), scales)
         return None
 
@@ -59,8 +66,8 @@ class _Rewriter:
         scaled, middle = self._add("Mul", vectors, self._add("Reciprocal", scales)), self._constant(np.uint8(128))
         return self._add("QuantizeLinear", scaled, np.float32(1), middle), scales, middle
 
-    def _quantised_weights(self, matrix: Any, axis: int, steps: int) -> tuple[ir.Value, ir.Value]:
-        weights = matrix.const_value.numpy()
+    def _quantised_weights(self, matrix: Any, transposed: bool, axis: int, steps: int) -> tuple[ir.Value, ir.Value]:
+        weights = np.ascontiguousarray(matrix.const_value.numpy().T) if transposed else matrix.const_value.numpy()
         scales = np.abs(weights).max(axis, keepdims=bool(axis)) / np.float32(steps) + _TINY
         return self._constant(np.rint(weights / scales).astype(np.int8)), self._constant(scales)
 
@@ -84,6 +91,18 @@ class _Rewriter:
 def _is_matrix(value: Any) -> bool:
     tensor = value and value.const_value
     return tensor is not None and tensor.dtype == ir.DataType.FLOAT and len(tensor.shape) == 2
+
+
+def _is_transposed_matrix(node: Any) -> bool:
+    is_transpose = node is not None and node.op_type == "Transpose"
+    return is_transpose and _is_matrix(node.inputs[0]) and node.attributes.get_ints("perm", (1, 0))[0] == 1
+
+
+def _stored(factor: Any) -> tuple[ir.Value, bool] | None:
+    """A factor's matrix, and whether it is transposed: the exporter leaves that undone for one that is used twice."""
+    if _is_transposed_matrix(source := factor.producer()):
+        return source.inputs[0], True
+    return (factor, False) if _is_matrix(factor) else None
 
 
 def _is_embedding(gather: Any) -> bool:

@@ -1,5 +1,6 @@
 """`lasa_runtime` gives the rows that torch gives."""
 
+import configparser
 import json
 import pickle
 import shutil
@@ -9,6 +10,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
 import pytest
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -130,10 +133,47 @@ def test_in_int8_a_row_does_not_depend_on_its_batch(pair, tmp_path, kind):
     exact, small = (lasa_runtime.load(path)._reader for path in (pair(kind)[1], folder))
     encoded = small.tokenizer(tiny.TEXTS)
     rows = [{name: encoded[name][row] for name in small.model.input_names} for row in range(len(tiny.TEXTS))]
+    logits = exact.run(rows)
+    largest = np.abs(logits[logits > -1000]).max()  # Without the entity head's impossible spans.
     for row, together in zip(rows, small.run(rows), strict=True):
         (alone,), (reference,) = small.run([row]), exact.run([row])
         np.testing.assert_allclose(together[: len(alone)], alone, atol=1e-4)
-        assert 0 < np.abs(alone - reference).max() < 0.05 * np.abs(reference).max()
+        assert 0 < np.abs(alone - reference).max() < 0.05 * largest
+
+
+def test_int8_covers_a_shared_matrix_and_leaves_what_is_computed_once(tmp_path):
+    """As ALBERT uses a layer twice, and as DeBERTa projects both the pieces and its table of positions."""
+    graph = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 20]>
+        layers (float[batch, 3] pieces) => (float[batch, 3] logits, float[1, 3] projected)
+        <float[3, 3] layer = {1, 2, 3, 4, -5, 6, 7, 8, -9}, float[1, 3] positions = {1, 2, 3},
+         float[3, 3] keys = {1, 2, 3, 4, 5, 6, 7, 8, 9}>
+        {
+            turned = Transpose<perm = [1, 0]>(layer)
+            once = MatMul(pieces, turned)
+            logits = MatMul(once, turned)
+            normed = Tanh(positions)
+            projected = MatMul(normed, keys)
+        }""")
+    onnx.save(graph, exact := tmp_path / "exact.onnx")
+    quantise(exact, small := tmp_path / "small.onnx", external_weights=False)
+    result = onnx.load(small).graph
+    products = [node.op_type for node in result.node if node.op_type.startswith("MatMul")]
+    assert products == ["MatMulIntegerToFloat", "MatMulIntegerToFloat", "MatMul"]
+    assert "layer" not in {tensor.name for tensor in result.initializer}
+    inputs = {"pieces": np.eye(3, dtype=np.float32)}
+    before, after = (onnxruntime.InferenceSession(path).run(["logits"], inputs)[0] for path in (exact, small))
+    np.testing.assert_allclose(after, before, atol=0.02 * np.abs(before).max())
+
+
+def test_a_large_logit_may_differ_in_proportion(pair, monkeypatch, tmp_path):
+    model, output = pair("entities")
+    monkeypatch.setattr(exporting, "write_graph", lambda *given: shutil.copy(output / "model.onnx", given[2]))
+    monkeypatch.setattr("lasa_hf.core.entity_head_lasa._IMPOSSIBLE", -10_000.0625)
+    assert export(model, tmp_path / "close")["largest_difference"] == 0.0625
+    monkeypatch.setattr("lasa_hf.core.entity_head_lasa._IMPOSSIBLE", -10_000.5)
+    with pytest.raises(LaSAError, match=r"by 0\.5, and 0\.1 is allowed"):
+        export(model, tmp_path / "far")
 
 
 def test_only_the_first_int8_exports_keep_whole_batches(tmp_path):
@@ -210,7 +250,30 @@ def test_the_forms_of_input(pair):
     assert kept == close_to(rows[0] | {"input_label": "old"})
     assert mixed == close_to(next(predict(RELEASED, [{"text": "a", "text_pair": "b"}])))
     forms = [("a", "good"), {"text": "a", "text_pair": "good"}, {"sentence2": "good", "sentence1": "a"}]
-    assert len({round(row["score"], 1) for row in pairs.predict(forms)}) == 1
+    assert len({round(row["score"], 1) for row in pairs.predict([*forms, np.array(forms[0])])}) == 1
+
+
+@pytest.mark.parametrize("kind", ["mean", "tagging", "entities"])
+def test_words_in_an_array_or_a_tuple_are_read_as_in_a_list(pair, kind):
+    model, words = lasa_runtime.load(pair(kind)[1]), LONG.split()[:6]
+    forms = [words, tuple(words), np.array(words), np.array(words, dtype=object)]
+    listed, *others = (model.predict([{"text": form}], spans=True)[0] | {"text": ""} for form in forms)
+    assert others == [listed] * 3
+
+
+def test_the_runtimes_distribution_agrees_with_the_full_one():
+    full, light = configparser.ConfigParser(), configparser.ConfigParser()
+    full.read(ROOT / "setup.cfg")
+    light.read(ROOT / "runtime/setup.cfg")
+
+    def requirements(setup):
+        return set(" ".join([setup["options"]["install_requires"], *setup["options.extras_require"].values()]).split())
+
+    assert light["metadata"]["version"] == full["metadata"]["version"]
+    assert requirements(light) <= requirements(full)
+    patterns = light["options.package_data"]["*"].split(", ")
+    data = full["options.package_data"].values()
+    assert [name for name in data if not any(map(Path(name).match, patterns))] == []
 
 
 @pytest.mark.parametrize(
@@ -218,7 +281,10 @@ def test_the_forms_of_input(pair):
     [
         ("mean", "One text.", {}, "a list of texts or of dicts, not a str"),
         ("mean", {"text": ["a"]}, {}, "not a dict"),
-        ("mean", ["a", None], {}, "row 2: expected a text, a pair or a dict, not 'None'"),
+        ("mean", ["a", None], {}, "row 2: expected a text or a dict, not NoneType"),
+        ("tagging", [["a", 1]], {}, "expected a text, a list of words or a dict, not a list with int in it"),
+        ("entities", [("a", "b")], {}, "expected a text or a dict, not a list of 2 texts"),
+        ("regression", [["a"]], {}, "expected a pair or a dict, not a list of 1 text"),
         ("mean", [{"body": "a"}], {}, "row 1: expected 'text', and found 'body'"),
         ("mean", [{"text": {"a": 1}}], {}, "expected text in 'text'"),
         ("mean", [("a", "b")], {}, "takes one text to a row"),
