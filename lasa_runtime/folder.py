@@ -50,8 +50,10 @@ class ExportConfig:
             if labels := settings.get("id2label"):
                 settings["id2label"] = {number: str(labels[str(number)]) for number in range(len(labels))}
             config = cls(**settings)
-        except (KeyError, TypeError) as error:
-            raise LaSAError(f"The config of {name} cannot be used: {type(error).__name__}: {error}") from error
+        except KeyError as error:
+            raise LaSAError(f"`id2label` in the config of {name} counts from 0, and lacks {error}.") from error
+        except TypeError as error:
+            raise LaSAError(f"The config of {name} cannot be used: {error}") from error
         check_threshold(config.entity_threshold, "entity_threshold")
         if config.entity_overlap not in OVERLAPS:
             raise LaSAError(f"`entity_overlap` has to be one of {OVERLAPS}, not {config.entity_overlap!r}.")

@@ -1,7 +1,10 @@
 """Running a trained model on texts, in torch."""
 
+import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import RLock
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -10,6 +13,7 @@ from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
 from lasa_runtime.graph import check_on_cpu
 
 from ..core.errors_lasa import ArgumentTypeError
+from ..core.tokenization_lasa import LaSATokenizer
 from ..predicting.loaded import Loaded, Trained, check_name, reader_of
 from ..predicting.reader import DEFAULT_BATCH_SIZE, Reader
 from ..tasks.encoding import Inputs
@@ -24,6 +28,7 @@ class Predictor(Reader):
 
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerFast
+    _turn: Any = field(default_factory=RLock, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -43,6 +48,19 @@ class Predictor(Reader):
         if isinstance(model, OnnxModel):
             check_on_cpu(name, device)
         return cls(model.to(chosen), tokenizer, task, batch_size)
+
+    def for_call(self, batch_size: int) -> Self:
+        """A stock tokenizer keeps a call's truncation as state, and has no lock as ours has. So calls take turns."""
+        reader = super().for_call(batch_size)
+
+        def encode(*texts: Any, **options: Any) -> BatchEncoding:
+            with self._turn:
+                return self.tokenizer._encode_plus(*texts, **options)
+
+        if self.tokenizer.is_fast and not isinstance(self.tokenizer, LaSATokenizer):
+            reader.tokenizer = copy.copy(self.tokenizer)
+            reader.tokenizer._encode_plus = encode
+        return reader
 
     def batches(self, rows: Sequence[Inputs]) -> Iterator[tuple[list[int], BatchEncoding]]:
         """Rows of like length together, with their numbers."""

@@ -4,6 +4,7 @@ import configparser
 import json
 import pickle
 import shutil
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -215,6 +216,19 @@ def test_threads_share_a_model(pair):
         assert list(pool.map(model.predict, calls)) == list(map(model.predict, calls))
 
 
+def test_threads_share_a_stock_tokenizer(pair, monkeypatch):
+    model = load(pair("stock")[0])
+    expected, set_up = model([LONG]), type(model.tokenizer).set_truncation_and_padding
+
+    def giving_way(*arguments, **options):
+        set_up(*arguments, **options)
+        time.sleep(0.002)  # So that another thread sets its own length before this one encodes.
+
+    monkeypatch.setattr(type(model.tokenizer), "set_truncation_and_padding", giving_way)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(model, [[LONG]] * 24)) == [expected] * 24
+
+
 def test_a_released_export_opens_and_none_of_its_code_runs(tmp_path):
     folder = shutil.copytree(RELEASED, tmp_path / "export")
     (folder / "auto_lasa.py").write_text("raise SystemExit('This ran.')")
@@ -316,6 +330,8 @@ def test_what_is_no_export_is_refused(pair, tmp_path):
         lasa_runtime.load(pair("mean")[0])
     with pytest.raises(LaSAError, match="Upgrade"):
         lasa_runtime.load(edited(RELEASED, tmp_path / "newer", "tokenizer_config.json", format_version=3))
+    with pytest.raises(LaSAError, match=r"`id2label` in the config .* lacks '0'"):
+        lasa_runtime.load(edited(RELEASED, tmp_path / "from-1", "config.json", id2label={1: "a", 2: "b"}))
     with pytest.raises(LaSAError, match="`threads` has to be"):
         lasa_runtime.load(RELEASED, threads=0)
 
