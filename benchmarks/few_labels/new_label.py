@@ -10,7 +10,7 @@ from lasa_hf.workflows import train
 from ..entities.corpora import Row, read
 from ..store import Result
 from .corpora import shots
-from .runs import FP32_CPU, probabilities
+from .runs import FP32_CPU, predicted
 
 OLD_LABELS = 10
 SHOTS = 4
@@ -31,7 +31,7 @@ def added(encoder: str, recipe: str, seed: int, folder: Path, split: str = "test
 
 
 def _accuracies(model: Path, rows: list[Row], new: str) -> Result:
-    labels, scores = probabilities(model, rows)
+    labels, scores, _ = predicted(model, rows)
     true = np.array([row["label"] for row in rows])
     right = np.array(labels)[scores.argmax(1)] == true
     return {"old": round(float(right[true != new].mean()), 4), "new": round(float(right[true == new].mean()), 4)}
