@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from lasa_hf.common.messages import counted, listed_quoted, quoted
 from lasa_hf.core.errors_lasa import ArgumentTypeError, LaSAError
 from lasa_hf.predicting.rows import kept_names
-from lasa_hf.tables.frames import is_frame, read_frame
+from lasa_hf.tables.frames import is_frame, native, read_frame
 from lasa_hf.tables.table import Row, Table
 from lasa_hf.tasks import Tagging, Task
 from lasa_hf.tasks.encoding import joined
@@ -44,10 +42,8 @@ def read_inputs(task: Task, inputs: Iterable[Any]) -> Iterator[Input]:
 
 
 def _plain(value: Any) -> Any:
-    """pandas and Ray hold a list of words as an array, which would be read as its printed form."""
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    return list(value) if isinstance(value, tuple) else value
+    """An array or a tuple of words would otherwise be read as its printed form."""
+    return list(value) if isinstance(value, tuple) else native(value)
 
 
 def _cells(task: Task, item: Any, number: int) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from ..common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
-from ..tables.frames import is_frame, read_frame
+from ..tables.frames import is_frame, native, read_frame
 from ..tables.names import namesakes
 from ..tables.options import ReadOptions, Schema
 from ..tables.table import Row, Table, as_record, numbered, table_of_records
@@ -145,7 +145,7 @@ def _read_list(items: Sequence[Any]) -> Table:
     for item in items:
         if (record := as_record(item)) is None:
             raise ArgumentTypeError(f"A row is a str or a dict, not {type(item).__name__}.")
-        records.append(record)
+        records.append({name: native(cell) for name, cell in record.items()})
     return table_of_records("the list", "Python objects", lambda: numbered(records))
 
 

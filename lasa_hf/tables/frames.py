@@ -28,6 +28,14 @@ def names_files(data: Any) -> bool:
     return is_flat and all(isinstance(item, str | os.PathLike) and os.path.exists(item) for item in data)
 
 
+def native(cell: Any) -> Any:
+    """A cell that was taken out of a frame: an array as a list, and pandas' missing values as `None`."""
+    pd = sys.modules.get("pandas")
+    if pd is not None and (cell is pd.NA or cell is pd.NaT):
+        return None
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell
+
+
 def read_frame(data: Any) -> Table:
     """The rows in their order, whatever the index. Its named levels are columns, and missing values are `None`."""
     import pandas as pd

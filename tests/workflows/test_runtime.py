@@ -260,6 +260,9 @@ def test_the_forms_of_input(pair):
     assert model.predict([]) == []
     for inputs in (np.array(tiny.TEXTS), iter(tiny.TEXTS), pd.Series(tiny.TEXTS), pd.DataFrame({"text": tiny.TEXTS})):
         assert model.predict(inputs) == rows
+    from_frame, plain = [{"text": pd.NA}, {"text": np.array(["a", "b"])}], [{"text": None}, {"text": ["a", "b"]}]
+    assert list(predict(RELEASED, from_frame)) == model.predict(plain)
+    assert [row["score"] for row in model.predict(from_frame)] == [row["score"] for row in model.predict(plain)]
     kept, mixed, _ = model.predict([{"text": tiny.TEXTS[0], "label": "old"}, ("a", "b"), "a"])
     assert kept == close_to(rows[0] | {"input_label": "old"})
     assert mixed == close_to(next(predict(RELEASED, [{"text": "a", "text_pair": "b"}])))
