@@ -27,6 +27,7 @@ class ExportConfig:
 
     onnx_export: dict[str, Any]
     architectures: list[str]
+    model_type: str
     id2label: dict[int, str] = field(default_factory=lambda: {0: "LABEL_0", 1: "LABEL_1"})
     problem_type: str | None = None
     training_columns: dict[str, list[str]] = field(default_factory=dict)
@@ -38,6 +39,10 @@ class ExportConfig:
     @property
     def num_labels(self) -> int:
         return len(self.id2label)
+
+    @property
+    def is_lasa(self) -> bool:
+        return self.model_type in ("lasa", "lasa-entities")
 
     @classmethod
     def read(cls, folder: Path, name: StrPath) -> Self:

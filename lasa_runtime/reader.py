@@ -31,8 +31,10 @@ class ExportReader(Reader):
         config = ExportConfig.read(folder, name)
         if (task := task_of(config)) is None:
             raise LaSAError(f"The config of {name} names no model for a task under `architectures`.")
+        # First, so that the graph reuses the memory that reading a dictionary frees.
+        tokenizer = ExportTokenizer(folder, config.is_lasa, config.onnx_export.get("reads_spans", True))
         graph = Graph(existing(folder / MODEL_FILE), config, threads)
-        tokenizer = ExportTokenizer(folder, graph.input_names, config.onnx_export.get("reads_spans", True))
+        tokenizer.model_input_names = graph.input_names
         if tokenizer.term_types != config.term_types:
             raise LaSAError(
                 f"The tokenizer and the model in {name} have different `term_types`, so they do not belong together. "

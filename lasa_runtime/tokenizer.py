@@ -38,13 +38,13 @@ class Encoded(dict[str, Any]):
 
 
 class ExportTokenizer:
-    """Returns the graph's `inputs`. If that never `reads_spans`, no text is segmented and `span_ids` is a filler."""
+    """If the graph never `reads_spans`, no text is segmented and `span_ids` is a filler."""
 
     is_fast = True
+    model_input_names: Sequence[str] = tuple(_STOCK_INPUTS)
 
-    def __init__(self, folder: Path, inputs: list[str], reads_spans: bool):
-        self.model_input_names, self._folder, self._reads_spans = inputs, folder, reads_spans
-        self._is_lasa = "span_ids" in inputs
+    def __init__(self, folder: Path, is_lasa: bool, reads_spans: bool):
+        self._folder, self._is_lasa, self._reads_spans = folder, is_lasa, reads_spans
         settings = self.init_kwargs = read_settings(folder / "tokenizer_config.json")
         if self._is_lasa:
             check_format_version(settings.get("format_version"), "This LaSA tokenizer", TOKENIZER_VERSION)

@@ -51,14 +51,19 @@ class _Rewriter:
             self._fixed.update(node.outputs)
             return None
         if node.op_type == "MatMul" and (matrix := _stored(second)):
-            values, scales, middle = self._activations(first)
-            weights, column_scales = self._weights(*matrix, 0, _WEIGHT_STEPS)
-            product = self._add("MatMulIntegerToFloat", values, weights, np.float32(1), column_scales, middle)
-            return self._add("Mul", product, scales)
+            return self._product(first, *matrix)
+        if _is_convolution(node):
+            return self._add("Add", self._product(first, second, transposed=True), node.inputs[2])
         if node.op_type == "Gather" and _is_matrix(first) and _is_embedding(node):
             rows, scales = (self._add("Gather", table, second) for table in self._weights(first, False, 1, _STEPS))
             return self._add("Mul", self._add("Cast", rows, to=ir.DataType.FLOAT), scales)
         return None
+
+    def _product(self, vectors: Any, matrix: Any, transposed: bool) -> ir.Value:
+        values, scales, middle = self._activations(vectors)
+        weights, column_scales = self._weights(matrix, transposed, 0, _WEIGHT_STEPS)
+        product = self._add("MatMulIntegerToFloat", values, weights, np.float32(1), column_scales, middle)
+        return self._add("Mul", product, scales)
 
     def _quantised_activations(self, vectors: ir.Value) -> tuple[ir.Value, ir.Value, ir.Value]:
         largest = self._add("ReduceMax", self._add("Abs", vectors), np.array([-1]))
@@ -103,6 +108,13 @@ def _stored(factor: Any) -> tuple[ir.Value, bool] | None:
     if _is_transposed_matrix(source := factor.producer()):
         return source.inputs[0], True
     return (factor, False) if _is_matrix(factor) else None
+
+
+def _is_convolution(node: Any) -> bool:
+    """The span head's, which is a linear layer on a flat list of windows. The output layer stays exact."""
+    if node.op_type != "Gemm" or len(node.inputs) < 3 or not _is_matrix(node.inputs[1]):
+        return False
+    return bool(node.attributes.get_int("transB")) and node.inputs[1].name.endswith("_spans.projection.weight")
 
 
 def _is_embedding(gather: Any) -> bool:

@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -96,8 +97,8 @@ def test_int8_is_quantised_and_scores_the_same(lasa, recorded, monkeypatch, exte
     assert report["largest_difference"] < 1e-4 < report["int8_largest_difference"]
     assert "After quantising" in printed.err
     assert Path("small/model.onnx.data").exists() == external
-    operators = {node.op_type for node in onnx.load("small/model.onnx").graph.node}
-    assert "MatMulIntegerToFloat" in operators
+    operators = Counter(node.op_type for node in onnx.load("small/model.onnx").graph.node)
+    assert operators["MatMulIntegerToFloat"] == 8  # One layer's six, and the head's two convolutions.
     rows = samples.rows("classes", 20, seed=1)
     assert list(predict("small", rows)) == [pytest.approx(row, abs=0.02) for row in predict(recorded, rows)]
 

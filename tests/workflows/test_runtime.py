@@ -345,7 +345,7 @@ def test_the_light_tokenizer_equals_the_full_one(encoder_folder, tmp_path, archi
     settings = {"terms": TERMS, "max_spans": 5, "truncation_side": side}
     full = LaSATokenizer.from_encoder_pretrained(encoder_folder(architecture), tiny.dictionary(), **settings)
     full.save_pretrained(tmp_path)
-    light = lasa_runtime.tokenizer.ExportTokenizer(tmp_path, full.model_input_names, reads_spans=True)
+    light = lasa_runtime.tokenizer.ExportTokenizer(tmp_path, is_lasa=True, reads_spans=True)
     texts = [*tiny.TEXTS, "", f"new {full.sep_token} york {full.unk_token} 😀 Bob", LONG]
     cut = {"truncation": True, "max_length": 12}
     windows = cut | {"return_overflowing_tokens": True, "stride": 2}
