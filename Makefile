@@ -16,7 +16,7 @@ INDEX = $(addprefix --default-index=,$(PIP_INDEX_URL))
 
 demo: .venv/installed
 	rm -rf outputs/demo
-	.venv/bin/lasa train examples/reviews.csv --model sentence-transformers/all-MiniLM-L6-v2 --output outputs/demo
+	.venv/bin/lasa train examples/reviews.csv --output outputs/demo
 	.venv/bin/lasa predict outputs/demo examples/new_reviews.txt --spans
 
 test: .venv/installed
