@@ -84,7 +84,7 @@ def load(
         revision: The branch, tag or commit of an export on the Hub.
 
     Example:
-        >>> load("out-onnx").predict(["My card has not arrived."])[0]["label"]
+        >>> load("out-onnx").predict(["My card has not arrived."])
     """
     added = None if terms is None else to_term_list(terms)
     return Model(_load_reader, export, terms=added, threads=threads, revision=revision)

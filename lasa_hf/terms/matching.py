@@ -45,7 +45,6 @@ def match_terms(
 
     Example:
         >>> next(match_terms({"aspirin": "Chemical"}, ["Take aspirin."]))["entities"]
-        [{'label': 'Chemical', 'score': 1.0, 'text': 'aspirin', 'start': 5, 'end': 12}]
     """
     # These bring `datasets`, which reading a list does not have to wait for.
     from ..data.columns import find_texts

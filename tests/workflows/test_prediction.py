@@ -9,7 +9,6 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipe
 
 from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH
 from lasa_hf.core.windows_lasa import window_batches
-from lasa_hf.inference import predictor
 from lasa_hf.tasks import Tagging
 from lasa_hf.tasks.encoding import encode_texts, shortened_pair
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
@@ -110,7 +109,7 @@ def test_each_part_of_speech_is_an_entity():
 
 
 def test_rows_keep_their_order_and_columns(trained, monkeypatch):
-    monkeypatch.setattr(predictor, "_CHUNK_ROWS", 7)
+    monkeypatch.setattr("lasa_hf.predicting.reader._CHUNK_ROWS", 7)
     rows = [row | {"label": n, "input_label": "007", "note": "a b c"} for n, row in enumerate(samples.rows("classes"))]
     for row, result in zip(rows, predict(trained("classes")[0], rows, spans=True), strict=True):
         assert " ".join(result.pop("spans")) == row["review"]
