@@ -46,7 +46,7 @@ def match_terms(
     Example:
         >>> next(match_terms({"aspirin": "Chemical"}, ["Take aspirin."]))["entities"]
     """
-    # These bring `datasets`, which reading a list does not have to wait for.
+    # Reading a list does not have to wait for these.
     from ..data.columns import find_texts
     from ..data.examples import describe_columns
     from ..data.sources import Source
