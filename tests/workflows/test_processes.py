@@ -51,7 +51,10 @@ def test_two_processes_train_the_same_model_as_one_and_push_it_once(lasa, steady
         two = python(*command, cwd=tmp_path, env=hub.environment(tmp_path / "home"))
     one = lasa(*flags, "--output", "one")
     assert_same_weights("one", "two", atol=1e-6, rtol=0)
-    assert json.loads(two.stdout) == json.loads(one.out)
+    report = json.loads(one.out)
+    # The other scores count labels; this one sums probabilities, which inherit the weights' rounding.
+    report["calibration_error"] = pytest.approx(report["calibration_error"], abs=1e-5)
+    assert json.loads(two.stdout) == report
     assert two.stderr.count("Task: classes") == 1
 
     assert hub.repos["org/reviews"] == {path.name: path.read_bytes() for path in Path("two").iterdir()}
