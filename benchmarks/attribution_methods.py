@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from lasa_hf.explaining.masking import MaskedText
+from lasa_hf.quality.explaining.masking import MaskedText
 
 _GRADIENT_STEPS = 16
 

@@ -12,9 +12,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from lasa_hf.explaining.attribution import attribute
-from lasa_hf.explaining.masking import MaskedText
-from lasa_hf.inference.predictor import Predictor
+from lasa_hf.predict.backends.torch import TorchBackend
+from lasa_hf.quality.explaining.attribution import attribute
+from lasa_hf.quality.explaining.masking import MaskedText
 
 from .attribution_methods import integrated_gradients, occlusion
 from .sst2 import sentences
@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("model", help="a model trained on SST-2")
     parser.add_argument("--compare", action="store_true")
     args = parser.parse_args()
-    predictor = Predictor.load(args.model, device=torch.device("cpu"))
+    predictor = TorchBackend.load(args.model, device=torch.device("cpu"))
     methods = {"explain": _shapley()}
     if args.compare:
         texts = [text for text in sentences("train") if len(text.split()) >= _SENTENCE_WORDS][:_COMPARED_ROWS]

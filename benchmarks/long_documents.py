@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH
+from lasa_hf.core.windows_lasa import WINDOW_LENGTH
 from lasa_hf.data import load_data
 from lasa_hf.workflows import TrainedModel
 

@@ -26,7 +26,7 @@ from lasa_hf.common.input_file import InputFile
 from lasa_hf.data import load_data
 from lasa_hf.data.formats.base import Request
 from lasa_hf.data.formats.json_records import JsonRecords
-from lasa_hf.tables.options import ReadOptions
+from lasa_hf.data.options import ReadOptions
 
 from .speed.timing import in_fresh_process
 

@@ -21,8 +21,8 @@ from statistics import median
 from typing import Any
 
 from lasa_hf import TermList
-from lasa_hf.core.term_units_lasa import UNIT_READER
-from lasa_hf.tasks.entity_labels import entities_of_tags
+from lasa_hf.core.term_search_lasa import UNIT_READER
+from lasa_hf.data.labels.entities import entities_of_tags
 
 from .speed.timing import data_dir, in_fresh_process
 

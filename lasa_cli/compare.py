@@ -50,9 +50,9 @@ def _arm(text: str) -> dict[str, Any]:
 
 def _compare(args: argparse.Namespace) -> None:
     arguments = training_arguments(args)
-    from lasa_hf.comparing.wording import arm_table, difference_table
     from lasa_hf.data.writing import to_json
-    from lasa_hf.training.arguments import check_arguments
+    from lasa_hf.quality.comparing.wording import arm_table, difference_table
+    from lasa_hf.train.arguments import check_arguments
     from lasa_hf.workflows import compare
 
     check_arguments(arguments)

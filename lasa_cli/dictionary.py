@@ -71,9 +71,9 @@ def _build(args: argparse.Namespace) -> None:
         raise UsageError("--extend adds the most frequent phrases, so it does not go with --rank-by pmi.")
     from lasa_hf import PhraseDictionary
     from lasa_hf.data.corpora import open_texts, sort_corpus
+    from lasa_hf.data.options import ReadOptions
     from lasa_hf.phrases import build_dictionary, english_dictionary
     from lasa_hf.phrases.corpus import stream_dataset
-    from lasa_hf.tables.options import ReadOptions
 
     options = ReadOptions(**reading_options(args) | {"config": None})
     files, data_files = sort_corpus(args.corpus, options)
@@ -102,7 +102,7 @@ def _build(args: argparse.Namespace) -> None:
     if not dictionary:
         raise UsageError(f"No phrase occurs {args.min_count} times or more. Lower --min-count, or add text.")
     if args.extend:
-        from lasa_hf.training.dictionaries import merged
+        from lasa_hf.train.dictionaries import merged
 
         dictionary = merged(base, dictionary, args.max_size)
         print(f"Added {len(dictionary) - len(base):,} new phrases.", file=sys.stderr)

@@ -1,8 +1,8 @@
 """Explanations as text for a terminal."""
 
 from lasa_hf.common.messages import counted
-from lasa_hf.explaining.results import Explanation, PhraseRanking
-from lasa_hf.explaining.wording import TRUNCATED, directions, number, outcome, unit
+from lasa_hf.quality.explaining.results import Explanation, PhraseRanking
+from lasa_hf.quality.explaining.wording import TRUNCATED, directions, number, outcome, unit
 
 from .terminal import printable, printable_lines, table_text
 

@@ -48,7 +48,7 @@ def _predict(args: argparse.Namespace) -> None:
     from lasa_hf import LaSAError
     from lasa_hf.common.messages import counted
     from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
-    from lasa_hf.inference.prediction import EntityRows, FailedRow, predict
+    from lasa_hf.predict.prediction import EntityRows, FailedRow, predict
 
     errors = []
 

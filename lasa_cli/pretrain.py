@@ -37,7 +37,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def _pretrain(args: argparse.Namespace) -> None:
     arguments = training_arguments(args)
     from lasa_hf.data.writing import to_json
-    from lasa_hf.training.arguments import check_arguments
+    from lasa_hf.train.arguments import check_arguments
     from lasa_hf.workflows import pretrain
 
     check_arguments(arguments)

@@ -62,7 +62,7 @@ def reporting() -> Iterator[logging.Logger]:
 
 def reporting_for(args: argparse.Namespace) -> AbstractContextManager[logging.Logger]:
     """For a command that runs an export without torch."""
-    from lasa_hf.inference.readers import is_for_runtime
+    from lasa_hf.predict.backends.choosing import is_for_runtime
 
     return plain_reporting() if is_for_runtime(args.model, args.revision) else reporting()
 

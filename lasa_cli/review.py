@@ -26,7 +26,7 @@ def _review(args: argparse.Namespace) -> None:
     for data in (args.data, *args.more):
         check_output(args.output, args.model, data)
     from lasa_hf.data.writing import write_csv
-    from lasa_hf.reviewing.listing import FIELDS, review
+    from lasa_hf.quality.reviewing.listing import FIELDS, review
 
     with reporting():
         rows = review(

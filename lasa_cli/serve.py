@@ -39,10 +39,10 @@ def _serve(args: argparse.Namespace) -> None:
     from lasa_hf.common.extras import require
 
     require("serve", "Serving", "fastapi", "uvicorn")
-    from lasa_hf.inference.readers import load_reader
-    from lasa_hf.predicting.listed import with_terms
-    from lasa_runtime.serving.app import create_app
-    from lasa_runtime.serving.server import bind, run
+    from lasa_hf.predict.backends.choosing import load_reader
+    from lasa_hf.predict.listed import with_terms
+    from lasa_hf.serve.app import create_app
+    from lasa_hf.serve.server import bind, run
 
     with bind(args.host, args.port) as listener, reporting_for(args):
         reader = with_terms(load_reader(args.model, device=args.device, revision=args.revision), args.terms)

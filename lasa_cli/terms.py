@@ -121,9 +121,9 @@ def _suggest(args: argparse.Namespace) -> None:
         check_output(args.output, args.model, path)
     from lasa_hf.common.messages import counted
     from lasa_hf.core.files_lasa import write_atomically
-    from lasa_hf.inference.suggesting import suggest_terms
-    from lasa_hf.terms.cells import table_bytes
+    from lasa_hf.data.term_files.cells import table_bytes
     from lasa_hf.terms.suggestions import FIELDS
+    from lasa_hf.workflows.suggesting import suggest_terms
 
     options = {name: getattr(args, name) for name in ("split", "min_count", "top", "batch_size")}
     with reporting() as logger:

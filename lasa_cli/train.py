@@ -53,12 +53,12 @@ def _train(args: argparse.Namespace) -> None:
     if args.data is None and args.descriptions is None:
         raise UsageError("Name the DATA to train on, or --descriptions of the labels.")
     arguments = training_arguments(args)
+    from lasa_hf.teach.raw_text import load_for_terms
     from lasa_hf.terms import to_term_list
-    from lasa_hf.training.arguments import check_arguments
-    from lasa_hf.training.few.label_texts import described_data, read_descriptions
-    from lasa_hf.training.raw_text import load_for_terms
-    from lasa_hf.training.run_folder import RunFolder
-    from lasa_hf.training.start import DEFAULT_ENCODER
+    from lasa_hf.train.arguments import check_arguments
+    from lasa_hf.train.few.label_texts import described_data, read_descriptions
+    from lasa_hf.train.run_folder import RunFolder
+    from lasa_hf.train.start import DEFAULT_ENCODER
     from lasa_hf.workflows import train
 
     check_arguments(arguments)
@@ -87,11 +87,11 @@ def _train(args: argparse.Namespace) -> None:
 
 def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], arguments: dict[str, Any]) -> None:
     """How the data is read, and what would be done with it."""
-    from lasa_hf.inference.loading import load_config
-    from lasa_hf.training.options import Options
-    from lasa_hf.training.planning import plan_training
-    from lasa_hf.training.start import Start
-    from lasa_hf.training.variants import Variant
+    from lasa_hf.predict.loading import load_config
+    from lasa_hf.train.options import Options
+    from lasa_hf.train.planning import plan_training
+    from lasa_hf.train.start import Start
+    from lasa_hf.train.variants import Variant
 
     chosen = {name: options[name] for name in ("recipe", "shots", "lora_rank", "descriptions", "keep_labels")}
     start = Start(args.model or "", variant=Variant.of(options["variant"]))

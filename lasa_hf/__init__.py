@@ -12,16 +12,14 @@ from .core.host_lasa import host as _host
 from .core.term_list_lasa import TermList
 
 if _typing.TYPE_CHECKING:
-    from .core.configuration_lasa import LaSAConfig
-    from .core.entity_configuration_lasa import LaSAEntityConfig
-    from .core.entity_labels_lasa import DataCollatorForEntityRecognition
-    from .core.entity_modeling_lasa import LaSAForEntityRecognition
+    from .core.configuration_lasa import LaSAConfig, LaSAEntityConfig
+    from .core.entity_modeling_lasa import DataCollatorForEntityRecognition, LaSAForEntityRecognition
     from .core.entity_pipeline_lasa import EntityRecognitionPipeline
     from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
     from .core.tokenization_lasa import LaSATokenizer
-    from .explaining import explain
     from .pretraining import DataCollatorForSpanMasking
-    from .training.own_trainer import FewLabels
+    from .quality.explaining import explain
+    from .train.own_trainer import FewLabels
 
 __all__ = [
     "DataCollatorForEntityRecognition",
@@ -43,18 +41,18 @@ __all__ = [
 
 # These bring torch and Transformers with them, which only their users should wait for.
 _LAZY = {
-    "DataCollatorForEntityRecognition": ".core.entity_labels_lasa",
+    "DataCollatorForEntityRecognition": ".core.entity_modeling_lasa",
     "DataCollatorForSpanMasking": ".pretraining",
     "EntityRecognitionPipeline": ".core.entity_pipeline_lasa",
-    "FewLabels": ".training.own_trainer",
+    "FewLabels": ".train.own_trainer",
     "LaSAConfig": ".core.configuration_lasa",
-    "LaSAEntityConfig": ".core.entity_configuration_lasa",
+    "LaSAEntityConfig": ".core.configuration_lasa",
     "LaSAForEntityRecognition": ".core.entity_modeling_lasa",
     "LaSAForSequenceClassification": ".core.modeling_lasa",
     "LaSAForTokenClassification": ".core.modeling_lasa",
     "LaSAModel": ".core.modeling_lasa",
     "LaSATokenizer": ".core.tokenization_lasa",
-    "explain": ".explaining",
+    "explain": ".quality.explaining",
 }
 
 
@@ -94,9 +92,9 @@ def _register() -> None:
 _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
 _host.decode = _decode
 _host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
-_host.read_terms = lambda *given: _importlib.import_module(".terms.files", __name__).read_terms(*given)
-_host.terms_table = lambda *given: _importlib.import_module(".terms.cells", __name__).table_bytes(*given)
-_host.adapter_arguments = lambda *given: _importlib.import_module(".inference.models", __name__).adapter_arguments(
+_host.read_terms = lambda *given: _importlib.import_module(".data.term_files.files", __name__).read_terms(*given)
+_host.terms_table = lambda *given: _importlib.import_module(".data.term_files.cells", __name__).table_bytes(*given)
+_host.adapter_arguments = lambda *given: _importlib.import_module(".predict.models", __name__).adapter_arguments(
     *given
 )
 _after_import("transformers", _register, needs=f"{__name__}.core")

@@ -1,7 +1,6 @@
 """Running an ONNX export without torch or Transformers."""
 
 from lasa_hf.core.errors_lasa import LaSAError
-
-from .model import Model, load
+from lasa_hf.predict.model import Model, load
 
 __all__ = ["LaSAError", "Model", "load"]

@@ -12,7 +12,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 from transformers import AutoModel, AutoTokenizer, Trainer  # noqa: F401 (so that no run is charged for the import)
 
-from lasa_hf.inference.predictor import Predictor
+from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks.labelling import LabellingTask
 from lasa_hf.workflows import train
 
@@ -26,7 +26,7 @@ FP32_CPU: dict[str, Any] = {"bf16": False, "device": "cpu"}
 
 def predicted(model: Path, rows: list[Row]) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
     """The labels, and each row's probabilities and logits."""
-    predictor = Predictor.load(model, device="cpu")
+    predictor = TorchBackend.load(model, device="cpu")
     task = predictor.task
     assert isinstance(task, LabellingTask)
     logits = np.stack(task.logits(predictor, [[row["text"] for row in rows]]))

@@ -13,7 +13,7 @@ from transformers import BertConfig, BertModel, BertPreTrainedModel, PreTrainedM
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from lasa_hf import LaSATokenizer
-from lasa_hf.comparing.arms import Arm
+from lasa_hf.quality.comparing.arms import Arm
 from lasa_hf.tasks import Task
 
 SPANS, SPAN_LENGTH, KERNEL_SIZE = 64, 16, 3

@@ -9,7 +9,7 @@ from statistics import mean
 import torch
 from torch import nn
 
-from lasa_hf.training.allocator import keeping_freed_memory
+from lasa_hf.train.allocator import keeping_freed_memory
 
 from .model import BATCH_SIZE, BATCHES_SORTED_TOGETHER, MAX_LENGTH, TASKS, Batch, Learner, Row, wait_for
 from .timing import report, take_turns

@@ -62,7 +62,7 @@ def counting() -> Iterator[Counts]:
         return lambda *args, **kwargs: counts.synchronisations.update([name]) or method(*args, **kwargs)
 
     with (
-        mock.patch("lasa_hf.core.tracing_lasa._HOST", None),
+        mock.patch("lasa_hf.core.operations_lasa._HOST", None),
         mock.patch.multiple(Tensor, tolist=reading("tolist"), cpu=reading("cpu"), numpy=reading("numpy")),
         _Counting(counts),
     ):

@@ -4,8 +4,8 @@ import random
 from typing import Any
 
 from lasa_hf import TermList
-from lasa_hf.inference.predictor import Predictor
-from lasa_hf.predicting.listed import with_terms
+from lasa_hf.predict.backends.torch import TorchBackend
+from lasa_hf.predict.listed import with_terms
 from lasa_hf.tasks.encoding import joined
 
 from ..store import Result
@@ -46,7 +46,7 @@ def _invented(label: str, generator: random.Random) -> list[str]:
     return [term.title() if label.isupper() else term for term in terms]
 
 
-def _invented_terms(predictor: Predictor, seed: int) -> Result:
+def _invented_terms(predictor: TorchBackend, seed: int) -> Result:
     generator = random.Random(seed)
     labels = sorted(predictor.task.entity_types)
     terms = {term: label for label in labels for term in _invented(label, generator)}

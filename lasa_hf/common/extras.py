@@ -2,8 +2,7 @@
 
 from importlib.util import find_spec
 
-from ..core.errors_lasa import MissingExtraError
-from ..core.requirements_lasa import install_command
+from ..core.errors_lasa import MissingExtraError, install_command
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:

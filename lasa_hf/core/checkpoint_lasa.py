@@ -1,7 +1,11 @@
-"""What makes a saved folder load anywhere: a format version, `auto_map`, and a copy of this code."""
+"""PEFT's default targets for LaSA models.
+
+What makes a saved folder load anywhere: a format version, `auto_map`, and a copy of this code.
+"""
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -66,3 +70,20 @@ class SavesOwnCode:
         # `save_pretrained(push_to_hub=True)` uploads only what is absent here or newer, and the code has to go along.
         files = Path(working_dir).iterdir()
         return {file.name: file.stat().st_mtime for file in files if not file.name.endswith(_CODE_SUFFIX)}
+
+
+# Each list has the projections as every tested encoder names them. PEFT takes those that a model has.
+# Query and value.
+LORA_TARGETS = ["query", "value", "q_lin", "v_lin", "q", "v", "query_proj", "value_proj", "Wqkv"]
+# The feed-forward output; and before it, key and value. As in PEFT's BERT, the first name is attention's output too.
+_IA3_FEEDFORWARD = ["output.dense", "lin2", "mlp.Wo"]
+_IA3_TARGETS = ["key", "value", "k_lin", "v_lin", "k", "v", "key_proj", "value_proj", "Wqkv", *_IA3_FEEDFORWARD]
+
+_TABLES = {"LORA_TARGET": LORA_TARGETS, "IA3_TARGET": _IA3_TARGETS, "IA3_FEEDFORWARD": _IA3_FEEDFORWARD}
+
+
+def register_adapter_targets(model_type: str) -> None:
+    """Add the defaults to PEFT's tables, if PEFT is in use. Importing it for this would slow everyone else."""
+    for name, targets in _TABLES.items():
+        table = getattr(sys.modules.get("peft.utils"), f"TRANSFORMERS_MODELS_TO_{name}_MODULES_MAPPING", {})
+        table.setdefault(model_type, list(targets))

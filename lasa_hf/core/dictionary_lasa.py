@@ -1,20 +1,173 @@
-"""The set of phrases that decides where spans fall."""
+"""The set of phrases that decides where spans fall.
+
+The dictionary file format.
+
+UTF-8 text, gzipped or not: a line of JSON, the sorted phrases one to a line, an empty line, then their counts in the
+same order. Two columns compress better and load faster than one row per phrase.
+
+Longest-match search among phrases.
+"""
 
 import gzip
+import hashlib
+import io
+import json
 import lzma
 import os
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
-from .dictionary_file_lasa import DictionaryContents, has_header, parse, read_text
+from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
-from .files_lasa import StrPath, write_atomically
+from .files_lasa import StrPath, open_decompressed, write_atomically
+from .host_lasa import host
 from .ngram_index_lasa import NgramIndex
-from .trie_lasa import PhraseTrie
 from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
+
+Node = dict[str | None, Any]
+
+_PHRASE_END = None
+_LEAF: Node = {_PHRASE_END: None}
+_MAX_FIRST_WORDS = 200_000
+_MAX_KEPT_WORD_LENGTH = 64
+
+
+class PhraseTrie(dict[str, Node]):
+    """Phrases as nested dicts of words. A first word's branch is built when it is first met, so loading is quick."""
+
+    def __init__(self, sorted_phrases: list[str]):
+        self._phrases = sorted_phrases
+
+    def __missing__(self, first_word: str) -> Node:
+        branch: Node = {}
+        # "!" is the character after the space.
+        start, stop = (bisect_left(self._phrases, first_word + mark) for mark in " !")
+        # Backwards, a phrase comes after all that continue it, so the shared leaf never has to grow.
+        for phrase in reversed(self._phrases[start:stop]):
+            _, *middle, last = phrase.split(" ")
+            node = branch
+            for word in middle:
+                node = node.setdefault(word, {})
+            node.setdefault(last, _LEAF)[_PHRASE_END] = None
+        if branch or (len(self) < _MAX_FIRST_WORDS and len(first_word) <= _MAX_KEPT_WORD_LENGTH):
+            self[first_word] = branch
+        return branch
+
+    def span_ends(self, keys: list[str], key_ends: list[int]) -> list[int]:
+        """Where each span ends, taking the longest phrase from left to right. Line ends are no spans."""
+        keys = [*keys, LINE_END]  # In no phrase, so it stops the search.
+        ends = []
+        last, total = 0, len(key_ends)
+        while last < total:
+            if (word := keys[last]) != LINE_END:
+                reach = last + 1
+                node = self[word]
+                while (word := keys[reach]) in node:
+                    node = node[word]
+                    if _PHRASE_END in node:
+                        last = reach
+                    reach += 1
+                ends.append(key_ends[last])
+            last += 1
+        return ends
+
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1 << 30
+
+_FORMAT_NAME = "lasa-dictionary"
+
+
+@dataclass(frozen=True)
+class DictionaryContents:
+    """A dictionary as it is stored. `phrases` and `counts` hold one entry per line, each ending in a line feed."""
+
+    phrases: str
+    counts: str
+    max_words: int
+    source: str
+    license: str
+
+    def __len__(self) -> int:
+        return self.counts.count("\n")
+
+    def checksum(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.max_words, self.source, self.license]).encode())
+        for column in (self.phrases, self.counts):
+            digest.update(column.encode())
+        return digest.hexdigest()
+
+    def to_bytes(self) -> bytes:
+        header = {
+            "format": _FORMAT_NAME,
+            "format_version": FORMAT_VERSION,
+            "entries": len(self),
+            "max_words": self.max_words,
+            "source": self.source,
+            "license": self.license,
+            "sha256": self.checksum(),
+        }
+        return f"{json.dumps(header)}\n{self.phrases}\n{self.counts}".encode()
+
+
+def read_text(path: StrPath) -> str:
+    """The text of a dictionary or a phrase list, with line feeds as line ends."""
+    too_large = LaSAError(f"{path} is over the limit for a dictionary, {MAX_FILE_BYTES >> 20} MiB of text.")
+    if Path(path).stat().st_size > MAX_FILE_BYTES:
+        raise too_large
+    data = bytearray()
+    with open_decompressed(path, str(path)) as stream:
+        while block := stream.read(1 << 24):
+            data += block
+            if len(data) > MAX_FILE_BYTES:
+                raise too_large
+    try:
+        # A saved dictionary is UTF-8, while a list is as its author saved it.
+        decode = None if data.startswith(b"{") else host.decode
+        text = decode(bytes(data), str(path)) if decode else io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = len((error.object[: error.start] + b".").splitlines())
+        raise LaSAError(f"{path}, line {line}: not valid UTF-8. Save the file as UTF-8.") from error
+    if not text or text.isspace():
+        raise LaSAError(f"{path} is empty.")
+    return text
+
+
+def has_header(text: str) -> bool:
+    """Whether this claims to be a saved dictionary. No usable phrase begins with a brace."""
+    return text.startswith("{")
+
+
+def parse(text: str, path: StrPath) -> DictionaryContents:
+    """Read a saved dictionary, checking its version, entry count and checksum."""
+    header_end = text.find("\n")
+    try:
+        header = json.loads(text[:header_end])
+    except ValueError as error:
+        raise LaSAError(f"{path}, line 1: the header is cut off, or this is not a LaSA dictionary.") from error
+    if header.get("format") != _FORMAT_NAME:
+        raise LaSAError(f"{path} is JSON, not a LaSA dictionary or a list with one phrase to a line.")
+    check_format_version(header.get("format_version"), str(path), FORMAT_VERSION)
+
+    divide = text.find("\n\n", header_end)
+    phrases, counts = (text[header_end + 1 : divide + 1], text[divide + 2 :]) if divide >= 0 else ("", "")
+    if counts.endswith("\n"):
+        counts = f"{counts.rstrip()}\n".lstrip()  # Editors add blank lines.
+    contents = DictionaryContents(phrases, counts, *map(header.get, ("max_words", "source", "license")))
+    if len(contents) != header.get("entries"):
+        raise LaSAError(
+            f"{path} is cut off or was edited: it declares {header.get('entries')!r} entries and holds "
+            f"{len(contents)} whole ones."
+        )
+    if contents.checksum() != header.get("sha256"):
+        raise LaSAError(f"{path} is damaged or was edited: its checksum does not match.")
+    return contents
+
 
 MAX_PHRASE_WORDS = 16
 

@@ -1,13 +1,32 @@
-"""What LaSA needs to know about each encoder architecture."""
+"""Recognising the `adapter/` folder of a LoRA run.
+
+Transformers would look for a whole model's weights in it, or load its base as if that were a LaSA model with the
+same labels and tokenizer.
+
+Loading a plain encoder's tokenizer, with the casing that its vocabulary was made for.
+
+What LaSA needs to know about each encoder architecture.
+"""
 
 import inspect
+from typing import Any
 
 import torch
-from transformers import MODEL_MAPPING, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    MODEL_MAPPING,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 from transformers.utils import logging
 
 from .errors_lasa import LaSAError
+from .files_lasa import StrPath
+from .host_lasa import host
 
 logger = logging.get_logger("transformers.lasa")
 
@@ -68,3 +87,59 @@ def position_limit(config: PreTrainedConfig, padding_index: int | None) -> int |
     if positions is None or not getattr(config, "position_biased_input", True):
         return None
     return positions if padding_index is None else positions - padding_index - 1
+
+
+# Uncased vocabularies have almost no capitalised words, and cased ones a fifth or more.
+_CASED_SHARE = 0.05
+
+
+def load_encoder_tokenizer(name: StrPath, **kwargs: Any) -> PreTrainedTokenizerFast:
+    """`AutoTokenizer.from_pretrained`, except that a cased vocabulary is not lower-cased unless someone said so.
+
+    BERT's tokenizer lower-cases by default, and older cased checkpoints such as SpanBERT have no tokenizer config.
+    """
+    kwargs.setdefault("trust_remote_code", False)
+    tokenizer = AutoTokenizer.from_pretrained(name, **kwargs)
+    if not tokenizer.is_fast:
+        raise LaSAError(
+            f"LaSA needs character offsets, and {type(tokenizer).__name__} gives none: it is not a fast tokenizer."
+        )
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
+        raise LaSAError(f"{name} has no tokenizer files: only special tokens were found.")
+    if "do_lower_case" in kwargs or not _lower_cases_a_cased_vocabulary(tokenizer):
+        return tokenizer
+    download = {key: value for key, value in kwargs.items() if key in DOWNLOAD_ARGUMENTS}
+    if "do_lower_case" in get_tokenizer_config(name, **download):
+        return tokenizer
+    logger.warning(f"{name} has a cased vocabulary and does not say `do_lower_case`, so text keeps its case.")
+    return AutoTokenizer.from_pretrained(name, do_lower_case=False, **kwargs)
+
+
+def _lower_cases_a_cased_vocabulary(tokenizer: PreTrainedTokenizerFast) -> bool:
+    if not getattr(tokenizer.backend_tokenizer.normalizer, "lowercase", False):
+        return False
+    pieces = tokenizer.backend_tokenizer.get_vocab(with_added_tokens=False)
+    return sum(piece[:1].isupper() for piece in pieces) > _CASED_SHARE * len(pieces)
+
+
+def resolve_adapter(name: StrPath | None, arguments: dict[str, Any]) -> tuple[StrPath | None, dict[str, Any]]:
+    """What to pass to the stock `from_pretrained`. For anything but such an adapter, that is what was given."""
+    source = (adapter := arguments.get("adapter_kwargs") or {}).get("_adapter_model_path", name)
+    download = {key: value for key, value in (arguments | adapter).items() if key in DOWNLOAD_ARGUMENTS}
+    if source is None or not _is_adapter(source, download):
+        return name, arguments
+    if source != name:
+        raise LaSAError(
+            f"{source} has a config and a tokenizer of its own, and Transformers took those of {name}. Set "
+            f"`base_model_name_or_path` in its adapter_config.json to {source}, or load a downloaded copy."
+        )
+    if host.adapter_arguments is None:
+        raise LaSAError(f"{name} is an adapter, which takes the lasa_hf package. The merged model loads without it.")
+    return None, host.adapter_arguments(name, arguments)
+
+
+def _is_adapter(name: StrPath, download: dict[str, Any]) -> bool:
+    try:
+        return "lora_adapter" in PreTrainedConfig.get_config_dict(name, **download)[0]
+    except OSError:  # The stock loading reports it, or needs no config there.
+        return False

@@ -3,10 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from .dropout_lasa import Dropout
-from .entity_configuration_lasa import LaSAEntityConfig
+from .configuration_lasa import LaSAEntityConfig
 from .errors_lasa import LaSAError
-from .tracing_lasa import needs_static_shapes
+from .operations_lasa import Dropout, needs_static_shapes
 
 # The logit of a span that reaches into padding. It fits in 16 bits, and its loss and gradient are exactly zero.
 _IMPOSSIBLE = -1e4

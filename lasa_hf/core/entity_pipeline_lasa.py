@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from transformers.pipelines.base import ChunkPipeline
 
+from .configuration_lasa import LaSAEntityConfig
+from .decoding_lasa import Entity, as_results, check_threshold, select_entities, window_candidates
 from .encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
-from .entity_configuration_lasa import LaSAEntityConfig
-from .entity_decoding_lasa import Entity, as_results, check_threshold, select_entities, window_candidates
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .term_ids_lasa import mark_listed
 from .windows_lasa import Window, window_batches

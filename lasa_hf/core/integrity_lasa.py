@@ -7,12 +7,10 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from .dictionary_file_lasa import has_header, parse, read_text
-from .dictionary_lasa import PhraseDictionary
+from .dictionary_lasa import PhraseDictionary, has_header, parse, read_text
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
-from .term_file_lasa import is_saved_list
-from .term_list_lasa import TermList
+from .term_list_lasa import TermList, is_saved_list
 
 # The newest that is read. Only a tokenizer with a term list is saved as 2.
 TOKENIZER_VERSION = 2

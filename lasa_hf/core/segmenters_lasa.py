@@ -1,19 +1,50 @@
-"""Cutting text into spans. A new way is a `Segmenter` with an entry in `SEGMENTERS`."""
+"""Cutting text into spans. A new way is a `Segmenter` with an entry in `SEGMENTERS`.
+
+NLTK's pre-trained chunker.
+"""
 
 import hashlib
+import importlib
 import operator
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import accumulate, chain, pairwise
+from typing import Any
 
 import numpy as np
 
-from .bulk_reading_lasa import spread
-from .chunker_lasa import chunk_lengths, load_chunker
 from .dictionary_lasa import PhraseDictionary
-from .errors_lasa import LaSAError
-from .ngram_index_lasa import hash_words, leftmost_longest
+from .errors_lasa import LaSAError, MissingExtraError, install_command
+from .ngram_index_lasa import hash_words, leftmost_longest, spread
 from .words_lasa import LINE_END, TOKEN_READER, lookup_key, skip_blank, split_tokens
+
+_DATA = "averaged_perceptron_tagger_eng maxent_ne_chunker_tab words"
+
+
+@cache
+def load_chunker() -> tuple[Any, Any]:
+    """The part-of-speech tagger and the chunker."""
+    # By name, because Transformers demands every package that a checkpoint's code imports.
+    try:
+        nltk = importlib.import_module("nltk")
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(f"The NLTK segmenter needs nltk. Run: {install_command('nltk', 'nltk')}") from error
+    try:
+        tagger, chunker = nltk.tag.PerceptronTagger(), nltk.chunk.ne_chunker()
+        chunker.parse([("It", "PRP")])  # It reads its word list on first use.
+    except LookupError as error:
+        raise MissingExtraError(
+            f"The NLTK segmenter needs its models. Run: python -m nltk.downloader {_DATA}"
+        ) from error
+    return tagger, chunker
+
+
+def chunk_lengths(words: list[str]) -> list[int]:
+    """How many words each chunk of a sentence has."""
+    tagger, chunker = load_chunker()
+    return [1 if isinstance(node, tuple) else len(node) for node in chunker.parse(tagger.tag(words))]
+
 
 # No word or phrase crosses either of these, so reading can begin after one.
 _BARRIERS = ("\n", ", ")

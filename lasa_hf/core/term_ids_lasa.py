@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .bulk_reading_lasa import spread
 from .errors_lasa import ArgumentTypeError, LaSAError
+from .ngram_index_lasa import spread
 from .term_list_lasa import TermList
 from .term_search_lasa import MatchTypes
 

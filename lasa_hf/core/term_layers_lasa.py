@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from .configuration_lasa import LaSAConfig
 from .entity_head_lasa import band
 from .errors_lasa import LaSAError
+from .operations_lasa import needs_static_shapes
 from .term_ids_lasa import SLOT_BITS, TYPE_SLOTS
-from .tracing_lasa import needs_static_shapes
 
 # These constants decide a saved model's predictions, so a change to them needs a new format version.
 # Before any is counted, the chance that a match has the label of its type's name: in another case, and in the same.

@@ -18,9 +18,9 @@ from transformers.utils import logging
 
 from .alignment_lasa import Aligner, Segmented
 from .backend_lasa import apply_settings, one_call
-from .casing_lasa import load_encoder_tokenizer
 from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code, without_local_paths
 from .dictionary_lasa import PhraseDictionary
+from .encoders_lasa import load_encoder_tokenizer
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, write_atomically
 from .host_lasa import host
@@ -36,9 +36,8 @@ from .integrity_lasa import (
     read_terms,
 )
 from .segmenters_lasa import SEGMENTERS, slices
-from .term_file_lasa import TERMS_FILE
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
-from .term_list_lasa import TermList, TermSource, read_term_source
+from .term_list_lasa import TERMS_FILE, TermList, TermSource, read_term_source
 
 _LARGE_BATCH = 128
 _OWN_INPUTS = ("span_ids", "term_ids")

@@ -1,10 +1,88 @@
-"""Reading texts of any length whole, as a stream of overlapping windows."""
+"""Classifying a text that is too long for the model: its windows, and one set of logits from theirs.
+
+Saved models rely on these cuts.
+
+Reading texts of any length whole, as a stream of overlapping windows.
+
+Cutting a long text into passages like the rows that a model was trained on.
+
+A model that has only seen sentences misses entities in a page of them. Saved models rely on these cuts.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from .passages_lasa import Passage, passages
+import numpy as np
+import regex
+
+from .errors_lasa import LaSAError
+
+# What the tokenizer gets at once, at over a hundred bytes of memory a character.
+_LONGEST = 20_000
+# Where no sentence ends, passages overlap by twice this.
+_MARGIN = 80
+_SHORTEST_WHOLE = 200
+
+# A cut that is missed costs little, and one inside "St. Louis" or "Yahoo! Music" an entity.
+_SENTENCE_END = regex.compile(
+    r"""(?: (?<! \b\p{Lu}\p{Ll}{0,3} | \b\p{Lu}[ ] | \.\p{L} | \bvs? ) \. | (?<! \b\p{Lu}\p{L}{0,20} ) [!?] )
+        [)\]"'”’»]{0,3} \s++ (?= [(\["'“‘„«¿¡]{0,3} [ ]? [\p{Lu}\p{Lo}] )
+      | [。！？।؟] [」』”]? \s*+
+      | \n [^\S\n]{0,80} \n \s*+""",
+    regex.VERBOSE,
+)
+_LAST_SPACE = regex.compile(r"\s", regex.REVERSE)
+
+
+class Passage(NamedTuple):
+    """`text[start:stop]` is read, and the answers for `text[own_start:own_stop]` are taken from it."""
+
+    start: int
+    stop: int
+    own_start: int
+    own_stop: int
+
+
+def usual_length(texts: Sequence[str]) -> int:
+    """In characters. A few long documents among many short rows hold most of what is learned, so length weighs."""
+    lengths = sorted(map(len, texts))
+    remaining = sum(lengths) / 2
+    for length in lengths:
+        if (remaining := remaining - length) <= 0:
+            return max(1, min(length, _LONGEST // 2))
+    return 1
+
+
+def passages(text: str, usual: int) -> Iterator[Passage]:
+    """Whole sentences, as many as fit the `usual` length. A text that is not much longer than that stays whole."""
+    if len(text) <= max(_SHORTEST_WHOLE, 3 * usual // 2):
+        yield Passage(0, len(text), 0, len(text))
+        return
+    start = stop = 0
+    for end in (*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)):
+        if end - start > usual and stop > start:
+            yield from _overlapping(text, start, stop, usual)
+            start = stop
+        stop = end
+    if stop > start:
+        yield from _overlapping(text, start, stop, usual)
+
+
+def _overlapping(text: str, first: int, last: int, usual: int) -> Iterator[Passage]:
+    def at_space(place: int) -> int:
+        space = _LAST_SPACE.search(text, place - _MARGIN // 2, place)
+        return space.end() if space else place
+
+    longest = min(max(5 * _MARGIN, 3 * usual), _LONGEST)
+    start = own_start = first
+    while last - start > longest:
+        stop = at_space(start + longest)
+        own_stop = at_space(stop - _MARGIN)
+        yield Passage(start, stop, own_start, own_stop)
+        start, own_start = at_space(own_stop - _MARGIN), own_stop
+    yield Passage(start, last, own_start, last)
+
 
 # Among a tokenizer's saved settings: the usual length of a training text. Without it, only a huge text is cut.
 TEXT_LENGTH = "usual_text_length"
@@ -94,3 +172,70 @@ def _encode(tokenizer: Any, batch: list[tuple[int, Text, Passage]]) -> list[Wind
             cuts.append(offsets[pieces[-1]][1])
         windows.append(Window(row, inputs, offsets, owned, tuple(cuts)))
     return windows
+
+
+# Among a tokenizer's saved settings: the characters in a window. Without it, a long text is cut off.
+WINDOW_LENGTH = "window_length"
+
+# Less than this is an abbreviation or a heading, and goes with what follows.
+_SHORTEST = 16
+_LONGEST_SENTENCE = 300
+_SHORTEST_PART = 100
+# A window counts if its likeliest label leads the others by this share of the surest window's lead.
+_LEAST_LEAD = 0.6
+
+# Unlike for entities, a wrong cut costs little and a missed one dilutes a topic.
+_WINDOW_END = regex.compile(r"""[.!?…][)\]"'”’»]{0,3}\s++|[。！？।؟][」』”]?\s*+|\n\s*+""")
+
+
+def window_length(tokenizer: Any) -> int | None:
+    length = tokenizer.init_kwargs.get(WINDOW_LENGTH)
+    if length is not None and (type(length) is not int or length < 1):
+        raise LaSAError(
+            f'"{WINDOW_LENGTH}" in tokenizer_config.json has to be a number of characters, not {length!r}.'
+        )
+    return length
+
+
+def text_windows(text: str, length: int) -> Iterator[str]:
+    """Whole sentences, as many as fit `length` characters. One that runs on is read in overlapping parts."""
+    start = stop = 0
+    for end in (*(match.end() for match in _WINDOW_END.finditer(text)), len(text)):
+        if end - start > length and stop - start >= _SHORTEST and len(text) - stop >= _SHORTEST:
+            yield from _parts(text[start:stop], length)
+            start = stop
+        stop = end
+    yield from _parts(text[start:], length)
+
+
+def _parts(sentence: str, length: int) -> Iterator[str]:
+    sentence, start, size = sentence.strip(), 0, max(length, _SHORTEST_PART)
+    while len(sentence) > max(_LONGEST_SENTENCE, size) and len(sentence) - start > size:
+        if part := sentence[start : _at_space(sentence, start + size, size // 4)].strip():
+            yield part
+        start = _at_space(sentence, start + size // 2, size // 4)
+    if rest := sentence[start:].strip():
+        yield rest
+
+
+def halves(window: str) -> list[str]:
+    """For a window that has too many pieces all the same."""
+    middle = _at_space(window, len(window) // 2, len(window) // 4)
+    return [window[:middle], window[middle:]]
+
+
+def _at_space(text: str, place: int, reach: int) -> int:
+    space = _LAST_SPACE.search(text, place - reach, place)
+    return space.end() if space else place
+
+
+def merge_windows(logits: np.ndarray, problem_type: str | None) -> np.ndarray:
+    """A text's logits from a row for each of its windows."""
+    if problem_type == "multi_label_classification":
+        return logits.max(0)
+    leads = logits.max(1) - logits.mean(1)
+    if not leads.max() > 0:  # As for a regression, which has one output.
+        return logits.mean(0)
+    # A plain mean would drown one telling sentence, and a maximum would let one outvote twenty.
+    weights = np.maximum(leads / leads.max() - _LEAST_LEAD, 0)
+    return weights @ logits / weights.sum()

@@ -6,16 +6,16 @@ from statistics import mean
 
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tables import names
-from ..tables.lists import as_list
-from ..tables.names import name_key
-from ..tables.numbers import is_number
-from ..tables.options import PAIR, ReadOptions
-from ..tables.spans import as_nested, holds_spans
-from ..tables.table import NoLabelsError, Row, Table, cell_text
 from ..tasks import Task, asked_task
 from ..tasks.multi_label import is_indicator
+from . import names
 from .dialects.predictions import predicted_column
+from .lists import as_list
+from .names import name_key
+from .numbers import is_number
+from .options import PAIR, ReadOptions
+from .spans import as_nested, holds_spans
+from .table import NoLabelsError, Row, Table, cell_text
 
 _HASH_OR_DATE = re.compile(
     r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}|\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", re.IGNORECASE

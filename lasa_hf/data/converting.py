@@ -9,13 +9,13 @@ from typing import Any
 from ..common.messages import counted, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, open_output
-from ..tables.options import ReadOptions
-from ..tables.table import NoLabelsError, Table
-from ..tasks.entity_labels import entity_text
 from .columns import find_texts
 from .examples import TEXT_KEYS, describe_columns, stream_examples
+from .labels.entities import entity_text
+from .options import ReadOptions
 from .sources import Data, Source
 from .spool import Spool
+from .table import NoLabelsError, Table
 from .writing import to_json
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", "")

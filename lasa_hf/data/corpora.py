@@ -6,8 +6,6 @@ from pathlib import Path
 
 from ..common.input_file import STANDARD_INPUT, InputFile
 from ..phrases.corpus import walk_files
-from ..tables.options import ReadOptions
-from ..tables.table import row_text
 from .columns import find_texts
 from .examples import describe_columns
 from .formats import file_format, is_data_suffix, named_format
@@ -15,7 +13,9 @@ from .formats.base import Format, Request
 from .formats.conll import Conll
 from .formats.delimited import Delimited
 from .formats.plain_lines import PlainLines
+from .options import ReadOptions
 from .sources import Data, Source
+from .table import row_text
 
 
 def sort_corpus(paths: Iterable[str], options: ReadOptions) -> tuple[list[Path], list[Path]]:

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tables.names import column_name
-from ..tables.numbers import parse_number
-from ..tables.omissions import Places
-from ..tables.options import ReadOptions
-from ..tables.table import NoLabelsError, Row, Table, cell_text, check_length
 from ..tasks import Task, asked_task
-from ..tasks.detection import infer_task
-from ..tasks.labels import LabelCells, are_unnamed
 from .columns import find_column, find_label, find_texts
+from .labels.cells import LabelCells, are_unnamed
+from .labels.detection import infer_task
+from .names import column_name
+from .numbers import parse_number
+from .omissions import Places
+from .options import ReadOptions
+from .table import NoLabelsError, Row, Table, cell_text, check_length
 
 if TYPE_CHECKING:
     from datasets import Dataset

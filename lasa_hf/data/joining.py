@@ -9,18 +9,18 @@ from datasets import Dataset
 
 from ..common.messages import counted, listed, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
-from ..tables.names import column_name
-from ..tables.options import ReadOptions
-from ..tables.table import NoLabelsError, cell_text
 from ..tasks import Classes, Entities, MultiLabel, Regression, Tagging, Task, asked_task
-from ..tasks.detection import infer_task
 from ..tasks.encoding import joined
-from ..tasks.labels import LabelCells, in_order
 from .columns import find_column
 from .dialects.reviews import ID, is_review, text_id
 from .examples import TEXT_KEYS, describe_columns, read_examples, stream_examples, text_columns
+from .labels.cells import LabelCells, in_order
+from .labels.detection import infer_task
+from .names import column_name
+from .options import ReadOptions
 from .parts import Part, open_parts, several
 from .sources import Data, Origin, Source
+from .table import NoLabelsError, cell_text
 
 Example = dict[str, Any]
 

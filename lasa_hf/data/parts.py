@@ -11,17 +11,17 @@ from datasets import Dataset
 
 from ..common.input_file import InputFile, content_suffix
 from ..core.errors_lasa import LaSAError
-from ..tables.frames import is_frame, names_files
-from ..tables.lists import as_list
-from ..tables.names import SURE_LABELS, name_key
-from ..tables.options import ReadOptions
-from ..tables.table import NoLabelsError, Row, Table, row_text
 from ..tasks import Task
-from ..tasks.labels import label_name
 from .columns import find_column, find_label, find_texts
 from .dialects.reviews import ID, is_review
 from .formats import is_data_suffix
+from .frames import is_frame, names_files
+from .labels.cells import label_name
+from .lists import as_list
+from .names import SURE_LABELS, name_key
+from .options import ReadOptions
 from .sources import Data, Source
+from .table import NoLabelsError, Row, Table, row_text
 
 
 def several(data: Data) -> list[Any]:

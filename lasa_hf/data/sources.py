@@ -12,15 +12,15 @@ from ..common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
-from ..tables.frames import is_frame, native, read_frame
-from ..tables.names import namesakes
-from ..tables.options import ReadOptions, Schema
-from ..tables.table import Row, Table, as_record, numbered, table_of_records
 from .dialects import in_plain_terms
 from .folders import ROLES, SHARD, Files, are_documents, folder_splits, role_of
 from .formats import is_data_suffix, named_format, read_table
 from .formats.base import Request
 from .formats.parquet import BATCH_ROWS, class_names
+from .frames import is_frame, native, read_frame
+from .names import namesakes
+from .options import ReadOptions, Schema
+from .table import Row, Table, as_record, numbered, table_of_records
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict

@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 
-from ..tables.table import Row
+from .table import Row
 
 
 class Spool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from ..tables.table import cell_text
+from .table import cell_text
 
 # JSON allows these raw, but terminals obey them, or line readers split at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -11,7 +11,7 @@ except ImportError as error:
         raise
     if not isinstance(error, ModuleNotFoundError):
         raise ImportError("This is an entity model, which the installed lasa_hf predates. Upgrade lasa_hf.") from None
-    from .entity_configuration_lasa import LaSAEntityConfig
+    from .configuration_lasa import LaSAEntityConfig
     from .entity_modeling_lasa import LaSAForEntityRecognition
     from .entity_pipeline_lasa import EntityRecognitionPipeline
 

@@ -12,9 +12,9 @@ from ..common.progress import progress_bar
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
-from ..tables.frames import is_frame, names_files, read_frame
-from ..tables.names import SURE_TEXTS, name_key
-from ..tables.table import row_text
+from ..data.frames import is_frame, names_files, read_frame
+from ..data.names import SURE_TEXTS, name_key
+from ..data.table import row_text
 from .corpus import find_files, read_file, read_texts
 from .threads import map_in_threads
 

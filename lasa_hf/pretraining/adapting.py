@@ -16,14 +16,15 @@ from transformers import PreTrainedTokenizerFast, TrainerCallback, TrainerState,
 
 from ..common.messages import counted, logger, warn
 from ..common.progress import progress_bar
-from ..core.casing_lasa import load_encoder_tokenizer
 from ..core.dictionary_lasa import PhraseDictionary
+from ..core.encoders_lasa import load_encoder_tokenizer
 from ..core.errors_lasa import DivergedError, LaSAError
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import to_dictionary
+from ..data.options import ReadOptions
 from ..data.writing import to_json
-from ..inference.devices import Device
-from ..inference.loading import (
+from ..predict.devices import Device
+from ..predict.loading import (
     check_base,
     load_config,
     load_own_tokenizer,
@@ -32,14 +33,13 @@ from ..inference.loading import (
     model_checksums,
     name_settings,
 )
-from ..inference.models import length_limit
-from ..tables.options import ReadOptions
-from ..training.arguments import check_arguments, check_batch_size, check_device, choose_max_length, training_arguments
-from ..training.hub import HUB_ARGUMENTS
-from ..training.model_card import adapted_encoder_card
-from ..training.recipes.standard import REGULARISATION
-from ..training.run_folder import RunFolder
-from ..training.trainer import quiet_trainer
+from ..predict.models import length_limit
+from ..train.arguments import check_arguments, check_batch_size, check_device, choose_max_length, training_arguments
+from ..train.hub import HUB_ARGUMENTS
+from ..train.model_card import adapted_encoder_card
+from ..train.recipes.standard import REGULARISATION
+from ..train.run_folder import RunFolder
+from ..train.trainer import quiet_trainer
 from . import DataCollatorForSpanMasking, SpanBoundaryModel, SpanLossCallback
 from .documents import Corpus
 from .losses import LOSS_NAMES

@@ -9,9 +9,9 @@ from ..common.messages import logger
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..data.corpora import open_texts, sort_corpus, texts_in
+from ..data.frames import is_frame, names_files
+from ..data.options import ReadOptions
 from ..phrases.corpus import read_file
-from ..tables.frames import is_frame, names_files
-from ..tables.options import ReadOptions
 from .segments import Passage
 
 # The tokenizer takes over a hundred bytes for each character that it is given at once.

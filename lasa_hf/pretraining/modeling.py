@@ -9,7 +9,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from ..core.files_lasa import StrPath
-from ..core.unpadding_lasa import EncoderRunner
+from ..core.packing_lasa import EncoderRunner
 from .boundary import BoundaryHead, MaskedPieces
 from .masked_lm import check_architecture, load_masked_lm, vocabulary_logits
 from .masking import IGNORED

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.errors_lasa import LaSAError
-from ..tables.options import PAIR
+from ..data.options import PAIR
 from .base import Task
 from .classes import Classes
 from .entities import Entities

@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..common.messages import listed, quoted
+from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from ..core.label_decoding_lasa import Choice
-from ..tables.options import Schema
-from ..tables.table import Row, Table, row_text
+from ..data.labels.cells import LabelCells, Labels
+from ..data.options import Schema
+from ..data.table import Row, Table, row_text
 from .encoding import Inputs, Model, Tokenizer
-from .labels import LabelCells, Labels
 from .metrics import Measures
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..common.messages import listed_quoted, quoted, warn
+from ..core.decoding_lasa import one_label, softmax
 from ..core.errors_lasa import LaSAError
-from ..core.label_decoding_lasa import one_label, softmax
-from ..tables.lists import as_list
-from ..tables.numbers import is_number
+from ..data.labels.cells import LabelCells, Labels
+from ..data.lists import as_list
+from ..data.numbers import is_number
 from .encoding import Logits
 from .labelling import LabellingTask
-from .labels import LabelCells, Labels
 from .metrics import Measures, measure_classes
 from .multi_label import flagged
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ..core.long_texts_lasa import halves, text_windows
-from ..core.windows_lasa import Window, input_rows, window_batches
+from ..core.windows_lasa import Window, halves, input_rows, text_windows, window_batches
 
 if TYPE_CHECKING:
     from torch import Tensor

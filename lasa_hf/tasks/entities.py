@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
-from ..core.entity_decoding_lasa import Entity, as_results, select_entities, window_candidates
+from ..core.decoding_lasa import Entity, as_results, select_entities, window_candidates
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
-from ..tables.table import Row, Table
+from ..data.labels.cells import LabelCells, Labels
+from ..data.labels.entities import entity_text, read_entities
+from ..data.table import Row, Table
 from .encoding import IGNORED, Inputs, Model, Tokenizer, read_windows
-from .entity_labels import entity_text, read_entities
-from .labels import LabelCells, Labels
 from .metrics import Measures, measure_entities
 from .within_text import WithinTextTask
 
@@ -69,7 +69,7 @@ class Entities(WithinTextTask):
             raise LaSAError(f"An entity model has a head of its own, so `{next(iter(settings))}` does not apply.")
 
     def for_training(self, texts: Sequence[Any], answers: Sequence[Any]) -> Self:
-        from ..core.entity_labels_lasa import decoding_settings
+        from ..core.entity_modeling_lasa import decoding_settings
 
         rows = list(zip(texts, answers, strict=True))
         surfaces = tuple(text[entity["start"] : entity["end"]] for text, entities in rows for entity in entities)
@@ -78,7 +78,7 @@ class Entities(WithinTextTask):
         return replace(super().for_training(texts, answers), surfaces=surfaces, decoding=decoding_settings(rows))
 
     def head_settings(self, tokenizer: Tokenizer, before: Any) -> dict[str, Any]:
-        from ..core.entity_configuration_lasa import LaSAEntityConfig
+        from ..core.configuration_lasa import LaSAEntityConfig
 
         pieces = sorted(map(len, tokenizer(list(self.surfaces), add_special_tokens=False, verbose=False)["input_ids"]))
         needed = min(pieces[math.ceil(_COVERED_SHARE * len(pieces)) - 1], _MOST_PIECES)
@@ -86,7 +86,7 @@ class Entities(WithinTextTask):
         return {**self.decoding, "max_entity_length": longest}
 
     def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
-        from ..core.entity_labels_lasa import entity_labels
+        from ..core.entity_modeling_lasa import entity_labels
 
         rows = []
         # Held-out data can have types that the model has no output for.
@@ -108,7 +108,7 @@ class Entities(WithinTextTask):
         return rows
 
     def collator(self, tokenizer: Tokenizer) -> Any:
-        from ..core.entity_labels_lasa import DataCollatorForEntityRecognition
+        from ..core.entity_modeling_lasa import DataCollatorForEntityRecognition
 
         return DataCollatorForEntityRecognition(tokenizer)
 

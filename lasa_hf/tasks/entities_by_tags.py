@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ..core.entity_decoding_lasa import Entity, select_entities
-from ..tables.options import ReadOptions
-from ..tables.spans import holds_spans
-from ..tables.table import Table
+from ..core.decoding_lasa import Entity, select_entities
+from ..data.options import ReadOptions
+from ..data.spans import holds_spans
+from ..data.table import Table
 from .base import Task
 from .encoding import Inputs, Model, Tokenizer
 from .entities import Entities

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core.label_decoding_lasa import Choice
+from ..core.decoding_lasa import Choice
 from .calibration import accuracy_by_coverage, calibration_error
 from .encoding import Logits
 from .whole_text import WholeTextTask

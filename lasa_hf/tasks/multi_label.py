@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..common.messages import listed_quoted, quoted
-from ..core.label_decoding_lasa import least_certainty, several_labels, sigmoid
-from ..tables.lists import as_list, bare_items
-from ..tables.table import Row, cell_text, most_common
+from ..core.decoding_lasa import least_certainty, several_labels, sigmoid
+from ..data.labels.cells import LabelCells, Labels, label_name, label_separator, recombines
+from ..data.lists import as_list, bare_items
+from ..data.table import Row, cell_text, most_common
 from .encoding import Logits, Tokenizer
 from .labelling import LabellingTask
-from .labels import LabelCells, Labels, label_name, label_separator, recombines
 from .metrics import Measures, flat, in_use, per_class
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any, Self
 
 from ..common.messages import counted, quoted, warn
-from ..tables.numbers import decimal_mark, is_number, parse_number
-from ..tables.table import cell_text
+from ..data.labels.cells import LabelCells, Labels, label_name
+from ..data.numbers import decimal_mark, is_number, parse_number
+from ..data.table import cell_text
 from .encoding import Logits
-from .labels import LabelCells, Labels, label_name
 from .metrics import Measures
 from .whole_text import WholeTextTask
 

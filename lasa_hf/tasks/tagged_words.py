@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import regex
 
-from ..core.entity_decoding_lasa import is_fragment, piece_range, splits_word
-from ..core.separation_lasa import UNSPACED
+from ..core.backend_lasa import UNSPACED
+from ..core.decoding_lasa import is_fragment, piece_range, splits_word
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
 from .tags import OUTSIDE, is_entity_tag, to_iob2

@@ -8,18 +8,18 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted
+from ..core.decoding_lasa import softmax
 from ..core.errors_lasa import LaSAError
-from ..core.label_decoding_lasa import softmax
 from ..core.windows_lasa import TEXT_LENGTH, window_batches
-from ..tables.lists import as_list, as_words
-from ..tables.spans import holds_spans
-from ..tables.table import Row, Table, cell_text, row_text
+from ..data.labels.cells import LabelCells, Labels
+from ..data.labels.entities import entities_of_tags
+from ..data.labels.entity_words import tagged_rows
+from ..data.labels.tags import read_tags
+from ..data.lists import as_list, as_words
+from ..data.spans import holds_spans
+from ..data.table import Row, Table, cell_text, row_text
 from .encoding import IGNORED, Inputs, Model, Tokenizer, joined, read_windows
-from .entity_labels import entities_of_tags
-from .entity_words import tagged_rows
-from .labels import LabelCells, Labels
 from .metrics import Measures, flat, measure_classes, per_class
-from .tag_labels import read_tags
 from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
 from .tags import OUTSIDE, continuation, marks_entities, to_iob2
 from .within_text import WithinTextTask

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.long_texts_lasa import merge_windows, window_length
+from ..core.windows_lasa import merge_windows, window_length
 from .base import Task
 from .encoding import Inputs, Logits, Model, Tokenizer, arrays, encode_and_mark, encode_texts, window_logits
 

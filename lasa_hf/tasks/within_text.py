@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from ..core.backend_lasa import separate_words
 from ..core.errors_lasa import LaSAError
-from ..core.passages_lasa import usual_length
-from ..core.separation_lasa import separate_words
-from ..core.windows_lasa import TEXT_LENGTH
+from ..core.windows_lasa import TEXT_LENGTH, usual_length
 from .base import Task
 from .encoding import Tokenizer, joined
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ..common.messages import listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.term_list_lasa import TermList
-from ..tables.options import ReadOptions
-from ..tables.table import NoLabelsError, Table
+from ..data.options import ReadOptions
+from ..data.table import NoLabelsError, Table
 from .loading import Terms, to_term_list
 from .matching import listed_entities
 

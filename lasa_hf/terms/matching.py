@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.messages import logger
 from ..core.term_list_lasa import TermList
-from ..tables.options import ReadOptions
-from ..tables.table import Table
+from ..data.options import ReadOptions
+from ..data.table import Table
 from .loading import Terms, to_term_list
 
 if TYPE_CHECKING:

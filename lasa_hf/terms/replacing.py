@@ -9,8 +9,7 @@ from pathlib import Path
 
 from ..core.errors_lasa import LaSAError, MissingFileError
 from ..core.files_lasa import StrPath, check_writable
-from ..core.term_file_lasa import TERMS_FILE, read_entries
-from ..core.term_list_lasa import TermList
+from ..core.term_list_lasa import TERMS_FILE, TermList, read_entries
 from .loading import Terms, to_term_list
 
 _SETTINGS = "tokenizer_config.json"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..core.term_list_lasa import MAX_TERM_CHARACTERS, MAX_TERM_UNITS, TermList
-from ..core.term_units_lasa import term_key
+from ..core.term_search_lasa import term_key
 from .tallies import Spellings, commonest
 
 FIELDS = ("term", "type", "count", "occurrences", "score", "example")

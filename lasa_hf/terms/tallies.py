@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..core.term_units_lasa import term_key
+from ..core.term_search_lasa import term_key
 from ..tasks.mistakes import Claim
 
 Entity = Mapping[str, Any]

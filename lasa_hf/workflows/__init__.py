@@ -1,16 +1,16 @@
 """Whole jobs, as plain functions. The command line calls these."""
 
-from ..comparing import compare
-from ..explaining import explain, rank_phrases
-from ..inference.evaluation import evaluate
-from ..inference.exporting import export
-from ..inference.prediction import predict
-from ..inference.suggesting import suggest_terms
+from ..predict.prediction import predict
 from ..pretraining.adapting import pretrain
-from ..reviewing import review
-from ..training.initialize import init_checkpoint
-from ..training.train import train
+from ..quality.comparing import compare
+from ..quality.evaluation import evaluate
+from ..quality.explaining import explain, rank_phrases
+from ..quality.reviewing import review
+from ..train.initialize import init_checkpoint
+from .exporting import export
+from .suggesting import suggest_terms
 from .trained_model import TrainedModel, load
+from .training import train
 
 __all__ = [
     "TrainedModel",

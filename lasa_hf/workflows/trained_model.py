@@ -9,14 +9,14 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 from ..core.errors_lasa import ArgumentTypeError
 from ..core.files_lasa import StrPath
 from ..data.sources import Data
-from ..explaining.results import Explanation
-from ..explaining.texts import explain_with
-from ..inference.devices import Device
-from ..inference.evaluation import evaluate
-from ..inference.prediction import predict
-from ..inference.predictor import Predictor
-from ..predicting.loaded import Loaded
-from ..reviewing import review
+from ..predict.backends.torch import TorchBackend
+from ..predict.devices import Device
+from ..predict.loaded import Loaded
+from ..predict.prediction import predict
+from ..quality.evaluation import evaluate
+from ..quality.explaining.results import Explanation
+from ..quality.explaining.texts import explain_with
+from ..quality.reviewing import review
 
 _IMPORTING_PROCESS = os.getpid()
 
@@ -66,7 +66,7 @@ class TrainedModel(Loaded):
 
     def explain(self, text: str, text_pair: str | None = None, *, label: str | int | None = None) -> Explanation:
         """As `explain`."""
-        return explain_with(Predictor.load(self), text, text_pair, label)
+        return explain_with(TorchBackend.load(self), text, text_pair, label)
 
     def __repr__(self) -> str:
         return f"TrainedModel({str(self)!r}, task={self.task!r})"
@@ -86,7 +86,7 @@ def load(model: StrPath, *, device: Device = None, revision: str | None = None) 
     return TrainedModel(_load_predictor, model, device=device, revision=revision)
 
 
-def _load_predictor(name: StrPath, **settings: Any) -> Predictor:
+def _load_predictor(name: StrPath, **settings: Any) -> TorchBackend:
     if os.getpid() != _IMPORTING_PROCESS:
         torch.set_num_threads(1)  # A fork would wait for ever on its parent's OpenMP threads.
-    return Predictor.load(name, **settings)
+    return TorchBackend.load(name, **settings)

@@ -12,7 +12,7 @@ from transformers.integrations.neftune import activate_neftune
 from benchmarks.speed.operations import counting
 from lasa_hf.core.encoders_lasa import PACKABLE
 from lasa_hf.pretraining import SpanBoundaryModel
-from lasa_hf.training.stand_ins import StateCache, frozen_encoder, skipping_padding
+from lasa_hf.train.stand_ins import StateCache, frozen_encoder, skipping_padding
 from tests import tiny
 from tests.tiny import TEXTS
 

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from lasa_hf import LaSATokenizer, PhraseDictionary, TermList
-from lasa_hf.core import bulk_reading_lasa
-from lasa_hf.core.bulk_reading_lasa import BulkReader
-from lasa_hf.core.ngram_index_lasa import NgramIndex, hash_words
+from lasa_hf.core import ngram_index_lasa as bulk_reading_lasa
+from lasa_hf.core.ngram_index_lasa import BulkReader, NgramIndex, hash_words
 from lasa_hf.core.segmenters_lasa import SEGMENTERS, end_to_end, span_ends
-from lasa_hf.core.term_units_lasa import UNIT_READER
+from lasa_hf.core.term_search_lasa import UNIT_READER
 
 WORDS = ["a", "b", "A", "new", "York", "do", "it", "U.S.", "1", "2", "東", "京", "Sa\u0303o", "x-y", "É", "ß"]
 ODDITIES = [

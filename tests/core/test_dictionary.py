@@ -7,7 +7,7 @@ import resource
 import pytest
 
 from lasa_hf import PhraseDictionary
-from lasa_hf.core import dictionary_file_lasa
+from lasa_hf.core import dictionary_lasa as dictionary_file_lasa
 
 COUNTS = {"New York": 30, "as well as": 12, "São Paulo": 11}
 

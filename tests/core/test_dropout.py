@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import AutoModel
 
-from lasa_hf.core.dropout_lasa import Dropout, dropout
+from lasa_hf.core.operations_lasa import Dropout, dropout
 
 
 @pytest.mark.parametrize("probability", [0.01, 0.1, 0.5, 0.9])

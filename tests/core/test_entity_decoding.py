@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lasa_hf import LaSAError
-from lasa_hf.core import entity_decoding_lasa as decoding
-from lasa_hf.core.entity_decoding_lasa import OVERLAPS, Entity, find_candidates, is_fragment, select_entities
+from lasa_hf.core import decoding_lasa as decoding
+from lasa_hf.core.decoding_lasa import OVERLAPS, Entity, find_candidates, is_fragment, select_entities
 
 TEXT = "Na (+) - antiviral drug"
 # As SentencePiece gives them: with the space before a word, and nothing for a special token.

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from lasa_hf import DataCollatorForEntityRecognition, LaSAError, LaSATokenizer
-from lasa_hf.core.entity_decoding_lasa import find_candidates, select_entities
-from lasa_hf.core.entity_labels_lasa import decoding_settings, entity_labels
+from lasa_hf.core.decoding_lasa import find_candidates, select_entities
+from lasa_hf.core.entity_modeling_lasa import decoding_settings, entity_labels
 from lasa_hf.tasks.tagged_words import Tagged, running_words
 
 TYPES = {"city": 0, "state": 1}

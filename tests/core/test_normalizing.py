@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lasa_hf.core import normalizing_lasa
+from lasa_hf.core import words_lasa as normalizing_lasa
 from lasa_hf.core.words_lasa import compute_key
 
 # Marks of several classes and of none, and those that decompose or fold into something else.

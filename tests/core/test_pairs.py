@@ -8,8 +8,7 @@ from torch.nn.functional import layer_norm
 from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from lasa_hf.core.heads_lasa import SequenceHead
-from lasa_hf.core.pairs_lasa import in_second_text
+from lasa_hf.core.heads_lasa import SequenceHead, in_second_text
 from tests import tiny
 from tests.core.test_heads import (
     WIDTH,

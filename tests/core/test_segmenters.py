@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from transformers import AutoTokenizer
 
 from lasa_hf import LaSATokenizer
-from lasa_hf.core import chunker_lasa
+from lasa_hf.core import segmenters_lasa as chunker_lasa
 from lasa_hf.core.segmenters_lasa import SEGMENTERS, slices, span_texts
 from lasa_hf.core.words_lasa import split_tokens
 from tests import tiny

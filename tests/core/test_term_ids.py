@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer, DataCollatorForTokenClassification
 
 from lasa_hf import LaSAError, LaSATokenizer, TermList
-from lasa_hf.core.separation_lasa import separate_words
+from lasa_hf.core.backend_lasa import separate_words
 from lasa_hf.core.term_ids_lasa import SLOT_BITS, TYPE_SLOTS
 from tests import tiny
 

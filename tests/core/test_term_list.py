@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from lasa_hf import LaSAError, TermList
 from lasa_hf.core import term_search_lasa
+from lasa_hf.core.backend_lasa import UNIT
 from lasa_hf.core.host_lasa import host
-from lasa_hf.core.separation_lasa import UNIT
-from lasa_hf.core.term_units_lasa import _SIMPLE_LETTERS, read_units
+from lasa_hf.core.term_search_lasa import _SIMPLE_LETTERS, read_units
 
 TERMS = TermList({"aspirin": "Chemical", "heart failure": "Disease", "heart": ["Organ", "Card"], "US": "Place"})
 

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from lasa_hf import LaSATokenizer
-from lasa_hf.core.passages_lasa import passages, usual_length
-from lasa_hf.core.separation_lasa import separate_words
-from lasa_hf.core.windows_lasa import TEXT_LENGTH, window_batches
+from lasa_hf.core.backend_lasa import separate_words
+from lasa_hf.core.windows_lasa import TEXT_LENGTH, passages, usual_length, window_batches
 from tests import tiny
 
 PARTS = ["She moved to New York. ", "it was good ", "x" * 130, "\n\n", "北京。", " ", "Why? ", "St. Louis"]

@@ -1,7 +1,7 @@
 from lasa_hf.data.columns import find_texts
 from lasa_hf.data.examples import read_examples
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.data.sources import Source
-from lasa_hf.tables.options import ReadOptions
 
 
 def write(folder, name, content, encoding="utf-8"):

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.pretraining.documents import Corpus
-from lasa_hf.tables.options import ReadOptions
 from tests.data.helpers import write
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,9 +10,9 @@ from datasets import ClassLabel, Dataset, Features, List, Value
 from lasa_hf.data import formats
 from lasa_hf.data.formats import json_records
 from lasa_hf.data.formats.base import Format
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.data.sources import Source
-from lasa_hf.tables.options import ReadOptions
-from lasa_hf.tables.table import Row, table_of_records
+from lasa_hf.data.table import Row, table_of_records
 from tests.data.helpers import examples, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -6,10 +6,10 @@ import pytest
 
 from lasa_hf import LaSAError
 from lasa_hf.data import convert, load_data
+from lasa_hf.data.frames import read_frame
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.phrases import build_dictionary
 from lasa_hf.pretraining.documents import Corpus
-from lasa_hf.tables.frames import read_frame
-from lasa_hf.tables.options import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -10,8 +10,8 @@ from lasa_cli.main import main
 from lasa_hf import LaSAError
 from lasa_hf.data import load_data
 from lasa_hf.data.joining import read_labelled
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.data.parts import several
-from lasa_hf.tables.options import ReadOptions
 
 FIRST = "body,team\nmy card is lost,cards\nthe fee is high,fees\nwhere is my card,cards\nwhy this fee,fees\n"
 

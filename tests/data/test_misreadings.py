@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from datasets import Dataset
 
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.data.sources import Source
-from lasa_hf.tables.options import ReadOptions
 from lasa_hf.tasks import Classes
 from tests.data.helpers import examples, labelled, read, write
 

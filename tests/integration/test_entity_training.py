@@ -10,8 +10,8 @@ from torch.testing import assert_close
 from transformers import AutoModel, Trainer, TrainingArguments
 
 from lasa_hf import DataCollatorForEntityRecognition
-from lasa_hf.core.entity_decoding_lasa import find_candidates, select_entities
-from lasa_hf.inference.onnx_graph import write_graph
+from lasa_hf.core.decoding_lasa import find_candidates, select_entities
+from lasa_hf.predict.export.graph import write_graph
 from tests import tiny
 from tests.core.test_entity_labels import marked
 from tests.core.test_entity_model import load

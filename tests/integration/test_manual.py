@@ -16,7 +16,7 @@ import yaml
 from transformers import Trainer
 
 from lasa_cli.main import main
-from lasa_hf.inference import exporting
+from lasa_hf.workflows import exporting
 from tests.processes import ROOT, run
 
 pytestmark = pytest.mark.one_version
@@ -70,7 +70,7 @@ def test_the_snippets_run(encoder_folder, tmp_path, monkeypatch):
     full_size = "LASA_FULL_SIZE_SNIPPETS" in os.environ
     if not full_size:
         shorten_jobs(monkeypatch)
-        monkeypatch.setattr("lasa_hf.training.start.DEFAULT_ENCODER", encoder_folder())
+        monkeypatch.setattr("lasa_hf.train.start.DEFAULT_ENCODER", encoder_folder())
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     snippets_run = 0

@@ -5,10 +5,10 @@ from itertools import groupby
 import pytest
 from datasets import Dataset
 
+from lasa_hf.data.options import ReadOptions
 from lasa_hf.pretraining import documents, segments
 from lasa_hf.pretraining.documents import Corpus
 from lasa_hf.pretraining.segments import split_segments, write_segments
-from lasa_hf.tables.options import ReadOptions
 from tests import tiny
 
 DOCUMENTS = [["she moved to quiz city", "the film was oxen good as well", "or bad"], ["good"], ["in New York was"] * 9]

@@ -1,11 +1,12 @@
-"""Where the files that a release saved are, and their checksums."""
+"""Where the files that a release saved are, and their checksums. Running this module records those of new fixtures."""
 
 import hashlib
+import json
 from pathlib import Path
 
 from tests.processes import ROOT
 
-SNAPSHOT = Path(__file__).with_name("snapshot")
+CHECKSUMS = Path(__file__).with_name("checksums.json")
 FIXTURES = ROOT / "tests/fixtures"
 # A comparison's folder, with the encoder and the generated rows that it was made from.
 COMPARISON = FIXTURES / "comparison-1"
@@ -25,3 +26,9 @@ def checksums(folder):
         for file in sorted(folder.rglob("*"))
         if file.is_file() and "__pycache__" not in file.parts
     }
+
+
+if __name__ == "__main__":
+    recorded = {folder: checksums(ROOT / folder) for folder in fixture_folders()} | json.loads(CHECKSUMS.read_text())
+    lines = ",\n".join(f"{json.dumps(folder)}: {json.dumps(sums)}" for folder, sums in recorded.items())
+    CHECKSUMS.write_text(f"{{\n{lines}\n}}\n")

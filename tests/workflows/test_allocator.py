@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from lasa_hf.training.allocator import keeping_freed_memory
+from lasa_hf.train.allocator import keeping_freed_memory
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="needs glibc")
 

@@ -6,12 +6,12 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 
 from lasa_hf.data.splitting import fold_numbers
+from lasa_hf.quality.estimating import _interval
 from lasa_hf.tasks import Classes, MultiLabel
-from lasa_hf.training.calibration import calibrate
-from lasa_hf.training.estimating import _interval
-from lasa_hf.training.few.label_texts import in_words
-from lasa_hf.training.few.leave_one_out import leave_one_out
-from lasa_hf.training.few.vectors import Points
+from lasa_hf.train.calibration import calibrate
+from lasa_hf.train.few.label_texts import in_words
+from lasa_hf.train.few.leave_one_out import leave_one_out
+from lasa_hf.train.few.vectors import Points
 
 CLASSES, SETS = (kind(labels=("a", "b", "c")) for kind in (Classes, MultiLabel))
 

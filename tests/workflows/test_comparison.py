@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from lasa_hf.comparing import runs
 from lasa_hf.data import load_data
-from lasa_hf.training.shots import sample_shots
-from lasa_hf.training.stand_ins import SkippingEncoder
+from lasa_hf.quality.comparing import runs
+from lasa_hf.train.shots import sample_shots
+from lasa_hf.train.stand_ins import SkippingEncoder
 from lasa_hf.workflows import compare, train
 from tests import tiny
 from tests.workflows import samples

@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from lasa_hf.comparing.scoring import RowSums, row_sums
-from lasa_hf.comparing.statistics import mcnemar, paired_interval, resampled_scores
-from lasa_hf.comparing.summary import summarise
-from lasa_hf.comparing.wording import verdict
+from lasa_hf.quality.comparing.scoring import RowSums, row_sums
+from lasa_hf.quality.comparing.statistics import mcnemar, paired_interval, resampled_scores
+from lasa_hf.quality.comparing.summary import summarise
+from lasa_hf.quality.comparing.wording import verdict
 from lasa_hf.tasks import Classes, MultiLabel, Regression, Tagging
 
 pytestmark = pytest.mark.one_version

@@ -19,7 +19,7 @@ from transformers import (
 )
 
 from lasa_hf import LaSAError, LaSAForSequenceClassification
-from lasa_hf.explaining import rank_phrases
+from lasa_hf.quality.explaining import rank_phrases
 from lasa_hf.workflows import compare, evaluate, export, init_checkpoint, predict, pretrain, train
 from tests import tiny
 from tests.workflows import samples

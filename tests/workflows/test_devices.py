@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from lasa_hf import LaSAError
-from lasa_hf.inference import devices
-from lasa_hf.inference.devices import bf16_is_fast, choose_device
-from lasa_hf.training.arguments import check_device, training_arguments
+from lasa_hf.predict import devices
+from lasa_hf.predict.devices import bf16_is_fast, choose_device
+from lasa_hf.train.arguments import check_device, training_arguments
 from tests.workflows import samples
 
 

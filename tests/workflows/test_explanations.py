@@ -13,7 +13,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
 from lasa_hf import explain
-from lasa_hf.inference.predictor import Predictor
+from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.workflows import predict, rank_phrases
 from tests import tiny
 from tests.workflows import samples
@@ -158,7 +158,7 @@ def test_more_than_512_pieces_are_refused_before_any_work(untrained, tmp_path, m
     tokenizer.model_max_length = 1000
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    monkeypatch.setattr(Predictor, "run", None)
+    monkeypatch.setattr(TorchBackend, "run", None)
     with pytest.raises(ValueError, match="has 513 pieces, and explanations take up to 512"):
         explain(model, tokenizer, " bad" * 511)
     with pytest.raises(ValueError, match="2: The text has 513 pieces"):

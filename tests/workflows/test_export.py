@@ -12,9 +12,8 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
-from lasa_hf.inference import exporting
-from lasa_hf.inference.models import load_trained
-from lasa_hf.workflows import export, predict
+from lasa_hf.predict.models import load_trained
+from lasa_hf.workflows import export, exporting, predict
 from tests import tiny
 from tests.workflows import samples
 

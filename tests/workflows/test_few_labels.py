@@ -12,8 +12,9 @@ from transformers import AutoTokenizer, Trainer, TrainingArguments, pipeline
 from lasa_hf import FewLabels, LaSAError, LaSAForSequenceClassification, LaSATokenizer, explain
 from lasa_hf.core.errors_lasa import DivergedError
 from lasa_hf.data import load_data
-from lasa_hf.training import estimating, planning
-from lasa_hf.training.few.label_texts import read_descriptions
+from lasa_hf.quality import estimating
+from lasa_hf.train import planning
+from lasa_hf.train.few.label_texts import read_descriptions
 from lasa_hf.workflows import compare, evaluate, export, predict, train
 from tests import tiny
 from tests.workflows import samples
@@ -208,7 +209,7 @@ def test_refusals(encoder, tmp_path, data, options, message):
 
 
 def test_the_command_has_a_default_model_and_says_what_it_picks(lasa, encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("lasa_hf.training.start.DEFAULT_ENCODER", encoder)
+    monkeypatch.setattr("lasa_hf.train.start.DEFAULT_ENCODER", encoder)
     (tmp_path / "rows.json").write_text(json.dumps(topics(4)))
     assert "Recipe: few-labels, for 12 rows and 3 labels" in lasa("train", "rows.json", "--dry-run").out
     assert "Estimated accuracy" in lasa("train", "rows.json", "--output", "out", "--set", "max_steps=2").err
@@ -290,7 +291,7 @@ def test_a_fold_that_fails_does_not_cost_the_model(encoder, tmp_path, monkeypatc
 
 
 def test_the_default_encoder_is_said_to_be_for_english(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys.modules["lasa_hf.training.train"], "DEFAULT_ENCODER", encoder)
+    monkeypatch.setattr(sys.modules["lasa_hf.workflows.training"], "DEFAULT_ENCODER", encoder)
     for words, is_warned in (("sehr gut", True), ("new york city", False)):
         with warnings.catch_warnings(record=True, action="always") as caught:
             train([{"text": f"{words} {n}", "label": n} for n in "ab"], encoder, tmp_path / words, **BRIEF)

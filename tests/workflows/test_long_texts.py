@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from lasa_hf.common import input_file
-from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH
-from lasa_hf.inference.predictor import Predictor
-from lasa_hf.tables import table
+from lasa_hf.core.windows_lasa import WINDOW_LENGTH
+from lasa_hf.data import table
+from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks import encoding
 from lasa_hf.workflows import predict
 
@@ -63,7 +63,7 @@ def test_a_column_named_error_is_no_failure(lasa, trained, tmp_path):
 
 
 def test_the_tokenizer_never_gets_all_of_a_long_text(trained, monkeypatch):
-    model = Predictor.load(trained("classes")[0])
+    model = TorchBackend.load(trained("classes")[0])
     model.tokenizer.init_kwargs.pop(WINDOW_LENGTH, None)
     texts = ["bad film", "she moved to new york as well Bob was in " * 100, "Bob" + " " * 4000 + "."]
     whole = model.task.results(model, [texts])

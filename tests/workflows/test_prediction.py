@@ -7,12 +7,11 @@ import torch
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
-from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH
-from lasa_hf.core.windows_lasa import window_batches
+from lasa_hf.core.windows_lasa import WINDOW_LENGTH, window_batches
 from lasa_hf.tasks import Tagging
 from lasa_hf.tasks.encoding import encode_texts, shortened_pair
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
-from lasa_hf.training.fit import encode_examples
+from lasa_hf.train.fit import encode_examples
 from lasa_hf.workflows import evaluate, load, predict
 from tests.workflows import samples
 
@@ -109,7 +108,7 @@ def test_each_part_of_speech_is_an_entity():
 
 
 def test_rows_keep_their_order_and_columns(trained, monkeypatch):
-    monkeypatch.setattr("lasa_hf.predicting.reader._CHUNK_ROWS", 7)
+    monkeypatch.setattr("lasa_hf.predict.backends.base._CHUNK_ROWS", 7)
     rows = [row | {"label": n, "input_label": "007", "note": "a b c"} for n, row in enumerate(samples.rows("classes"))]
     for row, result in zip(rows, predict(trained("classes")[0], rows, spans=True), strict=True):
         assert " ".join(result.pop("spans")) == row["review"]

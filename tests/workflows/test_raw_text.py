@@ -9,10 +9,10 @@ import pytest
 from safetensors.torch import load_file
 
 from lasa_hf import LaSAError, TermList
-from lasa_hf.tables.options import ReadOptions
-from lasa_hf.training import raw_text
-from lasa_hf.training.options import Options
-from lasa_hf.training.raw_text import load_for_terms
+from lasa_hf.data.options import ReadOptions
+from lasa_hf.teach import raw_text
+from lasa_hf.teach.raw_text import load_for_terms
+from lasa_hf.train.options import Options
 from lasa_hf.workflows import predict, train
 from tests.workflows import samples
 

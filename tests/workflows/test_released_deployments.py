@@ -9,9 +9,9 @@ import json
 
 import pytest
 
-from lasa_hf.inference.adapters import ADAPTER_VERSION
+from lasa_hf.predict.adapters import ADAPTER_VERSION
+from lasa_hf.predict.backends.onnx_folder import EXPORT_VERSION
 from lasa_hf.workflows import predict
-from lasa_runtime.folder import EXPORT_VERSION
 from tests.processes import ROOT
 
 NAMES = [

@@ -10,10 +10,10 @@ from safetensors.torch import load_file, save_file
 from transformers import Trainer, TrainingArguments
 
 from lasa_hf import LaSAError
-from lasa_hf.comparing.runs import Runner
 from lasa_hf.core.errors_lasa import DivergedError
 from lasa_hf.data import load_data
-from lasa_hf.training.trainer import LossWatch
+from lasa_hf.quality.comparing.runs import Runner
+from lasa_hf.train.trainer import LossWatch
 from lasa_hf.workflows import compare, pretrain, train
 from tests import tiny
 from tests.workflows import samples

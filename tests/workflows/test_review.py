@@ -12,9 +12,9 @@ from sklearn.linear_model import Ridge
 
 from lasa_hf import LaSAError
 from lasa_hf.data.joining import read_labelled
-from lasa_hf.reviewing import listing, second_opinion
-from lasa_hf.reviewing.selection import uncertainty, varied
-from lasa_hf.tables.options import ReadOptions
+from lasa_hf.data.options import ReadOptions
+from lasa_hf.quality.reviewing import listing, second_opinion
+from lasa_hf.quality.reviewing.selection import uncertainty, varied
 from lasa_hf.workflows import load, review
 from tests.processes import ROOT
 from tests.workflows import samples

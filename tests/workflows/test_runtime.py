@@ -19,10 +19,11 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import lasa_runtime
 from lasa_hf import LaSAError, LaSATokenizer
-from lasa_hf.inference import exporting
-from lasa_hf.inference.quantising import quantise
+from lasa_hf.predict.backends.onnx import OnnxBackend
+from lasa_hf.predict.backends.onnx_tokenizer import ExportTokenizer
+from lasa_hf.predict.export.quantising import quantise
 from lasa_hf.terms import set_terms
-from lasa_hf.workflows import export, load, predict, train
+from lasa_hf.workflows import export, exporting, load, predict, train
 from tests import tiny
 from tests.hub_stand_in import HubStandIn
 from tests.processes import ROOT, python
@@ -195,7 +196,7 @@ def test_export_measures_its_loss(pair, lasa, monkeypatch):
     assert json.loads(printed.out)["scores"] == expected
     assert "On 12 rows, accuracy goes from 1.0000 to 1.0000." in printed.err
 
-    monkeypatch.setattr(lasa_runtime.reader.ExportReader, "run", lambda _, batch: np.zeros((len(batch), 3)))
+    monkeypatch.setattr(OnnxBackend, "run", lambda _, batch: np.zeros((len(batch), 3)))
     with warnings.catch_warnings(action="default"):
         printed = lasa("export", model, "ruined", "--int8", "--data", data)
     assert json.loads(printed.out)["scores"] == close_to(
@@ -204,7 +205,7 @@ def test_export_measures_its_loss(pair, lasa, monkeypatch):
     assert "The export loses 66.7 points of accuracy" in printed.err
     assert "missing.csv does not exist" in lasa("export", model, "none", "--data", "missing.csv", status=1).err
     assert "--text says how to read --data" in lasa("export", model, "none", "--text", "a", status=1).err
-    monkeypatch.setattr("lasa_hf.inference.quantising._STEPS", 0.4)  # Which rounds every vector to zero.
+    monkeypatch.setattr("lasa_hf.predict.export.quantising._STEPS", 0.4)  # Which rounds every vector to zero.
     assert "not numbers. Export it without --int8" in lasa("export", model, "none", "--int8", status=1).err
     assert not Path("none").exists()
 
@@ -345,7 +346,7 @@ def test_the_light_tokenizer_equals_the_full_one(encoder_folder, tmp_path, archi
     settings = {"terms": TERMS, "max_spans": 5, "truncation_side": side}
     full = LaSATokenizer.from_encoder_pretrained(encoder_folder(architecture), tiny.dictionary(), **settings)
     full.save_pretrained(tmp_path)
-    light = lasa_runtime.tokenizer.ExportTokenizer(tmp_path, is_lasa=True, reads_spans=True)
+    light = ExportTokenizer(tmp_path, is_lasa=True, reads_spans=True)
     texts = [*tiny.TEXTS, "", f"new {full.sep_token} york {full.unk_token} 😀 Bob", LONG]
     cut = {"truncation": True, "max_length": 12}
     windows = cut | {"return_overflowing_tokens": True, "stride": 2}

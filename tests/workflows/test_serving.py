@@ -18,11 +18,11 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 import lasa_runtime
-from lasa_hf.inference.readers import load_reader
+from lasa_hf.predict.backends.choosing import load_reader
+from lasa_hf.serve import batching, requests
+from lasa_hf.serve.app import create_app
+from lasa_hf.serve.server import bind
 from lasa_hf.workflows import predict
-from lasa_runtime.serving import batching, requests
-from lasa_runtime.serving.app import create_app
-from lasa_runtime.serving.server import bind
 from tests import tiny
 from tests.processes import ROOT
 from tests.workflows import samples
@@ -186,7 +186,7 @@ def test_concurrent_clients_get_their_own_answers():
 
 @pytest.mark.xfail(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="Only Linux can drop it", run=False)
 def test_a_client_that_takes_no_answer_does_not_keep_the_server_from_stopping(monkeypatch):
-    monkeypatch.setattr("lasa_runtime.serving.server._UNREAD_MILLISECONDS", 200)
+    monkeypatch.setattr("lasa_hf.serve.server._UNREAD_MILLISECONDS", 200)
     with serving(max_body=1 << 25) as port:
         connection = send(port, {"inputs": [{"text": "a", "kept": "a" * (1 << 24)}]})
         assert connection.sock.recv(1)

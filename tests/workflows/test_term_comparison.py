@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lasa_hf import LaSAError, TermList
-from lasa_hf.comparing.rules import Rules
+from lasa_hf.quality.comparing.rules import Rules
 from lasa_hf.tasks import Entities, Tagging
 from lasa_hf.workflows import compare
 from tests.workflows import samples

@@ -11,12 +11,11 @@ from transformers import AutoConfig, AutoTokenizer
 from lasa_hf import PhraseDictionary
 from lasa_hf.data import load_data
 from lasa_hf.tasks import Classes
-from lasa_hf.training import train as training
-from lasa_hf.training.arguments import training_arguments
-from lasa_hf.training.dictionaries import coverage
-from lasa_hf.training.options import Options
-from lasa_hf.training.recipes import Standard
-from lasa_hf.workflows import evaluate, predict, train
+from lasa_hf.train.arguments import training_arguments
+from lasa_hf.train.dictionaries import coverage
+from lasa_hf.train.options import Options
+from lasa_hf.train.recipes import Standard
+from lasa_hf.workflows import evaluate, predict, train, training
 from tests import tiny
 from tests.processes import ROOT
 from tests.workflows import samples

@@ -6,7 +6,7 @@ from safetensors.torch import load_file, save_file
 
 from lasa_hf import LaSAError
 from lasa_hf.data import load_data
-from lasa_hf.inference import loading
+from lasa_hf.predict import loading
 from lasa_hf.workflows import evaluate, predict, train
 from tests.workflows import samples
 from tests.workflows.samples import topics

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
 from lasa_hf.core.configuration_lasa import HEAD_TYPES
-from lasa_hf.training.stand_ins import SkippingEncoder, StateCache, frozen_encoder, skipping_padding
+from lasa_hf.train.stand_ins import SkippingEncoder, StateCache, frozen_encoder, skipping_padding
 from lasa_hf.workflows import evaluate, export, init_checkpoint, train
 from tests import tiny
 from tests.workflows import samples
@@ -123,7 +123,7 @@ def test_a_frozen_run_resumes(steady_base, tmp_path, monkeypatch):
 
     run("whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr("lasa_hf.training.trainer.TrainingProgress.on_step_end", stop)
+        patch.setattr("lasa_hf.train.trainer.TrainingProgress.on_step_end", stop)
         run("stopped")
     run("stopped", resume=True)
     assert_close(

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer, pipeline
 
 from lasa_hf import LaSAError
-from lasa_hf.core.long_texts_lasa import WINDOW_LENGTH, merge_windows, text_windows
-from lasa_hf.inference.predictor import Predictor
+from lasa_hf.core.windows_lasa import WINDOW_LENGTH, merge_windows, text_windows
+from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks import Classes, MultiLabel, Regression
 from lasa_hf.tasks.encoding import fitting_windows
-from lasa_hf.training import likeness
-from lasa_hf.training.long_texts import windowed
+from lasa_hf.train import likeness
+from lasa_hf.train.long_texts import windowed
 from lasa_hf.workflows import evaluate, export, load, predict, train
 from tests.workflows import samples
 
@@ -132,7 +132,7 @@ class TestTraining:
             return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
         def run(task, texts, labels):
-            predictor = Predictor.load(trained("classes")[0])
+            predictor = TorchBackend.load(trained("classes")[0])
             predictor.task = task(("text",))
             examples = windowed(predictor, Dataset.from_dict({"text": texts, "label": labels}))
             return examples.to_dict(), predictor.tokenizer.init_kwargs[WINDOW_LENGTH]

@@ -1,7 +1,7 @@
 """What tools put into a table, one file a tool. A dialect is the same in JSON, in CSV and in a list of dicts."""
 
-from ...tables.table import Table
 from ..formats.base import Request
+from ..table import Table
 from .base import Dialect
 from .doccano import Doccano
 from .fasttext import FastTextCells

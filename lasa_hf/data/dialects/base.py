@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...tables.omissions import Omissions
-from ...tables.table import NoLabelsError, Row, Table, table_of_records
 from ...tasks import Task, asked_task
 from ..formats.base import Request
+from ..omissions import Omissions
+from ..table import NoLabelsError, Row, Table, table_of_records
 
 Rewrite = Callable[[Omissions], Iterator[Row]]
 

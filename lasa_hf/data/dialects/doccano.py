@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...tables.omissions import Omissions
-from ...tables.spans import holds_spans
-from ...tables.table import Row, Table
 from ..formats.base import Request
+from ..omissions import Omissions
+from ..spans import holds_spans
+from ..table import Row, Table
 from .base import Dialect, expected_task, rewritten, sampled
 
 _BOOKKEEPING = frozenset(["Comments", "annotation_approver", "meta", "metadata", "user", "relations"])

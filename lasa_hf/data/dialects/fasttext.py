@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...tables.omissions import Omissions
-from ...tables.table import Row, Table
 from ..formats.base import Request
 from ..formats.fasttext import PREFIX
+from ..omissions import Omissions
+from ..table import Row, Table
 from .base import Dialect, rewritten, sampled
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...tables.lists import as_words
-from ...tables.omissions import Omissions
-from ...tables.spans import as_span, span_items
-from ...tables.table import Row, Table, cell_text
-from ...tasks.offsets import Ruler
 from ..formats.base import Request
+from ..labels.offsets import Ruler
+from ..lists import as_words
+from ..omissions import Omissions
+from ..spans import as_span, span_items
+from ..table import Row, Table, cell_text
 from .base import Dialect, rewritten
 
 _WORDS, _SPANS = "tokenized_text", "ner"

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from ...tables.omissions import Omissions
-from ...tables.spans import as_nested, holds_spans
-from ...tables.table import Row, Table, cell_text
 from ..formats.base import Request
+from ..omissions import Omissions
+from ..spans import as_nested, holds_spans
+from ..table import Row, Table, cell_text
 from .base import Dialect, rewritten, sampled
 
 # Early versions said "completions".

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...core.errors_lasa import LaSAError
-from ...tables.names import LIKELY_LABELS, SURE_LABELS, name_key
-from ...tables.numbers import parse_number
-from ...tables.omissions import Omissions
-from ...tables.spans import span_items
-from ...tables.table import Row, Table, cell_text
 from ..formats.base import Request
+from ..names import LIKELY_LABELS, SURE_LABELS, name_key
+from ..numbers import parse_number
+from ..omissions import Omissions
+from ..spans import span_items
+from ..table import Row, Table, cell_text
 from ..writing import unguarded
 from .base import Dialect, expected_task, rewritten, sampled
 

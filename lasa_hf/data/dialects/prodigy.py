@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...tables.names import name_key
-from ...tables.omissions import Omissions
-from ...tables.spans import as_nested, span_items
-from ...tables.table import Row, Table, cell_text
 from ..formats.base import Request
+from ..names import name_key
+from ..omissions import Omissions
+from ..spans import as_nested, span_items
+from ..table import Row, Table, cell_text
 from .base import Dialect, rewritten, sampled
 
 _ANSWERS = ("accept", "reject", "ignore")

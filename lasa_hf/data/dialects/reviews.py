@@ -6,9 +6,9 @@ from itertools import product
 from typing import Any
 
 from ...core.errors_lasa import LaSAError
-from ...tables.omissions import Omissions
-from ...tables.table import Row, Table, cell_text
 from ..formats.base import Request
+from ..omissions import Omissions
+from ..table import Row, Table, cell_text
 from ..writing import unguarded
 from .base import Dialect, rewritten
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ...tables.names import SURE_LABELS, name_key
-from ...tables.omissions import Omissions
-from ...tables.spans import as_nested
-from ...tables.table import Row, Table
 from ..formats.base import Request
+from ..names import SURE_LABELS, name_key
+from ..omissions import Omissions
+from ..spans import as_nested
+from ..table import Row, Table
 from .base import Dialect, rewritten, sampled
 
 

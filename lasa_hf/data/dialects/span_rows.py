@@ -6,13 +6,13 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...common.messages import listed_quoted, quoted
-from ...tables.names import LIKELY_LABELS, SURE_LABELS, is_identifier, name_key
-from ...tables.omissions import Omissions
-from ...tables.spans import as_span, field_names
-from ...tables.table import Row, Table, cell_text
-from ...tasks.offsets import Ruler
 from ...tasks.tags import could_mark_entities
 from ..formats.base import Request
+from ..labels.offsets import Ruler
+from ..names import LIKELY_LABELS, SURE_LABELS, is_identifier, name_key
+from ..omissions import Omissions
+from ..spans import as_span, field_names
+from ..table import Row, Table, cell_text
 from .base import Dialect, expected_task, rewritten, sampled
 
 _SAMPLE_SPANS = 200

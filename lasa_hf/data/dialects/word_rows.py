@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise
 from statistics import mean
 
-from ...tables.names import name_key
-from ...tables.omissions import Omissions
-from ...tables.table import Row, Table, cell_text
 from ...tasks.tags import could_mark_entities
 from ..formats.base import Request
+from ..names import name_key
+from ..omissions import Omissions
+from ..table import Row, Table, cell_text
 from .base import Dialect, expected_task, rewritten
 
 _WORDS = ("word", "words", "token", "tokens", "form")

@@ -5,7 +5,7 @@ from pathlib import Path
 from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
-from ...tables.table import Table
+from ..table import Table
 from .barred_words import BarredWords
 from .base import Format, Request
 from .brat import Brat

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ...common.input_file import InputFile
 from ...common.messages import quoted
 from ...core.errors_lasa import LaSAError
-from ...tables.table import Row, Table, most_common
 from ...tasks.tags import could_mark_entities
+from ..table import Row, Table, most_common
 from .base import Format, Request, filled_lines
 
 

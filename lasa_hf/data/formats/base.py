@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ...common.input_file import InputFile
 from ...core.errors_lasa import LaSAError
-from ...tables.options import ReadOptions, Schema
-from ...tables.table import Table
+from ..options import ReadOptions, Schema
+from ..table import Table
 
 
 @dataclass(frozen=True)

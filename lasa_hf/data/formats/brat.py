@@ -8,10 +8,10 @@ from typing import Any
 from ...common.input_file import InputFile
 from ...common.messages import quoted
 from ...core.errors_lasa import LaSAError
-from ...tables.omissions import Omissions
-from ...tables.spans import Span
-from ...tables.table import Row, Table
-from ...tasks.offsets import COUNTINGS, Ruler
+from ..labels.offsets import COUNTINGS, Ruler
+from ..omissions import Omissions
+from ..spans import Span
+from ..table import Row, Table
 from .base import Format, Request
 from .documents import check_documents, files_in, is_about_the_data, whole_text
 

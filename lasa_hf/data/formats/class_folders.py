@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...common.input_file import InputFile
-from ...tables.table import Row, Table
+from ..table import Row, Table
 from .base import Format, Request
 from .documents import check_documents, files_in, is_document, other_files, whole_text
 

@@ -7,9 +7,9 @@ from itertools import groupby
 
 from ...common.messages import listed_quoted
 from ...core.errors_lasa import LaSAError
-from ...tables.names import distinct_names, name_key
-from ...tables.table import most_common
 from ...tasks.tags import OUTSIDE, could_mark_entities, standard_spelling
+from ..names import distinct_names, name_key
+from ..table import most_common
 from .base import Request
 
 CONLLU_WIDTH = 10

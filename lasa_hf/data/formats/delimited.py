@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ...common.input_file import MAX_LINE_CHARACTERS, InputFile
 from ...core.errors_lasa import LaSAError
-from ...tables.names import KNOWN, name_key
-from ...tables.table import Table, most_common
+from ..names import KNOWN, name_key
+from ..table import Table, most_common
 from .base import Format, Request
 from .grid import grid_table
 from .spilled_cells import Spills

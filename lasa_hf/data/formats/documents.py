@@ -8,8 +8,8 @@ from pathlib import Path
 from ...common.input_file import MAX_ROW_CHARACTERS, InputFile, content_suffix
 from ...common.messages import counted
 from ...core.errors_lasa import LaSAError
-from ...tables.omissions import Omissions
-from ...tables.table import NoLabelsError, Row, Table
+from ..omissions import Omissions
+from ..table import NoLabelsError, Row, Table
 from .base import Format, Request
 
 _SUFFIXES = (".txt", ".text", ".md", ".rst", ".eml", "")

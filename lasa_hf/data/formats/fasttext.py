@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...common.input_file import InputFile
-from ...tables.names import KNOWN, name_key
-from ...tables.table import Row, Table
+from ..names import KNOWN, name_key
+from ..table import Row, Table
 from .base import Format, Request, filled_lines
 from .delimited import Delimited
 

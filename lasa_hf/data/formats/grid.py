@@ -5,8 +5,8 @@ from typing import Any
 
 from ...common.messages import counted, listed, listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
-from ...tables.names import distinct_names
-from ...tables.table import Row, Table, cell_text, most_common
+from ..names import distinct_names
+from ..table import Row, Table, cell_text, most_common
 from .base import Request
 from .headers import find_header
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from statistics import mean
 
-from ...tables.names import KNOWN, LIKELY_LABELS, LIKELY_TEXTS, name_key
-from ...tables.numbers import is_number
-from ...tables.table import most_common
+from ..names import KNOWN, LIKELY_LABELS, LIKELY_TEXTS, name_key
+from ..numbers import is_number
+from ..table import most_common
 
 _MOST_TITLE_ROWS = 20
 _MOST_NAME_WORDS = 3

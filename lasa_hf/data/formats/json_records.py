@@ -9,9 +9,9 @@ from typing import Any, TextIO
 from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
-from ...tables.names import LIKELY_TEXTS, SURE_TEXTS, name_key
-from ...tables.spans import holds_spans
-from ...tables.table import Row, Table, as_record, table_of_records
+from ..names import LIKELY_TEXTS, SURE_TEXTS, name_key
+from ..spans import holds_spans
+from ..table import Row, Table, as_record, table_of_records
 from .base import Format, Request
 
 _BLOCK_SIZE = 1 << 16

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from ...common.input_file import InputFile
-from ...tables.table import Row, Table
+from ..table import Row, Table
 from .base import Format, Request, filled_lines
 from .fasttext import PREFIX, FastText
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from ...common.input_file import InputFile
-from ...tables.names import distinct_names
-from ...tables.table import Table, numbered
+from ..names import distinct_names
+from ..table import Table, numbered
 from .base import Format, Request, reporting_damage
 
 BATCH_ROWS = 1000

@@ -4,7 +4,7 @@ from itertools import islice, pairwise
 
 from ...common.input_file import InputFile
 from ...core.errors_lasa import LaSAError
-from ...tables.table import NoLabelsError, Row, Table
+from ..table import NoLabelsError, Row, Table
 from .base import Format, Request, filled_lines
 from .labelled_lines import LabelledLines, first_words_could_be_labels, starts_with_labels
 

@@ -4,8 +4,8 @@ import csv
 import re
 
 from ...common.input_file import InputFile
-from ...tables.names import KNOWN, name_key
-from ...tables.omissions import Places
+from ..names import KNOWN, name_key
+from ..omissions import Places
 
 _MOST_TITLE_LINES = 20
 _UNNAMED = re.compile(r"^Unnamed: \d+$")  # What pandas calls such a column.

@@ -8,7 +8,7 @@ from typing import Any
 from ...common.input_file import InputFile
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
-from ...tables.table import Table
+from ..table import Table
 from .base import Format, Request, reporting_damage
 from .grid import grid_table
 

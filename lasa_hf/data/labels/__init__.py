@@ -1,0 +1,1 @@
+"""Reading the cells that hold labels."""

@@ -1,0 +1,76 @@
+"""Reading a tag for each word, however the tags are spelled and separated."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ...common.messages import listed_quoted, quoted, warn
+from ...tasks.tags import (
+    OUTSIDE,
+    iob2_labels,
+    is_entity_tag,
+    marks_entities,
+    plain_spelling,
+    standard_spelling,
+    to_iob2,
+)
+from ..lists import as_tags
+from .cells import LabelCells, Labels
+
+_SEPARATED = re.compile(r"[^\s,;|]++(?:([,;|]) ?[^\s,;|]++)++")
+
+
+def tags_in(cell: Any) -> list[Any]:
+    """A list's items, or the tags between a text's spaces or commas."""
+    if isinstance(cell, str) and cell[:1] not in "[({" and (match := _SEPARATED.fullmatch(cell.strip())):
+        return [tag.strip() for tag in cell.split(match[1])]
+    return as_tags(cell)
+
+
+def _entity_spelling(source: LabelCells, counts: Counter[str]) -> dict[str, str]:
+    """The tags that have to be rewritten to be like B-PER."""
+    known = source.known.labels if source.known else ()
+    has_outside = OUTSIDE in map(str.upper, known)
+    if has_outside and any(tag in known for tag in counts if not is_entity_tag(tag)):
+        return {}  # The model learned them as they are.
+    if spelling := standard_spelling(counts):
+        return spelling
+    if source.options.task == "tagging" or not (spelling := plain_spelling(counts)):
+        return {}
+    types = sorted(tag for tag in spelling if spelling[tag] != OUTSIDE)
+    warn(
+        f"{source.table.name}: the tags {listed_quoted(types, 5)} have no B- or I-, so each run of one is read as an "
+        "entity." + source.choosing_task(" If they are classes of single words, pass `task='tagging'`.")
+    )
+    return spelling
+
+
+def read_tags(source: LabelCells) -> Labels:
+    """Each row's tags, in IOB2 if they mark entities."""
+    source.check_lists()
+
+    def rows(spelling: dict[str, str]) -> Iterator[Any]:
+        for row, cell in zip(source.rows, source.cells, strict=True):
+            tags = [source.name(row, tag) for tag in tags_in(cell)]
+            yield [spelling.get(tag, tag) for tag in tags] if any(tags) else None
+
+    written = Counter(tag for tags in rows({}) for tag in tags or ())
+    standard = _entity_spelling(source, written)
+    names = {standard.get(tag, tag) for tag in written}
+    marking = sum(count for tag, count in written.items() if is_entity_tag(standard.get(tag, tag)))
+    entities = marking > written.total() / 2 and any(map(is_entity_tag, names - {OUTSIDE}))
+    if faulty := {tag for tag in names if not tag or (entities and not is_entity_tag(tag))}:
+        for row, tags in zip(source.rows, rows(standard), strict=True):
+            for number, tag in enumerate(tags or (), start=1):
+                if tag in faulty:
+                    expected = "a tag such as O, B-PER or I-PER" if entities else "a tag"
+                    raise source.error(row, f"word {number} has {quoted(tag)} in place of {expected}.")
+    if marks_entities(names):
+        spelling = source.respell(iob2_labels(names))
+        answers = (tags and [spelling[tag] for tag in to_iob2(tags)] for tags in rows(standard))
+        return answers, iob2_labels(spelling.values())
+    if all(map(str.isdigit, names)):
+        warn(f"{source.table.name}: the tags are numbers without names, so words are scored, and not entities.")
+    spelling = source.respell(names)
+    return rows(spelling), source.ordered(spelling.values())

@@ -1,0 +1,122 @@
+"""Reading a user's term file, or a folder of them, whatever the format."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+from ...common.input_file import STANDARD_INPUT, InputFile, content_suffix
+from ...common.messages import counted, listed_quoted, quoted, warn
+from ...core.errors_lasa import LaSAError, MissingFileError
+from ...core.files_lasa import StrPath
+from ...core.term_list_lasa import MAX_FILE_BYTES, TERMS_FILE, TOO_LONG, has_signature, make_entry, read_entries
+from ..names import name_key
+from ..omissions import Places
+from ..options import ReadOptions
+from .cells import TABLE_SUFFIXES, WORKBOOK_SIGNATURES, delimited_rows, find_delimiter, workbook_rows
+from .json_files import JSON_SUFFIXES, is_json, read_json
+from .records import Records
+from .table_files import read_lines, read_rows
+
+_SUFFIXES = ("", ".txt", ".lst", ".list", ".xlsx", ".lasa", *TABLE_SUFFIXES, *JSON_SUFFIXES)
+# Hidden files, Excel's locks, editors' backups, and what describes a folder.
+_NOT_A_LIST = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:readme|thumbs|desktop)\.\w+|README|(LICEN[CS]E|NOTICE)(\.\w+)?")
+_DICTIONARY_SIGNATURE = b'{"format": "lasa-dictionary"'
+_SEVERAL_TYPES = re.compile(r"\s*[|;,]\s*")
+_MANY_TYPES = 20
+
+
+def read_terms(path: StrPath, encoding: str | None) -> list[str]:
+    """The entries of a `TermList`."""
+    encoding = ReadOptions(encoding=encoding).encoding
+    if not os.path.exists(path) and os.fspath(path) != STANDARD_INPUT:
+        raise MissingFileError(f"The term list {path} does not exist.")
+    try:
+        entries = _read_folder(Path(path), encoding) if os.path.isdir(path) else _read_file(path, encoding)
+    except LaSAError as error:
+        error.args = (_for_lists(str(error)),)
+        raise
+    _check_types(entries, path)
+    return entries
+
+
+def _for_lists(message: str) -> str:
+    """A command's own `encoding` is that of its data."""
+    return message.replace("`encoding`", "`TermList.load(path, encoding=…)`")
+
+
+def _read_folder(folder: Path, encoding: str | None) -> list[str]:
+    if (folder / "tokenizer_config.json").exists():
+        if not (folder / TERMS_FILE).exists():
+            raise LaSAError(f"{folder} holds a model without a term list.")
+        return read_entries(folder / TERMS_FILE, str(folder / TERMS_FILE))
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if not path.is_dir() and not any(map(_NOT_A_LIST.fullmatch, path.relative_to(folder).parts))
+    ]
+    if others := [path.name for path in paths if content_suffix(path) not in _SUFFIXES]:
+        warn(f"{folder}: skipped {listed_quoted(others)}. End the name of a file with one term to a line in .txt.")
+    files = (path for path in paths if content_suffix(path) in _SUFFIXES)
+    if not (entries := [entry for path in files for entry in _read_file(path, encoding, in_folder=True)]):
+        raise LaSAError(f"{folder} holds no terms.")
+    return entries
+
+
+def _records(file: InputFile) -> Records:
+    if file.first_bytes.startswith(WORKBOOK_SIGNATURES):
+        return read_rows(file, workbook_rows(file), None)
+    if file.first_bytes.startswith(_DICTIONARY_SIGNATURE):
+        raise LaSAError(f"{file.name} is a phrase dictionary. A term list gives each term a type.")
+    if file.cautions:
+        warn(_for_lists(file.cautions[0]))
+    if file.suffix not in TABLE_SUFFIXES and is_json(file):
+        return read_json(file)
+    mark = find_delimiter(file)
+    return read_rows(file, delimited_rows(file, mark), mark) if mark else read_lines(file)
+
+
+def _read_file(path: StrPath, encoding: str | None, in_folder: bool = False) -> list[str]:
+    file = InputFile(path, encoding)
+    if has_signature(file.first_bytes):
+        return read_entries(file.path, file.name)
+    entries, too_long, size = [], Places(), 0
+    for place, term, kind in _records(file):
+        try:
+            entry = make_entry(term, kind)
+        except LaSAError as error:
+            raise LaSAError(f"{file.name}, {place}: {str(error)[0].lower()}{str(error)[1:]}") from None
+        if entry is None:
+            too_long.add(place)
+        elif (size := size + len(entry) + 1) > MAX_FILE_BYTES:
+            raise LaSAError(f"{file.name} is over the limit for a term list, {MAX_FILE_BYTES >> 20} MiB of text.")
+        else:
+            entries.append(entry)
+    if too_long.count:
+        if not entries:
+            raise LaSAError(f"{file.name} holds no usable term, as {TOO_LONG}: {too_long}.")
+        warn(f"{file.name}: left out {counted(too_long.count, 'term')}, as {TOO_LONG}: {too_long}.")
+    if not entries:
+        # A header alone is an empty list as `save` writes it, or a list from which every row was pruned.
+        if not in_folder and not (file.suffix in TABLE_SUFFIXES and "".join(file.head).strip()):
+            raise LaSAError(f"{file.name} holds no terms.")
+        warn(f"{file.name} holds no terms.")
+    return entries
+
+
+def _check_types(entries: list[str], path: StrPath) -> None:
+    """Warn of types that their author can hardly have meant."""
+    types = Counter(entry.rpartition("\t")[2] for entry in entries)
+    if len(types) > max(_MANY_TYPES, len(entries) / 2):
+        warn(
+            f"{path} has {len(types):,} types for {len(entries):,} terms, such as {listed_quoted(list(types), 3)}. "
+            "A type is a kind of thing, such as Chemical, and not an identifier or a definition."
+        )
+        return
+    spellings = Counter(map(name_key, types))
+    if alike := sorted((kind for kind in types if spellings[name_key(kind)] > 1), key=name_key):
+        warn(f"{path} has types that differ only in letter case or punctuation: {listed_quoted(alike)}.")
+    for kind in types:
+        if len(parts := _SEVERAL_TYPES.split(kind)) > 1 and any(part in types for part in parts):
+            warn(f"{path}: {quoted(kind)} is read as one type. For a term with several, give each a row of its own.")
+            break

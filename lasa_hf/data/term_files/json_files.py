@@ -1,0 +1,187 @@
+"""Term files in JSON: mappings, records, and the patterns of spaCy's EntityRuler."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from ...common.input_file import InputFile
+from ...common.messages import counted, listed_quoted, quoted, warn
+from ...core.errors_lasa import LaSAError
+from ...core.term_list_lasa import MAX_FILE_BYTES
+from ..omissions import Places
+from ..options import ReadOptions
+from .records import Records, named_places, type_from_name
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
+_PLAIN_ATTRIBUTES = ("ORTH", "TEXT", "LOWER")
+_AS_RECORDS = 'write records, as [{"term": "aspirin", "type": "Chemical"}].'
+# So many more names on one side of a mapping show that side to be the terms.
+_CLEAR_MAJORITY = 5
+
+
+def is_json(file: InputFile) -> bool:
+    return file.suffix in JSON_SUFFIXES or bool(_JSON_START.match("\n".join(file.head)))
+
+
+def read_json(file: InputFile) -> Records:
+    if (whole := _one_object(file)) is not None:
+        return _read_object(file, whole)
+    from ..formats import JsonRecords, Request
+
+    return _read_records(file, JsonRecords().records(file, Request(ReadOptions())))
+
+
+def _merged(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A key that comes again adds to its values, where JSON parsers keep only the last."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        values: dict[str, list[Any]] = {}
+        for key, value in pairs:
+            values.setdefault(key, []).append(value)
+        for key, several in values.items():
+            if len(several) > 1:
+                fields[key] = [item for value in several for item in (value if isinstance(value, list) else [value])]
+    return fields
+
+
+def _one_object(file: InputFile) -> dict[str, Any] | None:
+    if file.suffix in JSON_SUFFIXES[1:] or not "".join(file.head).lstrip().startswith("{"):
+        return None
+    with file.text() as stream:
+        text = stream.read(MAX_FILE_BYTES + 1)
+    if len(text) > MAX_FILE_BYTES:
+        raise LaSAError(f"{file.name} is over the limit for a term list, {MAX_FILE_BYTES >> 20} MiB of text.")
+    try:
+        return json.loads(text, strict=False, object_pairs_hook=_merged)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return None
+        raise LaSAError(
+            f"{file.name}, line {error.lineno}: not valid JSON ({error.msg.removesuffix(' at')})."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise LaSAError(f"{file.name} is nested too deeply, or holds too long a number.") from error
+
+
+def _numbered(records: Iterable[Any]) -> Iterable[tuple[str, Any]]:
+    return ((f"record {number}", record) for number, record in enumerate(records, start=1))
+
+
+def _read_object(file: InputFile, whole: dict[str, Any]) -> Records:
+    holders = [key for key, value in whole.items() if isinstance(value, list) and value and _is_record(value[0])]
+    if len(holders) == 1:
+        return _read_records(file, _numbered(whole[holders[0]]))
+    if isinstance(inner := whole.get("terms"), dict) and not any(key.isdigit() for key in inner):
+        return _read_object(file, inner)
+    term, kind = _fields(tuple(whole)) if len(whole) < 20 else (None, None)
+    if term is not None and kind is not None:
+        columns = [list(side.values()) if isinstance(side, dict) else side for side in (whole[term], whole[kind])]
+        if all(isinstance(side, list) for side in columns) and len(columns[0]) == len(columns[1]):
+            return _read_records(file, _numbered(map(list, zip(*columns, strict=True))))
+        # Among other keys, these two can be terms.
+        if len(whole) == 2 or term in ("term", "pattern"):
+            return _read_records(file, _numbered([whole]))
+    if list(whole) == ["terms"] and isinstance(whole["terms"], list):
+        return _read_records(file, _numbered(whole["terms"]))
+    if whole and all(isinstance(value, dict) for value in whole.values()):
+        return _read_records(file, ((f"key {quoted(key)}", {"term": key} | value) for key, value in whole.items()))
+    return _read_mapping(file, whole)
+
+
+def _is_record(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and None not in _fields(tuple(value)))
+
+
+def _read_mapping(file: InputFile, whole: Mapping[str, Any]) -> Records:
+    values = {key: _texts(file, f"key {quoted(key)}", value) for key, value in whole.items()}
+    if _keys_are_types(file, whole, values):
+        return ((f"key {quoted(key)}", term, key) for key, terms in values.items() for term in terms)
+    return ((f"key {quoted(key)}", key, kind) for key, types in values.items() for kind in types or [""])
+
+
+def _look_like_types(names: Iterable[str]) -> int:
+    """2 for the likes of ORG, 1 for those of Chemical, else 0."""
+    return min((0 if " " in name or not name[:1].isupper() else 1 + name.isupper() for name in names), default=0)
+
+
+def _keys_are_types(file: InputFile, whole: Mapping[str, Any], values: Mapping[str, list[str]]) -> bool:
+    """Whether this maps each type to its terms, or each term to its types. Types are fewer, and capitalised."""
+    names = {name for listed in values.values() for name in listed}
+    if not names or len(names) >= _CLEAR_MAJORITY * len(values):
+        return True
+    if any(isinstance(value, str) for value in whole.values()) or len(values) >= _CLEAR_MAJORITY * len(names):
+        return False
+    by_count, by_look = len(names) - len(values), _look_like_types(values) - _look_like_types(names)
+    key, name = next((quoted(key), quoted(listed[0])) for key, listed in values.items() if listed)
+    if by_count * by_look < 0 and sum(map(len, values.values())) > len(names) > len(values):
+        by_count = 0  # Names that come again are more likely types than their number suggests.
+    if by_count * by_look < 0 or not (by_count or by_look):
+        raise LaSAError(f"{file.name}: {key} could be the type of {name}, or the reverse. To say which, {_AS_RECORDS}")
+    are_types = by_count + by_look > 0
+    if not (by_count and by_look):
+        term, kind = (name, key) if are_types else (key, name)
+        warn(f"{file.name}: read {term} as a term of the type {kind}, and so on. For the reverse, {_AS_RECORDS}")
+    return are_types
+
+
+@lru_cache(maxsize=64)
+def _fields(keys: tuple[str, ...]) -> tuple[str | None, str | None]:
+    term, kind = named_places(keys)
+    return None if term is None else keys[term], None if kind is None else keys[kind]
+
+
+def _texts(file: InputFile, place: str, value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    for item in values:
+        # A code can be a whole number. Any other has lost its spelling.
+        if type(item) not in (str, int):
+            raise LaSAError(f"{file.name}, {place}: expected text, not {json.dumps(item):.60}.")
+    return list(map(str, values))
+
+
+def _plain_words(pattern: list[Any]) -> str | None:
+    """The phrase that a spaCy token pattern spells out, if that is all that it does."""
+    words = []
+    for token in pattern:
+        if not isinstance(token, dict) or len(token) != 1:
+            return None
+        [(attribute, word)] = token.items()
+        if attribute.upper() not in _PLAIN_ATTRIBUTES or not isinstance(word, str):
+            return None
+        words.append(word)
+    return " ".join(words)
+
+
+def _read_records(file: InputFile, records: Iterable[tuple[str, Any]]) -> Records:
+    rules = Places()
+    only_type = None
+    for number, (place, record) in enumerate(records):
+        term: Any
+        if isinstance(record, str) and (only_type or not number):
+            term, types = record, (only_type := only_type or type_from_name(file))
+        elif isinstance(record, list) and len(record) == 2:
+            term, types = record
+        elif not isinstance(record, dict):
+            raise LaSAError(f"{file.name}, {place}: expected a term with a type, not {quoted(record)}.")
+        elif None in (fields := _fields(tuple(record))):
+            raise LaSAError(
+                f"{file.name}, {place}: expected the fields 'term' and 'type', or spaCy's 'pattern' and 'label', not "
+                f"{listed_quoted(list(record)) or 'none'}."
+            )
+        else:
+            term, types = (record[field] for field in fields)
+        is_pattern = isinstance(term, list) and (not term or isinstance(term[0], dict))
+        if is_pattern and (term := _plain_words(term)) is None:
+            rules.add(place)
+            continue
+        for text in _texts(file, place, term):
+            yield from ((place, text, kind) for kind in _texts(file, place, types) or [""])
+    if rules.count:
+        warn(
+            f"{file.name}: left out {counted(rules.count, 'token pattern')} with more than one plain ORTH, TEXT or "
+            f"LOWER to a token: {rules}."
+        )

@@ -1,1 +1,0 @@
-"""Loading a trained model, and predicting, evaluating and exporting with it."""

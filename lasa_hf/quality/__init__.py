@@ -1,0 +1,1 @@
+"""How good a model is, and why: evaluating, estimating, comparing, explaining and reviewing."""

@@ -1,0 +1,170 @@
+"""Training several arms with one recipe, and saying whether they differ."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...common.messages import logger, warn
+from ...core.dictionary_lasa import PhraseDictionary
+from ...core.errors_lasa import LaSAError
+from ...core.files_lasa import StrPath
+from ...core.tokenization_lasa import to_dictionary
+from ...data.examples import answers_of
+from ...data.loading import LabelledData, check_learnable, load_data
+from ...data.sources import Data
+from ...predict.devices import Device
+from ...terms.loading import Terms, to_term_list
+from ...train.arguments import check_arguments
+from ...train.hub import HUB_ARGUMENTS
+from ...train.options import Options
+from ...train.planning import pick_recipe
+from ...train.variants import Variant
+from .arms import DEFAULT_ARMS, NO_LIST, Arm, default_arms, read_arms
+from .folder import ComparisonFolder
+from .page import report_page
+from .runs import Runner
+from .summary import summarise
+from .wording import figure, verdict
+
+
+def compare(
+    data: LabelledData | Data,
+    model: StrPath,
+    output: StrPath,
+    *,
+    terms: Terms | None = None,
+    arms: Iterable[Any] = DEFAULT_ARMS,
+    seeds: int = 3,
+    metric: str | None = None,
+    shots: int | None = None,
+    freeze_encoder: bool = False,
+    dictionary: PhraseDictionary | StrPath | None = None,
+    extend_dictionary: int = 0,
+    variant: Mapping[str, Any] | None = None,
+    lora_rank: int | None = None,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    recipe: str = "auto",
+    device: Device = None,
+    revision: str | None = None,
+    show_progress: bool = False,
+    **arguments: Any,
+) -> dict[str, Any]:
+    """Train each arm with the same recipe, split and seeds, and compare their scores on the held-out rows.
+
+    Args:
+        data: What `load_data` returns, or what it takes.
+        model: A plain encoder, as a Hub name or a folder.
+        output: A folder for `comparison.json`, `report.html` and each run. Runs that are there already are reused.
+        terms: A term list, as for `train`, which every arm gets but `"plain"` and `"no-list"`. The default arms are
+            then `"no-list"` and `"with-list"`, and for entities also `"list-alone"` and `"rules-first"`.
+        arms: The first is the baseline. Each is a name, such as `"plain"`, `"no-segmentation"`, `"random"` or
+            `"lasa"`, or a dict of a `name` and any of `model`, `revision`, `plain`, `dictionary` and `train`'s
+            variant settings.
+        seeds: How many runs each arm gets. Their seeds count up from `seed`, which is 42 by default.
+        metric: What to compare. By default the first that `evaluate` gives for the task.
+        shots: Train on this many examples of each class, drawn anew for each seed.
+        freeze_encoder: Train the heads alone. The encoder reads each text once for all runs.
+        dictionary: For the arms that name none. By default the English one.
+        extend_dictionary: As for `train`.
+        variant: As for `train`, in every arm that is not plain and does not say otherwise.
+        lora_rank: As for `train`. A plain arm gets LoRA too.
+        max_length: As for `train`.
+        batch_size: As for `train`.
+        device: As for `train`.
+        recipe: As for `train`. A folder that began with the standard recipe goes on with it.
+        revision: The branch, tag or commit of `model` on the Hub.
+        **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`.
+
+    Returns:
+        The `verdict` in words, the `arms` with their scores and costs, their `differences`, and all `runs`.
+
+    Example:
+        >>> compare("tickets.csv", "sentence-transformers/all-MiniLM-L6-v2", "comparison")["verdict"]
+    """
+    first_seed = arguments.pop("seed", 42)
+    _check_settings(seeds, first_seed, arguments)
+    options = Options(
+        shots,
+        freeze_encoder,
+        lora_rank,
+        extend_dictionary,
+        max_length,
+        batch_size,
+        show_progress,
+        arguments,
+        device,
+        recipe,
+    )
+    folder = ComparisonFolder(output)
+    if folder.began_as_standard():
+        options = replace(options, recipe="standard")
+    if not isinstance(data, LabelledData):
+        data = load_data(data, seed=first_seed)
+    if data._is_unchecked:
+        check_learnable(data._name, data._task, data.train)
+        data._check_held_out()
+    picked, reason = pick_recipe(data, options)
+    logger.info(f"Recipe: {reason}")
+    data, options = data._with_sample(), replace(options, picked=picked)
+    known = data._metric_names
+    if (metric := metric or known[0]) not in known:
+        raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
+    phrases = None if dictionary is None else to_dictionary(dictionary)
+    listed = None if terms is None else to_term_list(terms)
+    shared = Arm(model, variant=Variant.of(variant), dictionary=phrases, revision=revision, terms=listed, name="")
+    if arms == DEFAULT_ARMS:
+        arms = default_arms(data._task, listed is not None)
+    chosen = read_arms(arms, shared, data._task)
+    numbers = list(range(first_seed, first_seed + seeds))
+    runner = Runner(data, options)
+
+    with folder.claim(runner.recipe()):
+        done = {(arm.name, seed): run for seed in numbers for arm in chosen if (run := folder.find(arm, seed))}
+        if done:
+            logger.info(f"{len(done)} of {seeds * len(chosen)} runs are in {output} already.")
+        for seed in numbers:
+            for arm in (arm for arm in chosen if (arm.name, seed) not in done):
+                logger.info(f"Run {len(done) + 1} of {seeds * len(chosen)}: {arm.name}, seed {seed}")
+                run = runner.run_rules(arm, done[NO_LIST, seed]) if arm.is_rules else runner.run(arm, seed)
+                done[arm.name, seed] = run
+                folder.keep(run)
+                logger.info(f"{arm.name}, seed {seed}: {metric} {figure(run['metrics'][metric] or 0, metric)}")
+        runs = {arm.name: [done[arm.name, seed] for seed in numbers] for arm in chosen}
+        report = _report(data, metric, runs) | {"seeds": numbers, "shots": shots, "freeze_encoder": freeze_encoder}
+        report |= {"lora_rank": lora_rank, "extend_dictionary": extend_dictionary}
+        folder.save_report(report, report_page(report))
+    logger.info(f"Saved the report as {folder.path / 'report.html'}.")
+    return report
+
+
+def _check_settings(seeds: int, first_seed: int, arguments: Mapping[str, Any]) -> None:
+    if seeds < 1:
+        raise LaSAError("`seeds` has to be at least 1.")
+    check_arguments({"seed": first_seed})
+    check_arguments({"seed": first_seed + seeds - 1})
+    if arguments.get("load_best_model_at_end"):
+        raise LaSAError("`load_best_model_at_end` would choose each model on the rows that then score it.")
+    if arguments.keys() & set(HUB_ARGUMENTS):
+        raise LaSAError("A comparison keeps no model, so it has none to upload. Use `lasa train` for that.")
+
+
+def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+    summary = summarise(data._task, metric, answers_of(data.validation), runs)
+    every = [
+        {key: value for key, value in run.items() if key != "predictions"} for arm in runs.values() for run in arm
+    ]
+    for seed_runs in zip(*runs.values(), strict=True):
+        if any(run["recipe"] != seed_runs[0]["recipe"] for run in seed_runs):
+            warn("The arms' recipes differ, since defaults follow the encoder and the hardware. Set them explicitly.")
+            break
+    if truncated := max(run["truncated_rows"] for run in every):
+        warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.")
+    facts = {"name": data._name, "task": data.task, "held_out": data._held_out, "held_out_rows": len(data.validation)}
+    return {
+        "verdict": verdict(summary["differences"], metric),
+        "data": facts,
+        "metric": metric,
+        **summary,
+        "runs": every,
+    }

@@ -1,0 +1,86 @@
+"""Running a model on one text with some of its pieces masked."""
+
+from typing import NamedTuple
+
+import regex
+import torch
+from torch import Tensor
+
+from ...core.errors_lasa import LaSAError
+from ...core.tokenization_lasa import LaSATokenizer
+from ...core.windows_lasa import input_rows
+from ...core.words_lasa import skip_blank
+from ...predict.backends.torch import TorchBackend
+from ...tasks.encoding import encode_texts, shortened_pair
+from ...tasks.whole_text import WholeTextTask
+
+# The model reads a text twice for each span, so the time grows with the square of the length.
+MOST_PIECES = 512
+
+# Uncased tokenizers drop these, and they still belong to the letter before them.
+_MARKS = regex.compile(r"[\p{M}\u200d]*")
+
+
+class Place(NamedTuple):
+    """Where a span is: in text 0 or 1 of a pair, from character `start` up to `end`."""
+
+    side: int
+    start: int
+    end: int
+
+
+def explainable_task(predictor: TorchBackend) -> WholeTextTask:
+    if not isinstance(predictor.tokenizer, LaSATokenizer):
+        raise LaSAError("Explanations are made of spans, so they need a LaSA model and its LaSATokenizer.")
+    if not isinstance(predictor.task, WholeTextTask):
+        raise LaSAError("This model tags words or entities. Explanations are for a whole text's label or score.")
+    if predictor.tokenizer.mask_token_id is None:
+        raise LaSAError("Explanations mask spans, and this tokenizer has no `mask_token`.")
+    return predictor.task
+
+
+class MaskedText:
+    """A text or a pair as the model reads it. Row `i` of `span_pieces` marks the pieces of the span at `places[i]`."""
+
+    def __init__(self, predictor: TorchBackend, texts: tuple[str, ...]):
+        tokenizer = predictor.tokenizer
+        self.predictor, self.task, self.texts = predictor, explainable_task(predictor), texts
+        kept = shortened_pair(tokenizer, texts) if len(texts) == 2 else texts
+        columns = [[text] for text in kept]
+        encoded = tokenizer(*columns, truncation=True, max_length=tokenizer.model_max_length)
+        (self.inputs,) = input_rows(tokenizer, encoded)
+        span_ids = torch.tensor(self.inputs["span_ids"])
+        if len(span_ids) > MOST_PIECES:
+            raise LaSAError(
+                f"The text has {len(span_ids):,} pieces, and explanations take up to {MOST_PIECES}. Shorten it."
+            )
+        self.truncated = len(span_ids) == tokenizer.model_max_length and encode_texts(tokenizer, columns)[1] > 0
+        self.span_pieces = span_ids == torch.arange(1, int(span_ids.max()) + 1).unsqueeze(1)
+
+        sides, offsets = encoded.encodings[0].sequence_ids, encoded.encodings[0].offsets
+        self.places: list[Place] = []
+        for marked in self.span_pieces:
+            pieces = marked.nonzero().flatten().tolist()
+            side = sides[pieces[0]]
+            shift = len(texts[side]) - len(kept[side]) if tokenizer.truncation_side == "left" else 0
+            self._add_place(texts[side], side, offsets[pieces[0]][0] + shift, offsets[pieces[-1]][1] + shift)
+
+    def _add_place(self, text: str, side: int, start: int, end: int) -> None:
+        end = _MARKS.match(text, end).end()
+        if self.places and self.places[-1].side == side:
+            start = max(start, self.places[-1].end)
+        start = min(skip_blank(text, start), max(start, end))
+        self.places.append(Place(side, start, start + len(text[start:end].rstrip())))
+
+    def logits_without_pieces(self, masked: Tensor) -> Tensor:
+        """The logits for each row of `masked`, which has a flag for each piece. Positions and spans stay."""
+        # A list's match would still tell the model what kind of thing is behind the mask.
+        blanks = {"input_ids": self.predictor.tokenizer.mask_token_id, "term_ids": 0}
+        names = [name for name in blanks if name in self.inputs]
+        columns = (torch.where(masked, blanks[name], torch.tensor(self.inputs[name])).tolist() for name in names)
+        rows = [self.inputs | dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+        return torch.stack(self.predictor.logits(rows))
+
+    def logits_without_spans(self, masked: Tensor) -> Tensor:
+        """The same with a flag for each span."""
+        return self.logits_without_pieces(masked.float() @ self.span_pieces.float() > 0)

@@ -1,0 +1,191 @@
+"""The rows of some data that are worth a person's time."""
+
+import heapq
+import io
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ...common.messages import counted, logger
+from ...common.progress import progress_bar
+from ...core.errors_lasa import LaSAError, OutputExistsError
+from ...core.files_lasa import StrPath, check_writable, write_atomically
+from ...data.dialects.reviews import ID, is_review, text_id
+from ...data.examples import TEXT_KEYS
+from ...data.options import ReadOptions
+from ...data.parts import open_parts, several
+from ...data.sources import Data, Source
+from ...data.table import NoLabelsError
+from ...data.writing import write_csv
+from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks
+from ...predict.backends.onnx_model import OnnxModel
+from ...predict.backends.torch import TorchBackend
+from ...predict.devices import Device
+from ...predict.loaded import Trained
+from ...predict.vectors import mean_vectors
+from ...tasks.encoding import encode_texts
+from ...tasks.labelling import LabellingTask
+from .rows import Item, sort_rows
+from .second_opinion import doubt, second_opinion
+from .selection import CANDIDATES, uncertainty, varied
+
+MOST_ROWS = 1000
+FIELDS = ("text", "label", "suggested", "score", "current", "reason", "place", ID)
+
+# The later layers are the ones that learn a wrong label by heart.
+_OPINION_DEPTHS = (0.0, 1 / 3)
+_SNIFFED_BYTES = 65536
+
+
+def review(
+    model: Trained,
+    data: Data,
+    output: StrPath | None = None,
+    *,
+    rows: int = 50,
+    split: str | None = None,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    device: Device = None,
+    revision: str | None = None,
+    show_progress: bool = False,
+    **options: Any,
+) -> list[dict[str, Any]]:
+    """List the labelled rows that look wrong, and then the unlabelled ones that are most worth labelling.
+
+    Args:
+        model: The folder or Hub name of a trained model, or what `load` gives. For classes or multi-label.
+        data: Whatever `load_data` takes, with labels for all, some or none of its rows.
+        output: A CSV file to write the list to. With labels filled in, it goes into `train` beside the data.
+        rows: The most rows to list of each kind.
+        split: For a folder or a data set with several. By default the training split.
+        device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
+        **options: The reading flags, as for `load_data`.
+
+    Returns:
+        For each row its `text`, an empty `label` to fill in, the `suggested` label with its `score`, the `current`
+        label, the `reason` for listing it, its `place` in the data, and a `lasa_id` by which `train` finds it again.
+
+    Example:
+        >>> review("out", "tickets.csv", "review.csv")
+    """
+    reading = ReadOptions(**options)
+    if not (isinstance(rows, Integral) and 1 <= rows <= MOST_ROWS):
+        raise LaSAError(f"`rows` has to be a whole number from 1 to {MOST_ROWS:,}, not {rows!r}.")
+    if output is not None:
+        _check_output(output)
+    predictor = TorchBackend.load(model, batch_size, device, revision)
+    if not isinstance(task := predictor.task, LabellingTask):
+        raise LaSAError(f"Reviewing is for classes and multi-label, and {model} is trained for {task.name}.")
+    if isinstance(predictor.model, OnnxModel):
+        raise LaSAError(f"{model} is an ONNX export, which gives no vectors. Name the model that it was made from.")
+    parts = open_parts(several(data), reading, task, split)
+    inputs = (file for part in parts for file in part.source.files)
+    if output is not None and os.path.isfile(output) and any(os.path.samefile(output, file) for file in inputs):
+        raise LaSAError(f"{output} is part of the input. Choose another name.")
+    labelled, unlabelled = sort_rows(parts, task)
+    with progress_bar("Reviewing", "row", show_progress) as bar:
+        reviewer = _Reviewer(predictor, task, bar)
+        wrong, wanted = reviewer.looking_wrong(labelled, rows), reviewer.worth_labelling(unlabelled, rows)
+    predictor.warn_of_truncation()
+    logger.info(f"Listed {counted(len(wrong), 'label')} to check, and {counted(len(wanted), 'row')} to label.")
+    if output is not None:
+        write_csv(wrong + wanted, text := io.StringIO(), FIELDS)
+        # Without the byte order mark, Excel does not read CSV as UTF-8.
+        write_atomically(output, text.getvalue().encode("utf-8-sig"))
+        logger.info(f"Saved them in {output}. Fill in 'label' where you can, and train on it beside the data.")
+    return wrong + wanted
+
+
+def _check_output(output: StrPath) -> None:
+    if os.path.splitext(output)[1].lower() not in (".csv", ""):
+        raise LaSAError(f"A review is written as CSV, so {output} needs a name that ends in .csv.")
+    check_writable(output)
+    if not os.path.isfile(output):
+        return
+    if _may_hold_work(output):
+        raise OutputExistsError(
+            f"{output} is a review with labels filled in or other edits, which would be lost. Choose another name."
+        )
+
+
+def _may_hold_work(file: StrPath) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return is_review(Source(file, ReadOptions()).open("", None, needs_labels=True))
+    except NoLabelsError:
+        return False
+    except LaSAError:  # A review that no longer reads, as with a renamed column, is still somebody's work.
+        with open(file, "rb") as stream:
+            start = stream.read(_SNIFFED_BYTES).replace(b"\0", b"").lower()
+        return ID.encode() in start and len(start.strip().splitlines()) > 1
+
+
+class _Reviewer:
+    def __init__(self, predictor: TorchBackend, task: LabellingTask, bar: Any):
+        self._predictor, self._task, self._bar = predictor, task, bar
+
+    def looking_wrong(self, items: Sequence[Item], count: int) -> list[dict[str, Any]]:
+        """Those that the model or the other rows would label otherwise, first where both would."""
+        if not items:
+            return []
+        task, one_class = self._task, self._task.has_one_class
+        targets = np.zeros((len(items), len(task.labels)))
+        for target, item in zip(targets, items, strict=True):
+            target[[task.numbers[name] for name in task.names_in(item.label)]] = 1
+        opinions = [
+            np.concatenate([self._probabilities(chunk) for chunk in _chunks(items)]),
+            second_opinion(self._vectors(items, _OPINION_DEPTHS), targets, one_class),
+        ]
+        doubts = np.stack([doubt(opinion, targets, one_class) for opinion in opinions], axis=1)
+        doubted = (row for row, item in enumerate(items) if doubts[row].max() > 0 and not item.is_reviewed)
+        worst = heapq.nlargest(count, doubted, key=lambda row: doubts[row].sum())
+        return [self._row(items[row], opinions[doubts[row].argmax()][row], "looks wrong") for row in worst]
+
+    def worth_labelling(self, items: Iterable[Item], count: int) -> list[dict[str, Any]]:
+        """Uncertain rows that are unlike each other, the most uncertain first."""
+
+        def scored() -> Iterable[tuple[float, Item, np.ndarray]]:
+            for chunk in _chunks(items):
+                scores = self._probabilities(chunk)
+                # A row of the array would keep all of it in memory.
+                yield from zip(uncertainty(scores, self._task.has_one_class), chunk, map(np.copy, scores), strict=True)
+
+        if not (candidates := heapq.nlargest(CANDIDATES * count, scored(), key=lambda each: each[0])):
+            return []
+        weights, kept, scores = zip(*candidates, strict=True)
+        chosen = varied(self._vectors(kept, (1.0,)), np.array(weights), count)
+        return [self._row(kept[row], scores[row], "worth labelling") for row in sorted(chosen)]
+
+    def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
+        logits = np.stack(self._task.logits(self._predictor, _columns(items)))
+        self._bar.update(len(items))
+        return self._task.probabilities(logits)
+
+    def _vectors(self, items: Sequence[Item], depths: Sequence[float]) -> np.ndarray:
+        encoded = (encode_texts(self._predictor.tokenizer, _columns(chunk))[0] for chunk in _chunks(items))
+        return np.concatenate([mean_vectors(self._predictor, rows, depths) for rows in encoded])
+
+    def _row(self, item: Item, scores: np.ndarray, reason: str) -> dict[str, Any]:
+        labels = np.array(self._task.labels, dtype=object)
+        return dict(zip(TEXT_KEYS, item.texts, strict=False)) | {
+            "label": None,
+            "suggested": labels[scores.argmax()] if self._task.has_one_class else sorted(labels[scores > 0.5]),
+            "score": round(self._task.confidence(scores), 3),
+            "current": item.label,
+            "reason": reason,
+            "place": item.place,
+            ID: text_id(item.texts),
+        }
+
+
+def _chunks(items: Iterable[Item]) -> Iterable[list[Item]]:
+    return chunks(items, lambda item: sum(map(len, item.texts)))
+
+
+def _columns(items: Sequence[Item]) -> list[list[str]]:
+    return [list(column) for column in zip(*(item.texts for item in items), strict=True)]

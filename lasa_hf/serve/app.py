@@ -1,0 +1,95 @@
+"""The routes."""
+
+import asyncio
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.security import HTTPBearer
+
+from ..core.decoding_lasa import Choice
+from ..core.errors_lasa import DivergedError, LaSAError
+from ..data.writing import to_json
+from ..predict.backends.base import Backend
+from ..predict.inputs import read_inputs
+from ..predict.model import Rows
+from ..predict.rows import check_has_spans
+from .batching import Batcher, Job, QueueFullError
+from .page import page
+from .requests import BODY_SECONDS, Body, RefusedError, check_token, parse_body, read_body
+
+# The queue holds this many of the largest bodies.
+_QUEUED_BODIES = 16
+_REFUSALS = {
+    400: "The body is not JSON",
+    401: "The token is missing or wrong",
+    408: f"The body took over {BODY_SECONDS} seconds",
+    413: "The body is too large, or has too many inputs",
+    422: "The JSON does not fit this model",
+    503: "The queue is full",
+}
+
+
+def create_app(reader: Backend, *, token: str | None, max_body: int, max_queue: int) -> FastAPI:
+    app = FastAPI(title="LaSA", version="1", summary=f"A model for the task {reader.task.name}.", redoc_url=None)
+    batcher = Batcher(reader, max_queue, _QUEUED_BODIES * max_body)
+
+    def job_of(content: bytes) -> Job:
+        body = parse_body(content)
+        if len(body.inputs) > max_queue:
+            raise RefusedError(413, f"A request takes up to {max_queue:,} inputs, not {len(body.inputs):,}.")
+        reader.task.choosing(choice := Choice(body.top_k, body.abstain_below))
+        if body.spans:
+            check_has_spans(reader, "This")
+        return Job(list(read_inputs(reader.task, body.inputs)), choice, body.spans, len(content))
+
+    # The body is read here and not by FastAPI, which would hold one of any size, and before the token is checked.
+    @app.post(
+        "/predict",
+        response_model=list[dict[str, Any]],
+        response_description="A row for each input, as `lasa predict` writes it",
+        responses={status: {"description": reason} for status, reason in _REFUSALS.items()},
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        openapi_extra={
+            "requestBody": {"required": True, "content": {"application/json": {"schema": Body.model_json_schema()}}}
+        },
+    )
+    async def predict(request: Request) -> Response:
+        """Label texts, or find their entities."""
+        try:
+            if token:
+                check_token(request, token)
+            rows = batcher.submit(job_of(await read_body(request, max_body)))
+            return Response(to_json(await _unless_client_leaves(request, rows)), media_type="application/json")
+        except RefusedError as error:
+            return error.response
+        except QueueFullError:
+            return RefusedError(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}).response
+        except RecursionError:
+            return RefusedError(400, "The JSON is nested too deeply.").response
+        except LaSAError as error:
+            return RefusedError(500 if isinstance(error, DivergedError) else 422, str(error)).response
+
+    @app.head("/health", include_in_schema=False)
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers once the model is loaded, however long the queue is. It needs no token."""
+        return {"status": "ok"}
+
+    html, headers = page(reader.task, needs_token=bool(token))
+
+    @app.get("/", include_in_schema=False)
+    async def try_it() -> Response:
+        return Response(html, headers=headers, media_type="text/html")
+
+    return app
+
+
+async def _unless_client_leaves(request: Request, rows: "asyncio.Future[Rows]") -> Rows:
+    """Clients that time out and retry would otherwise fill the queue with work that nobody waits for."""
+    left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([rows, left], return_when=asyncio.FIRST_COMPLETED)
+        return rows.result() if rows.done() else []
+    finally:
+        rows.cancel()
+        left.cancel()

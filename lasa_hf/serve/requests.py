@@ -1,0 +1,89 @@
+"""Checking a request, from its token to its JSON, and refusing it."""
+
+import asyncio
+import hmac
+import json
+from contextlib import suppress
+from typing import Any
+
+from fastapi import Request, Response
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.types import Receive, Scope, Send
+
+from ..common.messages import quoted
+from ..data.writing import to_json
+
+BODY_SECONDS = 30
+_LINGER_SECONDS = 5
+_EXAMPLE: dict[str, Any] = {"inputs": ["My card has not arrived."]}
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, title="Request", json_schema_extra={"examples": [_EXAMPLE]})
+
+    inputs: list[Any] = Field(description="Texts, pairs of texts, or objects with `text` and perhaps `text_pair`")
+    top_k: int | None = Field(None, description="How many of the likeliest labels to add")
+    abstain_below: float | None = Field(None, description="The confidence that an answer needs")
+    spans: bool = Field(False, description="Whether to add each text's spans")
+
+
+class RefusedError(Exception):
+    """`unread` says that the client may still be sending its body."""
+
+    def __init__(self, status: int, detail: str, headers: dict[str, str] | None = None, unread: bool = False):
+        kind = _Lingering if unread else Response
+        self.response = kind(to_json({"detail": detail}), status, headers, "application/json")
+
+
+class _Lingering(Response):
+    """It answers at once, and then discards the body: closing on a client that is sending would lose it the answer."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while (await receive()).get("more_body"):
+                    pass
+        await send({"type": "http.response.body"})
+
+
+def check_token(request: Request, token: str) -> None:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
+        detail = 'This server needs its token, in the header "Authorization: Bearer TOKEN".'
+        raise RefusedError(401, detail, {"WWW-Authenticate": "Bearer"}, unread=True)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = f"The body is over this server's limit of {limit:,} bytes. Send fewer texts at a time."
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise RefusedError(413, too_large, unread=True)
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            while True:
+                part = await request.receive()
+                body += part.get("body", b"")
+                if len(body) > limit:
+                    raise RefusedError(413, too_large, unread=part.get("more_body", False))
+                if part["type"] == "http.disconnect":
+                    raise RefusedError(400, "The connection closed before the body's end.")
+                if not part.get("more_body"):
+                    return bytes(body)
+    except TimeoutError:
+        raise RefusedError(408, f"The body took over {BODY_SECONDS} seconds.", {"Connection": "close"}) from None
+
+
+def parse_body(body: bytes) -> Body:
+    try:
+        value = json.loads(body)
+    except ValueError as error:
+        raise RefusedError(400, f"The body is not JSON: {error}. Send one like {json.dumps(_EXAMPLE)}.") from None
+    if not isinstance(value, dict):
+        raise RefusedError(422, f"The body has to be an object like {json.dumps(_EXAMPLE)}.")
+    try:
+        return Body.model_validate(value)
+    except ValidationError as error:
+        problems = "; ".join(f"{quoted(*each['loc'][:1] or [''])}: {each['msg']}" for each in error.errors()[:3])
+        raise RefusedError(422, f"{problems}. The fields are {', '.join(Body.model_fields)}.") from None

@@ -1,1 +1,0 @@
-"""Rows and cells, as every format yields them and every task reads them."""

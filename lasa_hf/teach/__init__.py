@@ -1,0 +1,1 @@
+"""Teachers, each of which turns texts into labelled rows."""

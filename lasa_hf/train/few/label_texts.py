@@ -1,0 +1,132 @@
+"""What the labels say of themselves: their names and descriptions, as more examples."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import regex
+from torch import nn
+
+from ...common.input_file import InputFile, content_suffix
+from ...common.messages import quoted
+from ...core.errors_lasa import LaSAError
+from ...data.labels.cells import label_name
+from ...data.loading import LabelledData, load_data
+from ...data.names import name_key
+from ...data.options import ReadOptions
+from ...data.sources import Data, Origin, Source
+from ...data.table import Row, row_text
+from ...predict.backends.torch import TorchBackend
+from ...tasks import Classes, MultiLabel
+from .schedule import name_copies
+from .vectors import Points
+
+Descriptions: TypeAlias = Mapping[Any, str | Sequence[str]] | Data
+Described: TypeAlias = Mapping[str, Sequence[str]]
+
+_BETWEEN_WORDS = regex.compile(r"[\s_./:|-]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\d)")
+_PLACEHOLDERS = {"label", "class", "category", "cat", "cluster", "group", "topic", "intent", "type", "tag", "id"}
+_LABEL_COLUMNS = ("label", "labels", "name", "class", "category", "intent")
+_TEXT_COLUMNS = ("description", "descriptions", "definition", "text")
+# Names that are noise reach a half, and those of the usual data sets nearly 1.
+_LEAST_AGREEMENT = 0.65
+
+
+def read_descriptions(given: Descriptions) -> dict[str, list[str]]:
+    """From a mapping, a JSON object, or a table of labels and descriptions. A label may have several."""
+    described: dict[str, list[str]] = {}
+    for place, label, texts in _entries(given):
+        texts = [texts or ""] if isinstance(texts, str | None) else texts
+        if not label_name(label) and texts == [""]:
+            continue
+        if not label_name(label) or not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
+            raise LaSAError(f"{place}: expected a label with a text or a list of texts, not {quoted((label, texts))}.")
+        described.setdefault(label_name(label), []).extend(filter(None, map(str.strip, texts)))
+    if not described:
+        raise LaSAError("`descriptions` holds no label.")
+    return described
+
+
+def _entries(given: Descriptions) -> Iterable[tuple[str, Any, Any]]:
+    place = "`descriptions`"
+    if isinstance(given, str | os.PathLike) and content_suffix(given) == ".json" and os.path.isfile(given):
+        place = os.fspath(given)
+        try:
+            content = json.loads("".join(InputFile(given).lines()))
+        except json.JSONDecodeError as error:
+            raise LaSAError(f"{place} is not valid JSON: {error}.") from error
+        given = content if isinstance(content, dict) else given
+    if hasattr(given, "to_frame") and hasattr(given, "rename_axis"):  # A Series maps its index to its values.
+        given = given.rename_axis("label").to_frame("description")
+    if isinstance(given, Mapping):
+        return [(place, label, texts) for label, texts in given.items()]
+    source = Source(given, ReadOptions())
+    table = source.open(source.choose(None, "train", "Name the file of descriptions."), None, needs_labels=False)
+    keys = {name_key(column): column for column in table.columns}
+    label, text = (next((keys[key] for key in names if key in keys), "") for names in (_LABEL_COLUMNS, _TEXT_COLUMNS))
+    if not (label and text):
+        raise LaSAError(f"{table.name}: `descriptions` needs a header with the columns 'label' and 'description'.")
+
+    def texts(row: Row) -> Any:
+        return cell if isinstance(cell := row.cells.get(text), list) else row_text(table, row, text)
+
+    return [(f"{table.name}, {row.place}", row.cells.get(label), texts(row)) for row in table.rows()]
+
+
+def described_data(described: Described | None, validation: Data | None = None, **options: Any) -> LabelledData:
+    """The descriptions as the only rows. A label without one is described by its name. `options` are reading flags."""
+    if not described:
+        raise LaSAError("There is nothing to learn from. Give data, or `descriptions` of the labels.")
+    reading = ReadOptions(**options)
+    if (task := reading.task or Classes.name) not in (Classes.name, MultiLabel.name) or reading.text_pair:
+        raise LaSAError("`descriptions` are for labels of single texts: the `task` classes or multi-label.")
+    columns = reading.label_columns or ("label",)
+
+    def row(text: str, label: str) -> dict[str, Any]:
+        """Under the column names that are meant for `validation`, since they apply to both."""
+        cells = {columns[0]: label} if len(columns) == 1 else {name: int(name == label) for name in columns}
+        return {reading.text or "text": text, **cells}
+
+    rows = [row(text, label) for label, texts in described.items() for text in texts or [in_words(label) or label]]
+    options["task"] = task
+    data = load_data(rows, validation=validation, validation_share="auto", **options)
+    origin = Origin("the labels' descriptions", None, None, None)
+    origins = (origin, data._origins[1] if len(data.validation) else origin)
+    return replace(data, _name=origin.name, _origins=origins, _readings=data._readings[1:], _are_descriptions=True)
+
+
+def in_words(label: str) -> str:
+    """The words of "card_arrival" or "CardArrival". None for a name such as "3", "B" or "LABEL_3"."""
+    words = list(filter(None, _BETWEEN_WORDS.split(label.removeprefix("__label__"))))
+    telling = (
+        word for word in words if word.casefold() not in _PLACEHOLDERS and not regex.fullmatch("[A-Za-z]", word)
+    )
+    return " ".join(words) if any(regex.search(r"\p{L}", word) for word in telling) else ""
+
+
+def label_points(reader: TorchBackend, texts: Described) -> Points:
+    pairs = [(text, label) for label, each in texts.items() for text in each if text]
+    answers = [label if reader.task.has_one_class else [label] for _, label in pairs]
+    rows = reader.task.encode(reader, [[text for text, _ in pairs]], answers, False) if pairs else []
+    return Points.read(reader, rows)
+
+
+def label_examples(reader: TorchBackend, rows: Points, described: Described | None) -> Points:
+    """The descriptions, and the names unless they say nothing of these rows."""
+    copies = name_copies(reader.task, len(rows.rows))
+    names = label_points(reader, {label: [in_words(label)] * copies for label in reader.task.labels})
+    descriptions = label_points(reader, described or {})
+    return descriptions.plus(names) if _agreement(names, rows.plus(descriptions)) >= _LEAST_AGREEMENT else descriptions
+
+
+def _agreement(names: Points, rows: Points) -> float:
+    """How often a name is nearer to its own label's rows than to another's. 1 if there is nothing to tell by."""
+    kept = (names.counts > 0) & (rows.counts > 0)
+    if (count := int(kept.sum())) < 2:
+        return 1.0
+    ours, theirs = (each.class_means()[kept] for each in (names, rows))
+    ours, theirs = (nn.functional.normalize(means - means.mean(0), dim=1) for means in (ours, theirs))
+    cosines = ours @ theirs.T
+    return float((cosines.diagonal().unsqueeze(1) > cosines).sum()) / (count * (count - 1))

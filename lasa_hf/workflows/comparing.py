@@ -1,5 +1,0 @@
-"""A released import path."""
-
-from ..comparing import compare
-
-__all__ = ["compare"]

@@ -1,0 +1,263 @@
+"""From labelled data to a trained, documented model."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..common.messages import logger, warn
+from ..core.configuration_lasa import MEAN_HEAD
+from ..core.dictionary_lasa import PhraseDictionary
+from ..core.errors_lasa import ArgumentTypeError
+from ..core.files_lasa import StrPath
+from ..core.term_ids_lasa import PUBLISHED
+from ..core.windows_lasa import WINDOW_LENGTH, window_length
+from ..data.examples import answers_of, checksum
+from ..data.loading import LabelledData
+from ..data.options import ReadOptions
+from ..data.sources import Data
+from ..data.writing import to_json
+from ..predict.adapters import ADAPTER_FOLDER, is_adapter, note_base
+from ..predict.backends.torch import TorchBackend
+from ..predict.devices import Device
+from ..predict.loading import load_config, model_checksums, name_settings
+from ..predict.models import load_trained
+from ..quality.baseline import warn_if_no_better
+from ..quality.estimating import calibrate_and_estimate, estimate_in_words
+from ..quality.evaluation import score_examples
+from ..tasks.labelling import LabellingTask
+from ..teach.raw_text import RawText, check_unlabelled, for_guessed_rows, load_for_terms, with_unlabelled
+from ..terms.loading import Terms, to_term_list
+from ..train.arguments import check_arguments
+from ..train.dictionaries import LOW_COVERAGE, coverage
+from ..train.few.label_texts import Descriptions, described_data, read_descriptions
+from ..train.fit import Run, fit
+from ..train.hub import HUB_ARGUMENTS
+from ..train.model_card import model_card
+from ..train.options import STANDARD, Options
+from ..train.planning import plan_training
+from ..train.recipes import choose_recipes
+from ..train.run_folder import RunFolder
+from ..train.start import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Start
+from ..train.term_lists import describe_terms
+from ..train.variants import Variant
+
+
+def train(
+    data: LabelledData | Data | None = None,
+    model: StrPath = DEFAULT_ENCODER,
+    output: StrPath | None = None,
+    *,
+    descriptions: Descriptions | None = None,
+    keep_labels: bool | None = None,
+    terms: Terms | None = None,
+    unlabelled: Data | None = None,
+    dictionary: PhraseDictionary | StrPath | None = None,
+    extend_dictionary: int = 0,
+    variant: Mapping[str, Any] | None = None,
+    max_length: int | None = None,
+    batch_size: int | None = None,
+    lora_rank: int | None = None,
+    freeze_encoder: bool = False,
+    shots: int | None = None,
+    recipe: str = "auto",
+    device: Device = None,
+    revision: str | None = None,
+    resume: bool = False,
+    show_progress: bool = False,
+    **arguments: Any,
+) -> dict[str, Any] | None:
+    """Fine-tune a model, score it on the held-out rows, and save it with a model card.
+
+    Args:
+        data: What `load_data` returns, or what it takes. `None` makes a model of the `descriptions` alone.
+        model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder.
+        output: A new or empty folder.
+        descriptions: What each label means: a mapping to a text or to several, or a file of labels and descriptions.
+        keep_labels: Whether a trained `model` keeps its labels beside the data's. By default it does, unless the
+            data has as many labels and none in common.
+        terms: A `TermList`, a mapping from terms to types, a path, or several. It is saved with the model, and
+            added to a checkpoint's own. If `data` has no labels, the model learns entities from the list's matches.
+        unlabelled: For entities, texts that a first model labels, and that the saved one then learns from too.
+        dictionary: By default the checkpoint's own, or the English one for a plain encoder.
+        extend_dictionary: How many of the training split's most frequent phrases to add to it.
+        variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
+            `use_first_token`, and `dictionary_size`, which keeps that many of the most frequent phrases.
+        max_length: The most pieces in a row. By default 256, or the encoder's limit if that is lower.
+        batch_size: Rows in a batch, over all devices.
+        lora_rank: Train a LoRA adapter of this rank and the head, with the encoder frozen. `output` gets the merged
+            model, and the adapter alone in `adapter/`.
+        freeze_encoder: Train the head alone. The encoder reads each text once, and its vectors wait on disk.
+        shots: Train on this many examples of each class, drawn by the seed.
+        recipe: `"few-labels"` starts from the class means, and `"standard"` treats all tasks alike. `"auto"` picks by
+            the data, has settings of its own for entities, and calibrates.
+        device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
+        resume: Whether to continue an unfinished run in `output`. One that began with the standard recipe keeps it.
+        **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
+
+    Returns:
+        What `evaluate` returns, with the `settings` and facts about the `training`. If every row trained, the
+        scores are cross-validated, and `estimate` has the `method` and an `interval`. In a distributed run, `None` in
+        every process but the first.
+
+    Example:
+        >>> train("tickets.csv", output="out")["metrics"]
+    """
+    if output is None:
+        raise ArgumentTypeError("`train` needs an `output` folder.")
+    hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
+    check_arguments(hub_arguments)
+    options = Options(
+        shots,
+        freeze_encoder,
+        lora_rank,
+        extend_dictionary,
+        max_length,
+        batch_size,
+        show_progress,
+        arguments,
+        device,
+        recipe,
+        None if descriptions is None else read_descriptions(descriptions),
+        keep_labels,
+    )
+    listed = None if terms is None else to_term_list(terms)
+    start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision, terms=listed)
+    folder = RunFolder(output)
+    folder.check(resume)
+    if folder.began_as_standard():
+        options = replace(options, recipe="standard")
+    if data is None:
+        data = described_data(options.descriptions)
+    elif not isinstance(data, LabelledData):
+        data = load_for_terms(data, listed, options.seed, validation_share="auto")
+    plan = plan_training(data, start, options, load_config(model, revision=revision))
+    logger.info(plan)
+    labelled, start, options = plan[:3]
+    if unlabelled is not None:
+        check_unlabelled(labelled, options)
+        raw = RawText(unlabelled, ReadOptions(), options.seed, labelled._task.texts)
+        labelled = with_unlabelled(labelled, raw, start, options)
+    options = for_guessed_rows(options, labelled)
+    facts: dict[str, Any] = {}
+    upload = None
+
+    def begin(run: Run) -> str | None:
+        nonlocal upload
+        facts.update(settings=_settings(run, options), training=_describe_examples(run, labelled))
+        checksums: dict[str, Any] = {"data": checksum(labelled.labels, run.examples)}
+        checksums["dictionary"] = run.tokenizer.dictionary.checksum
+        checksums |= model_checksums(model, revision)
+        if options.descriptions:
+            checksums["descriptions"] = options.descriptions
+        if run.tokenizer.terms is not None:
+            checksums["terms"] = run.tokenizer.terms.checksum
+            if hub_arguments.get("push_to_hub"):
+                warn(PUBLISHED)
+        if run.args.metric_for_best_model:  # These rows then choose the model, or steer the learning rate.
+            checksums["held-out data"] = checksum(labelled.labels, labelled.validation)
+        checkpoint, upload = stack.enter_context(
+            folder.start(run.args, facts["settings"], checksums, hub_arguments, resume)
+        )
+        return checkpoint
+
+    with ExitStack() as stack:
+        recipes = choose_recipes(labelled._task, options)
+        run = fit(labelled, start, recipes, options, folder.work, begin, windows=options.recipe != STANDARD)
+        estimate = calibrate_and_estimate(plan, run)
+        if not _save(run, folder.staging):
+            return None
+        args, tokenizer, config = run.args, run.tokenizer, run.model.config
+        del run
+        if estimate:
+            report = estimate | facts
+            logger.info(estimate_in_words(report))
+        else:
+            # The model as it is on disk, so that `evaluate` will give the same figures.
+            saved = TorchBackend.load(folder.staging, args.per_device_eval_batch_size, args.device)
+            report = score_examples(saved, labelled.validation, show_progress) | facts
+            warn_if_no_better(saved.task, answers_of(labelled.validation), report["metrics"])
+        card = model_card(labelled, report, tokenizer, upload or folder.path, model, config)
+        folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
+    logger.info(f"Saved the model in {output}.")
+    if upload:
+        upload.send(folder.path)
+    return report
+
+
+def _settings(run: Run, options: Options) -> dict[str, Any]:
+    calibrates = isinstance(run.task, LabellingTask) and options.recipe != STANDARD == options.picked
+    return {
+        **name_settings(run.start.model, run.start.revision),
+        "encoder": run.model.config.encoder_name,
+        "max_length": run.tokenizer.model_max_length,
+        **({WINDOW_LENGTH: length} if (length := window_length(run.tokenizer)) else {}),
+        **run.start.variant.settings(),
+        **({"recipe": STANDARD, "calibrated": True} if calibrates else {}),
+        **{name: value for recipe in run.recipes for name, value in recipe.settings().items()},
+        **({} if all(recipe.takes_steps for recipe in run.recipes) else {"fine_tuned": False}),
+        **run.arguments,
+    }
+
+
+def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
+    tokenizer = run.tokenizer
+    covered = coverage(tokenizer.dictionary, run.examples)
+    uses_spans = run.task.uses_spans and run.model.config.head_type != MEAN_HEAD
+    # Without spans, the dictionary is the English one. Descriptions may be bare names.
+    tells_language = run.model.config.head_type == MEAN_HEAD and not data._are_descriptions
+    if uses_spans:
+        others = (
+            len(data.validation) and f" and {coverage(tokenizer.dictionary, data.validation):.0%} of held-out ones"
+        )
+        logger.info(f"The dictionary's phrases cover {covered:.0%} of training words{others or ''}.")
+    if covered < LOW_COVERAGE and tokenizer.segmenter == "dictionary" and uses_spans:
+        warn(
+            f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
+            "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
+            "add the data's own phrases with `extend_dictionary`."
+        )
+    elif covered < LOW_COVERAGE and run.start.model == DEFAULT_ENCODER and tells_language:
+        warn(
+            f"The texts hold hardly any English phrase, and {DEFAULT_ENCODER} is for English. For another language, "
+            f"name a `model` such as {MULTILINGUAL_ENCODER}."
+        )
+    if run.task.marks_entities and not run.task.has_offsets:
+        logger.info(
+            "This trains a tagger, for `token-classification`. `task='entities'` has scored higher on few rows."
+        )
+    if truncated := run.losses["truncated_rows"]:
+        warn(
+            f"{truncated:,} of {len(run.examples):,} training rows are truncated to "
+            f"{tokenizer.model_max_length} pieces. `max_length` sets that length."
+        )
+    else:
+        logger.info("No training row is truncated.")
+    return {
+        "rows": 0 if data._are_descriptions else len(run.examples),
+        "truncated_rows": truncated,
+        **run.losses,
+        "repeated_rows": data._repeated_rows,
+        "coverage": covered,
+        "added_phrases": run.added_phrases,
+        **({"guessed_rows": data._guessed_rows} if data._guessed_rows else {}),
+        **describe_terms(tokenizer, run.encoded),
+    }
+
+
+def _save(run: Run, folder: Path) -> bool:
+    """Save the whole model, and an adapter in a subfolder. Only the first process goes on, and is told so."""
+    adapter = folder / ADAPTER_FOLDER if is_adapter(run.model.config) else None
+    run.trainer.save_model(str(adapter or folder))
+    run.trainer.accelerator.wait_for_everyone()
+    if adapter and run.args.process_index == 0:
+        run.model.config.save_pretrained(adapter)
+        note_base(adapter, run.start.model)
+        # The Trainer's pickled arguments, and PEFT's blank model card.
+        for name in ("training_args.bin", "README.md"):
+            (adapter / name).unlink(missing_ok=True)
+        load_trained(adapter)[0].save_pretrained(folder)
+        run.tokenizer.save_pretrained(folder)
+    return run.args.process_index == 0
