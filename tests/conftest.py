@@ -1,10 +1,13 @@
 import gc
+import inspect
 import os
-from functools import cache
+import pickle
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from lasa_hf.workflows import init_checkpoint
@@ -34,18 +37,47 @@ def _seed():
 
 
 @pytest.fixture(scope="session")
-def encoder_folder(tmp_path_factory):
-    """A function from an architecture to the folder of a tiny plain encoder. Tests share it, so none writes there."""
-    return cache(lambda name="bert": str(tiny.save_encoder(name, tmp_path_factory.mktemp(f"plain-{name}"))))
+def once(tmp_path_factory):
+    """Makes a function of `(folder, *names)` one of `(*names)` that runs once for all workers, in an empty folder.
+
+    Tests share what it builds, so none writes there.
+    """
+    root = tmp_path_factory.getbasetemp()
+    root = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "once"
+    root.mkdir(exist_ok=True)
+
+    def decorate(build):
+        def built(*arguments, **named):
+            bound = inspect.signature(build).bind(None, *arguments, **named)
+            bound.apply_defaults()
+            name = "-".join(map(str, [build.__module__, build.__qualname__.partition(".")[0], *bound.args[1:]]))
+            folder, result = root / name, root / f"{name}.pickle"
+            with FileLock(root / f"{name}.lock"):
+                if not result.exists():
+                    shutil.rmtree(folder, ignore_errors=True)
+                    folder.mkdir()
+                    with torch.random.fork_rng(devices=[]):  # So that no test depends on which one came first.
+                        torch.manual_seed(0)
+                        result.write_bytes(pickle.dumps(build(folder, *bound.args[1:])))
+            return pickle.loads(result.read_bytes())
+
+        return built
+
+    return decorate
 
 
 @pytest.fixture(scope="session")
-def base_folder(tmp_path_factory, encoder_folder):
+def encoder_folder(once):
+    """A function from an architecture to the folder of a tiny plain encoder."""
+    return once(lambda folder, name="bert": str(tiny.save_encoder(name, folder)))
+
+
+@pytest.fixture(scope="session")
+def base_folder(once, encoder_folder):
     """The same for a LaSA base checkpoint with the tiny dictionary."""
 
-    @cache
-    def make(name="bert"):
-        folder = tmp_path_factory.mktemp(f"lasa-{name}")
+    @once
+    def make(folder, name="bert"):
         init_checkpoint(encoder_folder(name), folder, tiny.dictionary())
         return str(folder)
 

@@ -1,20 +1,17 @@
-from functools import cache
-
 import pytest
 
 from lasa_cli.main import main
-from lasa_hf.workflows import init_checkpoint, train
+from lasa_hf.workflows import export, init_checkpoint, train
 from tests import tiny
 from tests.workflows import samples
 
 
 @pytest.fixture(scope="session")
-def steady_base(tmp_path_factory):
+def steady_base(once):
     """A function from an architecture to a base checkpoint that learns quickly, and without dropout."""
 
-    @cache
-    def make(name="bert"):
-        folder = tmp_path_factory.mktemp(f"steady-{name}")
+    @once
+    def make(folder, name="bert"):
         settings = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0, "initializer_range": 0.02}
         tiny.save_encoder(name, folder / "plain", num_hidden_layers=1, **settings)
         init_checkpoint(folder / "plain", folder / "base", tiny.dictionary())
@@ -26,16 +23,28 @@ def steady_base(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, steady_base):
+def trained(once, steady_base):
     """A function from a task to the folder of a model that has learnt it, and the training's report."""
 
-    @cache
-    def make(task, architecture="bert"):
-        folder = tmp_path_factory.mktemp("trained") / task
+    @once
+    def make(parent, task, architecture="bert"):
+        folder = parent / task
         settings = {"max_steps": 100, "learning_rate": 0.01, "bf16": False, "save_strategy": "no", "max_length": 40}
         # The other recipes leave the word vectors as they are, and a tiny encoder's are noise.
         settings["recipe"] = "auto" if task == "entities" else "standard"
         return str(folder), train(samples.rows(task), steady_base(architecture), folder, **settings)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def exported(once, trained):
+    """A function from a task to the folders of that model and of its export."""
+
+    @once
+    def make(parent, task):
+        export(folder := trained(task)[0], parent / task)
+        return folder, parent / task
 
     return make
 

@@ -2,7 +2,6 @@ import json
 import shutil
 import sys
 from collections import Counter
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,22 +12,9 @@ import torch
 from transformers import AutoTokenizer
 
 from lasa_hf.predict.models import load_trained
-from lasa_hf.workflows import export, exporting, predict
+from lasa_hf.workflows import exporting, predict
 from tests import tiny
 from tests.workflows import samples
-
-
-@pytest.fixture(scope="session")
-def exported(tmp_path_factory, trained):
-    """A function from a task to the folders of a trained model and of its export."""
-
-    @cache
-    def make(task):
-        folder, output = trained(task)[0], tmp_path_factory.mktemp("exported") / task
-        export(folder, output)
-        return folder, output
-
-    return make
 
 
 @pytest.fixture
