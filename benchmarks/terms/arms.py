@@ -11,7 +11,7 @@ from typing import Any
 
 from lasa_hf import TermList
 from lasa_hf.data import LabelledData
-from lasa_hf.data.examples import answers_of
+from lasa_hf.data.rows import answers_of
 from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.quality.comparing.rules import Rules
 from lasa_hf.quality.evaluation import predicted_answers

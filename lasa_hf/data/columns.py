@@ -14,6 +14,7 @@ from .lists import as_list
 from .names import name_key
 from .numbers import is_number
 from .options import PAIR, ReadOptions
+from .rows import BOOKKEEPING
 from .spans import as_nested, holds_spans
 from .table import NoLabelsError, Row, Table, cell_text
 
@@ -80,6 +81,8 @@ def _named(columns: Sequence[str], keys: frozenset[str]) -> list[str]:
 
 def _remembered(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
     """The training data's columns, if this table has them all."""
+    if BOOKKEEPING.issubset(table.columns) and BOOKKEEPING.intersection(map(str.casefold, columns)):
+        return ()  # In rows that `load_data` gave, "source" is not the user's column of that name.
     found = [table.columns_called(column) for column in columns]
     return tuple(match[0] for match in found) if all(len(match) == 1 for match in found) else ()
 

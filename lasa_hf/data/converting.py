@@ -10,9 +10,10 @@ from ..common.messages import counted, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, open_output
 from .columns import find_texts
-from .examples import TEXT_KEYS, describe_columns, stream_examples
+from .examples import describe_columns, stream_examples
 from .labels.entities import entity_text
 from .options import ReadOptions
+from .rows import TEXT_KEYS
 from .sources import Data, Source
 from .spool import Spool
 from .table import NoLabelsError, Table

@@ -1,10 +1,7 @@
-"""From a table to examples: a `Dataset` of `text`, perhaps `text_pair`, and `label`."""
+"""From a table to rows."""
 
-import hashlib
-import json
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -12,36 +9,20 @@ from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Task, asked_task
 from .columns import find_column, find_label, find_texts
+from .dialects.reviews import is_review
 from .labels.cells import LabelCells, are_unnamed
 from .labels.detection import infer_task
 from .names import column_name
 from .numbers import parse_number
 from .omissions import Places
 from .options import ReadOptions
+from .rows import GIVEN, REVIEWED, TEXT_KEYS, answers_of, make_rows
 from .table import NoLabelsError, Row, Table, cell_text, check_length
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
-TEXT_KEYS = ("text", "text_pair")
-
 _TOTALS = ("total", "totals", "sum", "grand total", "subtotal")
-
-
-def text_columns(batch: Mapping[str, Any]) -> list[Any]:
-    return [batch[key] for key in TEXT_KEYS if key in batch]
-
-
-def answers_of(examples: "Dataset") -> list[Any]:
-    return examples.select_columns("label").to_dict()["label"]
-
-
-def checksum(labels: tuple[str, ...], *splits: "Dataset") -> str:
-    digest = hashlib.sha256(json.dumps(labels).encode())
-    for split in splits:
-        for batch in split.iter(1000):
-            digest.update(json.dumps(batch).encode())
-    return digest.hexdigest()
 
 
 def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = ()) -> str:
@@ -59,25 +40,15 @@ def read_examples(
     options: ReadOptions,
     known: Task | None = None,
     group_by: str | None = None,
-    places: bool = False,
     checks_labels: bool = True,
 ) -> tuple[Task, "Dataset"]:
-    """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss.
-
-    With `places`, a column `place` says where each example stands, such as "line 4".
-    """
-    from datasets import Dataset  # Slow to import, and predicting needs none.
-
+    """Read a whole table. Labels stay names, so that one which a model lacks can still be scored, as a miss."""
     rows = list(table.rows())
-    task, examples = stream_examples(table, rows, rows, options, known, group_by)
-    data = defaultdict(list)
-    for example in examples:
-        for key, value in example.items():
-            if places or key != "place":
-                data[key].append(value)
+    task, stream = stream_examples(table, rows, rows, options, known, group_by)
+    examples = make_rows(stream)
     if known and known.has_classes and checks_labels:
-        check_known(table.name, data["label"], known)
-    return task, Dataset.from_dict(data)
+        check_known(table.name, answers_of(examples), known)
+    return task, examples
 
 
 def stream_examples(
@@ -119,7 +90,7 @@ def _examples(
     unlabelled, empty = Places(), {key: Places() for key in texts}
     marks: set[str] = set()
     totals = _Totals()
-    count = 0
+    count, labeller = 0, REVIEWED if is_review(table) else GIVEN
     for row, answer in zip(source.rows, answers, strict=True):
         totals.add(row, answer)
         if answer is None:
@@ -132,7 +103,7 @@ def _examples(
         count += 1
         yield (
             example
-            | {"label": answer, "place": row.place}
+            | {"label": answer, "place": row.place, "source": labeller}
             | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
         )
 

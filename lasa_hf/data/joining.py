@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from datasets import Dataset
 
@@ -13,16 +13,15 @@ from ..tasks import Classes, Entities, MultiLabel, Regression, Tagging, Task, as
 from ..tasks.encoding import joined
 from .columns import find_column
 from .dialects.reviews import ID, is_review, text_id
-from .examples import TEXT_KEYS, describe_columns, read_examples, stream_examples, text_columns
+from .examples import describe_columns, read_examples, stream_examples
 from .labels.cells import LabelCells, in_order
 from .labels.detection import infer_task
 from .names import column_name
 from .options import ReadOptions
 from .parts import Part, open_parts, several
+from .rows import REVIEWED, TEXT_KEYS, Example, make_rows, text_columns
 from .sources import Data, Origin, Source
 from .table import NoLabelsError, cell_text
-
-Example = dict[str, Any]
 
 # Each can read the labels of those after it, if any can: one label is a list of one, and 3 is a number like 2.5.
 _WIDEST_FIRST = (Entities, Tagging, Regression, MultiLabel, Classes)
@@ -57,7 +56,7 @@ def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Lab
             raise NoLabelsError(f"{part.table.name} has no labels. Name their column with `label`, or leave it out.")
         warn(f"{part.table.name} has no labels, so it adds no rows.")
     task, rows = join_examples(parts, None, column_name(group_by))
-    examples = Dataset.from_dict({key: [row[key] for row in rows] for key in rows[0] if key not in ("place", "file")})
+    examples = make_rows(row | {"place": f"{row['file']}, {row['place']}"} for row in rows)
     first = min(parts, key=lambda part: (not part.label, is_review(part.table)))
     origin = Origin(listed([part.source.origin(part.split).name for part in parts]), None, None, None)
     readings = [describe_columns(part.table, part.texts, part.label) for part in parts]
@@ -137,7 +136,7 @@ def _apply(reviewed: dict[str, Example], examples: list[Example], parts: Sequenc
     for example in examples:
         if review := reviewed.get(key := example_id(example)):
             corrected += example["label"] != review["label"]
-            example["label"] = review["label"]
+            example.update(label=review["label"], source=REVIEWED)
             new.pop(key, None)
     # The original has the text as it was before a spreadsheet saw it.
     for part in (part for part in parts if new and not is_review(part.table)):
@@ -149,7 +148,7 @@ def _apply(reviewed: dict[str, Example], examples: list[Example], parts: Sequenc
     if changed := [f"{row['file']}, {row['place']}" for key, row in new.items() if example_id(row) != key]:
         warn(f"The text has changed since the review was written, and is read as it stands: {listed(changed)}.")
     logger.info(f"Reviewing has corrected {counted(corrected, 'label')} and added {counted(len(new), 'row')}.")
-    return examples + [({"group": ""} if group else {}) | example for example in new.values()]
+    return examples + list(new.values())
 
 
 def _warn_of_conflicts(examples: Sequence[Example]) -> None:

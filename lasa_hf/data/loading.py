@@ -11,9 +11,10 @@ from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Task
 from ..tasks.labelling import LabellingTask
-from .examples import answers_of, check_known, describe_columns, read_examples
+from .examples import check_known, describe_columns, read_examples
 from .joining import read_labelled
 from .options import ReadOptions
+from .rows import answers_of
 from .sources import Data, Origin, Source
 from .splitting import check_overlap, split_document, split_examples
 

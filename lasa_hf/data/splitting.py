@@ -11,7 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..tasks import Task
 from ..tasks.encoding import joined
 from .cutting import cut_document
-from .examples import text_columns
+from .rows import make_rows, text_columns
 
 
 def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tuple[Dataset, Dataset]:
@@ -96,7 +96,7 @@ def split_document(examples: Dataset, name: str, share: float) -> tuple[Dataset,
             f"{name} is a single document, so its end is held out. The scores tell how well the model does on more of "
             "that document, and may be too high for others."
         )
-        return Dataset.from_list([parts[0]]), Dataset.from_list([parts[1]]), "the end of the one document"
+        return make_rows([examples[0] | parts[0]]), make_rows([examples[0] | parts[1]]), "the end of the one document"
     warn(f"{name} is too little to hold anything out. The scores are for the training row, and say nothing of others.")
     return examples, examples, "the training row itself"
 

@@ -18,7 +18,7 @@ from transformers.utils import logging as library_logging
 
 from ..common.messages import logger, warn
 from ..core.errors_lasa import LaSAError
-from ..data.examples import answers_of, text_columns
+from ..data.rows import answers_of, text_columns
 from ..data.splitting import fold_numbers
 from ..predict.backends.base import chunks
 from ..tasks.labelling import LabellingTask

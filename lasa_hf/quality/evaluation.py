@@ -11,8 +11,9 @@ from ..common.messages import logger
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, write_atomically
-from ..data.examples import answers_of, describe_columns, read_examples, text_columns
+from ..data.examples import describe_columns, read_examples
 from ..data.options import ReadOptions
+from ..data.rows import answers_of, text_columns
 from ..data.sources import Data, Source
 from ..predict.backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
 from ..predict.backends.choosing import load_reader
@@ -68,7 +69,7 @@ def evaluate(
         check_writable(report)
     table = source.open(split, predictor.task, needs_labels=True)
     task = predictor.task = task_to_score(predictor.task, table, reading)
-    read, examples = read_examples(table, reading, task, places=True)
+    read, examples = read_examples(table, reading, task)
     logger.info(f"Read {describe_columns(table, read.texts, read.label)}")
     if not (isinstance(task, WithinTextTask) and task.marks_entities):
         scores = score_examples(predictor, examples, show_progress)

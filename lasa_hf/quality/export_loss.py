@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from ..common.messages import logger, warn
-from ..data.examples import answers_of, describe_columns, read_examples
+from ..data.examples import describe_columns, read_examples
 from ..data.options import ReadOptions
+from ..data.rows import answers_of
 from ..data.sources import Data, Source
 from ..predict.backends.base import Backend
 from ..tasks import Task

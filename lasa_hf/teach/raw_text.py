@@ -9,8 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from datasets import Dataset, concatenate_datasets
-
 from ..common.input_file import STANDARD_INPUT, InputFile
 from ..common.messages import counted, listed, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
@@ -23,6 +21,7 @@ from ..data.loading import LabelledData, load_data
 from ..data.options import ReadOptions
 from ..data.parts import several
 from ..data.raw_or_labelled import Labelling, labelling_of
+from ..data.rows import make_rows
 from ..data.sources import Data, Origin, Source
 from ..data.table import NoLabelsError
 from ..predict.backends.torch import TorchBackend
@@ -199,8 +198,7 @@ def with_unlabelled(data: LabelledData, raw: RawText, start: Start, options: Opt
         return data
     table = Source(rows, ReadOptions()).open("", None, needs_labels=True)
     guessed = read_examples(table, ReadOptions(task=task.name))[1]
-    labelled = data.train.select_columns(guessed.column_names)
-    train = concatenate_datasets([labelled, Dataset.from_dict(guessed.to_dict(), labelled.features)])
+    train = make_rows([*data.train, *make_rows(guessed.select_columns(["text", "label"]), "model")])
     return replace(data, train=train, _guessed_rows=len(guessed))
 
 

@@ -70,7 +70,8 @@ def _counts(terms: TermList) -> dict[str, Any]:
 def _read(data: "Data", split: str | None, texts_only: bool, options: ReadOptions) -> tuple["Task | None", Examples]:
     # These bring `datasets`, which reading a list does not have to wait for.
     from ..data.columns import find_texts
-    from ..data.examples import describe_columns, stream_examples, text_columns
+    from ..data.examples import describe_columns, stream_examples
+    from ..data.rows import text_columns
     from ..data.sources import Source
     from ..tasks import Entities
 

@@ -8,7 +8,7 @@ from datasets import Dataset
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.segmenters_lasa import span_texts
 from ..core.words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
-from ..data.examples import text_columns
+from ..data.rows import text_columns
 from ..phrases import build_dictionary
 from ..tasks.encoding import joined
 

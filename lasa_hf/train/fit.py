@@ -17,8 +17,8 @@ from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.tokenization_lasa import LaSATokenizer
 from ..core.windows_lasa import WINDOW_LENGTH, window_length
-from ..data.examples import answers_of, text_columns
 from ..data.loading import LabelledData
+from ..data.rows import answers_of, text_columns
 from ..predict.backends.torch import TorchBackend
 from ..predict.models import length_limit
 from ..tasks import Task

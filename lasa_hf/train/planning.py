@@ -10,8 +10,8 @@ from datasets import Dataset
 from ..common.messages import counted, listed_quoted, warn
 from ..core.configuration_lasa import MEAN_HEAD, LaSAConfig
 from ..core.errors_lasa import LaSAError
-from ..data.examples import answers_of
 from ..data.loading import LabelledData, check_learnable
+from ..data.rows import answers_of
 from ..tasks import Classes, MultiLabel, Task, task_of
 from ..tasks.labelling import LabellingTask
 from .options import ADDING_LABELS, DESCRIBED, FEW_LABELS, STANDARD, TRAINING_ON, Options

@@ -6,7 +6,7 @@ from collections import Counter
 from datasets import Dataset
 
 from ..common.messages import listed_quoted, warn
-from ..data.examples import answers_of
+from ..data.rows import answers_of
 from ..tasks import Task
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from datasets import Dataset
 
 from ..common.messages import listed_quoted, warn
-from ..data.examples import answers_of
 from ..data.labels.cells import loose_name
 from ..data.loading import LabelledData
+from ..data.rows import answers_of
 from .few.label_texts import Described
 
 

@@ -13,9 +13,9 @@ from ..core.errors_lasa import ArgumentTypeError
 from ..core.files_lasa import StrPath
 from ..core.term_ids_lasa import PUBLISHED
 from ..core.windows_lasa import WINDOW_LENGTH, window_length
-from ..data.examples import answers_of, checksum
 from ..data.loading import LabelledData
 from ..data.options import ReadOptions
+from ..data.rows import answers_of, checksum
 from ..data.sources import Data
 from ..data.writing import to_json
 from ..predict.adapters import ADAPTER_FOLDER, is_adapter, note_base

@@ -1,6 +1,7 @@
 from lasa_hf.data.columns import find_texts
 from lasa_hf.data.examples import read_examples
 from lasa_hf.data.options import ReadOptions
+from lasa_hf.data.rows import BOOKKEEPING
 from lasa_hf.data.sources import Source
 
 
@@ -11,11 +12,16 @@ def write(folder, name, content, encoding="utf-8"):
     return path
 
 
+def content(rows):
+    """The texts, label and group of each row."""
+    return rows.remove_columns(list(BOOKKEEPING)).to_list()
+
+
 def read(data, known=None, **options):
     """The schema, and the examples as tuples, in the file's order."""
     reading = ReadOptions(**options)
     schema, examples = read_examples(Source(data, reading).open("", known, needs_labels=True), reading, known)
-    return schema, [tuple(row.values()) for row in examples]
+    return schema, [tuple(row.values()) for row in content(examples)]
 
 
 def examples(data, **options):

@@ -12,6 +12,7 @@ from lasa_hf.data import load_data
 from lasa_hf.data.joining import read_labelled
 from lasa_hf.data.options import ReadOptions
 from lasa_hf.data.parts import several
+from tests.data.helpers import content
 
 FIRST = "body,team\nmy card is lost,cards\nthe fee is high,fees\nwhere is my card,cards\nwhy this fee,fees\n"
 
@@ -35,7 +36,10 @@ def test_files_of_different_forms_and_columns(options):
     data = read(FIRST, [{"text": "the app is down", "label": "app"}], "team,body\nloans,a loan please\n", **options)
     assert (data.task.name, data.task.texts, data.task.label) == ("classes", ("body",), ("team",))
     assert data.task.labels == ("app", "cards", "fees", "loans")
-    assert data.examples[4:] == {"text": ["the app is down", "a loan please"], "label": ["app", "loans"]}
+    assert content(data.examples)[4:] == [
+        {"text": "the app is down", "label": "app"},
+        {"text": "a loan please", "label": "loans"},
+    ]
     assert (data.origin.name, len(data.readings)) == ("a.csv, b.jsonl, c.csv", 3)
 
 
@@ -60,7 +64,7 @@ def test_tags_beside_offsets():
     tagged = [{"tokens": ["in", "York"], "tags": ["O", "B-LOC"]}]
     data = read(tagged, [{"text": "Bob", "entities": [{"start": 0, "end": 3, "label": "PER"}]}])
     assert (data.task.name, data.task.labels) == ("entities", ("LOC", "PER"))
-    assert data.examples[0] == {"text": "in York", "label": [{"start": 3, "end": 7, "label": "LOC"}]}
+    assert content(data.examples)[0] == {"text": "in York", "label": [{"start": 3, "end": 7, "label": "LOC"}]}
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from datasets import Dataset, DatasetDict
 
 from lasa_hf.data import load_data
-from tests.data.helpers import labelled, write
+from tests.data.helpers import content, labelled, write
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -68,7 +68,7 @@ def test_hub_data_sets_and_saved_ones(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets, "load_dataset", load_dataset)
     splits.save_to_disk(tmp_path)
     for data in (load_data("org/reviews", config="en"), load_data(tmp_path), load_data(splits)):
-        assert (data.train.to_list(), data.validation.to_list()) == (rows[:6], rows[6:])
+        assert (content(data.train), content(data.validation)) == (rows[:6], rows[6:])
     with pytest.raises(ValueError, match=r"did not load as a Hub data set.*`config`"):
         load_data("org/reviews")
     for mistyped in ("tickets", "org/tickets.csv"):

@@ -16,6 +16,7 @@ from lasa_hf.data.options import ReadOptions
 from lasa_hf.quality.reviewing import listing, second_opinion
 from lasa_hf.quality.reviewing.selection import uncertainty, varied
 from lasa_hf.workflows import load, review
+from tests.data.helpers import content
 from tests.processes import ROOT
 from tests.workflows import samples
 
@@ -41,7 +42,7 @@ def sheet(path="review.csv"):
 
 
 def joined(*files, group_by=None, **options):
-    return read_labelled(list(files), ReadOptions(**options), group_by).examples.to_list()
+    return content(read_labelled(list(files), ReadOptions(**options), group_by).examples)
 
 
 def flipped(count=40, wrong=(3, 8)):

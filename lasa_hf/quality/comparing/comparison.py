@@ -9,8 +9,8 @@ from ...core.dictionary_lasa import PhraseDictionary
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
 from ...core.tokenization_lasa import to_dictionary
-from ...data.examples import answers_of
 from ...data.loading import LabelledData, check_learnable, load_data
+from ...data.rows import answers_of
 from ...data.sources import Data
 from ...predict.devices import Device
 from ...terms.loading import Terms, to_term_list

@@ -9,8 +9,8 @@ from typing import Any
 from ...common.messages import warn
 from ...core.configuration_lasa import MEAN_HEAD
 from ...core.errors_lasa import LaSAError
-from ...data.examples import answers_of, checksum
 from ...data.loading import LabelledData
+from ...data.rows import answers_of, checksum
 from ...tasks.within_text import WithinTextTask
 from ...train.fit import Run, fit
 from ...train.options import FEW_LABELS, Options

@@ -15,9 +15,9 @@ from ...common.progress import progress_bar
 from ...core.errors_lasa import LaSAError, OutputExistsError
 from ...core.files_lasa import StrPath, check_writable, write_atomically
 from ...data.dialects.reviews import ID, is_review, text_id
-from ...data.examples import TEXT_KEYS
 from ...data.options import ReadOptions
 from ...data.parts import open_parts, several
+from ...data.rows import TEXT_KEYS
 from ...data.sources import Data, Source
 from ...data.table import NoLabelsError
 from ...data.writing import write_csv

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from ...common.messages import listed_quoted, logger, warn
 from ...data.dialects.reviews import ID, is_review, text_id
-from ...data.examples import describe_columns, text_columns
+from ...data.examples import describe_columns
 from ...data.joining import join_examples
 from ...data.parts import Part
+from ...data.rows import text_columns
 from ...data.table import cell_text
 from ...tasks import Task
 
