@@ -22,7 +22,7 @@ _BUILD_EXAMPLES = """examples:
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "Build or describe a phrase dictionary."
-    parser = commands.add_parser("dictionary", help=summary, description=summary)
+    parser = add_command(commands, "dictionary", summary)
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     summary = "Count the 2- to 5-word phrases of a corpus and save the most frequent."
@@ -42,8 +42,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     build.add_argument("--source", metavar="TEXT", help="credit for the corpus, saved in the dictionary")
     build.add_argument("--license", metavar="TEXT", default="", help="the corpus's terms, saved in the dictionary")
-    reading = add_reading_flags(build, labels=False, hub=False)
-    reading.add_argument("--column", metavar="COLUMN", dest="text", help="the same as --text")
+    add_reading_flags(build, labels=False, hub=False)
     hub = build.add_argument_group("Hub data sets")
     hub.add_argument("--dataset", metavar="NAME", help="a data set to count, instead of files or as well")
     hub.add_argument("--config", metavar="NAME", help="its configuration")

@@ -25,24 +25,28 @@ from . import (
     terms,
     train,
 )
-from .abbreviations import Parser
-from .full_disk import full_disk
-from .messages import UsageError, naming_flags, report
+from .messages import UsageError, full_disk, naming_flags, report
 
-_EXAMPLES = """examples:
-  lasa train tickets.csv --model google-bert/bert-base-uncased --output out
-  lasa predict out new.csv --output labelled.csv
-  lasa review out tickets.csv --output review.csv
-  lasa compare tickets.csv --model google-bert/bert-base-uncased
-  lasa explain out "My card has not arrived."
-  lasa export out out-onnx --int8
-  lasa serve out-onnx
-  lasa pretrain articles/ --model google-bert/bert-base-uncased --output adapted
-  lasa init google-bert/bert-base-uncased lasa-bert
-  lasa run run_glue.py --model_name_or_path lasa-bert --task_name cola --do_train --output_dir out
-  lasa segment "She moved to New York."
-  lasa terms info drugs.tsv labelled.jsonl
-  lasa dictionary build corpus/ --output phrases.lasa.gz"""
+_DESCRIPTION = """Train a text classifier or an entity model from your labels and term lists, check it, and deploy it.
+The models are Transformers encoders with LaSA, which adds the phrases of a dictionary to fine-tuning."""
+
+_EXAMPLES = """a whole job:
+  lasa train tickets.csv --output my-model
+  lasa evaluate my-model test.csv
+  lasa predict my-model new.csv --output labelled.csv
+  lasa export my-model my-export --int8
+  lasa serve my-export
+
+`lasa COMMAND --help` shows a command's options and examples."""
+
+# In the order of a user's job: train and use, improve, deploy, prepare the inputs, and work with Transformers.
+_COMMANDS = (
+    *(train, evaluate, predict),
+    *(explain, review, compare),
+    *(export, serve),
+    *(convert, terms, dictionary, segment),
+    *(pretrain, init, run),
+)
 
 
 def _version(distribution: str) -> str | None:
@@ -53,32 +57,17 @@ def _version(distribution: str) -> str | None:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = Parser(
+    parser = argparse.ArgumentParser(
         prog="lasa",
-        description="Phrase structure for pre-trained encoders.",
+        description=_DESCRIPTION,
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
     )
     installed = _version("lasa-hf") or _version("lasa-runtime") or "(not installed)"
     parser.add_argument("--version", action="version", version=f"lasa {installed}")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for command in (
-        train,
-        predict,
-        evaluate,
-        review,
-        convert,
-        compare,
-        explain,
-        export,
-        serve,
-        pretrain,
-        init,
-        run,
-        segment,
-        dictionary,
-        terms,
-    ):
+    for command in _COMMANDS:
         command.add_parser(commands)
     return parser
 

@@ -3,9 +3,11 @@
 import argparse
 import ast
 import logging
+import os
 import re
 import shlex
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +16,8 @@ from .terminal import printable_lines
 
 _ARGUMENT = re.compile(r"`(\w+)(?:=('[^'`\\]*'|\"[^\"`\\]*\"|\d+|True|False))?`")
 _RENAMED = {"num_train_epochs": "epochs"}
+# All that `torch.save` says of a failed write, by version.
+_TORCH_WRITE = re.compile("basic_ios::clear|PytorchStreamWriter failed writing|inline_container.*unexpected pos")
 
 _flags: ContextVar[frozenset[str]] = ContextVar("flags", default=frozenset())
 
@@ -50,6 +54,28 @@ def for_terminal(message: object) -> str:
 
 def report(kind: str, message: object) -> None:
     print(f"lasa: {kind}: {for_terminal(message)}", file=sys.stderr)
+
+
+def full_disk(error: BaseException | None) -> str | None:
+    """What to tell the user if a full disk, which each library reports in its own way, is behind this error."""
+    from lasa_hf.core.files_lasa import NO_ROOM
+
+    if error is None:
+        return None
+    advice = (
+        f"Make room or raise the limit, for the output and for the temporary folder ({tempfile.tempdir or 'TMPDIR'})."
+    )
+    kind, text = type(error), str(error)
+    for number in NO_ROOM:
+        reason = os.strerror(number)
+        if isinstance(error, OSError) and error.errno == number:
+            return f"Could not write {error.filename or 'a file'}: {reason}. {advice}"
+        # Rust's wording, in safetensors and tokenizers, and DuckDB's.
+        if text.endswith(f"(os error {number})") or (kind.__name__ == "IOException" and reason in text):
+            return f"Could not write a file: {reason}. {advice}"
+    if kind is RuntimeError and _TORCH_WRITE.search(text):
+        return f"Could not write a checkpoint: the disk may be full, or the size of files limited. {advice}"
+    return full_disk(error.__cause__ or error.__context__)
 
 
 class _Printer(logging.Handler):

@@ -32,7 +32,7 @@ _ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", "")
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "Use, check, grow or replace a list of terms with types."
-    parser = commands.add_parser("terms", help=summary, description=summary)
+    parser = add_command(commands, "terms", summary)
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     match = add_command(actions, "match", "Label each row of a file with a list alone.", _MATCH_EXAMPLES)

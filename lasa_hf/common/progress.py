@@ -1,11 +1,10 @@
 """Progress on standard error."""
 
-import logging
 import math
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -35,8 +34,7 @@ def progress_bar(
     description: str, unit: str, shown: bool, total: int | None = None, initial: int = 0
 ) -> Iterator[Bar]:
     """A bar that stays away where standard error is neither a terminal nor a notebook."""
-    terminal = sys.stderr
-    if not shown or not (find_spec("ipywidgets") if _CONSOLE.is_jupyter else terminal.isatty()):
+    if not shown or not (find_spec("ipywidgets") if _CONSOLE.is_jupyter else sys.stderr.isatty()):
         yield Bar()
         return
     count = f"{{task.completed:,}}{f'/{total:,}' if total else ''} {unit}s"
@@ -51,12 +49,6 @@ def progress_bar(
         redirect_stdout=False,
     )
     progress.add_task(description, total=total, completed=initial, note="")
-    with progress, ExitStack() as restore:
+    with progress:
         _CONSOLE.show_cursor()  # A run that is killed or suspended could not bring it back.
-        # Log handlers hold on to the stream that rich has just replaced.
-        for logger in (logging.root, *logging.root.manager.loggerDict.values()):
-            for handler in getattr(logger, "handlers", ()):
-                if type(handler) is logging.StreamHandler and handler.stream is terminal:
-                    handler.setStream(sys.stderr)
-                    restore.callback(handler.setStream, terminal)
         yield Bar(progress)

@@ -1,16 +1,15 @@
-"""Reading compressed files, and writing files whole or not at all."""
+"""Reading compressed files, and writing files and folders whole or not at all."""
 
 import errno
 import gzip
 import lzma
 import os
 import shutil
+import stat
 import tempfile
-import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -19,8 +18,10 @@ from .errors_lasa import LaSAError
 StrPath = str | os.PathLike[str]
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+STAGING_PREFIX = ".lasa-staging"
 
-_MOST_LINKS = 40
+# Names for what the shell has opened, which may be a regular file that it is adding to.
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -52,18 +53,60 @@ def open_decompressed(path: StrPath, name: str) -> Iterator[BinaryIO]:
             raise LaSAError(f"{name} is cut off or damaged: {error}. Copy or download it again.") from error
 
 
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A path to make a file or a folder at, which then becomes `target`. After an error, `target` is as it was."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # An existing folder may be a mount point or a shell's working folder, so it is filled from within.
+    near = target if target.is_dir() else target.parent
+    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=near if os.access(near, os.W_OK) else None) as work:
+        yield (new := Path(work, "new"))
+        if target.is_dir():
+            move_into(new, target)
+        elif target.is_symlink() or not target.exists():
+            os.replace(new, target)
+        elif not _take_place(new, target):
+            _copy_into(new, target)
+
+
+def move_into(source: Path, folder: Path) -> None:
+    """Move a model's files, with config.json last: it shows the model to be whole."""
+    for file in sorted(source.iterdir(), key=lambda file: file.name == "config.json"):
+        if file.is_dir():  # A run that was killed in this loop may have left it.
+            shutil.rmtree(folder / file.name, ignore_errors=True)
+        os.replace(file, folder / file.name)
+
+
+def _take_place(new: Path, old: Path) -> bool:
+    """Rename, unless that would part hard links or change the owner, or the file is a mount point."""
+    with suppress(OSError):
+        if (status := old.stat()).st_nlink == 1:
+            if hasattr(os, "chown"):
+                os.chown(new, status.st_uid, status.st_gid)
+            shutil.copystat(old, new)  # The mode, and access lists too.
+            os.utime(new)
+            os.replace(new, old)
+    return not new.exists()
+
+
+def _copy_into(new: Path, old: Path) -> None:
+    with open(new, "rb") as content, open(old, "r+b") as stream:
+        if hasattr(os, "posix_fallocate") and (size := new.stat().st_size):
+            os.posix_fallocate(stream.fileno(), 0, size)  # So that a full disk leaves the old content.
+        shutil.copyfileobj(content, stream)
+        stream.truncate()
+
+
 def check_writable(path: StrPath) -> None:
     """Raise now what `open_output` would raise for want of permission, perhaps after long work."""
-    file = _destination(path)
-    if isinstance(file, int):
+    if (file := _destination(path)) is None:
         return
-    if file.is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     needed = file if file.exists() and not file.is_symlink() else next(filter(Path.exists, file.parents))
-    if needed != file and not needed.is_dir():
-        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(needed))
+    if needed.is_dir() == (needed == file):
+        number = errno.EISDIR if needed == file else errno.ENOTDIR
+        raise OSError(number, os.strerror(number), str(needed))
     if not os.access(needed, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(needed))
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), str(needed))
 
 
 @contextmanager
@@ -72,15 +115,11 @@ def open_output(path: StrPath) -> Iterator[BinaryIO]:
     check_writable(path)
     file = _destination(path)
     try:
-        if isinstance(file, int) or (file.exists() and not file.is_file()):
-            with open(file, "wb", closefd=not isinstance(file, int)) as stream:
-                yield stream
-        else:
-            with _replacing(file) as stream:
-                yield stream
+        with staged(file) if file else nullcontext(path) as new, open(new, "ab") as stream:
+            yield stream
     except OSError as error:
-        if error.errno in NO_ROOM and error.filename is None:
-            error.filename = os.fspath(path)
+        if error.errno in NO_ROOM:
+            error.filename = error.filename or os.fspath(path)
         raise
 
 
@@ -92,78 +131,24 @@ def write_atomically(path: StrPath, data: bytes) -> None:
 def detach_from_cache(folder: StrPath) -> None:
     """Turn a folder's links into the Hub's cache into copies, before a library writes through them."""
     for file in list(Path(folder).glob("*")):
-        if file.is_symlink() and file.is_file() and _is_cached(file):
-            with open(file, "rb") as cached, open_output(file) as stream:
-                shutil.copyfileobj(cached, stream)
+        if file.is_file() and _links_to_cache(file):
+            with staged(file) as copy:
+                shutil.copyfile(file, copy)
 
 
-def _links(path: StrPath) -> Iterator[Path]:
-    """A path, and each one that its chain of symbolic links leads to."""
-    for _ in range(_MOST_LINKS):
-        folder, name = os.path.split(path)
-        yield (path := Path(os.path.realpath(folder), name))
-        if not path.is_symlink():
-            return
-        path = path.parent / path.readlink()
-    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), os.fspath(path))
+def _links_to_cache(file: Path) -> bool:
+    """Each link of a chain counts, since the cache may itself link to a store elsewhere."""
+    if not file.is_symlink():
+        return False
+    target = file.parent / file.readlink()
+    return (target.parent.resolve() / target.name).match("*--*/blobs/*") or _links_to_cache(target)
 
 
-def _is_cached(path: StrPath) -> bool:
-    return any(link.match("*--*/blobs/*") for link in list(_links(path))[1:])
-
-
-def _destination(path: StrPath) -> Path | int:
-    """The file that a path stands for, or the descriptor for the likes of /dev/stdout."""
-    links = list(_links(path))
-    for link in links:
-        if link.name.isdecimal() and link.parent == Path(os.path.realpath("/dev/fd")):
-            return int(link.name)
+def _destination(path: StrPath) -> Path | None:
+    """The file that a path stands for, or `None` for a pipe, a device or the likes of /dev/stdout."""
+    file = Path(path).absolute()
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if stat.S_IFMT(file.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR) or str(file).startswith(_DESCRIPTORS):
+            return None
     # A cached file is named by its content, and other models share it. So there the link itself is replaced.
-    return links[0] if _is_cached(path) else links[-1]
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[BinaryIO]:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    exists = file.exists() and not file.is_symlink()
-    beside = os.access(file.parent, os.W_OK)
-    temporary = Path(file.parent if beside else tempfile.gettempdir(), f".{file.name[:50]}.{uuid.uuid4().hex[:8]}.tmp")
-    try:
-        with open(temporary, "xb", opener=partial(os.open, mode=0o600 if exists else 0o666)) as stream:
-            yield stream
-        if not exists:
-            temporary.replace(file)
-        elif not (beside and _take_place(temporary, file)):
-            _overwrite(file, temporary)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def _take_place(new: Path, old: Path) -> bool:
-    """Rename, unless that would part hard links or change the owner, or the file is a mount point."""
-    status = old.stat()
-    if status.st_nlink > 1:
-        return False
-    try:
-        if hasattr(os, "chown"):
-            os.chown(new, status.st_uid, status.st_gid)
-        shutil.copystat(old, new)  # The mode, and access lists too.
-        os.utime(new)
-        new.replace(old)
-    except OSError:
-        return False
-    return True
-
-
-def _overwrite(file: Path, source: Path) -> None:
-    """Not atomic, so the room is claimed first: a full disk then leaves the old content."""
-    old_size, size = file.stat().st_size, source.stat().st_size
-    with open(source, "rb") as content, open(os.open(file, os.O_WRONLY | getattr(os, "O_BINARY", 0)), "wb") as stream:
-        if size > old_size and hasattr(os, "posix_fallocate"):
-            try:
-                os.posix_fallocate(stream.fileno(), old_size, size - old_size)
-            except OSError:
-                stream.truncate(old_size)
-                raise
-        shutil.copyfileobj(content, stream)
-        stream.truncate()
+    return file if _links_to_cache(file) else file.resolve()

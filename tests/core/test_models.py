@@ -222,8 +222,8 @@ def test_real_weights_arrive_whole(name):
     assert_close(found[real], AutoModel.from_pretrained(name)(**batch)[0][real], atol=1e-4, rtol=0)
 
 
-def test_the_older_name_of_dtype_is_obeyed_and_a_config_is_refused(encoder_folder):
+def test_dtype_is_obeyed_and_a_config_is_refused(encoder_folder):
     load = LaSAForSequenceClassification.from_encoder_pretrained
-    assert load(encoder_folder(), torch_dtype=torch.bfloat16).dtype == torch.bfloat16
+    assert load(encoder_folder(), dtype=torch.bfloat16).dtype == torch.bfloat16
     with pytest.raises(TypeError, match="makes the config"):
         load(encoder_folder(), config=None)

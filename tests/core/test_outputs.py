@@ -11,7 +11,6 @@ from transformers import AutoModel, AutoTokenizer
 from lasa_hf.common.new_folder import check_new_folder, new_folder
 from lasa_hf.core.files_lasa import check_writable, open_output, write_atomically
 from tests import tiny
-from tests.processes import ROOT, python
 
 NOBODY = 65534
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
@@ -53,7 +52,7 @@ def test_a_file_keeps_its_mode_and_changes_all_at_once(old, mode):
         stream.write(b"new")
         stream.flush()
         assert old.read_text() == "old content"
-        assert not any(file.stat().st_mode & 0o777 & ~mode for file in old.parent.iterdir())
+        assert not any(path.stat().st_mode & 0o077 for path in old.parent.iterdir() if path != old)
         write_atomically(old, b"other")
         assert reader.read() == "old content"
     assert (old.read_text(), stat.S_IMODE(old.stat().st_mode)) == ("new", mode)
@@ -185,47 +184,33 @@ def test_weights_are_as_readable_as_the_rest_of_a_checkpoint(base_folder):
     assert len({file.stat().st_mode for file in Path(base_folder()).iterdir()}) == 1
 
 
-KILLED = """
-import os, pathlib
-from lasa_hf.common.new_folder import new_folder
-
-def move_one(file, to):
-    os.replace(file, to)
-    os.kill(os.getpid(), 9)
-
-pathlib.Path.replace = move_one
-with new_folder("out") as staging:
-    for name in ("stale", "config.json"):
-        (staging / name).touch()
-    if not {moving}:
-        os.kill(os.getpid(), 9)
-"""
-
-
-@pytest.mark.parametrize(("exists", "moving"), [(False, False), (True, False), (True, True)])
-def test_a_killed_run_leaves_nothing_in_the_next_ones_way(tmp_path, exists, moving):
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_killed_run_leaves_nothing_in_the_next_ones_way(tmp_path, exists):
     output = tmp_path / "out"
     if exists:
         output.mkdir()
-    killed = python("-c", KILLED.format(moving=moving), cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, check=False)
-    assert (killed.returncode, (output / "stale").exists()) == (-9, moving)
-    if exists:
-        (output / "notes").touch()
-        with pytest.raises(FileExistsError):
-            check_new_folder(output)
-        (output / "notes").unlink()
+    if (child := os.fork()) == 0:
+        try:
+            with new_folder(output) as staging:
+                (staging / "stale").touch()
+                os.kill(os.getpid(), 9)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 9
     check_new_folder(output)
     with new_folder(output) as staging:
         (staging / "config.json").touch()
-    assert sorted(tmp_path.rglob("*")) == [output, output / "config.json"]
+    assert os.listdir(output) == ["config.json"]
 
 
 @pytest.mark.parametrize("name", ["new", "."])
-def test_a_live_run_is_left_alone(tmp_path, name):
-    with new_folder(tmp_path / name) as staging:
-        (staging / "config.json").write_text("first")
-        with pytest.raises(FileExistsError, match="Another run"), new_folder(tmp_path / name):
-            pass
-    with pytest.raises(FileExistsError, match="exists already"), new_folder(tmp_path / name):
-        pass
-    assert (tmp_path / name / "config.json").read_text() == "first"
+def test_of_two_runs_the_first_to_finish_keeps_the_folder(tmp_path, name):
+    def overtaken():
+        with new_folder(tmp_path / name) as slow:
+            (slow / "config.json").write_text("slow")
+            with new_folder(tmp_path / name) as quick:
+                (quick / "config.json").write_text("quick")
+
+    with pytest.raises(FileExistsError, match="exists already"):
+        overtaken()
+    assert [file.read_text() for file in (tmp_path / name).iterdir()] == ["quick"]

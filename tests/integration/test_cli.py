@@ -28,9 +28,15 @@ def lasa(capsys, monkeypatch, tmp_path):
 
 def test_help_does_not_import_torch(tmp_path):
     result = python("-X", "importtime", "-m", "lasa_cli", "--help", cwd=tmp_path)
-    assert "lasa init" in result.stdout
+    assert "lasa train" in result.stdout
     assert "argparse" in result.stderr
     assert "torch" not in result.stderr
+
+
+@pytest.mark.parametrize("arguments", ["--vers", "segment text --js", "dictionary --he"])
+def test_flags_are_not_abbreviated(lasa, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        lasa(*arguments.split())
 
 
 def test_segment(lasa):

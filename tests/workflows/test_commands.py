@@ -156,7 +156,7 @@ def test_a_dictionary_from_data_files_holds_no_labels_or_tags(lasa):
 def test_a_dictionary_takes_a_column_and_an_encoding(lasa):
     Path("a.txt").write_text("café noir\n", encoding="cp1252")
     Path("b.csv").write_text("text,body\nnot this,café noir\n", encoding="cp1252")
-    command = "dictionary build a.txt b.csv --column body --encoding cp1252 --min-count 1 --output a.lasa"
+    command = "dictionary build a.txt b.csv --text body --encoding cp1252 --min-count 1 --output a.lasa"
     lasa(*command.split())
     assert list(dict(PhraseDictionary.load("a.lasa").items()).values()) == [2]
 

@@ -13,7 +13,7 @@ import safetensors.torch
 import tokenizers
 import torch
 
-from lasa_cli.full_disk import full_disk
+from lasa_cli.messages import full_disk
 from lasa_hf import LaSAError
 from tests.processes import ROOT, run
 from tests.workflows import samples

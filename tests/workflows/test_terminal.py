@@ -1,5 +1,4 @@
 import io
-import logging
 import sys
 
 import pytest
@@ -60,12 +59,11 @@ def test_no_bar_is_drawn_in_a_log(capsys, monkeypatch):
     assert capsys.readouterr() == ("", "")
 
 
-def test_messages_go_above_the_bar_unchanged_and_results_to_standard_output(capsys, open_terminal, monkeypatch):
-    terminal, logger = open_terminal(), logging.getLogger("some.library")
-    monkeypatch.setattr(logger, "handlers", [handler := logging.StreamHandler(terminal)])
+def test_messages_go_above_the_bar_unchanged_and_results_to_standard_output(capsys, open_terminal):
+    terminal = open_terminal()
     with progress_bar("Scoring", "row", True, total=2000, initial=500) as bar:
         bar.update(1000)
-        logger.warning(MARKUP * 9)
+        print(MARKUP * 9, file=sys.stderr)
         print(MARKUP, end="", file=sys.stderr, flush=True)
         print("result")
     assert "1,500/2,000 rows" in terminal.getvalue()
@@ -73,7 +71,7 @@ def test_messages_go_above_the_bar_unchanged_and_results_to_standard_output(caps
     assert f"{ERASE_LINE}{MARKUP}\n" in terminal.getvalue()
     assert terminal.getvalue().endswith(ERASE_LINE)
     assert capsys.readouterr().out == "result\n"
-    assert sys.stderr is handler.stream is terminal
+    assert sys.stderr is terminal
 
 
 def test_an_interrupted_training_takes_its_bar_away(open_terminal, steady_base, tmp_path, monkeypatch):
