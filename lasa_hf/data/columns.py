@@ -6,14 +6,14 @@ from statistics import mean
 
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tasks import Task, asked_task
-from ..tasks.multi_label import is_indicator
+from ..tasks import PAIR, Task, asked_task
 from . import names
 from .dialects.predictions import predicted_column
+from .labels.classes import is_indicator
 from .lists import as_list
 from .names import name_key
 from .numbers import is_number
-from .options import PAIR, ReadOptions
+from .options import ReadOptions
 from .rows import BOOKKEEPING
 from .spans import as_nested, holds_spans
 from .table import NoLabelsError, Row, Table, cell_text

@@ -9,9 +9,10 @@ from typing import Any
 from ..common.messages import counted, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, open_output
+from ..tasks import Entities, MultiLabel, Tagging, Task
 from .columns import find_texts
 from .examples import describe_columns, stream_examples
-from .labels.entities import entity_text
+from .labels.entities import entities_of_tags, entity_text
 from .options import ReadOptions
 from .rows import TEXT_KEYS
 from .sources import Data, Source
@@ -81,4 +82,17 @@ def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
     task, examples = stream_examples(table, rows, sample, options)
     logger.info(f"Read {describe_columns(table, task.texts, task.label)}")
     logger.info(f"Task: {task.name}" + (f"\nLabels: {listed_quoted(task.labels)}" if task.has_classes else ""))
-    return (task.plain({key: row[key] for key in TEXT_KEYS if key in row}, row["label"]) for row in examples)
+    return (_plain(task, row) for row in examples)
+
+
+def _plain(task: Task, example: dict[str, Any]) -> dict[str, Any]:
+    texts, answer = {key: example[key] for key in TEXT_KEYS if key in example}, example["label"]
+    if isinstance(task, MultiLabel):
+        return texts | {"labels": sorted(answer)}
+    if not isinstance(task, Tagging):
+        return texts | {"entities" if isinstance(task, Entities) else "label": answer}
+    if not task.marks_entities:
+        return {"tokens": texts["text"], "tags": answer}
+    kept = [(word, tag) for word, tag in zip(texts["text"], answer, strict=True) if word.strip()]
+    words, tags = [word for word, _ in kept], [tag for _, tag in kept]
+    return {"text": " ".join(words), "entities": entities_of_tags(words, tags)}

@@ -12,6 +12,7 @@ from .columns import find_column, find_label, find_texts
 from .dialects.reviews import is_review
 from .labels.cells import LabelCells, are_unnamed
 from .labels.detection import infer_task
+from .labels.reading import READERS, prepare_cells, read_text
 from .names import column_name
 from .numbers import parse_number
 from .omissions import Places
@@ -78,8 +79,8 @@ def stream_examples(
         raise LaSAError(
             f"{table.name}: offsets count in one text, not in {listed_quoted(texts)}. Name it with `text`."
         )
-    source = kind.prepare_cells(source)
-    answers, names = kind.read_labels(source)
+    source = prepare_cells(kind, source)
+    answers, names = READERS[kind.name](source)
     return kind(texts, label, tuple(names)), _examples(kind, source, answers, group)
 
 
@@ -97,7 +98,7 @@ def _examples(
             unlabelled.add(row.place)
             marks.add(cell_text(row.cells[source.columns[0]])[:100])
             continue
-        example = {key: kind.read_text(table, row, column, answer) for key, column in texts.items()}
+        example = {key: read_text(kind, table, row, column, answer) for key, column in texts.items()}
         for key in (key for key in texts if not example[key]):
             empty[key].add(row.place)
         count += 1

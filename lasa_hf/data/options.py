@@ -1,4 +1,4 @@
-"""What a user, or a trained model, says about the data."""
+"""What a user says about the data."""
 
 import codecs
 from collections.abc import Iterable, Sequence
@@ -7,22 +7,10 @@ from dataclasses import dataclass
 from ..core.errors_lasa import LaSAError
 from .names import column_name
 
-# Two texts go with any task but tagging, so this one leaves the task to be inferred.
-PAIR = "pair"
-
 _CHOICES = {
     "quoting": ("csv", "none"),
     "decimal": (".", ","),
 }
-
-
-@dataclass(frozen=True)
-class Schema:
-    """The columns that hold the texts and the label, and the label names in the model's order."""
-
-    texts: tuple[str, ...] = ()
-    label: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()
 
 
 @dataclass

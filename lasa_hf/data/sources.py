@@ -12,6 +12,7 @@ from ..common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ..common.messages import listed, listed_quoted, quoted, warn
 from ..core.errors_lasa import ArgumentTypeError, LaSAError, MissingFileError
 from ..core.files_lasa import StrPath
+from ..tasks import Task
 from .dialects import in_plain_terms
 from .folders import ROLES, SHARD, Files, are_documents, folder_splits, role_of
 from .formats import is_data_suffix, named_format, read_table
@@ -19,7 +20,7 @@ from .formats.base import Request
 from .formats.parquet import BATCH_ROWS, class_names
 from .frames import is_frame, native, read_frame
 from .names import namesakes
-from .options import ReadOptions, Schema
+from .options import ReadOptions
 from .table import Row, Table, as_record, numbered, table_of_records
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Source:
         config = (self._options.config or self._splits[split].config_name) if self.hub_name else None
         return Origin(self.hub_name or Path(self.name).absolute().name, self.hub_name, config, split or None)
 
-    def open(self, split: str, known: Schema | None, needs_labels: bool, quiet: bool = False) -> Table:
+    def open(self, split: str, known: Task | None, needs_labels: bool, quiet: bool = False) -> Table:
         """`quiet` is for a second reading, whose warnings have been given."""
         part, request = self._splits[split], Request(self._options, known, needs_labels)
         if isinstance(part, Files):

@@ -9,6 +9,7 @@ from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
+from ..data.labels.reading import read_text
 from ..data.options import ReadOptions
 from ..data.sources import Data, Source
 from ..data.table import Row, Table, cell_text, length_problem
@@ -123,7 +124,7 @@ def _stream(
         for rows in chunks(table.rows(), lambda row: sum(len(cell_text(cell)) for cell in row.cells.values())):
             errors = [_error(row, columns) for row in rows]
             usable = [blank if error else row for row, error in zip(rows, errors, strict=True)]
-            texts = [[reader.task.read_text(table, row, column) for row in usable] for column in columns]
+            texts = [[read_text(reader.task, table, row, column) for row in usable] for column in columns]
             results = results_of(reader, texts, spans)
             for row, error, result, *read in zip(rows, errors, results, *texts, strict=True):
                 if has_errors:

@@ -12,6 +12,7 @@ from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, check_writable, write_atomically
 from ..data.examples import describe_columns, read_examples
+from ..data.labels.reading import task_to_score
 from ..data.options import ReadOptions
 from ..data.rows import answers_of, text_columns
 from ..data.sources import Data, Source
@@ -20,7 +21,6 @@ from ..predict.backends.choosing import load_reader
 from ..predict.devices import Device
 from ..predict.listed import with_terms
 from ..predict.loaded import Trained
-from ..tasks.entities_by_tags import task_to_score
 from ..tasks.mistakes import KINDS
 from ..tasks.whole_text import WholeTextTask
 from ..tasks.within_text import WithinTextTask

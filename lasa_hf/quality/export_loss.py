@@ -5,12 +5,12 @@ from typing import Any
 
 from ..common.messages import logger, warn
 from ..data.examples import describe_columns, read_examples
+from ..data.labels.reading import task_to_score
 from ..data.options import ReadOptions
 from ..data.rows import answers_of
 from ..data.sources import Data, Source
 from ..predict.backends.base import Backend
 from ..tasks import Task
-from ..tasks.entities_by_tags import task_to_score
 from .evaluation import predicted_answers
 
 _NOTABLE_LOSS = 0.005

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..core.errors_lasa import LaSAError
-from ..data.options import PAIR
 from .base import Task
 from .classes import Classes
 from .entities import Entities
@@ -11,6 +10,8 @@ from .multi_label import MultiLabel
 from .regression import Regression
 from .tagging import Tagging
 
+# Two texts go with any task but tagging, so this one leaves the task to be inferred.
+PAIR = "pair"
 TASKS: dict[str, type[Task]] = {task.name: task for task in (Classes, MultiLabel, Regression, Tagging, Entities)}
 
 

@@ -1,20 +1,20 @@
 """What a task owns. It knows nothing of file formats, recipes or flags."""
 
+# ruff: noqa: B027 (a hook that most tasks do not need is empty)
+
 import importlib
 import math
 import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..common.messages import listed, quoted
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from ..data.labels.cells import LabelCells, Labels
-from ..data.options import Schema
-from ..data.table import Row, Table, row_text
 from .encoding import Inputs, Model, Tokenizer
 from .metrics import Measures
 
@@ -24,11 +24,21 @@ if TYPE_CHECKING:
 _MOST_CONFUSIONS = 10
 
 
-class Task(Schema, ABC):
+@dataclass(frozen=True)
+class Task(ABC):
     """A kind of label, with the columns and label names of one data set or model.
 
-    An *answer* is a label in the form that `read_labels` gives it. A *result* is what `predict` adds to a row.
+    An *answer* is a label as rows hold it. A *result* is what `predict` adds to a row.
+
+    Args:
+        texts: The columns that hold the texts.
+        label: Those that hold the label.
+        labels: The label names, in the model's order.
     """
+
+    texts: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
     name: ClassVar[str]
     takes_pairs: ClassVar[bool] = True
@@ -63,26 +73,6 @@ class Task(Schema, ABC):
     @property
     def entity_types(self) -> set[str]:
         return set()
-
-    # Reading
-
-    @staticmethod
-    def prepare_cells(source: LabelCells) -> LabelCells:
-        """The rows as `read_labels` and `read_text` take them."""
-        return source
-
-    @staticmethod
-    @abstractmethod
-    def read_labels(source: LabelCells) -> Labels: ...
-
-    @staticmethod
-    def read_text(table: Table, row: Row, column: str, answer: Any = None) -> Any:
-        """A cell as the text of an example with this answer or, without one, as a text to predict on."""
-        return row_text(table, row, column).strip()
-
-    def plain(self, texts: dict[str, Any], answer: Any) -> dict[str, Any]:
-        """An example as a row of the plain form."""
-        return texts | {"label": answer}
 
     def names_in(self, answer: Any) -> Sequence[str]:
         return answer

@@ -11,9 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 from ..core.decoding_lasa import Entity, as_results, select_entities, window_candidates
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
-from ..data.labels.cells import LabelCells, Labels
-from ..data.labels.entities import entity_text, read_entities
-from ..data.table import Row, Table
 from .encoding import IGNORED, Inputs, Model, Tokenizer, read_windows
 from .metrics import Measures, measure_entities
 from .within_text import WithinTextTask
@@ -38,17 +35,6 @@ class Entities(WithinTextTask):
 
     surfaces: tuple[str, ...] = field(default=(), repr=False)
     decoding: Mapping[str, Any] = field(default_factory=dict)
-
-    @staticmethod
-    def read_labels(source: LabelCells) -> Labels:
-        return read_entities(source)
-
-    @staticmethod
-    def read_text(table: Table, row: Row, column: str, answer: Any = None) -> str:
-        return entity_text(table, row, column)
-
-    def plain(self, texts: dict[str, Any], answer: list[dict[str, Any]]) -> dict[str, Any]:
-        return texts | {"entities": answer}
 
     @property
     def entity_types(self) -> set[str]:

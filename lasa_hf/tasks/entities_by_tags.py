@@ -6,14 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ..core.decoding_lasa import Entity, select_entities
-from ..data.options import ReadOptions
-from ..data.spans import holds_spans
-from ..data.table import Table
 from .base import Task
 from .encoding import Inputs, Model, Tokenizer
 from .entities import Entities
 from .tagging import Tagging
-from .tags import OUTSIDE, iob2_labels
+from .tags import OUTSIDE, iob2_labels, tags_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -59,22 +56,12 @@ def for_stock_head(task: Task) -> Task:
     return EntitiesByTags(task.texts, task.label, task.labels) if isinstance(task, Entities) else task
 
 
-def task_to_score(task: Task, table: Table, options: ReadOptions) -> Task:
-    """A tagger reads a text with offsets as running text, so that it is scored on what `predict` would give."""
-    columns = options.label_columns or [name for name in task.label if name in table.columns] or table.columns
-    cells = [row.cells.get(column) for row in table.sample for column in columns]
-    has_offsets = any(map(holds_spans, cells)) or all(cell == [] for cell in cells)
-    if not (isinstance(task, Tagging) and task.marks_entities and has_offsets):
-        return task
-    return EntitiesByTags(labels=tuple(sorted(task.classes_in(list(task.labels)))), tags=task.labels)
-
-
 def _tagged(text: str, entities: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[str]]:
     by_length = (Entity(each["start"], each["end"], each["label"], each["end"] - each["start"]) for each in entities)
     pairs, done = [], 0
     for start, end, label, _ in select_entities(by_length, "none"):
         pairs += [(word, OUTSIDE) for word in text[done:start].split()]
-        pairs += [(word, f"{'I' if number else 'B'}-{label}") for number, word in enumerate(text[start:end].split())]
+        pairs += zip(words := text[start:end].split(), tags_of(label, len(words)), strict=True)
         done = end
     pairs += [(word, OUTSIDE) for word in text[done:].split()]
     return [word for word, _ in pairs], [tag for _, tag in pairs]

@@ -11,7 +11,7 @@ from ..core.backend_lasa import UNSPACED
 from ..core.decoding_lasa import is_fragment, piece_range, splits_word
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
-from .tags import OUTSIDE, is_entity_tag, to_iob2
+from .tags import OUTSIDE, is_entity_tag, tagged_ranges, word_starts
 
 _RUNNING_TOGETHER = regex.compile(rf"[{UNSPACED}]{{2}}")
 
@@ -33,7 +33,7 @@ def as_read(tokenizer: Tokenizer, text: str | list[str]) -> tuple[str | list[str
     if isinstance(text, str):
         return text, []
     if not tokenizer.init_kwargs.get(TEXT_LENGTH):
-        return text, list(accumulate((len(word) + 1 for word in text[:-1]), initial=0))
+        return text, word_starts(text[:-1])
     spaced = [word if _RUNNING_TOGETHER.match(word[-1:] + after[:1]) else f"{word} " for word, after in pairwise(text)]
     return "".join([*spaced, *text[-1:]]), list(accumulate(map(len, spaced), initial=0))
 
@@ -60,7 +60,7 @@ def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:
 
 def given_words(words: Sequence[str], first_pieces: dict[int, Tagged]) -> list[Tagged]:
     """A tag for each word, with offsets in the words joined by spaces."""
-    starts = list(accumulate((len(word) + 1 for word in words), initial=0))
+    starts = word_starts(words)
     tagged: list[Tagged] = []
     for index in reversed(range(len(words))):
         # A word that yields no piece must not break the entity around it.
@@ -72,22 +72,16 @@ def given_words(words: Sequence[str], first_pieces: dict[int, Tagged]) -> list[T
 
 def find_entities(text: str, words: Sequence[Tagged]) -> list[dict[str, Any]]:
     """With tags that mark no entities, such as parts of speech, each word is one."""
-    tags = to_iob2([word.tag if is_entity_tag(word.tag) else f"B-{word.tag}" for word in words])
-    groups: list[tuple[str, list[Tagged]]] = []
-    for word, tag in zip(words, tags, strict=True):
-        if tag.startswith("B-"):
-            groups.append((tag[2:], []))
-        if tag != OUTSIDE:
-            groups[-1][1].append(word)
+    ranges = tagged_ranges([word.tag if is_entity_tag(word.tag) else f"B-{word.tag}" for word in words])
     return [
         {
             "label": label,
-            "score": fmean(word.score for word in group),
-            "text": text[group[0].start : group[-1].end],
-            "start": group[0].start,
-            "end": group[-1].end,
+            "score": fmean(word.score for word in words[first:stop]),
+            "text": text[words[first].start : words[stop - 1].end],
+            "start": words[first].start,
+            "end": words[stop - 1].end,
         }
-        for label, group in groups
+        for label, first, stop in ranges
     ]
 
 

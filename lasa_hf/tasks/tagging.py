@@ -2,26 +2,17 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from ..common.messages import counted
 from ..core.decoding_lasa import softmax
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import TEXT_LENGTH, window_batches
-from ..data.labels.cells import LabelCells, Labels
-from ..data.labels.entities import entities_of_tags
-from ..data.labels.entity_words import tagged_rows
-from ..data.labels.tags import read_tags
-from ..data.lists import as_list, as_words
-from ..data.spans import holds_spans
-from ..data.table import Row, Table, cell_text, row_text
 from .encoding import IGNORED, Inputs, Model, Tokenizer, joined, read_windows
-from .metrics import Measures, flat, measure_classes, per_class
+from .metrics import ENTITY_METRICS, Measures, measure_claims, measure_classes
 from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
-from .tags import OUTSIDE, continuation, marks_entities, to_iob2
+from .tags import OUTSIDE, continuation, marks_entities, tagged_ranges, to_iob2
 from .within_text import WithinTextTask
 
 if TYPE_CHECKING:
@@ -43,34 +34,6 @@ class Tagging(WithinTextTask):
     @property
     def entity_types(self) -> set[str]:
         return self.classes_in(list(self.labels)) if self.marks_entities else set()
-
-    @staticmethod
-    def prepare_cells(source: LabelCells) -> LabelCells:
-        return replace(source, rows=list(tagged_rows(source))) if any(map(holds_spans, source.cells)) else source
-
-    @staticmethod
-    def read_labels(source: LabelCells) -> Labels:
-        return read_tags(source)
-
-    @staticmethod
-    def read_text(table: Table, row: Row, column: str, answer: Any = None) -> str | list[str]:
-        cell = row.cells[column]
-        # A footnote mark such as "[1]" is running text.
-        opens_a_list = not isinstance(cell, str) or cell.strip().startswith(("['", '["', "[]"))
-        if answer is None and not (opens_a_list and as_list(cell) is not None):
-            return row_text(table, row, column)
-        words = list(map(cell_text, as_words(cell)))
-        if answer is not None and len(words) != len(answer):
-            counts = f"{counted(len(words), 'word')} and {counted(len(answer), 'tag')}"
-            raise LaSAError(f"{table.name}, {row.place}: {counts}.")
-        return words
-
-    def plain(self, texts: dict[str, Any], answer: list[str]) -> dict[str, Any]:
-        if not self.marks_entities:
-            return {"tokens": texts["text"], "tags": answer}
-        kept = [(word, tag) for word, tag in zip(texts["text"], answer, strict=True) if word.strip()]
-        words, tags = [word for word, _ in kept], [tag for _, tag in kept]
-        return {"text": " ".join(words), "entities": entities_of_tags(words, tags)}
 
     def classes_in(self, answer: list[str]) -> set[str]:
         return {tag[2:] for tag in answer if tag != OUTSIDE} if self.marks_entities else set(answer)
@@ -150,26 +113,18 @@ class Tagging(WithinTextTask):
         return list(map(to_iob2, tagged)) if self.marks_entities else tagged
 
     def measure(self, true: Sequence[Any], predicted: Sequence[Any]) -> Measures:
+        tags = [list(chain.from_iterable(rows)) for rows in (true, predicted)]
+        by_word = measure_classes(self.labels, *tags)
         if not self.marks_entities:
-            return measure_classes(self.labels, flat(true), flat(predicted))
-        from seqeval.metrics import sequence_labeling as scorers
-
-        precision, recall, f1, _ = scorers.precision_recall_fscore_support(
-            true, predicted, average="micro", zero_division=0
-        )
-        overall = {"entity_f1": f1, "entity_precision": precision, "entity_recall": recall}
-        types = sorted({entity[0] for rows in (true, predicted) for entity in scorers.get_entities(rows)})
-        return Measures(
-            overall | {"accuracy": scorers.accuracy_score(true, predicted)},
-            per_class(types, scorers.precision_recall_fscore_support(true, predicted, zero_division=0)),
-            [(a[2:] or a, b[2:] or b) for a, b in zip(flat(true), flat(predicted), strict=True)],
-        )
+            return by_word
+        wanted, given = ([set(tagged_ranges(answer)) for answer in rows] for rows in (true, predicted))
+        overall, classes = measure_claims(ENTITY_METRICS, wanted, given)
+        types = ((a[2:] or a, b[2:] or b) for a, b in by_word.pairs)
+        return Measures(overall | {"accuracy": by_word.overall["accuracy"]}, classes, types)
 
     def claims(self, metric: str, answer: Any) -> set[tuple[Any, ...]]:
-        from seqeval.metrics.sequence_labeling import get_entities
-
         if metric.startswith("entity_"):
-            return set(get_entities(list(answer)))
+            return set(tagged_ranges(answer))
         return {(tag, position) for position, tag in enumerate(answer)}
 
     def pipeline_arguments(self, tokenizer: Tokenizer) -> str:

@@ -1,21 +1,14 @@
 """Entity tags: IOB1, IOB2, BIOES and their like, all read as IOB2."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
 
 OUTSIDE = "O"
 
 _ENTITY_TAG = re.compile(r"O|[BIESLUM]-.+")
 # BILOU and BMES spell some of BIOES's prefixes differently.
 _OPENING, _CLOSING = "BSU", "ELSU"
-_DIALECTS = (
-    re.compile(r"(?P<part>[BIESLUM])[-_:](?P<type>.+)", re.IGNORECASE),
-    re.compile(r"(?P<type>.+)[-_](?P<part>[BIESLUM])", re.IGNORECASE),
-    re.compile(r"(?P<part>[BI])(?P<type>)", re.IGNORECASE),
-)
-_UNTYPED = "ENTITY"
-_LEAST_OUTSIDE_SHARE = 0.25
 
 
 def is_entity_tag(tag: str) -> bool:
@@ -27,38 +20,6 @@ def marks_entities(tags: Collection[str]) -> bool:
     return all(map(is_entity_tag, tags))
 
 
-def standard_spelling(counts: Counter[str]) -> dict[str, str]:
-    """If most of these are entity tags, such as b-per, B_PER, PER-B or a bare B, each of them as B-PER is spelled."""
-    outside = {tag: OUTSIDE for tag in counts if tag.upper() == OUTSIDE}
-    outside = outside or ({"0": OUTSIDE} if "0" in counts else {})
-    typed = counts.total() - sum(counts[tag] for tag in outside)
-    for dialect in _DIALECTS:
-        found = [match for tag in counts if (match := dialect.fullmatch(tag))]
-        parts = {match["part"].upper() for match in found}
-        # A part of speech can look like one, but then nothing is outside, or begins and goes on.
-        is_scheme = (outside and parts & set("BIS")) or parts >= set("BI")
-        if is_scheme and sum(counts[match[0]] for match in found) > typed / 2:
-            return outside | {match[0]: f"{match['part'].upper()}-{match['type'] or _UNTYPED}" for match in found}
-    return {}
-
-
-def plain_spelling(counts: Counter[str]) -> dict[str, str]:
-    """If these are O and bare types, such as PER, each of them with a prefix."""
-    outside = max(OUTSIDE, OUTSIDE.lower(), key=counts.__getitem__)
-    types = [tag for tag in counts if tag and tag != outside]
-    if counts[outside] < _LEAST_OUTSIDE_SHARE * counts.total() or not types or any(map(is_entity_tag, types)):
-        return {}
-    return {outside: OUTSIDE} | {tag: f"I-{tag}" for tag in types}
-
-
-def could_mark_entities(tags: Iterable[str], plain: bool = False) -> bool:
-    """Whether nearly all of these are entity tags, in any spelling. Bare types count only with `plain`."""
-    counts = Counter(tags)
-    spelling = standard_spelling(counts) or (plain_spelling(counts) if plain else {})
-    marking = sum(count for tag, count in counts.items() if is_entity_tag(spelling.get(tag, tag)))
-    return marking > 0 and marking >= 0.8 * counts.total()
-
-
 def to_iob2(tags: Sequence[str]) -> list[str]:
     converted = []
     open_type = None
@@ -68,6 +29,24 @@ def to_iob2(tags: Sequence[str]) -> list[str]:
         converted.append(tag if tag == OUTSIDE else f"{'I' if continues else 'B'}-{entity_type}")
         open_type = None if tag == OUTSIDE or prefix in _CLOSING else entity_type
     return converted
+
+
+def tagged_ranges(tags: Sequence[str]) -> list[tuple[str, int, int]]:
+    """Each entity's type, its first word, and the word after its last. An I- that continues nothing begins one."""
+    ranges: list[tuple[str, int, int]] = []
+    for word, tag in enumerate(to_iob2(tags)):
+        if tag != OUTSIDE:
+            ranges.append((tag[2:], word if tag.startswith("B-") else ranges.pop()[1], word + 1))
+    return ranges
+
+
+def tags_of(label: str, words: int) -> list[str]:
+    return [f"{'I' if word else 'B'}-{label}" for word in range(words)]
+
+
+def word_starts(words: Iterable[str]) -> list[int]:
+    """In the words joined by spaces, and last where one more would start."""
+    return list(accumulate((len(word) + 1 for word in words), initial=0))
 
 
 def iob2_labels(tags: Iterable[str]) -> list[str]:

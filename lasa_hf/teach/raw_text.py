@@ -17,6 +17,7 @@ from ..core.windows_lasa import passages
 from ..data.columns import find_texts
 from ..data.examples import describe_columns, read_examples
 from ..data.folders import Files
+from ..data.labels.reading import read_text
 from ..data.loading import LabelledData, load_data
 from ..data.options import ReadOptions
 from ..data.parts import several
@@ -66,7 +67,7 @@ class RawText:
             (column,) = find_texts(table, options, self._known)
             self.readings.append(describe_columns(table, [column]))
             self._names.append(table.name if isinstance(item, Mapping) else source.origin(split).name)
-            for text in (joined(Tagging.read_text(table, row, column)) for row in table.rows()):
+            for text in (joined(read_text(Tagging, table, row, column)) for row in table.rows()):
                 parts = (text[part.start : part.stop].strip() for part in passages(text, _SENTENCE_CHARACTERS))
                 yield from filter(None, parts)
 

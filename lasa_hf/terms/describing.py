@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.messages import listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..core.term_list_lasa import TermList
+from ..data.labels.reading import read_text
 from ..data.options import ReadOptions
 from ..data.table import NoLabelsError, Table
 from .loading import Terms, to_term_list
@@ -91,7 +92,7 @@ def _read(data: "Data", split: str | None, texts_only: bool, options: ReadOption
             return task, examples
 
     def texts(table: Table, columns: tuple[str, ...]) -> Iterator[tuple[list[str], None]]:
-        return (([Entities.read_text(table, row, column) for column in columns], None) for row in table.rows())
+        return (([read_text(Entities, table, row, column) for column in columns], None) for row in table.rows())
 
     table = source.open(split, None, needs_labels=False)
     columns = find_texts(table, options, None)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.messages import logger
 from ..core.term_list_lasa import TermList
+from ..data.labels.reading import read_text
 from ..data.options import ReadOptions
 from ..data.table import Table
 from .loading import Terms, to_term_list
@@ -60,7 +61,7 @@ def match_terms(
     names = _kept_names(table)
     return (
         {name: row.cells[kept] for kept, name in names.items()}
-        | {"entities": listed_entities(listed, task.read_text(table, row, column), match_case)}
+        | {"entities": listed_entities(listed, read_text(task, table, row, column), match_case)}
         for row in table.rows()
     )
 

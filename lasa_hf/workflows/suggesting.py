@@ -9,6 +9,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.term_list_lasa import TermList
 from ..data.columns import find_texts
 from ..data.examples import describe_columns
+from ..data.labels.reading import read_text
 from ..data.options import ReadOptions
 from ..data.sources import Data, Source
 from ..predict.backends.base import DEFAULT_BATCH_SIZE, chunks
@@ -64,7 +65,7 @@ def suggest_terms(
     logger.info(f"Read {describe_columns(table, [column])}")
 
     def texts() -> Iterator[Any]:
-        return (task.read_text(table, row, column) for row in table.rows())
+        return (read_text(task, table, row, column) for row in table.rows())
 
     suggestions = Suggestions(known | (terms_of(predictor.tokenizer) or TermList()))
     with progress_bar("Predicting", "row", show_progress) as bar:

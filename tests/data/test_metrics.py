@@ -1,4 +1,8 @@
+import random
+
 import pytest
+from seqeval import metrics as seqeval
+from sklearn import metrics as sklearn
 
 from lasa_hf.tasks import TASKS
 
@@ -49,3 +53,35 @@ def test_no_entities_at_all():
 def test_parts_of_speech_are_scored_by_word():
     result = scores("tagging", ("DET", "NOUN", "VERB"), [["DET", "NOUN"], ["VERB"]], [["DET", "NOUN"], ["NOUN"]])
     assert result["metrics"]["accuracy"] == pytest.approx(2 / 3)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(12))
+def test_the_scores_are_those_of_seqeval_and_scikit_learn(seed):
+    generator, rows = random.Random(seed), 1 + seed**2 // 2
+
+    tags = ("O", "B-P", "I-P", "B-A-B", "I-A-B", "E-P", "S-P")
+    answers = [[generator.choices(tags, k=6) for _ in range(rows)] for _ in range(2)]
+    result = scores("tagging", tags, *answers)
+    expected = [
+        f(*answers) for f in (seqeval.f1_score, seqeval.precision_score, seqeval.recall_score, seqeval.accuracy_score)
+    ]
+    assert list(result["metrics"].values()) == pytest.approx(expected)
+    report = seqeval.classification_report(*answers, output_dict=True)
+    for name, found in result["classes"].items():
+        assert list(found.values()) == pytest.approx(list(report[name].values()))
+
+    answers = [generator.choices("abz", k=rows) for _ in range(2)]
+    expected = [
+        sklearn.accuracy_score(*answers),
+        sklearn.f1_score(*answers, average="macro"),
+        sklearn.matthews_corrcoef(*answers),
+    ]
+    assert list(scores("classes", tuple("abc"), *answers)["metrics"].values()) == pytest.approx(expected)
+
+    answers = [[generator.sample("abc", generator.randrange(1, 4)) for _ in range(rows)] for _ in range(2)]
+    used = sorted({name for side in answers for row in side for name in row})
+    flags = [[[name in row for name in "abcd"] for row in side] for side in answers]
+    expected = [sklearn.f1_score(*flags, labels=list(map("abcd".index, used)), average=x) for x in ("micro", "macro")]
+    found = scores("multi-label", tuple("abcd"), *answers)["metrics"]
+    assert list(found.values()) == pytest.approx([*expected, sklearn.accuracy_score(*flags)])

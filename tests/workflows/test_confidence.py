@@ -17,7 +17,7 @@ from lasa_hf.core.decoding_lasa import Choice, one_label, several_labels
 from lasa_hf.data import load_data
 from lasa_hf.quality.baseline import warn_if_no_better
 from lasa_hf.tasks import Classes, MultiLabel, Regression
-from lasa_hf.tasks.calibration import calibration_error
+from lasa_hf.tasks.labelling import calibration_error
 from lasa_hf.workflows import evaluate, predict
 from tests.workflows import samples
 

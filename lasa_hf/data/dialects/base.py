@@ -23,7 +23,7 @@ class Dialect:
 
 
 def expected_task(request: Request) -> Task | type[Task] | None:
-    return request.known if isinstance(request.known, Task) else asked_task(request.options.task)
+    return request.known or asked_task(request.options.task)
 
 
 def sampled(table: Table, column: str) -> list[Any]:

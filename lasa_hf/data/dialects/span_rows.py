@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...common.messages import listed_quoted, quoted
-from ...tasks.tags import could_mark_entities
 from ..formats.base import Request
 from ..labels.offsets import Ruler
+from ..labels.tags import could_mark_entities
 from ..names import LIKELY_LABELS, SURE_LABELS, is_identifier, name_key
 from ..omissions import Omissions
 from ..spans import as_span, field_names

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise
 from statistics import mean
 
-from ...tasks.tags import could_mark_entities
 from ..formats.base import Request
+from ..labels.tags import could_mark_entities
 from ..names import name_key
 from ..omissions import Omissions
 from ..table import Row, Table, cell_text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...common.input_file import InputFile
 from ...common.messages import quoted
 from ...core.errors_lasa import LaSAError
-from ...tasks.tags import could_mark_entities
+from ..labels.tags import could_mark_entities
 from ..table import Row, Table, most_common
 from .base import Format, Request, filled_lines
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...common.input_file import InputFile
 from ...core.errors_lasa import LaSAError
-from ..options import ReadOptions, Schema
+from ...tasks import Task
+from ..options import ReadOptions
 from ..table import Table
 
 
@@ -16,7 +17,7 @@ class Request:
     """What the user says of the data, and what a model or the training split leads one to expect."""
 
     options: ReadOptions
-    known: Schema | None = None
+    known: Task | None = None
     needs_labels: bool = False
 
     @property

@@ -7,7 +7,8 @@ from itertools import dropwhile, groupby, islice
 from ...common.input_file import InputFile
 from ...common.messages import counted
 from ...core.errors_lasa import LaSAError
-from ...tasks.tags import OUTSIDE, could_mark_entities, is_entity_tag
+from ...tasks.tags import OUTSIDE, is_entity_tag
+from ..labels.tags import could_mark_entities
 from ..table import Row, Table, most_common
 from .base import Format, Request
 from .conll_columns import CONLLU_WIDTH, Columns, entity_in_misc

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from ...common.messages import listed_quoted
 from ...core.errors_lasa import LaSAError
-from ...tasks.tags import OUTSIDE, could_mark_entities, standard_spelling
+from ...tasks.tags import OUTSIDE
+from ..labels.tags import could_mark_entities, standard_spelling
 from ..names import distinct_names, name_key
 from ..table import most_common
 from .base import Request

@@ -10,9 +10,10 @@ from typing import Any
 from ...common.messages import listed, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError
 from ...core.words_lasa import normalize
+from ...tasks import Task
 from ..lists import as_list, bare_items
 from ..numbers import parse_number
-from ..options import ReadOptions, Schema
+from ..options import ReadOptions
 from ..table import Row, Table, cell_text
 
 # A stream of each row's label, which is `None` if it has none, and all label names in order.
@@ -79,7 +80,7 @@ class LabelCells:
     rows: Iterable[Row]
     columns: tuple[str, ...]
     options: ReadOptions
-    known: Schema | None
+    known: Task | None
     texts: tuple[str, ...] = ()
 
     @property

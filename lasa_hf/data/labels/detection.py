@@ -7,20 +7,15 @@ from typing import Any
 
 from ...common.messages import listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError
-from ...tasks.base import Task
-from ...tasks.classes import Classes
-from ...tasks.entities import Entities
-from ...tasks.multi_label import MultiLabel, flagged
-from ...tasks.regression import Regression
-from ...tasks.tagging import Tagging
-from ...tasks.tags import could_mark_entities
+from ...tasks import Classes, Entities, MultiLabel, Regression, Tagging, Task
 from ..lists import as_list, as_words, bare_items
 from ..names import KINDS, SCALES, name_key
 from ..numbers import decimal_mark, is_number, parse_number
 from ..spans import holds_spans
 from ..table import cell_text
 from .cells import LabelCells, label_name, label_separator, recombines
-from .tags import tags_in
+from .classes import flagged
+from .tags import could_mark_entities, tags_in
 
 _MOST_SCATTERED_CLASSES = 20
 # More different labels than this would tell nothing new.

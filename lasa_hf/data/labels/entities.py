@@ -1,13 +1,16 @@
-"""Reading entities: from offsets in any counting, or from a tag for each word."""
+"""Reading entities: from offsets in any counting or from a tag for each word, and as such tags for a tagger."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from dataclasses import replace
 from typing import Any
 
+import regex
+
 from ...common.messages import counted, listed_quoted, logger, quoted, warn
+from ...core.backend_lasa import UNIT
 from ...core.errors_lasa import LaSAError
-from ...tasks.tags import OUTSIDE, marks_entities
+from ...tasks.tags import OUTSIDE, marks_entities, tagged_ranges, tags_of, word_starts
 from ..lists import as_list, as_words
 from ..omissions import Omissions
 from ..spans import Span, as_span, holds_spans, span_items
@@ -19,9 +22,11 @@ from .tags import read_tags
 Entity = dict[str, Any]
 
 _PLAIN_KEYS = {"start", "end", "label"}
+_BETWEEN_SPACES = regex.compile(r"\S+")
+_WORD_OR_MARK = regex.compile(UNIT)
 
 
-def _listed_words(cell: Any) -> list[str] | None:
+def listed_words(cell: Any) -> list[str] | None:
     # A footnote mark such as "[1]" is running text.
     is_written_list = isinstance(cell, str) and cell.lstrip().startswith(("['", '["'))
     items = as_list(cell) if is_written_list or isinstance(cell, list | tuple) else None
@@ -31,22 +36,18 @@ def _listed_words(cell: Any) -> list[str] | None:
 def entity_text(table: Table, row: Row, column: str) -> str:
     """The text that a row's offsets count: the cell with all its spaces, or its words joined by one each."""
     text = row_text(table, row, column)
-    words = _listed_words(row.cells[column])
+    words = listed_words(row.cells[column])
     return text if words is None else " ".join(words)
 
 
 def entities_of_tags(words: Sequence[str], tags: Sequence[str], starts: Sequence[int] = ()) -> list[Entity]:
     """The entities that IOB2 tags mark. Unless the words' `starts` are given, one space stands between them."""
-    starts = starts or list(accumulate((len(word) + 1 for word in words), initial=0))
-    entities: list[Entity] = []
-    opens = True
-    for word, tag, start in zip(words, tags, starts, strict=False):
-        opens = opens or not tag.startswith("I-")
-        if tag != OUTSIDE and word.strip():
-            if opens:
-                entities.append({"start": start + len(word) - len(word.lstrip()), "end": 0, "label": tag[2:]})
-            entities[-1]["end"] = start + len(word.rstrip())
-            opens = False
+    starts, entities = starts or word_starts(words), []
+    for label, first, stop in tagged_ranges(tags):
+        if filled := [at for at in range(first, stop) if words[at].strip()]:
+            start = starts[filled[0]] + len(words[filled[0]]) - len(words[filled[0]].lstrip())
+            end = starts[filled[-1]] + len(words[filled[-1]].rstrip())
+            entities.append({"start": start, "end": end, "label": label})
     return entities
 
 
@@ -67,7 +68,7 @@ def _from_tags(source: LabelCells) -> Labels:
 
     def entities(row: Row, tags: list[str]) -> list[Entity]:
         cell, starts = row.cells[source.texts[0]], []
-        if (words := _listed_words(cell)) is None:
+        if (words := listed_words(cell)) is None:
             words = list(map(cell_text, as_words(cell)))
             starts = _starts_in(cell_text(cell), words)
         if len(words) != len(tags):
@@ -97,7 +98,7 @@ class _SpanReader:
         self._counting = source.options.offsets or self._infer_counting()
 
     def _ruler(self, row: Row) -> Ruler:
-        return Ruler(entity_text(self._source.table, row, self._column), _listed_words(row.cells[self._column]))
+        return Ruler(entity_text(self._source.table, row, self._column), listed_words(row.cells[self._column]))
 
     def _rows(self) -> Iterator[tuple[Row, list[Any] | None]]:
         for row, cell in zip(self._source.rows, self._source.cells, strict=True):
@@ -209,3 +210,36 @@ class _SpanReader:
             return [{"start": start, "end": end, "label": label} for start, end, label in distinct]
 
         return (items and answer(row, items) for row, items in self._rows()), self._source.ordered(spelling.values())
+
+
+def _stands_between_spaces(text: str, entity: Entity) -> bool:
+    start, end = entity["start"], entity["end"]
+    return not (text[max(0, start - 1) : start] + text[end : end + 1]).strip()
+
+
+def tagged_rows(source: LabelCells) -> Iterator[Row]:
+    """The rows with a list of words for their text, and IOB2 tags for their entities."""
+    (text_column,), (column,) = source.texts, source.columns
+    answers, _ = read_entities(replace(source, known=None))
+    texts = [entity_text(source.table, row, text_column) for row in source.rows]
+    read = list(zip(source.rows, texts, answers, strict=True))
+    # One way for the whole file, since cutting at each entity's edges would give the answers away.
+    is_split = all(_stands_between_spaces(text, entity) for _, text, entities in read for entity in entities or ())
+    omissions = Omissions()
+    for row, text, entities in read:
+        words = list((_BETWEEN_SPACES if is_split else _WORD_OR_MARK).finditer(text))
+        starts = {word.start(): at for at, word in enumerate(words)}
+        ends = {word.end(): at + 1 for at, word in enumerate(words)}
+        tags = [OUTSIDE] * len(words)
+        for entity in sorted(entities or (), key=lambda entity: entity["start"] - entity["end"]):
+            first, last = starts.get(entity["start"]), ends.get(entity["end"])
+            if first is None or last is None or set(tags[first:last]) != {OUTSIDE}:
+                place = f"{row.place} ({quoted(text[entity['start'] : entity['end']])})"
+                reason = "that a tagger cannot mark, within a word or a longer entity"
+                omissions.add("span", reason, place, source.choosing_task("A model for `task='entities'` can."))
+            else:
+                tags[first:last] = tags_of(entity["label"], last - first)
+        cells = {text_column: [word[0] for word in words], column: None if entities is None else tags}
+        yield Row(row.place, row.cells | cells)
+    for message in omissions.messages(source.table.name):
+        warn(message)

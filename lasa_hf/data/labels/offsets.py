@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 import regex
 
 from ...core.words_lasa import normalize
+from ...tasks.tags import word_starts
 from ..spans import Span
 
 CHARACTERS = "characters"
@@ -65,7 +65,7 @@ class Ruler:
 
     @cached_property
     def _word_starts(self) -> list[int]:
-        return list(accumulate((len(word) + 1 for word in self.words or ()), initial=0))
+        return word_starts(self.words or ())
 
     def _index(self, offset: int, name: str) -> int:
         """-1 for an offset inside a character."""

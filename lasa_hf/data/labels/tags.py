@@ -2,22 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...common.messages import listed_quoted, quoted, warn
-from ...tasks.tags import (
-    OUTSIDE,
-    iob2_labels,
-    is_entity_tag,
-    marks_entities,
-    plain_spelling,
-    standard_spelling,
-    to_iob2,
-)
+from ...tasks.tags import OUTSIDE, iob2_labels, is_entity_tag, marks_entities, to_iob2
 from ..lists import as_tags
 from .cells import LabelCells, Labels
 
+_DIALECTS = (
+    re.compile(r"(?P<part>[BIESLUM])[-_:](?P<type>.+)", re.IGNORECASE),
+    re.compile(r"(?P<type>.+)[-_](?P<part>[BIESLUM])", re.IGNORECASE),
+    re.compile(r"(?P<part>[BI])(?P<type>)", re.IGNORECASE),
+)
+_UNTYPED = "ENTITY"
+_LEAST_OUTSIDE_SHARE = 0.25
 _SEPARATED = re.compile(r"[^\s,;|]++(?:([,;|]) ?[^\s,;|]++)++")
 
 
@@ -26,6 +25,38 @@ def tags_in(cell: Any) -> list[Any]:
     if isinstance(cell, str) and cell[:1] not in "[({" and (match := _SEPARATED.fullmatch(cell.strip())):
         return [tag.strip() for tag in cell.split(match[1])]
     return as_tags(cell)
+
+
+def standard_spelling(counts: Counter[str]) -> dict[str, str]:
+    """If most of these are entity tags, such as b-per, B_PER, PER-B or a bare B, each of them as B-PER is spelled."""
+    outside = {tag: OUTSIDE for tag in counts if tag.upper() == OUTSIDE}
+    outside = outside or ({"0": OUTSIDE} if "0" in counts else {})
+    typed = counts.total() - sum(counts[tag] for tag in outside)
+    for dialect in _DIALECTS:
+        found = [match for tag in counts if (match := dialect.fullmatch(tag))]
+        parts = {match["part"].upper() for match in found}
+        # A part of speech can look like one, but then nothing is outside, or begins and goes on.
+        is_scheme = (outside and parts & set("BIS")) or parts >= set("BI")
+        if is_scheme and sum(counts[match[0]] for match in found) > typed / 2:
+            return outside | {match[0]: f"{match['part'].upper()}-{match['type'] or _UNTYPED}" for match in found}
+    return {}
+
+
+def plain_spelling(counts: Counter[str]) -> dict[str, str]:
+    """If these are O and bare types, such as PER, each of them with a prefix."""
+    outside = max(OUTSIDE, OUTSIDE.lower(), key=counts.__getitem__)
+    types = [tag for tag in counts if tag and tag != outside]
+    if counts[outside] < _LEAST_OUTSIDE_SHARE * counts.total() or not types or any(map(is_entity_tag, types)):
+        return {}
+    return {outside: OUTSIDE} | {tag: f"I-{tag}" for tag in types}
+
+
+def could_mark_entities(tags: Iterable[str], plain: bool = False) -> bool:
+    """Whether nearly all of these are entity tags, in any spelling. Bare types count only with `plain`."""
+    counts = Counter(tags)
+    spelling = standard_spelling(counts) or (plain_spelling(counts) if plain else {})
+    marking = sum(count for tag, count in counts.items() if is_entity_tag(spelling.get(tag, tag)))
+    return marking > 0 and marking >= 0.8 * counts.total()
 
 
 def _entity_spelling(source: LabelCells, counts: Counter[str]) -> dict[str, str]:

@@ -3,14 +3,13 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any
 
 from ...core.decoding_lasa import Entity
 from ...core.term_list_lasa import TermList
 from ...core.term_search_lasa import TermMatch
 from ...tasks.encoding import joined
-from ...tasks.tags import OUTSIDE
+from ...tasks.tags import OUTSIDE, tags_of, word_starts
 from ...tasks.within_text import WithinTextTask
 
 
@@ -39,9 +38,8 @@ class Rules:
             found = self._matches(text)
             ends = [entity.end for entity in found]
             for entity in self._entities(text, of_model[row]) if of_model else ():
-                if (following := bisect_right(ends, entity.start)) == len(ends) or found[
-                    following
-                ].start >= entity.end:
+                following = bisect_right(ends, entity.start)
+                if following == len(ends) or found[following].start >= entity.end:
                     found.append(entity)
             answers.append(_as_answer(text, sorted(found)))
         return answers
@@ -52,7 +50,7 @@ class Rules:
     def _matches(self, text: Any) -> list[Entity]:
         found = self._terms.find(joined(text))
         if not isinstance(text, str):  # Only whole words can be tagged.
-            starts = set(_word_starts(text))
+            starts = set(word_starts(text))
             found = [match for match in found if match.start in starts and match.end + 1 in starts]
         return [Entity(*match[:2], label) for match in found if (label := self._label(match))]
 
@@ -66,15 +64,11 @@ class Rules:
         return max(possible, key=right.__getitem__, default=None)
 
 
-def _word_starts(words: Sequence[str]) -> list[int]:
-    return list(accumulate((len(word) + 1 for word in words), initial=0))
-
-
 def _as_answer(text: Any, entities: Sequence[Entity]) -> list[Any]:
     if isinstance(text, str):
         return [{"start": start, "end": end, "label": label} for start, end, label, _ in entities]
-    starts, tags = _word_starts(text), [OUTSIDE] * len(text)
+    starts, tags = word_starts(text), [OUTSIDE] * len(text)
     for start, end, label, _ in entities:
         first, stop = bisect_right(starts, start) - 1, bisect_right(starts, end)
-        tags[first:stop] = [f"B-{label}"] + [f"I-{label}"] * (stop - first - 1)
+        tags[first:stop] = tags_of(label, stop - first)
     return tags

@@ -1,7 +1,4 @@
-"""Metrics as functions of sums over rows, so that scoring a resampled set is one matrix product.
-
-A test keeps each equal to `Task.score`.
-"""
+"""Metrics as functions of sums over rows, so that scoring a resampled set is one matrix product."""
 
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +7,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from ...tasks import Task
+from ...tasks.metrics import FROM_COUNTS
 
 
 class RowSums(NamedTuple):
@@ -36,35 +34,7 @@ def row_sums(task: Task, metric: str, true: Sequence[Any], predicted: Sequence[A
             cells += [(row, 3 * numbers.setdefault(item[0], len(numbers)) + kind) for item in items]
     places = np.array(cells, np.int64).reshape(-1, 2).T
     terms = sparse.csr_array((np.ones(len(cells)), tuple(places)), shape=(len(true), 3 * len(numbers)))
-    return RowSums(terms, lambda sums: _FROM_COUNTS[metric](sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]))
-
-
-def _recall(hits: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return hits.sum(1) / wanted.sum(1)
-
-
-def _micro_f1(hits: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return 2 * hits.sum(1) / (given + wanted).sum(1)
-
-
-def _macro_f1(hits: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.nansum(2 * hits / (given + wanted), axis=1) / (given + wanted > 0).sum(1)
-
-
-def _matthews(hits: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    total = wanted.sum(1)
-    spreads = (total**2 - (given**2).sum(1)) * (total**2 - (wanted**2).sum(1))
-    return (hits.sum(1) * total - (given * wanted).sum(1)) / np.sqrt(spreads)
-
-
-_FROM_COUNTS: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
-    **dict.fromkeys(("accuracy", "exact_match", "entity_recall"), _recall),
-    **dict.fromkeys(("micro_f1", "entity_f1"), _micro_f1),
-    "entity_precision": lambda hits, given, wanted: _recall(hits, wanted, given),
-    "f1": lambda *counts: _micro_f1(*(count[:, 1:2] for count in counts)),
-    "macro_f1": _macro_f1,
-    "matthews": _matthews,
-}
+    return RowSums(terms, lambda sums: FROM_COUNTS[metric](sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]))
 
 
 def _regression(metric: str, true: np.ndarray, predicted: np.ndarray) -> RowSums:

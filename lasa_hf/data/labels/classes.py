@@ -1,0 +1,127 @@
+"""Reading one class or a set of them for each row: from names, lists, or a column of 0 and 1 for each."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ...common.messages import listed_quoted, quoted, warn
+from ...core.errors_lasa import LaSAError
+from ..lists import as_list, bare_items
+from ..numbers import is_number
+from ..table import Row, cell_text, most_common
+from .cells import LabelCells, Labels, label_name, label_separator, recombines
+
+_INDICATORS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
+_FLAGS = {"0", "1", "true", "false"}
+
+
+def read_classes(source: LabelCells) -> Labels:
+    counts = Counter(_names(source))
+    written = {cell for cell in source.cells if isinstance(cell, str)}
+    if padded := sorted(cell for cell in written if cell.strip() and cell.strip() in written - {cell}):
+        warn(f"{source.table.name}: read the labels {listed_quoted(padded)} without the spaces around them.")
+    if "-1" in counts and source.options.no_label is None and _minus_one_means_none(source, set(counts) - {"-1", ""}):
+        counts[""] += counts.pop("-1")
+    spelling = source.respell(counts)
+    words = {name for name in spelling if name and not is_number(name)}
+    if (
+        words
+        and not source.known
+        and sum(counts[name] for name in words) < counts.total() / 4
+        and any(map(is_number, spelling))
+    ):
+        warn(
+            f"{source.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes "
+            "too. `no_label` leaves out the rows with such a value."
+        )
+    return (spelling.get(name) or None for name in _names(source)), source.ordered(spelling.values())
+
+
+def _names(source: LabelCells) -> Iterator[str]:
+    """Tools write one class as a list of one, and spreadsheets as a 1 in its column."""
+    known = source.known.labels if source.known else ()
+    is_spread = len(source.columns) > 1
+    for row, cell in zip(source.rows, source.cells, strict=True):
+        items = flagged(source, row) or [] if is_spread else as_list(cell)
+        if items is None or (isinstance(cell, str) and not is_spread and (cell in known or len(items) > 1)):
+            yield source.name(row, cell)
+        elif len(items) > 1:
+            raise source.error(row, f"expected one label, not {listed_quoted(items)}. {source.other_label}")
+        else:
+            yield source.name(row, next(iter(items), None))
+
+
+def _minus_one_means_none(source: LabelCells, others: set[str]) -> bool:
+    if source.known:
+        return "-1" not in source.known.labels
+    if others == {"0", "1"}:
+        raise LaSAError(
+            f"{source.table.name}: among the labels -1, 0 and 1, -1 could be a class or mean that a row has no "
+            "label. Pass `no_label='-1'` to leave those rows out, or `no_label=''` to keep -1 as a class."
+        )
+    return len(others) != 1 and not any(name.startswith("-") and is_number(name) for name in others)
+
+
+def read_label_sets(source: LabelCells) -> Labels:
+    if len(source.columns) > 1:
+        spelling = source.respell(source.columns)
+        rows = (flagged(source, row) for row in source.rows)
+        return (columns and [spelling[column] for column in columns] for columns in rows), source.columns
+    source.check_lists()
+    whole = set(source.known.labels if source.known else ())
+    texts = {label_name(cell) for cell in source.cells if as_list(cell) is None} - whole
+    separator = label_separator(texts, whole) or next((mark for mark in "# " if recombines(texts, mark)), None)
+
+    def sets() -> Iterator[list[str]]:
+        for row, cell in zip(source.rows, source.cells, strict=True):
+            if (items := as_list(cell)) is None:
+                bare = bare_items(cell)
+                text = bare or cell
+                splits = (separator or bare) and label_name(text) not in whole
+                items = cell_text(text).split(separator) if splits else [text]
+            yield [name for item in items if (name := source.name(row, item))]
+
+    width = _vector_width(sets())
+
+    def answers() -> Iterator[list[str] | None]:
+        for row, cell, names in zip(source.rows, source.cells, sets(), strict=True):
+            if source.options.no_label and label_name(cell) == source.options.no_label:
+                yield None
+            elif not width:
+                yield names  # An empty cell is a row to which no label applies, unless zeros would say that.
+            elif names and (len(names) != width or not set(names) <= _FLAGS):
+                raise source.error(row, f"expected {width} values of 0 or 1 as in the other rows, not {quoted(cell)}.")
+            else:
+                yield [str(at) for at, flag in enumerate(names) if _INDICATORS[flag]] if names else None
+
+    spelling = source.respell(name for names in answers() for name in names or ())
+    values = (names and sorted({spelling[name] for name in names}) for names in answers())
+    return values, source.ordered(spelling.values())
+
+
+def _vector_width(sets: Iterable[list[str]]) -> int:
+    """The number of labels if the lists are like [0, 1, 0], with a place for each. Otherwise 0."""
+    widths: Counter[int] = Counter()
+    filled, repeats = 0, False
+    for flags in filter(None, sets):
+        filled += 1
+        if len(flags) > 1 and set(flags) <= _FLAGS:
+            widths[len(flags)] += 1
+            repeats = repeats or len(set(flags)) < len(flags)
+    # [0, 1] could also be two class numbers, while [0, 0] could not.
+    return most_common(widths.elements()) if widths.total() > (0.5 if repeats else 0.9) * filled else 0
+
+
+def is_indicator(cell: Any) -> bool:
+    return label_name(cell).lower() in _INDICATORS
+
+
+def flagged(source: LabelCells, row: Row) -> list[str] | None:
+    """Those of a row's label columns that hold a 1, or `None` if the row is unlabelled."""
+    flags = {column: label_name(row.cells[column]) for column in source.columns}
+    if source.options.no_label and source.options.no_label in flags.values():
+        return None
+    for column, flag in flags.items():
+        if flag.lower() not in _INDICATORS:
+            raise source.error(row, f"expected 0 or 1 in {quoted(column)}, not {quoted(flag)}.")
+    return [column for column, flag in flags.items() if _INDICATORS[flag.lower()]]
