@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from ..common.messages import listed, quoted
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from .encoding import Inputs, Model, Tokenizer
+from .encoding import Encoded, Inputs, Model, Tokenizer
 from .metrics import Measures
 
 if TYPE_CHECKING:
@@ -138,8 +138,22 @@ class Task(ABC):
         """The reverse, so that no caller of the saved model has to know."""
 
     @abstractmethod
-    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+    def encode_rows(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> Encoded:
         """What the Trainer takes for one or two columns of texts."""
+
+    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+        return [inputs for _, inputs in self.encode_rows(model, texts, answers, held_out)]
+
+    def soft_target(self, soft_label: Sequence[Mapping[str, Any]]) -> list[float]:
+        raise LaSAError(f"A soft label is for a model that labels whole texts, not for {self.name}.")
+
+    def with_soft_targets(self, targets: "Tensor", soft: Sequence[list[float] | None]) -> "Tensor":
+        """A batch's targets, with the soft one in place of the hard one where a row has it."""
+        return targets
+
+    @abstractmethod
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        """A loss for each row, so that rows can be weighted. Their mean is the model's own loss."""
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         """`None` for the Trainer's default."""

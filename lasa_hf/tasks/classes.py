@@ -29,6 +29,11 @@ class Classes(LabellingTask):
     def from_target(self, target: int) -> str:
         return self.labels[target]
 
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
+
     def scores(self, logits: "Tensor") -> "Tensor":
         return logits.softmax(0)
 

@@ -19,6 +19,8 @@ MOST_CHARACTERS = 1 << 18
 _WINDOWS_AT_ONCE = 512
 
 Inputs = dict[str, Any]
+# Each with the number of the row that it comes from.
+Encoded = Iterator[tuple[int, Inputs]]
 Logits: TypeAlias = "np.ndarray | Tensor"
 Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from ..core.decoding_lasa import Entity, as_results, select_entities, window_candidates
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
-from .encoding import IGNORED, Inputs, Model, Tokenizer, read_windows
+from .encoding import IGNORED, Encoded, Model, Tokenizer, read_windows
 from .metrics import Measures, measure_entities
 from .within_text import WithinTextTask
 
@@ -71,10 +71,9 @@ class Entities(WithinTextTask):
         longest = max(needed, getattr(before, "max_entity_length", LaSAEntityConfig.max_entity_length))
         return {**self.decoding, "max_entity_length": longest}
 
-    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+    def encode_rows(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> Encoded:
         from ..core.entity_modeling_lasa import entity_labels
 
-        rows = []
         # Held-out data can have types that the model has no output for.
         known = [_ByPlace([each for each in answer if each["label"] in self.numbers]) for answer in answers]
         lengths: dict[tuple[Any, ...], int] = {}
@@ -88,10 +87,16 @@ class Entities(WithinTextTask):
                     if label != IGNORED:
                         lengths[window.row, *self._claim(entity)] = stop - first
             # The type of an empty list could not be inferred.
-            rows.append(window.inputs | {"labels": labels or [[IGNORED] * 3]})
+            yield window.row, window.inputs | {"labels": labels or [[IGNORED] * 3]}
         model.losses["split_entities"] += sum(len(each.entities) for each in known) - len(lengths)
         model.losses["long_entities"] += sum(length > model.config.max_entity_length for length in lengths.values())
-        return rows
+
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        import torch
+
+        from ..core.entity_head_lasa import entity_loss
+
+        return torch.stack(list(map(entity_loss, logits.split(1), targets.split(1))))
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         from ..core.entity_modeling_lasa import DataCollatorForEntityRecognition

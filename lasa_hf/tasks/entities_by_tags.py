@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.decoding_lasa import Entity, select_entities
 from .base import Task
-from .encoding import Inputs, Model, Tokenizer
+from .encoding import Encoded, Model, Tokenizer
 from .entities import Entities
 from .tagging import Tagging
 from .tags import OUTSIDE, iob2_labels, tags_of
@@ -33,9 +33,12 @@ class EntitiesByTags(Entities):
     def config_settings(self) -> dict[str, Any]:
         return self._tagger.config_settings()
 
-    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+    def encode_rows(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> Encoded:
         words, tags = zip(*map(_tagged, texts[0], answers), strict=True)
-        return self._tagger.encode(model, [list(words)], list(tags), held_out)
+        return self._tagger.encode_rows(model, [list(words)], list(tags), held_out)
+
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        return self._tagger.row_losses(logits, targets, smoothing)
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         return self._tagger.collator(tokenizer)

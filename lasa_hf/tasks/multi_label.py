@@ -29,6 +29,11 @@ class MultiLabel(LabellingTask):
     def from_target(self, target: Sequence[float]) -> list[str]:
         return [name for name, flag in zip(self.labels, target, strict=True) if flag]
 
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        return binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(1)
+
     def scores(self, logits: "Tensor") -> "Tensor":
         return logits.sigmoid()
 

@@ -58,6 +58,9 @@ class Regression(WholeTextTask):
     def from_target(self, target: Any) -> float:
         return float(target * self.deviation + self.mean)
 
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        return (logits[:, 0] - targets) ** 2
+
     def scores(self, logits: "Tensor") -> "Tensor":
         return logits
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.decoding_lasa import softmax
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import TEXT_LENGTH, window_batches
-from .encoding import IGNORED, Inputs, Model, Tokenizer, joined, read_windows
+from .encoding import IGNORED, Encoded, Model, Tokenizer, joined, read_windows
 from .metrics import ENTITY_METRICS, Measures, measure_claims, measure_classes
 from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
 from .tags import OUTSIDE, continuation, marks_entities, tagged_ranges, to_iob2
@@ -50,9 +50,8 @@ class Tagging(WithinTextTask):
         tagged = given_words(text, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(answer)})
         return find_entities(joined(text), tagged)
 
-    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+    def encode_rows(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> Encoded:
         """Training tags every piece of a word, since in running text the "S" of "U.S." is a word of its own."""
-        rows = []
         previous = None
         read, word_starts = zip(*(as_read(model.tokenizer, words) for words in texts[0]), strict=True)
         # Held-out data can have tags that the model has no output for.
@@ -69,8 +68,13 @@ class Tagging(WithinTextTask):
                 elif not held_out:
                     labels[position] = self.numbers[continuation(tags[word]) if self.marks_entities else tags[word]]
                 previous = window.row, word
-            rows.append(window.inputs | {"labels": labels})
-        return rows
+            yield window.row, window.inputs | {"labels": labels}
+
+    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+        from torch.nn.functional import cross_entropy
+
+        losses = cross_entropy(logits.transpose(1, 2), targets, reduction="none", label_smoothing=smoothing)
+        return losses.sum(1) * len(targets) / (targets != IGNORED).sum()
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         from transformers import DataCollatorForTokenClassification

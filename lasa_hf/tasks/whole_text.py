@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.windows_lasa import merge_windows, window_length
 from .base import Task
-from .encoding import Inputs, Logits, Model, Tokenizer, arrays, encode_and_mark, encode_texts, window_logits
+from .encoding import Encoded, Inputs, Logits, Model, Tokenizer, arrays, encode_and_mark, encode_texts, window_logits
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -53,10 +53,10 @@ class WholeTextTask(Task):
         unstated = "regression" if config.num_labels == 1 else "single_label_classification"
         return cls.problem_type == (config.problem_type or unstated)
 
-    def encode(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> list[Inputs]:
+    def encode_rows(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> Encoded:
         targets = zip(self._rows(model, texts), map(self.to_target, answers), strict=True)
         # Held-out data can have a class that the model has no output for.
-        return [row | {"labels": target} for row, target in targets if target is not None]
+        return ((at, row | {"labels": target}) for at, (row, target) in enumerate(targets) if target is not None)
 
     def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
         return list(map(self.from_target, targets)), list(map(self.answer, logits))

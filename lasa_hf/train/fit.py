@@ -34,6 +34,7 @@ from .start import Start, output_layer
 from .term_lists import count_matches
 from .trainer import quiet_trainer
 from .variants import warn_on_pairs
+from .weighting import weigh_rows
 
 _BATCH_ROWS = 1000
 
@@ -133,6 +134,7 @@ def fit(
     with run.running():
         parts["train_dataset"] = _start_head(run, task)
         run.trainer = quiet_trainer(trainable, args, options.show_progress, processing_class=tokenizer, **parts)
+        weigh_rows(run.trainer, task, TorchBackend(model, tokenizer, task), fitting)
         for recipe in recipes:
             recipe.group_parameters(run.trainer, model)
         began = run.clock()
