@@ -1,4 +1,4 @@
-"""The CPU time that reading data files takes, at two sizes and past the limits, and the JSON reader beside ijson.
+"""The CPU time that reading data files takes, at two sizes and past the limits.
 
     python -m benchmarks.reading [CLASSIFIER TAGGER]
 
@@ -6,7 +6,6 @@ With two trained models, `predict` is measured too.
 """
 
 import csv
-import io
 import json
 import sys
 import tempfile
@@ -17,60 +16,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import ijson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lasa_hf import LaSAError
-from lasa_hf.common.input_file import InputFile
 from lasa_hf.data import load_data
-from lasa_hf.data.formats.base import Request
-from lasa_hf.data.formats.json_records import JsonRecords
-from lasa_hf.data.options import ReadOptions
 
 from .speed.timing import in_fresh_process
 
 SIZES = (1_000, 10_000)
-ODD_JSON = {
-    "NaN": '[{"a": NaN}]',
-    "a raw tab": '[{"a": "x\ty"}]',
-    "a number over 64 bits": '[{"a": 123456789012345678901}]',
-    "half an emoji": r'[{"a": "x \ud83d"}]',
-    "a mistake in line 2": '[{"a": 1},\n{"a": oops}]',
-}
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
-
-
-def _ours(path: Path) -> list[Any]:
-    return [record for _, record in JsonRecords().records(InputFile(path), Request(ReadOptions()))]
-
-
-def _theirs(path: Path) -> list[Any]:
-    return list(ijson.items(io.BytesIO(path.read_bytes()), "item", use_float=True))
-
-
-def json_readers(folder: Path) -> None:
-    path = folder / "a.json"
-    readers = {"lasa": _ours, "ijson": _theirs}
-    for name, content in ODD_JSON.items():
-        path.write_text(content)
-        for reader, read in readers.items():
-            try:
-                result = ascii(read(path))
-            except (ValueError, ijson.JSONError) as error:
-                result = str(error).splitlines()[0].replace(str(path), path.name)
-            print(f"{name:<26}{reader:<7}{result}")
-    large: dict[str, Any] = {"100,000 short rows": [{"text": "some words " * 10, "label": 1}] * 100_000}
-    large |= {f"one string of {size} MB": [{"text": "x" * size * 1_000_000}] for size in (4, 40)}
-    for name, rows in large.items():
-        path.write_text(json.dumps(rows))
-        for reader, read in readers.items():
-            print(f"{name:<26}{reader:<7}{cpu_seconds(partial(read, path)):.2f} s")
 
 
 def _write(path: Path, rows: list[dict[str, Any]]) -> None:
@@ -152,6 +112,5 @@ def limits(folder: Path, models: list[str]) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch:
-        json_readers(Path(scratch))
         growth(Path(scratch), next(iter(sys.argv[1:]), None))
         limits(Path(scratch), sys.argv[1:])

@@ -121,7 +121,7 @@ def _suggest(args: argparse.Namespace) -> None:
         check_output(args.output, args.model, path)
     from lasa_hf.common.messages import counted
     from lasa_hf.core.files_lasa import write_atomically
-    from lasa_hf.data.term_files.cells import table_bytes
+    from lasa_hf.data.writing import table_bytes
     from lasa_hf.terms.suggestions import FIELDS
     from lasa_hf.workflows.suggesting import suggest_terms
 

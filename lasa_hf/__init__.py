@@ -93,7 +93,7 @@ _host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
 _host.decode = _decode
 _host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
 _host.read_terms = lambda *given: _importlib.import_module(".data.term_files.files", __name__).read_terms(*given)
-_host.terms_table = lambda *given: _importlib.import_module(".data.term_files.cells", __name__).table_bytes(*given)
+_host.terms_table = lambda *given: _importlib.import_module(".data.writing", __name__).table_bytes(*given)
 _host.adapter_arguments = lambda *given: _importlib.import_module(".predict.models", __name__).adapter_arguments(
     *given
 )

@@ -1,8 +1,7 @@
-"""Turning bytes into text, as a stream."""
+"""Turning bytes into text."""
 
 import codecs
 import io
-import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -10,35 +9,18 @@ from functools import cached_property
 from typing import BinaryIO, TextIO
 
 from ..core.errors_lasa import LaSAError
-from .messages import logger, quoted, warn
+from .messages import quoted, warn
 
-BLOCK_SIZE = 1 << 20
+# A larger file is judged by its start, so that a corpus need not fit in memory.
+MAX_DETECTED_BYTES = 1 << 26
 
-_WESTERN = "windows-1252"
-_ENCODINGS = ["utf-8", _WESTERN, "utf-16", "utf-32"]
-_UNMARKED = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
-_ASCII = re.compile(r"[\n -~]")
-# To the line's end, four bytes at a time, and on to where no character of UTF-8 or UTF-16 is cut in two.
-_SAMPLE = re.compile(rb"(?s)....(?:[^\n]{4}){0,255}+(?:....)+?(?<![\xd8-\xdb])(?<![\xd8-\xdb].)(?![\x80-\xbf])|.*")
-
-
-def _sample(stream: BinaryIO) -> bytes:
-    """The first line in which encodings differ, however late it comes. Empty if there is none."""
-    while block := stream.read(BLOCK_SIZE):
-        if not block.isascii() or b"\0" in block:
-            start = len(block) - len(block.lstrip(bytes(range(1, 128))))
-            return _SAMPLE.match(block + stream.read(4096), start - start % 4)[0]  # type: ignore[index]
-    return b""
-
-
-def _detect(sample: bytes) -> str:
-    from charset_normalizer import from_bytes  # The runtime does without it until it reads a user's file.
-
-    candidates = _ENCODINGS + _UNMARKED * (b"\0" in sample)
-    matches = from_bytes(sample, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
-    # The reading that is most ASCII, since the library's own ranking takes "€5,a" in UTF-8 for Windows-1252.
-    shares = {read.encoding: (len(_ASCII.findall(str(read))) + 1) / (len(str(read)) + 1) for read in matches}
-    return codecs.lookup(max(shares, key=shares.__getitem__, default="utf-8")).name.replace("cp1252", _WESTERN)
+# Rarer ones, such as the Baltic code page, would take some short Western files for theirs.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
+    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
+)
+_NAMES = {"ascii": "utf-8", "utf-8-sig": "utf-8"} | {f"cp{page}": f"windows-{page}" for page in range(1250, 1259)}
 
 
 class EncodedText:
@@ -51,34 +33,35 @@ class EncodedText:
 
     @cached_property
     def encoding(self) -> str:
-        with self._open_bytes() as stream:
-            start = stream.read(4096)
-        with self._open_bytes() as stream:
-            encoding = codecs.lookup(self._given_encoding).name if self._given_encoding else _detect(_sample(stream))
-        # A stray NUL does not make a file binary.
-        if not self._given_encoding and start.decode(encoding, "replace").count("\0") > 1 + len(start) / 500:
+        if not (found := self._given_encoding):
+            import chardet  # Only those who read a user's file wait for it.
+
+            with self._open_bytes() as stream:
+                data = stream.read(MAX_DETECTED_BYTES + 1)
+            found = chardet.detect(data, max_bytes=MAX_DETECTED_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        if not found:
             raise LaSAError(f"{self.name} is not text. If it should be, name its encoding with `encoding`.")
-        return encoding
+        name = codecs.lookup(found).name
+        return _NAMES.get(name, name)
 
     @property
     def cautions(self) -> list[str]:
-        """Any other code page reads as Windows-1252 too, and only the user can tell."""
-        if self._given_encoding or self.encoding != _WESTERN:
+        """Outside Unicode an encoding is a guess, so the user gets a word to check it by."""
+        if self._given_encoding or self.encoding.startswith("utf"):
             return []
         with self.text() as text:
-            number, line = next(item for item in enumerate(text, start=1) if not item[1].isascii())
-        word = re.findall(r"[A-Za-z]{0,20}[^\0-\x7f]\w{0,20}", line)[0]
-        return [
-            f"{self.name} is not UTF-8, so it is read as Windows-1252. If {quoted(word)} in line {number} looks "
-            "wrong, name the right encoding with `encoding`, or save the file as UTF-8."
-        ]
+            for number, line in enumerate(text, start=1):
+                if word := re.search(r"[A-Za-z]{0,20}[^\0-\x7f]\w{0,20}", line):
+                    return [
+                        f"{self.name} is not UTF-8, so it is read as {self.encoding.capitalize()}. If "
+                        f"{quoted(word[0])} in line {number} looks wrong, name the right encoding with `encoding`, "
+                        "or save the file as UTF-8."
+                    ]
+        return []
 
     def announce(self) -> None:
-        """Say which encoding was taken, unless it is UTF-8."""
-        if cautions := self.cautions:
-            warn(*cautions)
-        elif self.encoding != "utf-8" and not self._given_encoding:
-            logger.warning(f"Reading {self.name!r} as {self.encoding.upper()}.")
+        for caution in self.cautions:
+            warn(caution)
 
     @contextmanager
     def _decoded(self, errors: str, newline: str | None = None) -> Iterator[TextIO]:

@@ -13,13 +13,14 @@ from typing import BinaryIO
 
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, open_decompressed
-from .decoding import BLOCK_SIZE, EncodedText
+from .decoding import EncodedText
 
 MAX_LINE_CHARACTERS = 1 << 24
-# A JSON value, or a line whose text may be too long without stopping the run.
+# A JSON file, a document, or a line whose text may be too long without stopping the run.
 MAX_ROW_CHARACTERS = 1 << 28
 STANDARD_INPUT = "-"
 
+_BLOCK_SIZE = 1 << 20
 _HEAD_LINES = 1000
 
 
@@ -60,7 +61,7 @@ class InputFile(EncodedText):
     def check_text(self) -> None:
         """Meet a bad byte now, and not an hour into the work."""
         with self.text() as text:
-            while text.read(BLOCK_SIZE):
+            while text.read(_BLOCK_SIZE):
                 pass
 
     def lines(self) -> Iterator[str]:
@@ -77,7 +78,7 @@ class InputFile(EncodedText):
     def head(self) -> list[str]:
         """The first lines, to infer the format from."""
         with self.text() as text:
-            start = text.read(BLOCK_SIZE)
+            start = text.read(_BLOCK_SIZE)
         lines = start.removesuffix("\n").split("\n", _HEAD_LINES)[:_HEAD_LINES]
-        last_is_cut = len(start) == BLOCK_SIZE and len(lines) > 1
+        last_is_cut = len(start) == _BLOCK_SIZE and len(lines) > 1
         return lines[:-1] if last_is_cut else lines

@@ -1,10 +1,10 @@
-"""Writing rows as JSON Lines, as a JSON array, or as CSV that a spreadsheet will not run."""
+"""Writing rows as JSON Lines, as a JSON array, or as a table that a spreadsheet will not run."""
 
 import csv
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -12,7 +12,9 @@ from .table import cell_text
 
 # JSON allows these raw, but terminals obey them, or line readers split at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile(r"[\t\r]|[\s\0]*[=+\-@＝＋－＠]")
+# With any apostrophes before it, so that adding one can always be undone.
+_FORMULA = re.compile(r"'*(?:[\t\r]|[\s\0]*[=+\-@＝＋－＠])")
+_NEEDS_QUOTES = re.compile(rf'"|[,;]{_FORMULA.pattern}')
 _SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?([eE][+-]?\d+)?", re.ASCII)
 
 
@@ -49,7 +51,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def unguarded(cell: Any) -> Any:
-    """A cell without the apostrophe that `write_csv` puts before a formula."""
+    """A cell without the apostrophe that writing puts before a formula."""
     return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
 
 
@@ -62,3 +64,16 @@ def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO, fields: Iterabl
     if header := list(first[0] if first else fields):
         writer.writerow(map(_csv_cell, header))
     writer.writerows(map(_csv_cell, row.values()) for row in chain(first, rest))
+
+
+def table_bytes(rows: Iterable[Iterable[Any]], suffix: str, header: Sequence[str] = ("term", "type")) -> bytes:
+    """A `.csv` or `.tsv` file, of numbers and of texts without tabs or line breaks."""
+    mark = "," if suffix == ".csv" else "\t"
+
+    def written(cell: Any) -> str:
+        needs_quotes = isinstance(cell, str) and (mark == "," or _NEEDS_QUOTES.search(cell))
+        return '"{}"'.format(cell.replace('"', '""')) if needs_quotes else str(cell)
+
+    lines = (mark.join(map(written, map(_csv_cell, row))) + "\n" for row in chain([header], rows))
+    # Without the byte order mark, Excel does not read CSV as UTF-8.
+    return "".join(lines).encode("utf-8-sig" if suffix == ".csv" else "utf-8")

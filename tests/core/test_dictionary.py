@@ -139,7 +139,6 @@ def test_a_plain_list_with_counts_and_an_unusable_line(tmp_path):
         (b"", "is empty"),
         (b" \n", "is empty"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n", "is a Git LFS pointer"),
-        (LIST.encode() + b"caf\xe9 noir\n", "line 5: not valid UTF-8"),
         (bytes(99), "is not text"),
         (b"new york\tmany\n", "line 1: expected a whole-number count"),
         (b"york\nparis\n", "holds no usable phrase"),

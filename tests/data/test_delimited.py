@@ -4,7 +4,7 @@ import lzma
 import pytest
 
 from lasa_hf.common import input_file
-from tests.data.helpers import examples, read, write
+from tests.data.helpers import cells, examples, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -65,27 +65,6 @@ def test_rows_above_the_header_are_skipped_aloud(tmp_path, above):
         assert examples(write(tmp_path, "a.csv", above + CLEAN)) == ROWS
 
 
-def test_windows_1252_is_read_with_a_word_to_check(tmp_path):
-    with pytest.warns(UserWarning, match="Windows-1252. If 'très' in line 2"):
-        assert examples(write(tmp_path, "a.csv", CLEAN + "“café” 5€,pos", "cp1252")) == [*ROWS, ("“café” 5€", "pos")]
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("очень хорошо", "cp1251"), ("bardzo miły", "cp1250"), ("とても良い", "shift-jis"), ("café noir", "mac-roman")],
-)
-def test_other_code_pages_need_the_flag(tmp_path, text, encoding):
-    path = write(tmp_path, "a.csv", f"text,label\nfine,a\n{text},b\n", encoding)
-    with pytest.warns(UserWarning, match=r"read as Windows-1252. If .* in line 3 looks wrong.*`encoding`"):
-        read(path)
-    assert examples(path, encoding=encoding)[1] == (text, "b")
-
-
-def test_utf8_with_one_bad_byte_is_not_taken_for_windows_1252(tmp_path):
-    with pytest.raises(ValueError, match="line 8: not valid UTF-8"):
-        read(write(tmp_path, "a.csv", CLEAN.encode() + b"caf\xe9,pos\n"))
-
-
 def test_quoted_cells_keep_their_lines_and_quotes(tmp_path):
     for name, mark in (("a.csv", ","), ("a.tsv", "\t")):
         content = f'text{mark}label\r\n"One\r\n\r\nsaid ""no"""{mark}a\r\nTwo{mark}b\r\n'
@@ -103,7 +82,7 @@ def test_tsv_with_quotes_in_its_text(tmp_path, texts):
 def test_quotes_that_would_merge_rows(tmp_path):
     content = 'label\ttext\na\t"It opens\nb\tand closes"\nb\tThird\n'
     path = write(tmp_path, "a.tsv", content)
-    with pytest.raises(ValueError, match=r"2 rows if quotes enclose cells, and 3.*`quoting="):
+    with pytest.raises(ValueError, match=r"fewer rows if quotes enclose cells.*`quoting="):
         read(path)
     assert examples(path, quoting="none") == [('"It opens', "a"), ('and closes"', "b"), ("Third", "b")]
     assert examples(path, quoting="csv") == [("It opens\nb\tand closes", "a"), ("Third", "b")]
@@ -117,10 +96,22 @@ def test_semicolons_with_decimal_commas(tmp_path):
 
 
 def test_two_delimiters_that_fit_equally(tmp_path):
-    path = write(tmp_path, "a.csv", "very good;1,5\nvery bad;2,5\n")
+    assert examples(write(tmp_path, "a.csv", "very good;1,5\nvery bad;2,5\n")) == [
+        ("very good", 1.5),
+        ("very bad", 2.5),
+    ]
+    path = write(tmp_path, "a.csv", "a,b;c\nd,e;f\n")
     with pytest.raises(ValueError, match="`delimiter`"):
         read(path)
-    assert examples(path, delimiter=";") == [("very good", 1.5), ("very bad", 2.5)]
+    assert examples(path, delimiter=";", header=False, text="1", label="2") == [("a,b", "c"), ("d,e", "f")]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_one_column_is_not_split_at_its_punctuation(tmp_path, name):
+    texts = ["It was good; really good", "It was not for me", "Fine for the price; thanks", "It broke on day one"]
+    for header in ("", "review\n"):
+        rows, [column] = cells(write(tmp_path, name, header + "\n".join(texts)))
+        assert [row[column] for row in rows] == texts
 
 
 def test_a_first_row_that_could_be_a_header(tmp_path):

@@ -64,9 +64,10 @@ class Dialect(json_records.JsonRecords):
     def claims(self, file, request):
         return super().claims(file, request) and "verdict" in file.head[0]
 
-    def records(self, file, request):
-        for place, record in super().records(file, request):
-            yield place, {"text": record["body"], "label": record["verdict"]}
+    def read(self, file, request):
+        found = super().read(file, request).rows()
+        rows = [Row(place, {"text": cells["body"], "label": cells["verdict"]}) for place, cells in found]
+        return table_of_records(file.name, "dialect", lambda: iter(rows))
 
 
 class Notes(Format):
@@ -96,24 +97,17 @@ def test_a_new_format_needs_only_its_place_in_the_list(tmp_path, monkeypatch):
     assert len(Source(tmp_path / "splits", ReadOptions()).open("test", None, needs_labels=True).sample) == 1
 
 
-@pytest.mark.parametrize("size", [1, 7])
-def test_json_values_may_straddle_blocks(tmp_path, monkeypatch, size):
-    monkeypatch.setattr(json_records, "_BLOCK_SIZE", size)
-    records = [record | {"extra": [True, None, -1.5e10, "\U0001f600"]} for record in RECORDS]
-    assert examples(write(tmp_path, "a.json", json.dumps(records, indent=1))) == ROWS
-
-
-@pytest.mark.parametrize("size", [1, 7, 1 << 16])
-@pytest.mark.parametrize("layout", ["{0}\n{1}\n{0}\n", "{0}\n{1}", "[{0},\n{1}]"])
-def test_the_limit_on_a_json_value_is_exact(tmp_path, monkeypatch, size, layout):
-    monkeypatch.setattr(json_records, "_BLOCK_SIZE", size)
-    short, long = json.dumps(RECORDS[1]), json.dumps({"text": "x" * 90, "label": 1})
-    path = write(tmp_path, "a.json", layout.format(short, long))
-    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", len(long))
-    assert examples(path)[1] == ("x" * 90, "1")
-    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", len(long) - 1)
-    with pytest.raises(ValueError, match=f"line 2: one value is over the limit of {len(long) - 1} "):
+def test_the_limit_is_on_a_json_file_and_on_each_of_json_lines(tmp_path, monkeypatch):
+    content = json.dumps(RECORDS, indent=1)
+    path = write(tmp_path, "a.json", content)
+    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", len(content))
+    assert examples(path) == ROWS
+    assert examples(write(tmp_path, "a.jsonl", LINES * 9)) == ROWS * 9
+    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", len(content) - 1)
+    with pytest.raises(ValueError, match=f"over the limit of {len(content) - 1} .*Use JSON Lines"):
         read(path)
+    with pytest.raises(ValueError, match="line 4: over the limit"):
+        read(write(tmp_path, "a.jsonl", LINES + json.dumps({"text": content, "label": 1})))
 
 
 def test_keys_that_differ_in_every_row_do_not_each_become_a_column(tmp_path):
@@ -144,7 +138,10 @@ def test_a_lone_surrogate_becomes_a_replacement_character(tmp_path):
         ("a.jsonl", LINES + '{"text": oops}\n' + LINES, "line 4: not valid JSON"),
         ("a.jsonl", LINES + '{"text": "cut', "line 4: not valid JSON"),
         ("a.json", json.dumps(RECORDS)[:-1], "cut off"),
-        ("a.json", "[[1, 2], [3, 4]]", "line 1: expected an object"),
+        ("a.json", "[[1, 2], [3, 4]]", "record 1: expected an object"),
+        ("a.json", json.dumps(RECORDS)[:-1] + ",\n]", "line 2: not valid JSON.*Remove the comma"),
+        ("a.json", json.dumps(RECORDS[0], indent=1) * 2, "not valid JSON.*Put each row on one line"),
+        ("a.jsonl", LINES + "[" * 100_000, "line 4: this JSON is nested too deeply"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.json", "[]", "holds no rows"),
         ("a.json", "{}", "holds no rows"),

@@ -84,8 +84,8 @@ def test_dates_are_no_texts():
 @pytest.mark.parametrize("header", ["v1,v2,,", "label,text,Unnamed: 2,Unnamed: 3"])
 def test_spilled_texts_under_other_headers(tmp_path, header):
     content = f"{header}\n" + "a,It is very slow, very loud, and dear\nb,It was all very nice,,\n" * 2
-    found = examples(write(tmp_path, "a.csv", content), header=True)
-    assert found[:2] == [("It is very slow, very loud, and dear", "a"), ("It was all very nice", "b")]
+    with pytest.raises(ValueError, match="line 2: a text seems to run on"):
+        read(write(tmp_path, "a.csv", content), header=True)
 
 
 @pytest.mark.parametrize(

@@ -209,8 +209,8 @@ def test_predictions_are_not_scored_against_themselves():
 
 def test_texts_that_run_on_into_unnamed_columns(tmp_path):
     path = write(tmp_path, "a.csv", "text,label,,\nSlow, loud, dear,bad\nFine,good,,\n")
-    with pytest.warns(UserWarning, match="joined texts .*: line 2"):
-        assert examples(path) == [("Slow, loud, dear", "bad"), ("Fine", "good")]
+    with pytest.raises(ValueError, match=r"line 2: a text seems to run on.*Put quotes"):
+        read(path)
     path = write(tmp_path, "a.csv", "label,text,\nbad,Slow,ask Ann\ngood,Fine,\n")
     with pytest.warns(UserWarning, match="line 2: 'ask Ann' stands in a column without a name"):
         assert examples(path) == [("Slow", "bad"), ("Fine", "good")]

@@ -50,12 +50,12 @@ def test_a_given_name_cannot_collide_with_a_made_one(tmp_path):
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"text": "a", "label": 0}\n{"label": 0, "text": "b", "label": 1}', "line 2: .*'label' twice"),
-        ("a.json", '[\n{"text": "a", "label": 0, "text": "b"}]', "line 2: .*'text' twice"),
-        ("a.json", '{"data": [{"text": "a"}], "data": [{"text": "b"}]}', "line 1: .*'data' twice"),
+        ("a.json", '[\n{"text": "a", "label": 0, "text": "b"}]', "'text' twice"),
+        ("a.json", '{"data": [{"text": "a"}], "data": [{"text": "b"}]}', "'data' twice"),
     ],
 )
 def test_a_repeated_key_is_refused(tmp_path, name, content, message):
-    with pytest.raises(ValueError, match=f"{name}, {message}"):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
         read(write(tmp_path, name, content))
 
 

@@ -1,7 +1,7 @@
 import re
 
 from lasa_hf import TermList
-from lasa_hf.data.term_files.cells import table_bytes
+from lasa_hf.data.writing import table_bytes
 from lasa_hf.terms.suggestions import FIELDS, Suggestions
 
 

@@ -1,122 +1,133 @@
-"""CSV and TSV: finding the delimiter, and whether quotes enclose cells or belong to the text."""
+"""CSV and TSV."""
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import partial
+from typing import Any
 
-from ...common.input_file import MAX_LINE_CHARACTERS, InputFile
+from ...common.input_file import InputFile
+from ...common.messages import listed_quoted
 from ...core.errors_lasa import LaSAError
 from ..names import KNOWN, name_key
-from ..table import Table, most_common
+from ..table import Table
 from .base import Format, Request
-from .grid import grid_table
-from .spilled_cells import Spills
+from .grid import grid_table, is_blank
+from .headers import MOST_TITLE_ROWS
 
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
-_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
+_ENCLOSED = re.compile(r'(?<![^\n\t,;|]) ?"(?:[^"]|"")*+"(?![^\n\t,;|])')
 _LABEL = re.compile(r"-?\w[\w -]{0,40}")
+_UNNAMED = re.compile(r"(Unnamed: )?\d+")  # By pandas, or by `distinct_names`.
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 1 << 16
+_QUOTES_AS_TEXT = "If quotes are part of the text, pass `quoting='none'`."
 
 
-class _Reading(NamedTuple):
-    """The outcome of reading a whole file one way: a table or an error, and the number of good rows."""
-
-    result: Table | LaSAError
-    rows: int
+def unquoted(cell: str) -> str:
+    return match[1].replace('""', '"') if (match := _QUOTED_CELL.fullmatch(cell.strip())) else cell
 
 
-def _reader(lines: Iterable[str], delimiter: str, quotes: bool, strict: bool = True) -> Any:
+def header_delimiters(lines: list[str], names: Collection[str], least: int = 1) -> list[str]:
+    """The delimiters at which one of the first lines splits into cells, of which `least` have these names."""
+    rows = ((mark, line[:_SAMPLE_CHARACTERS].split(mark)) for mark in _DELIMITERS for line in lines[:MOST_TITLE_ROWS])
+    found = (mark for mark, row in rows if len(row) > 1 and sum(name_key(cell) in names for cell in row) >= least)
+    return list(dict.fromkeys(found))
+
+
+def _is_table(lines: list[str], delimiter: str) -> bool:
+    """Whether most rows have the delimiter, and the same number of times."""
+    rows = list(filter(str.strip, _ENCLOSED.sub("x", "\n".join(lines)).split("\n")))
+    counts = Counter(row.count(delimiter) for row in rows if delimiter in row)
+    return max(counts.values(), default=0) > 0.6 * len(rows)
+
+
+def _usual_delimiter(file: InputFile) -> str:
+    return "\t" if file.suffix in (".tsv", ".tab") else ","
+
+
+def find_delimiter(file: InputFile, lines: list[str], names: Collection[str], advice: str) -> str | None:
+    """What parts the cells of a file's first lines, or `None` if they are one column. `names` are a header's."""
+    import clevercsv  # Slow to import, and not every file is a table.
+
+    first = "".join(lines[:1])
+    if hint := _EXCEL_HINT.fullmatch(first):
+        return hint[1]
+    marks = header_delimiters(lines, names)
+    if not marks and name_key(first) in names:
+        return None
+    sample = "\n".join(lines[:_SAMPLE_LINES])[:_SAMPLE_CHARACTERS].replace("\0", "")  # CleverCSV refuses NUL.
+    # Given the choice, CleverCSV splits one column of prose at its few commas.
+    marks = marks or [mark for mark in _DELIMITERS if _is_table(lines, mark)]
+    marks = marks or [mark for mark in _usual_delimiter(file) if mark in sample]
+    dialect = clevercsv.Detector().detect(sample, marks) if marks else None
+    if dialect is None and len(marks) > 1:
+        raise LaSAError(f"{file.name} could be split at each of {listed_quoted(marks)}. {advice}")
+    return (dialect.delimiter if dialect else "".join(marks)) or None
+
+
+def delimited_rows(
+    file: InputFile, delimiter: str, quotes: bool, advice: str = _QUOTES_AS_TEXT, keep_spaces: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line, and its cells. `advice` is for a quote that does not close."""
     # The limit is the whole process's, and by default lower than a long document.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), file.line_limit))
     quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=quotes)
-
-
-def _regularity(file: InputFile, delimiter: str) -> float:
-    """The share of the first rows that this delimiter cuts into the same number of cells, two or more."""
-    shares = [0.0]
-    for quotes in (True, False) if delimiter == "\t" else (True,):
-        rows = [row for row in _reader(file.head, delimiter, quotes, strict=False) if "".join(row).strip()]
-        if widths := [len(row) for row in rows if len(row) > 1]:
-            shares.append(widths.count(most_common(widths)) / len(rows))
-    return max(shares)
-
-
-def _has_familiar_header(file: InputFile, delimiter: str, least: int = 1, names: Collection[str] = KNOWN) -> bool:
-    rows = _reader(file.head[:20], delimiter, quotes=True, strict=False)
-    return any(len(row) > 1 and sum(name_key(cell) in names for cell in row) >= least for row in rows)
-
-
-def _find_delimiter(file: InputFile) -> str:
-    if hint := _EXCEL_HINT.fullmatch(file.head[0]):
-        return hint.group(1)
-    usual = "\t" if file.suffix in (".tsv", ".tab") else ","
-    shares = {mark: share for mark in _DELIMITERS if (share := _regularity(file, mark))}
-    candidates = [mark for mark in shares if _has_familiar_header(file, mark)]
-    if not candidates and name_key(file.head[0]) in KNOWN:
-        return usual  # One column.
-    candidates = candidates or [mark for mark in shares if shares[mark] > 0.5 and (usual == "," or shares[mark] > 0.9)]
-    best = [mark for mark in candidates if shares[mark] == max(shares[other] for other in candidates)]
-    if len(best) > 1 and "\t" not in best:
-        raise LaSAError(f"{file.name} splits as well at {best[0]!r} as at {best[1]!r}. Name one with `delimiter`.")
-    return best[0] if best else usual
-
-
-def _read_through(file: InputFile, delimiter: str, quotes: bool, request: Request) -> _Reading:
-    spills = Spills(file, delimiter)
-
-    def grid() -> Iterator[tuple[int, list[str]]]:
-        text = ""
-        reader = _reader(((text := read) for read in file.lines()), delimiter, quotes)
-        line = 1
-        try:
-            for cells in reader:
-                if line > 1 or not _EXCEL_HINT.fullmatch(file.head[0]):
-                    # Spaces alone would read like "".
-                    yield line, spills.mended(cells, text, line) if text.strip() else []
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise LaSAError(
-                f"{file.name}, line {line}: a quoted cell does not end where it should ({error}). If quotes are part "
-                "of the text, pass `quoting='none'`."
-            ) from error
-
-    name = _DELIMITERS.get(delimiter, repr(delimiter))
-    form = f"{name}-separated{'' if quotes else ' with quotes as text'}, {file.encoding.upper()}"
-    advice = f"Put quotes around a cell that holds a {name} or a line break, or name another `delimiter`."
-    count = 0
+    lines = (line.lstrip(" ") if line.isspace() else line for line in file.lines())  # Spaces alone would read like "".
+    reader = csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=quotes and not keep_spaces
+    )
+    line = 1
     try:
-        table = grid_table(file.name, form, grid, request, "line", advice)
-        for _ in table.rows():
-            count += 1
-    except LaSAError as error:
-        return _Reading(error, count)
-    table.cautions += spills.cautions()
-    table.decimal = "," if delimiter == ";" else None
-    return _Reading(table, count)
+        for cells in reader:
+            if line > 1 or not _EXCEL_HINT.fullmatch(file.head[0]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        problem = f"a quoted cell does not end where it should ({error})"
+        raise LaSAError(f"{file.name}, line {line}: {problem}. {advice}") from error
 
 
-def _quotes_are_text(literal: Table) -> bool:
-    """Whether some cell has quotes that a CSV writer would have enclosed and doubled."""
-    cells = (cell.strip() for row in literal.rows() for cell in row.cells.values() if '"' in cell)
-    return any(not _QUOTED_CELL.fullmatch(cell) for cell in cells)
+def quotes_enclose_cells(file: InputFile, delimiter: str) -> bool | None:
+    """TSV is written both with CSV's quoting and with none, and one late quote can be all that shows which.
+
+    Returns `None` if both readings give a regular table, with different rows.
+    """
+    quoted_lines = (line for line in file.lines() if '"' in line)
+    cells = (cell.strip() for line in quoted_lines for cell in line.split(delimiter) if '"' in cell)
+    if all(map(_QUOTED_CELL.fullmatch, cells)):
+        return True
+    try:
+        standard, literal = (
+            Counter(len(row) for _, row in delimited_rows(file, delimiter, quotes) if not is_blank(row))
+            for quotes in (True, False)
+        )
+    except LaSAError:
+        return False
+    odd, odd_if_literal = (widths.total() - max(widths.values(), default=0) for widths in (standard, literal))
+    if odd != odd_if_literal:
+        return odd < odd_if_literal
+    return None if standard.total() < literal.total() else standard != literal
 
 
-def _choose(standard: _Reading, literal: _Reading, is_tsv: bool) -> _Reading:
-    """Quoting is the rule in CSV, while TSV is written both ways."""
-    if isinstance(standard.result, LaSAError):
-        literal_is_better = isinstance(literal.result, Table) or literal.rows >= standard.rows
-        return literal if is_tsv and literal_is_better else standard
-    if isinstance(literal.result, LaSAError):
-        return standard
-    if standard.rows < literal.rows:
-        name = standard.result.name
-        doubt = f"{name} has {standard.rows:,} rows if quotes enclose cells, and {literal.rows:,} if they are text."
-        if is_tsv:
-            raise LaSAError(f"{doubt} Pass `quoting='csv'` or `quoting='none'`.")
-        standard.result.cautions.append(f"{doubt} For the latter, pass `quoting='none'`.")
-    return literal if is_tsv and _quotes_are_text(literal.result) else standard
+def _check_unnamed_columns(file: InputFile, columns: list[str], delimiter: str) -> None:
+    """A spreadsheet pads the header of a file whose commas were not quoted. In prose, a space follows each."""
+    width = max((number for number, name in enumerate(columns, start=1) if not _UNNAMED.fullmatch(name)), default=0)
+    if not 1 < width < len(columns):
+        return
+    for line, cells in delimited_rows(file, delimiter, quotes=True, keep_spaces=True):
+        if not is_blank(cells[width:]) and any(cell.startswith(" ") and cell.strip() for cell in cells[1:]):
+            raise LaSAError(
+                f"{file.name}, line {line}: a text seems to run on into columns without a name. Put quotes around a "
+                f"text that holds a {_DELIMITERS[delimiter]}, or name those columns."
+            )
+
+
+def _has_header(file: InputFile, names: Collection[str], least: int) -> bool:
+    return any(_is_table(file.head, mark) for mark in header_delimiters(file.head, names, least))
 
 
 class Delimited(Format):
@@ -129,20 +140,17 @@ class Delimited(Format):
         if file.suffix in self.suffixes:
             return True
         lines = [line.strip() for line in file.head if line.strip()]
-        if sum("\t" in line for line in lines) > len(lines) / 3 and _regularity(file, "\t") > 0.6:
-            return True
-        return any(_has_familiar_header(file, mark, 2) and _regularity(file, mark) > 0.6 for mark in _DELIMITERS)
+        has_tabs = sum("\t" in line for line in lines) > len(lines) / 3 and _is_table(file.head, "\t")
+        return has_tabs or _has_header(file, KNOWN, least=2)
 
     def is_sure(self, file: InputFile, request: Request) -> bool:
         """In prose, tabs also follow bullets and the numbers of clauses."""
         options = request.options
         if options.delimiter:
-            return _regularity(file, options.delimiter) > 0.6
+            return _is_table(file.head, options.delimiter)
         named = {name_key(name) for name in options.named_columns if not name.isdigit()}
-        for mark in _DELIMITERS:
-            has_header = _has_familiar_header(file, mark, least=2) or _has_familiar_header(file, mark, names=named)
-            if has_header and _regularity(file, mark) > 0.6:
-                return True
+        if _has_header(file, KNOWN, least=2) or _has_header(file, named, least=1):
+            return True
         rows = [line.split("\t") for line in file.head if line.strip()]
         if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
             return False
@@ -154,11 +162,24 @@ class Delimited(Format):
         )
 
     def read(self, file: InputFile, request: Request) -> Table:
-        csv.field_size_limit(max(csv.field_size_limit(), file.line_limit))
-        delimiter = request.options.delimiter or _find_delimiter(file)
-        reading = _read_through(file, delimiter, request.options.quoting != "none", request)
-        if request.options.quoting is None and any('"' in line for line in file.lines()):
-            reading = _choose(reading, _read_through(file, delimiter, False, request), delimiter == "\t")
-        if isinstance(reading.result, LaSAError):
-            raise reading.result
-        return reading.result
+        options = request.options
+        delimiter = options.delimiter or find_delimiter(file, file.head, KNOWN, "Name one with `delimiter`.")
+        delimiter = delimiter or _usual_delimiter(file)
+        enclose = options.quoting == "csv" if options.quoting else quotes_enclose_cells(file, delimiter)
+        doubt = f"{file.name} has fewer rows if quotes enclose cells than if they are text."
+        if enclose is None and delimiter == "\t":
+            raise LaSAError(f"{doubt} Pass `quoting='csv'` or `quoting='none'`.")
+        # Outside TSV, quoting is the rule.
+        quotes = bool(enclose) or (delimiter != "\t" and not options.quoting)
+        name = _DELIMITERS.get(delimiter, repr(delimiter))
+        form = f"{name}-separated{'' if quotes else ' with quotes as text'}, {file.encoding.upper()}"
+        advice = f"Put quotes around a cell that holds a {name} or a line break, or name another `delimiter`."
+        table = grid_table(file.name, form, partial(delimited_rows, file, delimiter, quotes), request, "line", advice)
+        for _ in table.rows():  # A bad row is met now, and not an hour into the work.
+            pass
+        if quotes and delimiter in ",;":
+            _check_unnamed_columns(file, table.columns, delimiter)
+        if enclose is None:
+            table.cautions.append(f"{doubt} For the latter, pass `quoting='none'`.")
+        table.decimal = "," if delimiter == ";" else None
+        return table

@@ -1,6 +1,6 @@
 """From rows of cells, as in a CSV file or a sheet, to a table with named columns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ...common.messages import counted, listed, listed_quoted, quoted
@@ -27,7 +27,7 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
     head: list[list[str]] = []
     gaps = set()
     for number, cells in grid():
-        if _is_blank(cells):
+        if is_blank(cells):
             gaps.add(len(head))
             continue
         numbers.append(number)
@@ -48,7 +48,7 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
 
     start = 0 if at is None else numbers[at]
     names = [] if at is None else head[at]
-    width = max(map(_used_width, head[at or 0 :]))
+    width = max(map(used_width, head[at or 0 :]))
     if advice is not None:
         width = min(width, len(names) or most_common(map(len, head)))
     columns = distinct_names([*names, *[""] * width][:width])
@@ -56,7 +56,7 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
     def rows() -> Iterator[Row]:
         for number, cells in grid():
             # In a file of one column, "" is how an empty text differs from a blank line.
-            if number <= start or (_is_blank(cells) and not (advice and width == len(cells) == 1)):
+            if number <= start or (is_blank(cells) and not (advice and width == len(cells) == 1)):
                 continue
             place = f"{unit} {number}"
             too_long = any(cell_text(cell).strip() for cell in cells[width:])
@@ -70,14 +70,18 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
     table = Table(name, f"{form}, {'no header' if at is None else f'header in {unit} {numbers[at]}'}", columns, rows)
     table.is_grid = True
     if at:
-        titles = [f"{unit} {numbers[index]} ({quoted(' '.join(head[index]).strip())})" for index in range(at)]
-        table.cautions.append(f"{name}: skipped what stands above the header: {listed(titles)}.")
+        table.cautions.append(skipped_titles(name, unit, zip(numbers, head[:at], strict=False)))
     return table
 
 
-def _is_blank(cells: Sequence[Any]) -> bool:
+def skipped_titles(name: str, unit: str, rows: Iterable[tuple[int, list[str]]]) -> str:
+    titles = [f"{unit} {number} ({quoted(' '.join(cells).strip())})" for number, cells in rows]
+    return f"{name}: skipped what stands above the header: {listed(titles)}."
+
+
+def is_blank(cells: Sequence[Any]) -> bool:
     return not any(cell_text(cell).strip() for cell in cells)
 
 
-def _used_width(row: Sequence[str]) -> int:
+def used_width(row: Sequence[str]) -> int:
     return max((index + 1 for index, cell in enumerate(row) if cell), default=0)

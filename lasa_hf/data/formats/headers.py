@@ -7,7 +7,7 @@ from ..names import KNOWN, LIKELY_LABELS, LIKELY_TEXTS, name_key
 from ..numbers import is_number
 from ..table import most_common
 
-_MOST_TITLE_ROWS = 20
+MOST_TITLE_ROWS = 20
 _MOST_NAME_WORDS = 3
 # The other familiar names, such as "question" and "price", are also usual as labels.
 _SURE_NAMES = KNOWN - LIKELY_TEXTS - LIKELY_LABELS
@@ -30,13 +30,13 @@ def find_header(head: Rows, gaps: Collection[int], expected: Collection[str], ex
     top = _below_titles(head, gaps, sure, usual)
     best: tuple[int, bool | None] | None = None
     most = 0
-    for index, row in enumerate(head[:_MOST_TITLE_ROWS][top:], start=top):
+    for index, row in enumerate(head[:MOST_TITLE_ROWS][top:], start=top):
         familiar = [place for place, cell in enumerate(row) if name_key(cell) in known]
         if len(familiar) <= most or not _is_full(row, usual):
             continue
         # "question" is a label if it comes again further down.
         below = [other for other in head[index + 1 :] if other != row]
-        if all(row[place] in _column(below, place) for place in familiar):
+        if all(row[place] in filled_cells(below, place) for place in familiar):
             continue
         only_titles_above = all(_filled(above) < _filled(row) or _is_caption(above) for above in head[top:index])
         all_names = all(len(cell.split()) <= _MOST_NAME_WORDS and not is_number(cell) for cell in row)
@@ -61,7 +61,7 @@ def find_header(head: Rows, gaps: Collection[int], expected: Collection[str], ex
 def _below_titles(head: Rows, gaps: Collection[int], sure: Collection[str], usual: int) -> int:
     """Where the table starts, if a blank row or a caption's colon sets titles apart that are as wide as it is."""
     top = 0
-    for index in range(1, min(len(head) - 1, _MOST_TITLE_ROWS)):
+    for index in range(1, min(len(head) - 1, MOST_TITLE_ROWS)):
         above, row, below = head[index - 1], head[index], head[index + 1 :]
         is_named = _is_full(above, usual) and (_count(above, sure) or _count(above, KNOWN) > 1)
         if _is_data(above, below, usual) or (is_named and not _is_caption(above)):
@@ -86,7 +86,7 @@ def _count(row: Sequence[str], names: Collection[str]) -> int:
     return sum(name_key(cell) in names for cell in row)
 
 
-def _column(rows: Rows, index: int) -> list[str]:
+def filled_cells(rows: Rows, index: int) -> list[str]:
     return [row[index] for row in rows if index < len(row) and row[index]]
 
 
@@ -94,12 +94,12 @@ def _is_prose(column: list[str]) -> bool:
     return mean(len(cell.split()) for cell in column) > _MOST_NAME_WORDS
 
 
-def _repeats(column: list[str]) -> bool:
+def repeats(column: list[str]) -> bool:
     return len(set(column)) <= len(column) / 2
 
 
 def _with_columns(row: list[str], below: Rows) -> list[tuple[str, list[str]]]:
-    return [(cell, column) for index, cell in enumerate(row) if cell and (column := _column(below, index))]
+    return [(cell, column) for index, cell in enumerate(row) if cell and (column := filled_cells(below, index))]
 
 
 def _is_caption(row: list[str]) -> bool:
@@ -124,7 +124,7 @@ def _could_be_data(row: list[str], below: Rows) -> bool:
     if any(all(map(is_number, column)) and not is_number(cell) for cell, column in cells):
         return False
     texts = [cell for cell, column in cells if _is_prose(column)]
-    labels = [cell for cell, column in cells if not _is_prose(column) and _repeats(column)]
+    labels = [cell for cell, column in cells if not _is_prose(column) and repeats(column)]
     phrases = [cell for cell in texts if " " in cell or cell[-1] in ".!"]
     has_phrase = any(not _count(cell.split(), KNOWN) for cell in phrases)
     return has_phrase or bool(texts and _count(labels, LIKELY_TEXTS) and not _count(labels, LIKELY_LABELS))
@@ -143,7 +143,7 @@ def _unlike_its_columns(row: list[str], below: Rows) -> bool | None:
             likely.append(len(cell.split()) <= _MOST_NAME_WORDS)
             if is_number(cell):
                 sure.add(True)
-        elif _repeats(column):
+        elif repeats(column):
             likely.append(True)
     # One short text is too little to give up a row for.
     votes = sure or (set() if likely == [True] else set(likely))

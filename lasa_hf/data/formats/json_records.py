@@ -1,10 +1,11 @@
-"""JSON and JSON Lines, streamed a record at a time."""
+"""JSON, which is parsed whole, and JSON Lines, which is streamed."""
 
 import json
 import re
-from collections.abc import Collection, Iterator
-from itertools import chain, islice
-from typing import Any, TextIO
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
 
 from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
 from ...common.messages import listed_quoted, quoted
@@ -14,10 +15,10 @@ from ..spans import holds_spans
 from ..table import Row, Table, as_record, table_of_records
 from .base import Format, Request
 
-_BLOCK_SIZE = 1 << 16
 _OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*,\s*\{')
-_PAIR_START = re.compile(r'\s*\[\s*"(?:[^"\\\n]|\\.)*+"\s*,\s*\{.*\}\s*\]\s*(\n|$)')
-_BLANK = re.compile(r"[\s\ufeff]*")
+
+# Makes an object of its keys and values.
+Fields = Callable[[list[tuple[str, Any]]], dict[str, Any]]
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -30,90 +31,51 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-# Raw tabs in strings are common and harmless.
-_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_fields)
-# Finds where a value ends, several times faster and without building it.
-_SKIMMER = json.JSONDecoder(strict=False, object_pairs_hook=len)
+def _parse(text: str, file: InputFile, line: int | None = None, fields: Fields = _fields) -> Any:
+    """The value of one line, or of the whole file."""
+    where = f"{file.name}, line {line}" if line else file.name
+    try:
+        return json.loads(text, strict=False, object_pairs_hook=fields)  # Raw tabs in strings are common and harmless.
+    except json.JSONDecodeError as error:
+        cause = "it is cut off" if error.pos >= len(text.rstrip()) else error.msg.removesuffix(" at")
+        advice = " Put each row on one line, or all rows in one array." if cause == "Extra data" else ""
+        if text[error.pos : error.pos + 1] in ("]", "}") and text[: error.pos].rstrip().endswith(","):
+            advice = " Remove the comma before the closing bracket."
+        raise LaSAError(f"{file.name}, line {line or error.lineno}: not valid JSON ({cause}).{advice}") from error
+    except LaSAError as error:
+        raise LaSAError(f"{where}: {error}.") from None
+    except (RecursionError, ValueError) as error:
+        raise LaSAError(f"{where}: this JSON is nested too deeply, or holds too long a number.") from error
 
 
-class _Scanner:
-    """Feeds the standard parser one value at a time, counting lines.
-
-    ijson would stream too, but it knows no line numbers, refuses NaN, raw tabs and numbers over 64 bits, turns half an
-    emoji into "?", and takes quadratic time over a long string. `benchmarks/reading.py` shows each.
-    """
-
-    def __init__(self, name: str, text: TextIO):
-        self._name, self._text = name, text
-        self._buffer, self._position = "", 0
-        self.line = 1
-
-    def _read_more(self) -> bool:
-        rest = self._buffer[self._position :]
-        if len(rest) > MAX_ROW_CHARACTERS:
-            raise self.error(f"one value is over the limit of {MAX_ROW_CHARACTERS:,} characters. Use JSON Lines")
-        # Growing by a factor keeps the repeated attempts at a long value linear.
-        block = self._text.read(min(max(_BLOCK_SIZE, 3 * len(rest)), MAX_ROW_CHARACTERS + 1 - len(rest)))
-        self._buffer, self._position = rest + block, 0
-        return bool(block)
-
-    def _advance(self, position: int) -> None:
-        self.line += self._buffer.count("\n", self._position, position)
-        self._position = position
-
-    def error(self, problem: str, lines_on: int = 0) -> LaSAError:
-        return LaSAError(f"{self._name}, line {self.line + lines_on}: {problem}.")
-
-    def peek(self) -> str:
-        """The next visible character, or "" at the end."""
-        while True:
-            self._advance(_BLANK.match(self._buffer, self._position).end())  # type: ignore[union-attr]
-            if self._position < len(self._buffer) or not self._read_more():
-                return self._buffer[self._position : self._position + 1]
-
-    def take(self, mark: str) -> bool:
-        found = self.peek() == mark
-        self._position += found
-        return found
-
-    def value(self) -> Any:
-        decoder = _DECODER
-        while True:
-            try:
-                value, end = decoder.raw_decode(self._buffer, self._position)
-            except json.JSONDecodeError as error:
-                lines_on = self._buffer.count("\n", self._position, error.pos)
-                may_go_on = error.msg.startswith("Unterminated") or len(self._buffer) - error.pos < 16
-                if not (may_go_on and self._read_more()):
-                    raise self.error(f"not valid JSON ({error.msg.removesuffix(' at')})", lines_on) from error
-                decoder = _SKIMMER
-            except LaSAError as error:
-                raise self.error(str(error)) from None
-            except (RecursionError, ValueError) as error:
-                raise self.error("this JSON is nested too deeply, or holds too long a number") from error
-            else:
-                # A number may go on, and a value that fills the buffer may be over the limit.
-                length = end - self._position
-                if end < len(self._buffer) or not self._read_more():
-                    if decoder is _DECODER:
-                        self._advance(self._position + length)
-                        return value
-                    decoder = _DECODER
+def json_lines(file: InputFile) -> Iterator[tuple[str, Any]]:
+    """Each line's place and value."""
+    for number, line in enumerate(file.lines(), start=1):
+        if text := line.strip().removesuffix(","):
+            yield f"line {number}", _parse(text, file, number)
 
 
-def _values(file: InputFile) -> Iterator[tuple[int, Any]]:
-    """The items of a top-level array, or else the top-level values, each with its line."""
-    with file.text() as text:
-        scanner = _Scanner(file.name, text)
-        # In JSON Lines, a row can be a pair of a text and its annotations.
-        in_array = not _PAIR_START.match("\n".join(file.head)) and scanner.take("[")
-        while not (in_array and scanner.take("]")) and scanner.peek():
-            yield scanner.line, scanner.value()
-            scanner.take(",")
-            if in_array and not scanner.peek():
-                raise scanner.error("the file ends inside its array, so it is cut off")
-        if scanner.peek():
-            raise scanner.error("more follows the array. Each row has to be an object with named fields")
+def is_json_lines(file: InputFile) -> bool:
+    """Whether each line is a value, to judge by the first."""
+    file.line_limit = MAX_ROW_CHARACTERS  # A whole array can stand on one line.
+    lines = list(islice(filter(str.strip, file.lines()), 2))
+    if len(lines) < 2:
+        return file.suffix != ".json" and "".join(lines).lstrip().startswith("{")
+    with suppress(LaSAError):
+        return _parse(lines[0].strip().removesuffix(","), file, fields=dict) is not None
+    return False
+
+
+def json_value(file: InputFile, fields: Fields = _fields) -> Any:
+    with file.text() as stream:
+        text = stream.read(MAX_ROW_CHARACTERS + 1)
+    if len(text) > MAX_ROW_CHARACTERS:
+        raise LaSAError(f"{file.name} is over the limit of {MAX_ROW_CHARACTERS:,} characters of JSON. Use JSON Lines.")
+    return _parse(text, file, fields=fields)
+
+
+def placed(records: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"record {number}", record) for number, record in enumerate(records, start=1))
 
 
 def _text_rank(record: dict[str, Any], texts: Collection[str]) -> int:
@@ -155,6 +117,14 @@ def _unwrap(file: InputFile, whole: dict[str, Any], texts: Collection[str]) -> l
     return None
 
 
+def _records(file: InputFile, request: Request) -> list[Any]:
+    whole = json_value(file)
+    texts = (request.options.text,) if request.options.text else request.known.texts if request.known else ()
+    if isinstance(whole, dict) and (records := _unwrap(file, whole, texts)) is not None:
+        return records
+    return whole if isinstance(whole, list) and as_record(whole) is None else [whole]
+
+
 class JsonRecords(Format):
     name = "json"
     suffixes = (".json", ".jsonl", ".ndjson")
@@ -162,22 +132,11 @@ class JsonRecords(Format):
     def claims(self, file: InputFile, request: Request) -> bool:
         return file.suffix in self.suffixes or bool(_OBJECT_START.match("\n".join(file.head)))
 
-    def records(self, file: InputFile, request: Request) -> Iterator[tuple[str, Any]]:
-        """Each row's place and value."""
-        texts = (request.options.text,) if request.options.text else request.known.texts if request.known else ()
-        values = _values(file)
-        first = list(islice(values, 2))
-        is_one_object = len(first) == 1 and "".join(file.head).lstrip().startswith("{") and file.suffix == ".json"
-        if is_one_object and (records := _unwrap(file, first[0][1], texts)) is not None:
-            yield from ((f"record {number}", record) for number, record in enumerate(records, start=1))
-            return
-        for number, (line, value) in enumerate(chain(first, values), start=1):
-            # A whole array can stand on one line.
-            yield f"line {line}" if line >= number else f"record {number}", value
-
     def read(self, file: InputFile, request: Request) -> Table:
+        records = None if is_json_lines(file) else _records(file, request)
+
         def objects() -> Iterator[Row]:
-            for place, record in self.records(file, request):
+            for place, record in json_lines(file) if records is None else placed(records):
                 if (fields := as_record(record)) is None:
                     problem = f"expected an object with named fields, not {quoted(record)}"
                     raise LaSAError(f"{file.name}, {place}: {problem}.")

@@ -10,7 +10,7 @@ from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ..table import Table
 from .base import Format, Request, reporting_damage
-from .grid import grid_table
+from .grid import Grid, grid_table
 
 _OLD_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
@@ -29,28 +29,34 @@ def _workbook(file: InputFile) -> Iterator[Any]:
             yield workbook
 
 
+def sheet_grid(file: InputFile, named: str | None, advice: str) -> tuple[str, Grid]:
+    """The title and the rows of the sheet that is named, or else of the only one with data."""
+    if file.first_bytes.startswith(_OLD_SIGNATURE):
+        raise LaSAError(f"{file.name} is an old .xls workbook, or one with a password. Save it as .xlsx or CSV.")
+    with _workbook(file) as workbook:
+        filled = [sheet for sheet in workbook.worksheets if any(any(row) for row in sheet.values)]
+    titles = [sheet.title for sheet in filled]
+    visible = [sheet.title for sheet in filled if sheet.sheet_state == "visible"]
+    if not titles:
+        raise LaSAError(f"{file.name} holds no rows.")
+    title = named or (visible[0] if len(visible) == 1 else None)
+    if title not in titles:
+        raise LaSAError(f"{file.name} has data in the sheets {listed_quoted(titles)}. {advice}")
+
+    def grid() -> Iterator[tuple[int, list[Any]]]:
+        with _workbook(file) as workbook:
+            for number, cells in enumerate(workbook[title].values, start=1):
+                # Excel's spelling of a carriage return.
+                yield number, [cell.replace("_x000D_", "") if isinstance(cell, str) else cell for cell in cells]
+
+    return title, grid
+
+
 class Workbook(Format):
     name = "xlsx"
     suffixes = (".xlsx",)
     signatures = (b"PK\3\4", _OLD_SIGNATURE)
 
     def read(self, file: InputFile, request: Request) -> Table:
-        if file.first_bytes.startswith(_OLD_SIGNATURE):
-            raise LaSAError(f"{file.name} is an old .xls workbook, or one with a password. Save it as .xlsx or CSV.")
-        with _workbook(file) as workbook:
-            filled = [sheet for sheet in workbook.worksheets if any(any(row) for row in sheet.values)]
-        titles = [sheet.title for sheet in filled]
-        visible = [sheet.title for sheet in filled if sheet.sheet_state == "visible"]
-        if not titles:
-            raise LaSAError(f"{file.name} holds no rows.")
-        title = request.options.sheet or (visible[0] if len(visible) == 1 else None)
-        if title not in titles:
-            raise LaSAError(f"{file.name} has data in the sheets {listed_quoted(titles)}. Name one with `sheet`.")
-
-        def grid() -> Iterator[tuple[int, list[Any]]]:
-            with _workbook(file) as workbook:
-                for number, cells in enumerate(workbook[title].values, start=1):
-                    # Excel's spelling of a carriage return.
-                    yield number, [cell.replace("_x000D_", "") if isinstance(cell, str) else cell for cell in cells]
-
+        title, grid = sheet_grid(file, request.options.sheet, "Name one with `sheet`.")
         return grid_table(file.name, f"sheet {quoted(title)}", grid, request, "row", advice=None)

@@ -10,15 +10,14 @@ from ...common.messages import counted, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError, MissingFileError
 from ...core.files_lasa import StrPath
 from ...core.term_list_lasa import MAX_FILE_BYTES, TERMS_FILE, TOO_LONG, has_signature, make_entry, read_entries
+from ..formats import Delimited, JsonRecords, Request, Workbook
 from ..names import name_key
 from ..omissions import Places
 from ..options import ReadOptions
-from .cells import TABLE_SUFFIXES, WORKBOOK_SIGNATURES, delimited_rows, find_delimiter, workbook_rows
-from .json_files import JSON_SUFFIXES, is_json, read_json
-from .records import Records
-from .table_files import read_lines, read_rows
+from .json_files import read_json
+from .tables import Records, read_text, read_workbook
 
-_SUFFIXES = ("", ".txt", ".lst", ".list", ".xlsx", ".lasa", *TABLE_SUFFIXES, *JSON_SUFFIXES)
+_SUFFIXES = ("", ".txt", ".lst", ".list", ".xlsx", ".lasa", *Delimited.suffixes, *JsonRecords.suffixes)
 # Hidden files, Excel's locks, editors' backups, and what describes a folder.
 _NOT_A_LIST = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:readme|thumbs|desktop)\.\w+|README|(LICEN[CS]E|NOTICE)(\.\w+)?")
 _DICTIONARY_SIGNATURE = b'{"format": "lasa-dictionary"'
@@ -64,16 +63,14 @@ def _read_folder(folder: Path, encoding: str | None) -> list[str]:
 
 
 def _records(file: InputFile) -> Records:
-    if file.first_bytes.startswith(WORKBOOK_SIGNATURES):
-        return read_rows(file, workbook_rows(file), None)
+    if file.first_bytes.startswith(Workbook.signatures):
+        return read_workbook(file)
     if file.first_bytes.startswith(_DICTIONARY_SIGNATURE):
         raise LaSAError(f"{file.name} is a phrase dictionary. A term list gives each term a type.")
     if file.cautions:
         warn(_for_lists(file.cautions[0]))
-    if file.suffix not in TABLE_SUFFIXES and is_json(file):
-        return read_json(file)
-    mark = find_delimiter(file)
-    return read_rows(file, delimited_rows(file, mark), mark) if mark else read_lines(file)
+    is_json = file.suffix not in Delimited.suffixes and JsonRecords().claims(file, Request(ReadOptions()))
+    return read_json(file) if is_json else read_text(file)
 
 
 def _read_file(path: StrPath, encoding: str | None, in_folder: bool = False) -> list[str]:
@@ -98,7 +95,7 @@ def _read_file(path: StrPath, encoding: str | None, in_folder: bool = False) -> 
         warn(f"{file.name}: left out {counted(too_long.count, 'term')}, as {TOO_LONG}: {too_long}.")
     if not entries:
         # A header alone is an empty list as `save` writes it, or a list from which every row was pruned.
-        if not in_folder and not (file.suffix in TABLE_SUFFIXES and "".join(file.head).strip()):
+        if not in_folder and not (file.suffix in Delimited.suffixes and "".join(file.head).strip()):
             raise LaSAError(f"{file.name} holds no terms.")
         warn(f"{file.name} holds no terms.")
     return entries

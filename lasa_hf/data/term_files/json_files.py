@@ -1,7 +1,6 @@
 """Term files in JSON: mappings, records, and the patterns of spaCy's EntityRuler."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -9,84 +8,57 @@ from typing import Any
 from ...common.input_file import InputFile
 from ...common.messages import counted, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError
-from ...core.term_list_lasa import MAX_FILE_BYTES
+from ..formats.json_records import is_json_lines, json_lines, json_value, placed
 from ..omissions import Places
-from ..options import ReadOptions
-from .records import Records, named_places, type_from_name
+from .tables import Records, named_places, type_from_name
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-
-_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
 _PLAIN_ATTRIBUTES = ("ORTH", "TEXT", "LOWER")
 _AS_RECORDS = 'write records, as [{"term": "aspirin", "type": "Chemical"}].'
 # So many more names on one side of a mapping show that side to be the terms.
 _CLEAR_MAJORITY = 5
 
 
-def is_json(file: InputFile) -> bool:
-    return file.suffix in JSON_SUFFIXES or bool(_JSON_START.match("\n".join(file.head)))
-
-
 def read_json(file: InputFile) -> Records:
-    if (whole := _one_object(file)) is not None:
+    if is_json_lines(file):
+        return _read_records(file, json_lines(file))
+    whole = json_value(file, _merged)
+    if isinstance(whole, dict):
         return _read_object(file, whole)
-    from ..formats import JsonRecords, Request
-
-    return _read_records(file, JsonRecords().records(file, Request(ReadOptions())))
+    return _read_records(file, placed(whole if isinstance(whole, list) else [whole]))
 
 
 def _merged(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A key that comes again adds to its values, where JSON parsers keep only the last."""
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        values: dict[str, list[Any]] = {}
-        for key, value in pairs:
-            values.setdefault(key, []).append(value)
-        for key, several in values.items():
-            if len(several) > 1:
-                fields[key] = [item for value in several for item in (value if isinstance(value, list) else [value])]
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            fields[key] = _listed(fields[key])
+            fields[key] += _listed(value)
+        else:
+            fields[key] = value
     return fields
 
 
-def _one_object(file: InputFile) -> dict[str, Any] | None:
-    if file.suffix in JSON_SUFFIXES[1:] or not "".join(file.head).lstrip().startswith("{"):
-        return None
-    with file.text() as stream:
-        text = stream.read(MAX_FILE_BYTES + 1)
-    if len(text) > MAX_FILE_BYTES:
-        raise LaSAError(f"{file.name} is over the limit for a term list, {MAX_FILE_BYTES >> 20} MiB of text.")
-    try:
-        return json.loads(text, strict=False, object_pairs_hook=_merged)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
-            return None
-        raise LaSAError(
-            f"{file.name}, line {error.lineno}: not valid JSON ({error.msg.removesuffix(' at')})."
-        ) from error
-    except (RecursionError, ValueError) as error:
-        raise LaSAError(f"{file.name} is nested too deeply, or holds too long a number.") from error
-
-
-def _numbered(records: Iterable[Any]) -> Iterable[tuple[str, Any]]:
-    return ((f"record {number}", record) for number, record in enumerate(records, start=1))
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _read_object(file: InputFile, whole: dict[str, Any]) -> Records:
     holders = [key for key, value in whole.items() if isinstance(value, list) and value and _is_record(value[0])]
     if len(holders) == 1:
-        return _read_records(file, _numbered(whole[holders[0]]))
+        return _read_records(file, placed(whole[holders[0]]))
     if isinstance(inner := whole.get("terms"), dict) and not any(key.isdigit() for key in inner):
         return _read_object(file, inner)
     term, kind = _fields(tuple(whole)) if len(whole) < 20 else (None, None)
     if term is not None and kind is not None:
         columns = [list(side.values()) if isinstance(side, dict) else side for side in (whole[term], whole[kind])]
         if all(isinstance(side, list) for side in columns) and len(columns[0]) == len(columns[1]):
-            return _read_records(file, _numbered(map(list, zip(*columns, strict=True))))
+            return _read_records(file, placed(map(list, zip(*columns, strict=True))))
         # Among other keys, these two can be terms.
         if len(whole) == 2 or term in ("term", "pattern"):
-            return _read_records(file, _numbered([whole]))
+            return _read_records(file, placed([whole]))
     if list(whole) == ["terms"] and isinstance(whole["terms"], list):
-        return _read_records(file, _numbered(whole["terms"]))
+        return _read_records(file, placed(whole["terms"]))
     if whole and all(isinstance(value, dict) for value in whole.values()):
         return _read_records(file, ((f"key {quoted(key)}", {"term": key} | value) for key, value in whole.items()))
     return _read_mapping(file, whole)
@@ -135,7 +107,7 @@ def _fields(keys: tuple[str, ...]) -> tuple[str | None, str | None]:
 
 
 def _texts(file: InputFile, place: str, value: Any) -> list[str]:
-    values = value if isinstance(value, list) else [value]
+    values = _listed(value)
     for item in values:
         # A code can be a whole number. Any other has lost its spelling.
         if type(item) not in (str, int):

@@ -1,20 +1,44 @@
 """Term files of lines and cells: which column holds the terms, and which their types."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, time
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...common.input_file import InputFile
-from ...common.messages import counted, listed, listed_quoted, quoted, warn
+from ...common.input_file import InputFile, content_suffix
+from ...common.messages import counted, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError
+from ..formats.delimited import (
+    Delimited,
+    delimited_rows,
+    find_delimiter,
+    header_delimiters,
+    quotes_enclose_cells,
+    unquoted,
+)
+from ..formats.grid import skipped_titles, used_width
+from ..formats.headers import MOST_TITLE_ROWS, filled_cells, repeats
+from ..formats.workbook import sheet_grid
 from ..names import name_key
 from ..table import cell_text, most_common
-from .cells import MOST_TITLE_ROWS, TABLE_SUFFIXES, Rows, read_cell, unquoted
-from .records import Records, is_comment, named_places, type_from_name
+from ..writing import unguarded
+
+# A place such as "line 3", a term and one type.
+Records = Iterator[tuple[str, str, str]]
+
+# The names of columns and fields, the surest first.
+TERM_NAMES = (
+    *("term", "terms", "pattern", "phrase", "alias", "synonym", "surface", "surfaceform", "mention", "keyword"),
+    *("entityname", "name", "text", "word", "value", "entity"),
+)
+TYPE_NAMES = (
+    *("type", "types", "termtype", "entitytype", "label", "labels", "entitylabel", "category", "categories"),
+    *("class", "kind", "tag", "tags", "entity"),
+)
 
 _HEAD_ROWS = 1000
-_ADD_A_HEADER = "Give the file a header that names the columns 'term' and 'type'."
 _NO_TYPES = ("terms", "termlist", "list", "glossary", "dictionary", "gazetteer", "entities")
 _OTHER_NAMES = ("id", "note", "notes", "comment", "description", "definition", "source", "count")
 _TWO_CELLS = re.compile(r".*[^\s\d][,;][^\s,;]+")
@@ -30,10 +54,56 @@ class _Layout(NamedTuple):
     header: int | None
 
 
-def read_lines(file: InputFile) -> Records:
+def named_places(names: Sequence[str]) -> tuple[int | None, int | None]:
+    """Which of these names stands for the term, and which for its type."""
+    keys = [name_key(name) for name in names]
+    term = next((keys.index(name) for name in TERM_NAMES if name in keys), None)
+    kind = next((keys.index(name) for name in TYPE_NAMES if name in keys and keys.index(name) != term), None)
+    return term, kind
+
+
+def type_from_name(file: InputFile) -> str:
+    """The type of a file that holds only terms: its name, without the suffixes."""
+    path = Path(file.name)
+    if file.path != path or path.parts[1:2] in (("dev",), ("proc",)):
+        raise LaSAError(f"{file.name} has terms without types, and no name to give them one. Add a column of types.")
+    return Path(path.stem).stem if content_suffix(path) != path.suffix.lower() else path.stem
+
+
+def read_workbook(file: InputFile) -> Records:
+    return _read_rows(file, sheet_grid(file, None, "Give the terms a file of their own.")[1](), None)
+
+
+def read_text(file: InputFile) -> Records:
+    """A table, or else a term to a line. Terms hold commas, so only a suffix or a header makes a file CSV."""
+    lines = [line for line in file.head if line.strip() and ("\t" in line or not _is_comment(line))]
+    names, mark = {*TERM_NAMES, *TYPE_NAMES}, None
+    if file.suffix in Delimited.suffixes or header_delimiters(lines, names, least=2):
+        mark = find_delimiter(file, lines, names, "Add a header: term, type.")
+    if not mark and any("\t" in line.strip() for line in lines):
+        mark = "\t"
+    if not mark:
+        return _read_lines(file)
+    # No term has a line break, so quotes that could be text are.
+    quotes = mark != "\t" or bool(quotes_enclose_cells(file, mark))
+    advice = "Put quotes around a term that holds one, and double that one."
+    return _read_rows(file, delimited_rows(file, mark, quotes, advice), mark)
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("# ")
+
+
+def _read_cell(cell: Any) -> str:
+    if isinstance(cell, date | time):
+        raise LaSAError(f"the spreadsheet has made a date of a cell, {cell}. Format it as text, and type it again.")
+    return unguarded(cell) if isinstance(cell, str) else cell_text(cell)
+
+
+def _read_lines(file: InputFile) -> Records:
     """One term to a line, commas and all."""
-    kind, is_table = type_from_name(file), file.suffix in TABLE_SUFFIXES
-    head = [line.strip() for line in file.head if line.strip() and not is_comment(line)]
+    kind, is_table = type_from_name(file), file.suffix in Delimited.suffixes
+    head = [line.strip() for line in file.head if line.strip() and not _is_comment(line)]
     if len(head) > 1 and all(_TWO_CELLS.fullmatch(line[:200]) for line in head):
         warn(
             f"{file.name}: each line, such as {quoted(head[0])}, is read as one term of the type {quoted(kind)}. If "
@@ -43,11 +113,11 @@ def read_lines(file: InputFile) -> Records:
         warn(f"{file.name} has no column of types, so each line is a term of the type {quoted(kind)}.")
     is_first = True
     for number, line in enumerate(file.lines(), start=1):
-        if not (term := line.strip()) or is_comment(line):
+        if not (term := line.strip()) or _is_comment(line):
             continue
         if "\t" in term:
             raise LaSAError(f"{file.name}, line {number}: a tab, where the lines above hold one term each.")
-        term = read_cell(unquoted(term)) if is_table else term
+        term = _read_cell(unquoted(term)) if is_table else term
         # Elsewhere, "name" or "word" can well be a term.
         is_header = named_places([term])[0] is not None if is_table else name_key(term) in ("term", "terms")
         if term and not (is_first and is_header):
@@ -55,25 +125,26 @@ def read_lines(file: InputFile) -> Records:
         is_first = False
 
 
-def read_rows(file: InputFile, rows: Rows, mark: str | None) -> Records:
+def _read_rows(file: InputFile, rows: Iterable[tuple[int, Sequence[Any]]], mark: str | None) -> Records:
     """A term and a type to a row. `mark` is the delimiter of a text file."""
     rows = (row for row in rows if _holds_something(row[1]))
     first = list(islice(rows, _HEAD_ROWS))
     if not first:
         return
     head = [[cell_text(cell).strip() for cell in cells] for _, cells in first]
-    term, kind, header = _find_header(file, head) or _without_header(file, head, first[0][0])
+    unit = "line" if mark else "row"
+    term, kind, header = _find_header(file, head) or _without_header(file, head, f"{unit} {first[0][0]}")
     if header:
-        titles = [f"{first[at][0]} ({quoted(' '.join(head[at]).strip())})" for at in range(header)]
-        warn(f"{file.name}: skipped what stands above the header: {listed(titles)}.")
+        warn(skipped_titles(file.name, unit, [(first[at][0], head[at]) for at in range(header)]))
     names = None if header is None else list(first[header][1])
-    widths = [_used_width(row) for row in (head if header is None else [head[header]])]
+    widths = [used_width(row) for row in (head if header is None else [head[header]])]
     width = max(min((width for width in widths if width > 1), default=1), term + 1, (kind or 0) + 1)
     usual = most_common(map(len, head))
     only_type = type_from_name(file) if kind is None else ""
     # Anywhere else a cell can hold a comma, and more cells are notes.
     may_spill = mark in (",", ";", "|")
-    for place, cells in chain(first[0 if header is None else header + 1 :], rows):
+    for number, cells in chain(first[0 if header is None else header + 1 :], rows):
+        place = f"{unit} {number}"
         try:
             if len(cells) < width:
                 cells = [*cells, *[""] * (width - len(cells))]
@@ -82,11 +153,11 @@ def read_rows(file: InputFile, rows: Rows, mark: str | None) -> Records:
                     f"{counted(len(cells), 'cell')} where the table has {width}, starting {quoted(cells[0])}. "
                     f"Put quotes around a term that holds {mark!r}, or end the name of a list without types in .txt."
                 )
-            text = read_cell(cells[term])
+            text = _read_cell(cells[term])
             if mark and "\n" in text and mark in text:
                 raise LaSAError(f"a quote opens a cell that runs on over several lines, {quoted(text)}.")
             if cells != names:  # Files that were joined have the header again.
-                yield place, text, only_type if kind is None else read_cell(cells[kind])
+                yield place, text, only_type if kind is None else _read_cell(cells[kind])
         except LaSAError as error:
             raise LaSAError(f"{file.name}, {place}: {error}") from None
 
@@ -102,28 +173,16 @@ def _holds_something(cells: Sequence[Any]) -> bool:
     if cells and isinstance(cells[0], str) and cells[0][:1].isalnum():
         return True
     filled = [text for cell in cells if (text := cell_text(cell).strip())]
-    return bool(filled) and not (len(filled) == 1 and is_comment(filled[0]))
-
-
-def _used_width(row: Sequence[str]) -> int:
-    return max((place + 1 for place, cell in enumerate(row) if cell.strip()), default=0)
-
-
-def _column(rows: Head, place: int) -> list[str]:
-    return [row[place] for row in rows if place < len(row) and row[place]]
+    return bool(filled) and not (len(filled) == 1 and _is_comment(filled[0]))
 
 
 def _filled_columns(head: Head) -> list[int]:
     return sorted({place for row in head for place, cell in enumerate(row) if cell})
 
 
-def _repeats(column: list[str]) -> bool:
-    return len(set(column)) <= len(column) / 2
-
-
 def _find_header(file: InputFile, head: Head) -> _Layout | None:
     def is_a_type(at: int, place: int) -> bool:
-        return head[at][place] in _column([row for row in head if row != head[at]], place)
+        return head[at][place] in filled_cells([row for row in head if row != head[at]], place)
 
     for at, row in enumerate(head[:MOST_TITLE_ROWS]):
         term, kind = named_places(row)
@@ -140,7 +199,7 @@ def _find_header(file: InputFile, head: Head) -> _Layout | None:
             return _Layout(others[0], kind, 0)
         raise LaSAError(f"{file.name}: which of {listed_quoted(head[0])} holds the terms? Name that column 'term'.")
     if term is not None and kind is None and not any(is_a_type(0, at) for at in others if at < len(head[0])):
-        if len(others) == 1 and len(head) > 2 and _repeats(_column(head[1:], others[0])):
+        if len(others) == 1 and len(head) > 2 and repeats(filled_cells(head[1:], others[0])):
             return _Layout(term, others[0], 0)
         if name_key(head[0][term]) in ("term", "terms"):
             raise LaSAError(
@@ -153,13 +212,13 @@ def _without_header(file: InputFile, head: Head, first_place: str) -> _Layout:
     term, *others = _filled_columns(head)
     if not others:
         return _Layout(term, None, None)
-    types = _column(head, others[0])
+    types = filled_cells(head, others[0])
     are_distinct = len(types) > 3 and len(set(types)) > 0.9 * len(types)
-    columns = (_column(head, place) for place in [term, *others[1:]])
-    if are_distinct and any(len(column) > len(types) / 2 and _repeats(column) for column in columns):
+    columns = (filled_cells(head, place) for place in [term, *others[1:]])
+    if are_distinct and any(len(column) > len(types) / 2 and repeats(column) for column in columns):
         raise LaSAError(
             f"{file.name}: the second column, with {listed_quoted(types, 2)}, looks like terms, and without a header "
-            f"it is that of the types. {_ADD_A_HEADER}"
+            "it is that of the types. Give the file a header that names the columns 'term' and 'type'."
         )
     if len(types) >= 10 and types[0] not in types[1:] and len(set(types)) < len(types) / 3:
         warn(
