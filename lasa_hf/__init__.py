@@ -1,24 +1,21 @@
 """Phrase structure for pre-trained encoders. Importing this registers model type "lasa" with the Auto classes."""
 
 import importlib as _importlib
-import pathlib as _pathlib
 import typing as _typing
 
 from .common.after_import import after_import as _after_import
-from .common.decoding import decode as _decode
-from .core.dictionary_lasa import PhraseDictionary
 from .core.errors_lasa import LaSAError
-from .core.host_lasa import host as _host
-from .core.term_list_lasa import TermList
 
 if _typing.TYPE_CHECKING:
     from .core.configuration_lasa import LaSAConfig, LaSAEntityConfig
     from .core.entity_modeling_lasa import DataCollatorForEntityRecognition, LaSAForEntityRecognition
     from .core.entity_pipeline_lasa import EntityRecognitionPipeline
     from .core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
-    from .core.tokenization_lasa import LaSATokenizer
+    from .phrases.dictionary import PhraseDictionary
     from .pretraining import DataCollatorForSpanMasking
     from .quality.explaining import explain
+    from .terms.term_list import TermList
+    from .tokenizer import LaSATokenizer
     from .train.own_trainer import FewLabels
 
 __all__ = [
@@ -51,12 +48,15 @@ _LAZY = {
     "LaSAForSequenceClassification": ".core.modeling_lasa",
     "LaSAForTokenClassification": ".core.modeling_lasa",
     "LaSAModel": ".core.modeling_lasa",
-    "LaSATokenizer": ".core.tokenization_lasa",
+    "LaSATokenizer": ".tokenizer",
     "explain": ".quality.explaining",
 }
+_WITHOUT_TRANSFORMERS = {"PhraseDictionary": ".phrases.dictionary", "TermList": ".terms.term_list"}
 
 
 def __getattr__(name: str) -> _typing.Any:
+    if name in _WITHOUT_TRANSFORMERS:
+        return getattr(_importlib.import_module(_WITHOUT_TRANSFORMERS[name], __name__), name)
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     # First, so that all threads take the import locks in the order in which `_register` does.
@@ -89,12 +89,4 @@ def _register() -> None:
     )
 
 
-_host.more_code = (_pathlib.Path(__file__).with_name("entries"),)
-_host.decode = _decode
-_host.default_dictionary = lambda: _importlib.import_module(".phrases", __name__).english_dictionary()
-_host.read_terms = lambda *given: _importlib.import_module(".data.term_files.files", __name__).read_terms(*given)
-_host.terms_table = lambda *given: _importlib.import_module(".data.writing", __name__).table_bytes(*given)
-_host.adapter_arguments = lambda *given: _importlib.import_module(".predict.models", __name__).adapter_arguments(
-    *given
-)
-_after_import("transformers", _register, needs=f"{__name__}.core")
+_after_import("transformers", _register, needs=__name__)

@@ -9,7 +9,7 @@ from typing import Any
 from transformers import AutoTokenizer
 
 from lasa_hf import LaSATokenizer, PhraseDictionary, TermList
-from lasa_hf.phrases.english import ENGLISH_PATH
+from lasa_hf.phrases.dictionary import ENGLISH_PATH
 
 from ..term_lists import read_sentences
 from .builder import corpus_parts

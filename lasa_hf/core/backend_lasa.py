@@ -1,10 +1,4 @@
-"""Making a tokenizer cut running text into the very pieces that it cuts its words into.
-
-Left alone, byte BPE and SentencePiece mark a word by the space before it, so "York" differs after a bracket and at the
-start of a text, and Thai or Chinese words run together. The change is to `tokenizer.json`, so pipelines have it too.
-
-Setting up and sharing a tokenizer of the `tokenizers` library. This needs no Transformers.
-"""
+"""Setting up the `tokenizers` library's tokenizer beneath ours. This needs no Transformers, so exports can use it."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -65,6 +59,11 @@ _EACH_UNIT_OPENS_A_WORD = {"add_prefix_space": True, "prepend_scheme": "always",
 
 
 def separate_words(tokenizer: Any) -> None:
+    """Make a tokenizer cut running text into the very pieces that it cuts its words into.
+
+    Left alone, byte BPE and SentencePiece mark a word by the space before it, so "York" differs after a bracket and at
+    the start of a text, and Thai or Chinese words run together. The change is saved, so pipelines have it too.
+    """
     backend = tokenizer.backend_tokenizer
     saved = json.loads(backend.to_str())
     if json.dumps(UNIT) in json.dumps(saved["pre_tokenizer"]):

@@ -1,17 +1,14 @@
-"""PEFT's default targets for LaSA models.
+"""What makes a saved folder load anywhere: a format version, `auto_map`, and a copy of this code."""
 
-What makes a saved folder load anywhere: a format version, `auto_map`, and a copy of this code.
-"""
-
+import json
 import os
 import re
-import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath, detach_from_cache, write_atomically
-from .host_lasa import host
 
 MODEL_AUTO_MAP = {
     "AutoConfig": "auto_lasa.LaSAConfig",
@@ -22,7 +19,8 @@ MODEL_AUTO_MAP = {
 TOKENIZER_AUTO_MAP = {"AutoTokenizer": [None, "auto_lasa.LaSATokenizer"]}
 
 _CODE_SUFFIX = "_lasa.py"
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_ENTRIES = "auto*_lasa.py"
+_EXPORT_ENTRY = "auto_export_lasa"
 
 
 def check_format_version(version: object, subject: str, newest: int) -> None:
@@ -34,24 +32,81 @@ def check_format_version(version: object, subject: str, newest: int) -> None:
         )
 
 
+def is_hub_name(name: StrPath) -> bool:
+    return not os.path.exists(name) and re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", os.fspath(name), re.ASCII) is not None
+
+
 def without_local_paths(settings: dict[str, Any]) -> dict[str, Any]:
     """Leave out the settings that name a place on this machine, since checkpoints get published. Hub names stay."""
 
     def is_local(name: str, value: Any) -> bool:
-        if not (isinstance(value, str) and value and name.endswith(("_path", "_file", "_dir"))):
-            return False
-        return not _HUB_NAME.fullmatch(value) or os.path.exists(value)
+        is_path = isinstance(value, str) and value != "" and name.endswith(("_path", "_file", "_dir"))
+        return is_path and not is_hub_name(value)
 
     return {name: value for name, value in settings.items() if not is_local(name, value)}
 
 
 def save_code(directory: StrPath) -> tuple[str, ...]:
     """Copy the core and entry modules into a checkpoint and return their paths."""
-    folders = (Path(__file__).parent, *host.more_code)
-    sources = sorted(path for folder in folders for path in folder.glob(f"*{_CODE_SUFFIX}"))
-    for source in sources:
-        write_atomically(Path(directory, source.name), source.read_bytes())
-    return tuple(os.path.join(directory, source.name) for source in sources)
+    return _replace_code(
+        Path(directory), {name: path for name, path in _own_code().items() if path.stem != _EXPORT_ENTRY}
+    )
+
+
+def keep_export_code(folder: Path) -> None:
+    """Leave in a saved folder only the code of its config and its tokenizer, since an export has no torch model."""
+    config, settings = (json.loads((folder / name).read_bytes()) for name in ("config.json", "tokenizer_config.json"))
+    if not (folder / "auto_lasa.py").exists():  # A plain model.
+        return
+    config["auto_map"] = {"AutoConfig": f"{_EXPORT_ENTRY}.{config['auto_map']['AutoConfig'].partition('.')[2]}"}
+    config.pop("custom_pipelines", None)
+    settings["auto_map"] = {"AutoTokenizer": [None, f"{_EXPORT_ENTRY}.LaSATokenizer"]}
+    for name, content in (("config.json", config), ("tokenizer_config.json", settings)):
+        write_json(folder / name, content)
+    code = _own_code()
+    needed = _imported([f"{_EXPORT_ENTRY}.py"], code)
+    for name in code.keys() - needed:
+        (folder / name).unlink(missing_ok=True)
+    _replace_code(folder, {name: code[name] for name in needed})
+
+
+def write_json(path: StrPath, content: dict[str, Any]) -> None:
+    """As Transformers lays it out."""
+    write_atomically(path, f"{json.dumps(content, indent=2, sort_keys=True, ensure_ascii=False)}\n".encode())
+
+
+def _own_code() -> dict[str, Path]:
+    here = Path(__file__).parent
+    # In a checkpoint's copy, the entry modules stand among the others.
+    return _code_in(here) | (_code_in(here.with_name("entries")) if __package__ == "lasa_hf.core" else {})
+
+
+def _code_in(folder: Path) -> dict[str, Path]:
+    return {path.name: path for path in sorted(folder.glob(f"*{_CODE_SUFFIX}"))}
+
+
+def _imported(names: Iterable[str], code: dict[str, Path]) -> set[str]:
+    """These modules and all that they import, among `code`."""
+    found: set[str] = set()
+    while names := (code.keys() & names) - found:
+        found |= names
+        sources = "".join(code[name].read_text("utf-8", "replace") for name in names)
+        names = [f"{module}.py" for module in re.findall(r"^ *from \.(\w+) import", sources, re.MULTILINE)]
+    return found
+
+
+def _replace_code(folder: Path, code: dict[str, Path]) -> tuple[str, ...]:
+    """Also delete the modules that only an earlier version's code imported. Users' own files stay."""
+
+    def in_use() -> set[str]:
+        return _imported([entry.name for entry in folder.glob(_ENTRIES)], _code_in(folder))
+
+    before = in_use()
+    for name, source in code.items():
+        write_atomically(folder / name, source.read_bytes())
+    for name in before - in_use() - code.keys():
+        (folder / name).unlink(missing_ok=True)
+    return tuple(str(folder / name) for name in code)
 
 
 class SavesOwnCode:
@@ -70,20 +125,3 @@ class SavesOwnCode:
         # `save_pretrained(push_to_hub=True)` uploads only what is absent here or newer, and the code has to go along.
         files = Path(working_dir).iterdir()
         return {file.name: file.stat().st_mtime for file in files if not file.name.endswith(_CODE_SUFFIX)}
-
-
-# Each list has the projections as every tested encoder names them. PEFT takes those that a model has.
-# Query and value.
-LORA_TARGETS = ["query", "value", "q_lin", "v_lin", "q", "v", "query_proj", "value_proj", "Wqkv"]
-# The feed-forward output; and before it, key and value. As in PEFT's BERT, the first name is attention's output too.
-_IA3_FEEDFORWARD = ["output.dense", "lin2", "mlp.Wo"]
-_IA3_TARGETS = ["key", "value", "k_lin", "v_lin", "k", "v", "key_proj", "value_proj", "Wqkv", *_IA3_FEEDFORWARD]
-
-_TABLES = {"LORA_TARGET": LORA_TARGETS, "IA3_TARGET": _IA3_TARGETS, "IA3_FEEDFORWARD": _IA3_FEEDFORWARD}
-
-
-def register_adapter_targets(model_type: str) -> None:
-    """Add the defaults to PEFT's tables, if PEFT is in use. Importing it for this would slow everyone else."""
-    for name, targets in _TABLES.items():
-        table = getattr(sys.modules.get("peft.utils"), f"TRANSFORMERS_MODELS_TO_{name}_MODULES_MAPPING", {})
-        table.setdefault(model_type, list(targets))

@@ -1,10 +1,8 @@
-"""The configuration of an entity model.
-
-The configuration of a LaSA model.
-"""
+"""The configs: `LaSAConfig` for classifiers and taggers, and `LaSAEntityConfig` for entity models."""
 
 import copy
 import dataclasses
+import sys
 from typing import Any, Self
 
 from transformers import CONFIG_MAPPING, AutoConfig, BertConfig, PreTrainedConfig
@@ -13,7 +11,6 @@ from .checkpoint_lasa import (
     MODEL_AUTO_MAP,
     SavesOwnCode,
     check_format_version,
-    register_adapter_targets,
     save_code,
     without_local_paths,
 )
@@ -32,6 +29,22 @@ HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-a
 MEAN_HEAD = "mean"
 # Transformers rewrites or validates these on any config that has them, and would do so by the wrong class's rules.
 _ACTED_ON = ("rope_parameters", "layer_types")
+
+# Each list has the projections as every tested encoder names them. PEFT takes those that a model has.
+# Query and value.
+LORA_TARGETS = ["query", "value", "q_lin", "v_lin", "q", "v", "query_proj", "value_proj", "Wqkv"]
+# The feed-forward output; and before it, key and value. As in PEFT's BERT, the first name is attention's output too.
+_IA3_FEEDFORWARD = ["output.dense", "lin2", "mlp.Wo"]
+_IA3_TARGETS = ["key", "value", "k_lin", "v_lin", "k", "v", "key_proj", "value_proj", "Wqkv", *_IA3_FEEDFORWARD]
+
+_TABLES = {"LORA_TARGET": LORA_TARGETS, "IA3_TARGET": _IA3_TARGETS, "IA3_FEEDFORWARD": _IA3_FEEDFORWARD}
+
+
+def _register_adapter_targets(model_type: str) -> None:
+    """Add the defaults to PEFT's tables, if PEFT is in use. Importing it for this would slow everyone else."""
+    for name, targets in _TABLES.items():
+        table = getattr(sys.modules.get("peft.utils"), f"TRANSFORMERS_MODELS_TO_{name}_MODULES_MAPPING", {})
+        table.setdefault(model_type, list(targets))
 
 
 def _from_encoder(name: str) -> property:
@@ -150,7 +163,7 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
 
     def to_dict(self) -> dict[str, Any]:
         # PEFT calls this just before it looks its defaults up, whichever package was imported first.
-        register_adapter_targets(self.model_type)
+        _register_adapter_targets(self.model_type)
         settings = super().to_dict()
         if self.term_types is None:
             del settings["term_types"]

@@ -1,6 +1,6 @@
-"""From a table of span logits to entities. This needs no torch or Transformers, so that an export can use it.
+"""From logits to answers: a text's labels, scored as Transformers' `pipeline` does, or its entities.
 
-From a text's logits to its labels, with numpy alone. The scores are those of Transformers' `pipeline`.
+This needs no torch or Transformers, so that an export can use it.
 """
 
 import math

@@ -1,11 +1,7 @@
-"""The set of phrases that decides where spans fall.
+"""The phrase dictionary, which decides where spans fall: its search, its file and its class.
 
-The dictionary file format.
-
-UTF-8 text, gzipped or not: a line of JSON, the sorted phrases one to a line, an empty line, then their counts in the
-same order. Two columns compress better and load faster than one row per phrase.
-
-Longest-match search among phrases.
+The file is UTF-8 text, gzipped or not: a line of JSON, the sorted phrases one to a line, an empty line, then their
+counts in the same order. Two columns compress better and load faster than one row per phrase.
 """
 
 import gzip
@@ -16,7 +12,7 @@ import lzma
 import os
 import warnings
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +21,6 @@ from typing import Any, Self
 from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, open_decompressed, write_atomically
-from .host_lasa import host
 from .ngram_index_lasa import NgramIndex
 from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 
@@ -115,7 +110,15 @@ class DictionaryContents:
         return f"{json.dumps(header)}\n{self.phrases}\n{self.counts}".encode()
 
 
-def read_text(path: StrPath) -> str:
+def _decode_utf8(data: bytes, name: str) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = len((error.object[: error.start] + b".").splitlines())
+        raise LaSAError(f"{name}, line {line}: not valid UTF-8. Save the file as UTF-8.") from error
+
+
+def read_text(path: StrPath, decode_list: Callable[[bytes, str], str] = _decode_utf8) -> str:
     """The text of a dictionary or a phrase list, with line feeds as line ends."""
     too_large = LaSAError(f"{path} is over the limit for a dictionary, {MAX_FILE_BYTES >> 20} MiB of text.")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
@@ -126,13 +129,8 @@ def read_text(path: StrPath) -> str:
             data += block
             if len(data) > MAX_FILE_BYTES:
                 raise too_large
-    try:
-        # A saved dictionary is UTF-8, while a list is as its author saved it.
-        decode = None if data.startswith(b"{") else host.decode
-        text = decode(bytes(data), str(path)) if decode else io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = len((error.object[: error.start] + b".").splitlines())
-        raise LaSAError(f"{path}, line {line}: not valid UTF-8. Save the file as UTF-8.") from error
+    # A saved dictionary is UTF-8, while a list is as its author saved it.
+    text = (_decode_utf8 if data.startswith(b"{") else decode_list)(bytes(data), str(path))
     if not text or text.isspace():
         raise LaSAError(f"{path} is empty.")
     return text
@@ -211,6 +209,8 @@ class PhraseDictionary:
         (True, 2)
     """
 
+    _decode_list = staticmethod(_decode_utf8)
+
     def __init__(self, phrases: Iterable[str] | Mapping[str, int] = (), *, source: str = "", license: str = ""):
         if isinstance(phrases, str | bytes | os.PathLike):
             raise ArgumentTypeError(
@@ -235,8 +235,17 @@ class PhraseDictionary:
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read a saved dictionary, or a plain list with one phrase to a line. Either may be compressed."""
-        text = read_text(path)
+        text = read_text(path, cls._decode_list)
         return cls._from_contents(parse(text, path) if has_header(text) else _parse_list(text, path))
+
+    @classmethod
+    def of(cls, value: "PhraseDictionary | StrPath") -> "PhraseDictionary":
+        """The dictionary that a `dictionary` argument stands for."""
+        if isinstance(value, str | os.PathLike):
+            return cls.load(value)
+        if not isinstance(value, PhraseDictionary):
+            raise ArgumentTypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
+        return value
 
     @classmethod
     def _from_contents(cls, contents: DictionaryContents) -> Self:

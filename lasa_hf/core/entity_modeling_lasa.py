@@ -1,7 +1,4 @@
-"""The entity model.
-
-From annotated texts to what an entity model trains on: its settings, its `labels`, and batches.
-"""
+"""The entity model, and what it trains on: the `labels`, settings and batches that annotated texts give."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,4 @@
-"""Telling the user how to install an optional dependency.
-
-Users' mistakes. Any other exception is a bug.
-"""
+"""Users' mistakes, whose messages say what to do. Any other exception is a bug."""
 
 import re
 from contextlib import suppress

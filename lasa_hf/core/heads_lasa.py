@@ -1,11 +1,7 @@
-"""The span heads: pooling within spans, and then across them.
+"""The span heads, which pool a span's pieces into one vector, and then a row's spans.
 
-Comparing the two texts of a pair, span by span.
-
-Making one vector of each group: a span's pieces, or a row's spans.
-
-All run on a flat list of vectors with a group number each, never on a spans × length grid. A new way is a `Pooling`
-with an entry in `POOLINGS`.
+Pooling runs on a flat list of vectors with a group number each, never on a spans × length grid. A new way is a
+`Pooling` with an entry in `POOLINGS`.
 """
 
 from typing import NamedTuple

@@ -33,22 +33,24 @@ def make_record(tokenizer_file: StrPath, dictionary: PhraseDictionary) -> dict[s
     }
 
 
-def read_dictionary(path: StrPath, record: dict[str, Any]) -> PhraseDictionary:
+def read_dictionary(
+    path: StrPath, record: dict[str, Any], kind: type[PhraseDictionary] = PhraseDictionary
+) -> PhraseDictionary:
     """A checkpoint's own dictionary. That is never a plain list, for which any text would pass."""
     advice = f"{_RESTORE} To use other phrases, pass `dictionary=`."
     if not has_header(text := read_text(path)):
         raise LaSAError(f"{path} is not a saved dictionary: it begins with {text[:40]!r}. {advice}")
-    dictionary = PhraseDictionary._from_contents(parse(text, path))
+    dictionary = kind._from_contents(parse(text, path))
     if "dictionary_sha256" in record and record["dictionary_sha256"] != dictionary.checksum:
         raise LaSAError(f"{path} is not the dictionary that this tokenizer was saved with. {advice} {_ON_PURPOSE}")
     return dictionary
 
 
-def read_terms(path: StrPath) -> TermList:
+def read_terms(path: StrPath, kind: type[TermList] = TermList) -> TermList:
     """A checkpoint's own list. It is meant to be replaced, so its checksum is in the file and not in the record."""
     if not is_saved_list(path):
         raise LaSAError(f"{path} is not a saved term list. {_RESTORE} To use other terms, run `lasa terms set`.")
-    return TermList.load(path)
+    return kind.load(path)
 
 
 def check_tokenizer_file(path: StrPath | None, record: dict[str, Any], source: StrPath) -> StrPath:

@@ -1,8 +1,6 @@
-"""The LaSA models.
+"""The encoder with loading and saving, and on it the models that classify a sequence or its tokens."""
 
-What the task models accept as `span_ids`.
-"""
-
+import copy
 import inspect
 import os
 from collections.abc import Sequence
@@ -16,9 +14,10 @@ from transformers.loss.loss_utils import ForSequenceClassificationLoss, ForToken
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .checkpoint_lasa import SavesOwnCode
+from .adapters_lasa import adapter_settings, merged_weights
+from .checkpoint_lasa import SavesOwnCode, is_hub_name
 from .configuration_lasa import LaSAConfig
-from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, resolve_adapter, without_pooler
+from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, without_pooler
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
@@ -151,7 +150,9 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
     def from_pretrained(cls, pretrained_model_name_or_path: StrPath | None, *args: Any, **kwargs: Any) -> Any:
         """Transformers' `from_pretrained`, but refusing a checkpoint that holds none of the encoder's weights."""
         wants_loading_info = kwargs.pop("output_loading_info", False)
-        pretrained_model_name_or_path, kwargs = resolve_adapter(pretrained_model_name_or_path, kwargs)
+        if saved := adapter_settings(pretrained_model_name_or_path, kwargs):
+            kwargs = cls._merged_arguments(pretrained_model_name_or_path, saved, kwargs)
+            pretrained_model_name_or_path = None
         model, loading = super().from_pretrained(
             pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
         )
@@ -163,6 +164,26 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
             # Transformers leaves "None" here, which PEFT and model cards would take for a name on the Hub.
             model.name_or_path = model.config.name_or_path = ""
         return (model, loading) if wants_loading_info else model
+
+    @classmethod
+    def _merged_arguments(cls, adapter: Any, saved: dict[str, Any], arguments: dict[str, Any]) -> dict[str, Any]:
+        """Turn what `from_pretrained` was given with an adapter into a config and the weights of the merged model."""
+        download = {name: arguments.pop(name) for name in DOWNLOAD_ARGUMENTS if name in arguments}
+        if not is_hub_name(adapter):
+            download.pop("revision", None)
+        arguments.pop("adapter_kwargs", None)
+        kinds: dict[str, Any] = {
+            kind.__name__: kind for kind in (cls, LaSAForSequenceClassification, LaSAForTokenClassification)
+        }
+        if (kind := kinds.get((saved.get("architectures") or [""])[0])) is None:
+            raise LaSAError(f"The config of {adapter} names no model for a task under `architectures`.")
+        own = kind.config_class.from_dict(saved)
+        weights = merged_weights(adapter, own, kind, LaSAModel, download)
+        config = copy.deepcopy(arguments.pop("config", None))
+        if not isinstance(config, LaSAConfig):
+            config, arguments = own.from_dict(own.to_dict(), return_unused_kwargs=True, **arguments)
+        vars(config).pop("lora_adapter", None)
+        return arguments | {"config": config, "state_dict": weights}
 
     @classmethod
     def _encoder_prefix(cls) -> str:

@@ -1,7 +1,6 @@
-"""Reading much text into arrays of its words, with no step in Python for a word that was seen before.
+"""Searching much text for many phrases at once, with NumPy and no step in Python for a word that was seen before.
 
-Finding which runs of words are in a large set, by their hashes, so that NumPy can search many at once.
-
+`BulkReader` turns text into arrays of its words' hashes, and `NgramIndex` finds the runs of them that are in a set.
 The hashes have 64 bits and Python salts them, so with a million keys one look-up in 10¹³ goes wrong. They hold only
 in this process, and are never saved.
 """

@@ -1,10 +1,7 @@
-"""Dropout that is quick on a CPU, where torch draws 64 random bits for each value, on one core.
+"""The tensor operations that depend on where a model runs: on a CPU, on an accelerator, or compiled or exported.
 
-The few numbers that a forward pass needs on the host.
-
-Each read waits for the accelerator to run dry, so they are read together, before the encoder starts.
-
-Telling ordinary calls from compiled and exported ones, and a CPU from an accelerator.
+Reading a number from an accelerator waits for it to run dry, so `measure` reads all that a forward pass needs
+together, before the encoder starts. `Dropout` is quick on a CPU, where torch's draws 64 random bits for each value.
 """
 
 from typing import NamedTuple

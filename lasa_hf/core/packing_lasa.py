@@ -1,9 +1,8 @@
 """Running an encoder so that padding changes nothing and, where possible, costs nothing.
 
-Running an encoder on a batch's real tokens, laid end to end as one row.
-
-All but attention works token by token, so only attention has to know the rows. It is a registered attention function
-that gets them as an argument; nothing is switched on the model, which threads may share.
+A batch's real tokens are laid end to end as one row. All but attention works token by token, so only attention has to
+know the rows. It is a registered attention function that gets them as an argument; nothing is switched on the model,
+which threads may share.
 """
 
 import inspect

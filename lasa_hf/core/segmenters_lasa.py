@@ -1,7 +1,4 @@
-"""Cutting text into spans. A new way is a `Segmenter` with an entry in `SEGMENTERS`.
-
-NLTK's pre-trained chunker.
-"""
+"""Cutting text into spans. A new way is a `Segmenter` with an entry in `SEGMENTERS`."""
 
 import hashlib
 import importlib

@@ -1,9 +1,7 @@
-"""Terms with their types: a list that says what a phrase is.
+"""The term list, which says what a phrase is: its file and its class.
 
-The term list's own file format.
-
-UTF-8 text, gzipped or not: a line of JSON, then the sorted entries, one to a line. An entry is a term's folded units
-with a space after each, a tab, the term as written, a tab and one type.
+The file is UTF-8 text, gzipped or not: a line of JSON, then the sorted entries, one to a line. An entry is a term's
+folded units with a space after each, a tab, the term as written, a tab and one type.
 """
 
 import gzip
@@ -23,7 +21,6 @@ from typing import Any, Self
 from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, open_decompressed, write_atomically
-from .host_lasa import host
 from .term_search_lasa import TermMatch, TermSearch, starting_with, term_key, to_entry
 
 FORMAT_VERSION = 1
@@ -192,15 +189,32 @@ class TermList:
         """Read a saved list, a table, JSON, spaCy's patterns, a file of one type's terms, or a folder of these.
 
         Args:
-            encoding: That of a text file, where it is not UTF-8, UTF-16 or Windows-1252.
+            encoding: That of a text file, if it is not detected rightly.
         """
         if not isinstance(path, str | os.PathLike):
             raise ArgumentTypeError(f"TermList.load takes one path, not {type(path).__name__}. Join lists with `|`.")
-        if is_saved_list(path):
-            return cls._from_entries(read_entries(path, str(path)))
-        if host.read_terms is None:
-            raise LaSAError(f"{path} is not a saved term list, and reading any other kind needs lasa_hf installed.")
-        return cls._from_entries(host.read_terms(path, encoding))
+        return cls._from_entries(read_entries(path, str(path)) if is_saved_list(path) else cls._read(path, encoding))
+
+    @classmethod
+    def of(cls, value: "TermSource") -> "TermList":
+        """The list that a `terms` argument stands for."""
+        if isinstance(value, TermList):
+            return value
+        if isinstance(value, Mapping):
+            return cls(value)
+        if isinstance(value, str | os.PathLike):
+            return cls.load(value)
+        raise ArgumentTypeError(
+            f"`terms` takes a TermList, a mapping or a path, not {value!r:.60}. `TermList()` is a list without terms."
+        )
+
+    # `lasa_hf.TermList` is a subclass that has these two. A checkpoint's own code knows only the saved format.
+    @staticmethod
+    def _read(path: StrPath, encoding: str | None) -> list[str]:
+        raise LaSAError(f"{path} is not a saved term list, and reading any other kind needs `lasa_hf.TermList`.")
+
+    def _table(self, suffix: str) -> bytes:
+        raise LaSAError("Saving a term list as a table needs `lasa_hf.TermList`.")
 
     def save(self, path: StrPath) -> None:
         """Write the list atomically: as a table to edit if the name ends in `.tsv` or `.csv`, else in its own format.
@@ -211,10 +225,8 @@ class TermList:
         form = (name.with_suffix("") if name.suffix in (".gz", ".xz") else name).suffix
         if form not in _TABLE_SUFFIXES:
             data = self._gzipped if name.suffix == ".gz" else to_bytes(self._entries)
-        elif host.terms_table is None:
-            raise LaSAError("Saving a term list as a table needs lasa_hf installed.")
         else:
-            data = host.terms_table(self.items(), form)
+            data = self._table(form)
             data = _gzip(data) if name.suffix == ".gz" else data
         write_atomically(path, lzma.compress(data) if name.suffix == ".xz" else data)
 
@@ -297,18 +309,6 @@ class TermList:
 
 
 TermSource = TermList | Mapping[str, Types] | StrPath
-
-
-def read_term_source(value: TermSource) -> TermList:
-    if isinstance(value, TermList):
-        return value
-    if isinstance(value, Mapping):
-        return TermList(value)
-    if isinstance(value, str | os.PathLike):
-        return TermList.load(value)
-    raise ArgumentTypeError(
-        f"`terms` takes a TermList, a mapping or a path, not {value!r:.60}. `TermList()` is a list without terms."
-    )
 
 
 def _gzip(data: bytes) -> bytes:

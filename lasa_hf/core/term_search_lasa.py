@@ -1,8 +1,6 @@
-"""Finding a list's terms in a text.
+"""Finding a list's terms in a text, by comparing their units: words and marks, with case and spelling folded.
 
-The units in which terms and texts are compared.
-
-A saved term list holds keys made of them: a change to them needs a new format version.
+A saved term list holds keys made of these units: a change to them needs a new format version.
 """
 
 import re

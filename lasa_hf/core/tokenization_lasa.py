@@ -18,12 +18,18 @@ from transformers.utils import logging
 
 from .alignment_lasa import Aligner, Segmented
 from .backend_lasa import apply_settings, one_call
-from .checkpoint_lasa import TOKENIZER_AUTO_MAP, SavesOwnCode, check_format_version, save_code, without_local_paths
+from .checkpoint_lasa import (
+    TOKENIZER_AUTO_MAP,
+    SavesOwnCode,
+    check_format_version,
+    save_code,
+    without_local_paths,
+    write_json,
+)
 from .dictionary_lasa import PhraseDictionary
 from .encoders_lasa import load_encoder_tokenizer
 from .errors_lasa import ArgumentTypeError, LaSAError
-from .files_lasa import StrPath, write_atomically
-from .host_lasa import host
+from .files_lasa import StrPath
 from .integrity_lasa import (
     DICTIONARY_FILE,
     RECORD,
@@ -37,7 +43,7 @@ from .integrity_lasa import (
 )
 from .segmenters_lasa import SEGMENTERS, slices
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
-from .term_list_lasa import TERMS_FILE, TermList, TermSource, read_term_source
+from .term_list_lasa import TERMS_FILE, TermList, TermSource
 
 _LARGE_BATCH = 128
 _OWN_INPUTS = ("span_ids", "term_ids")
@@ -90,6 +96,9 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
     }
     model_input_names: list[str]
     _terms: TermList | None = None
+    # `lasa_hf.LaSATokenizer` is a subclass whose own two read users' files, and which has a default dictionary.
+    _dictionary_class = PhraseDictionary
+    _terms_class = TermList
 
     def __init__(
         self,
@@ -133,11 +142,15 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             **kwargs,
         )
         if (terms := terms_file if terms is None else terms) is not None:
-            self._start_terms(read_term_source(terms), term_types)
+            self._start_terms(self._terms_class.of(terms), term_types)
         elif term_types is not None:
             source = kwargs.get("name_or_path") or "This tokenizer"
             raise LaSAError(f"{source} has `term_types` and no {TERMS_FILE}. Restore that file or pass `terms=`.")
         apply_settings(self._tokenizer, kwargs)
+
+    @staticmethod
+    def _default_dictionary() -> PhraseDictionary:
+        raise LaSAError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.")
 
     @staticmethod
     def _check_settings(
@@ -171,7 +184,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             terms: A `TermList`, a mapping or a path. The model then needs `term_types=tokenizer.term_types`.
             **kwargs: What `AutoTokenizer.from_pretrained` takes.
         """
-        dictionary = _default_dictionary() if dictionary is None else to_dictionary(dictionary)
+        dictionary = cls._default_dictionary() if dictionary is None else cls._dictionary_class.of(dictionary)
         plain = load_encoder_tokenizer(encoder_name_or_path, **kwargs)
         inherited = {name: getattr(plain, name) for name in _INHERITED_SETTINGS} | plain.special_tokens_map
         if kwargs.get("add_prefix_space"):
@@ -209,10 +222,10 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             check_format_version(settings["format_version"], "This LaSA tokenizer", TOKENIZER_VERSION)
         record = settings.get(RECORD) or {}
         if dictionary_file and kwargs.get("dictionary") is None and kwargs.get("dictionary_file") is None:
-            kwargs["dictionary"] = read_dictionary(dictionary_file, record)
+            kwargs["dictionary"] = read_dictionary(dictionary_file, record, cls._dictionary_class)
         terms_file = files.pop("terms_file", None)  # Without `term_types` it is left from an earlier model.
         if terms_file and "term_types" in settings and kwargs.get("terms") is None:
-            kwargs["terms"] = read_terms(terms_file)
+            kwargs["terms"] = read_terms(terms_file, cls._terms_class)
         if "format_version" not in settings or kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object"):
             return super()._from_pretrained(files, source, *args, **kwargs)
 
@@ -230,9 +243,9 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         """Leave `tokenizer.json` whole: the stock version takes it apart, and a subclass comes back as bare BPE."""
         # Read here, because Transformers hides the reason for an OSError in the constructor.
         if kwargs.get("dictionary") is not None:
-            kwargs["dictionary"] = to_dictionary(kwargs["dictionary"])
+            kwargs["dictionary"] = cls._dictionary_class.of(kwargs["dictionary"])
         if kwargs.get("terms") is not None:
-            kwargs["terms"] = read_term_source(kwargs["terms"])
+            kwargs["terms"] = cls._terms_class.of(kwargs["terms"])
         return kwargs
 
     @property
@@ -242,7 +255,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
     @dictionary.setter
     def dictionary(self, value: PhraseDictionary | StrPath) -> None:
-        self._dictionary = to_dictionary(value)
+        self._dictionary = self._dictionary_class.of(value)
 
     @property
     def terms(self) -> TermList | None:
@@ -251,7 +264,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
 
     @terms.setter
     def terms(self, value: TermSource) -> None:
-        terms = read_term_source(value)
+        terms = self._terms_class.of(value)
         check_known_types(terms, self.term_types)
         self._terms = terms
 
@@ -386,8 +399,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         # A subclass's name would reload as a plain tokenizer.
         settings["tokenizer_class"] = LaSATokenizer.__name__
         settings[RECORD] = make_record(path.removesuffix(DICTIONARY_FILE) + "tokenizer.json", self.dictionary)
-        text = json.dumps(settings, indent=2, sort_keys=True, ensure_ascii=False)
-        write_atomically(file_names[0], f"{text}\n".encode())
+        write_json(file_names[0], settings)
         return (*saved, path, *save_code(save_directory))
 
     def _upload_modified_files(self, *args: Any, **kwargs: Any) -> Any:
@@ -407,20 +419,6 @@ class _PicklableLock:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()
-
-
-def _default_dictionary() -> PhraseDictionary:
-    if host.default_dictionary is None:
-        raise LaSAError("The default dictionary comes with lasa_hf. Install it, or pass `dictionary=`.")
-    return host.default_dictionary()
-
-
-def to_dictionary(value: PhraseDictionary | StrPath) -> PhraseDictionary:
-    if isinstance(value, str | os.PathLike):
-        return PhraseDictionary.load(value)
-    if not isinstance(value, PhraseDictionary):
-        raise ArgumentTypeError(f"`dictionary` takes a PhraseDictionary or a path, not {type(value).__name__}.")
-    return value
 
 
 def _as_plain_text(value: Any) -> Any:

@@ -1,12 +1,8 @@
-"""Classifying a text that is too long for the model: its windows, and one set of logits from theirs.
+"""Reading a long text whole, in parts like the rows that a model was trained on.
 
-Saved models rely on these cuts.
-
-Reading texts of any length whole, as a stream of overlapping windows.
-
-Cutting a long text into passages like the rows that a model was trained on.
-
-A model that has only seen sentences misses entities in a page of them. Saved models rely on these cuts.
+A model that has only seen sentences misses much in a page of them. A tagger or an entity model reads `passages`, as
+overlapping `Window`s of tokens. A classifier reads `text_windows`, and `merge_windows` joins their logits. The two
+end a sentence by different rules, and saved models rely on both.
 """
 
 from collections.abc import Iterator, Sequence
@@ -70,17 +66,13 @@ def passages(text: str, usual: int) -> Iterator[Passage]:
 
 
 def _overlapping(text: str, first: int, last: int, usual: int) -> Iterator[Passage]:
-    def at_space(place: int) -> int:
-        space = _LAST_SPACE.search(text, place - _MARGIN // 2, place)
-        return space.end() if space else place
-
     longest = min(max(5 * _MARGIN, 3 * usual), _LONGEST)
     start = own_start = first
     while last - start > longest:
-        stop = at_space(start + longest)
-        own_stop = at_space(stop - _MARGIN)
+        stop = _at_space(text, start + longest)
+        own_stop = _at_space(text, stop - _MARGIN)
         yield Passage(start, stop, own_start, own_stop)
-        start, own_start = at_space(own_stop - _MARGIN), own_stop
+        start, own_start = _at_space(text, own_stop - _MARGIN), own_stop
     yield Passage(start, last, own_start, last)
 
 
@@ -224,7 +216,7 @@ def halves(window: str) -> list[str]:
     return [window[:middle], window[middle:]]
 
 
-def _at_space(text: str, place: int, reach: int) -> int:
+def _at_space(text: str, place: int, reach: int = _MARGIN // 2) -> int:
     space = _LAST_SPACE.search(text, place - reach, place)
     return space.end() if space else place
 

@@ -1,8 +1,6 @@
-"""The word splitter shared by counting and matching.
+"""Splitting text into words and normalising them, alike for counting phrases and for matching them.
 
-Its results are part of the saved formats: a change to them needs a new format version.
-
-Unicode normalisation in time that grows with the text, and no faster.
+The results are part of the saved formats: a change to them needs a new format version.
 """
 
 import re

@@ -1,11 +1,13 @@
 """Sorting a corpus into running text and data files, whose labels and markup must not be counted as phrases."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ..common.input_file import STANDARD_INPUT, InputFile
-from ..phrases.corpus import walk_files
+from ..core.errors_lasa import LaSAError, MissingFileError
+from ..core.files_lasa import StrPath
 from .columns import find_texts
 from .examples import describe_columns
 from .formats import file_format, is_data_suffix, named_format
@@ -16,6 +18,23 @@ from .formats.plain_lines import PlainLines
 from .options import ReadOptions
 from .sources import Data, Source
 from .table import row_text
+
+
+def walk_files(paths: Iterable[StrPath]) -> list[Path]:
+    """The named files and everything but hidden files under the named folders, each once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise MissingFileError(f"{path} does not exist.")
+        files = [path]
+        if path.is_dir():
+            visible = (file for file in path.rglob("*") if f"{os.sep}." not in f"{os.sep}{file.relative_to(path)}")
+            files = sorted(file for file in visible if file.is_file())
+            if not files:
+                raise LaSAError(f"{path} holds no files.")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
 
 
 def sort_corpus(paths: Iterable[str], options: ReadOptions) -> tuple[list[Path], list[Path]]:

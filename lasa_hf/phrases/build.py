@@ -9,13 +9,13 @@ from typing import Any
 
 from ..common.messages import listed_quoted
 from ..common.progress import progress_bar
-from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
 from ..data.frames import is_frame, names_files, read_frame
 from ..data.names import SURE_TEXTS, name_key
 from ..data.table import row_text
 from .corpus import find_files, read_file, read_texts
+from .dictionary import PhraseDictionary
 from .threads import map_in_threads
 
 DEFAULT_MEMORY_LIMIT = 1_500_000_000

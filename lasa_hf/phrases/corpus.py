@@ -5,30 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ..common.input_file import MAX_LINE_CHARACTERS, InputFile, content_suffix
-from ..core.errors_lasa import LaSAError, MissingFileError
+from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
+from ..data.corpora import walk_files
 
 BLOCK_SIZE = 1 << 22
 
 # Read as running text, their markup would be counted as phrases.
 _STRUCTURED_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
-
-
-def walk_files(paths: Iterable[StrPath]) -> list[Path]:
-    """The named files and everything but hidden files under the named folders, each once."""
-    found: dict[Path, Path] = {}
-    for path in map(Path, paths):
-        if not path.exists():
-            raise MissingFileError(f"{path} does not exist.")
-        files = [path]
-        if path.is_dir():
-            visible = (file for file in path.rglob("*") if f"{os.sep}." not in f"{os.sep}{file.relative_to(path)}")
-            files = sorted(file for file in visible if file.is_file())
-            if not files:
-                raise LaSAError(f"{path} holds no files.")
-        for file in files:
-            found.setdefault(file.resolve(), file)
-    return list(found.values())
 
 
 def find_files(paths: Iterable[StrPath]) -> list[Path]:

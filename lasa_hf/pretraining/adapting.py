@@ -20,9 +20,9 @@ from ..core.dictionary_lasa import PhraseDictionary
 from ..core.encoders_lasa import load_encoder_tokenizer
 from ..core.errors_lasa import DivergedError, LaSAError
 from ..core.files_lasa import StrPath
-from ..core.tokenization_lasa import to_dictionary
 from ..data.options import ReadOptions
 from ..data.writing import to_json
+from ..phrases.dictionary import to_dictionary
 from ..predict.devices import Device
 from ..predict.loading import (
     check_base,

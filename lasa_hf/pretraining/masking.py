@@ -12,8 +12,8 @@ from transformers import PreTrainedTokenizerFast
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from ..core.tokenization_lasa import to_dictionary
 from ..phrases import english_dictionary
+from ..phrases.dictionary import to_dictionary
 from .spans import SpanChoice
 from .vocabulary import Vocabulary
 

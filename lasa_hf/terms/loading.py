@@ -6,7 +6,8 @@ from functools import reduce
 from operator import or_
 
 from ..core.errors_lasa import ArgumentTypeError
-from ..core.term_list_lasa import TermList, TermSource, read_term_source
+from ..core.term_list_lasa import TermList, TermSource
+from . import term_list
 
 Terms = TermSource | Sequence[TermSource]
 
@@ -14,7 +15,7 @@ Terms = TermSource | Sequence[TermSource]
 def to_term_list(value: Terms) -> TermList:
     """One list from a `TermList`, a mapping from terms to types, a path, or several of these."""
     if isinstance(value, TermList | Mapping | str | os.PathLike):
-        return read_term_source(value)
+        return term_list.TermList.of(value)
     if not isinstance(value, list | tuple) or any(isinstance(part, list | tuple) for part in value):
         raise ArgumentTypeError(f"`terms` takes a TermList, a mapping, a path or a list of them, not {value!r:.60}.")
-    return reduce(or_, map(to_term_list, value)) if value else TermList()
+    return reduce(or_, map(to_term_list, value)) if value else term_list.TermList()

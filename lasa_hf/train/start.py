@@ -13,7 +13,7 @@ from ..core.encoders_lasa import check_encoder
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.term_list_lasa import TermList
-from ..core.tokenization_lasa import LaSATokenizer, to_dictionary
+from ..phrases.dictionary import to_dictionary
 from ..predict.adapters import is_adapter
 from ..predict.backends.onnx_model import is_export
 from ..predict.loading import (
@@ -26,6 +26,7 @@ from ..predict.loading import (
     load_whole,
 )
 from ..tasks import Task, task_of
+from ..tokenizer import LaSATokenizer
 from .term_lists import add_terms, keep_type_vectors
 from .variants import Variant
 

@@ -13,6 +13,7 @@ from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
 from ..common.extras import require
 from ..common.messages import logger
 from ..common.new_folder import check_new_folder, new_folder
+from ..core.checkpoint_lasa import keep_export_code
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..data.options import ReadOptions
@@ -118,6 +119,7 @@ def export(
         network.config.onnx_export = facts
         network.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+        keep_export_code(folder)
         if loss_check:
             report["scores"] = loss_check.measure(TorchBackend(network, tokenizer, task), load_reader(folder))
     return report

@@ -7,7 +7,7 @@ import resource
 import pytest
 
 from lasa_hf import PhraseDictionary
-from lasa_hf.core import dictionary_lasa as dictionary_file_lasa
+from lasa_hf.core import dictionary_lasa
 
 COUNTS = {"New York": 30, "as well as": 12, "São Paulo": 11}
 
@@ -118,13 +118,12 @@ def test_a_plain_list_as_people_save_it(tmp_path, data):
     assert list(PhraseDictionary.load(tmp_path / "list.txt")) == ["new york", "são paulo"]
 
 
-def test_a_list_in_windows_1252_needs_the_package(tmp_path, monkeypatch):
+def test_a_list_in_windows_1252_needs_the_package(tmp_path):
     (tmp_path / "list.txt").write_text(LIST, encoding="cp1252")
     with pytest.warns(UserWarning, match="Windows-1252. If 'São' in line 4"):
         assert list(PhraseDictionary.load(tmp_path / "list.txt")) == ["new york", "são paulo"]
-    monkeypatch.setattr(dictionary_file_lasa.host, "decode", None)
     with pytest.raises(ValueError, match=r"list\.txt, line 4: not valid UTF-8"):
-        PhraseDictionary.load(tmp_path / "list.txt")
+        dictionary_lasa.PhraseDictionary.load(tmp_path / "list.txt")
 
 
 def test_a_plain_list_with_counts_and_an_unusable_line(tmp_path):
@@ -153,7 +152,7 @@ def test_bad_files(tmp_path, data, message):
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 def test_the_size_limit_counts_the_text(tmp_path, monkeypatch, compress):
-    monkeypatch.setattr(dictionary_file_lasa, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(dictionary_lasa, "MAX_FILE_BYTES", 1000)
     (tmp_path / "big").write_bytes(compress(b"new york\n" * 200))
     with pytest.raises(ValueError, match="over the limit"):
         PhraseDictionary.load(tmp_path / "big")

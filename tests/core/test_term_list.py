@@ -10,9 +10,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lasa_hf import LaSAError, TermList
-from lasa_hf.core import term_search_lasa
+from lasa_hf.core import term_list_lasa, term_search_lasa
 from lasa_hf.core.backend_lasa import UNIT
-from lasa_hf.core.host_lasa import host
 from lasa_hf.core.term_search_lasa import _SIMPLE_LETTERS, read_units
 
 TERMS = TermList({"aspirin": "Chemical", "heart failure": "Disease", "heart": ["Organ", "Card"], "US": "Place"})
@@ -191,12 +190,11 @@ def test_too_long_a_term_is_left_out():
 
 
 @pytest.mark.parametrize("name", ["terms.lasa.gz", "terms.lasa.xz", "terms.lasa"])
-def test_a_saved_list_loads_without_the_package(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(host, "read_terms", None)
+def test_a_saved_list_loads_without_the_package(tmp_path, name):
     TERMS.save(tmp_path / name)
     TermList(reversed(list(TERMS.items()))).save(tmp_path / f"again-{name}")
     assert (tmp_path / name).read_bytes() == (tmp_path / f"again-{name}").read_bytes()
-    assert TermList.load(tmp_path / name) == TERMS
+    assert term_list_lasa.TermList.load(tmp_path / name) == TERMS
 
 
 def test_the_saved_format_stays_as_it_is(tmp_path):

@@ -12,11 +12,13 @@ from datasets.fingerprint import Hasher
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.dynamic_module_utils import get_relative_import_files
 
+from lasa_hf.core.checkpoint_lasa import keep_export_code
 from lasa_hf.workflows import init_checkpoint
 from tests import tiny
 from tests.processes import ROOT, WITHOUT_PACKAGE, python
 
-CORE = sorted((ROOT / "lasa_hf").glob("*/*_lasa.py"), key=lambda path: path.name)
+CODE = sorted((ROOT / "lasa_hf").glob("*/*_lasa.py"), key=lambda path: path.name)
+CORE = [path for path in CODE if path.name != "auto_export_lasa.py"]
 
 LOAD_AND_SAVE = f"""
 import json, sys
@@ -34,7 +36,9 @@ for other in (AutoModelForMaskedLM, AutoModelForQuestionAnswering):
         sys.exit(f"Loaded as {{type(other.from_pretrained(sys.argv[1], trust_remote_code=True))}}")
     except ValueError as error:
         assert "Unrecognized configuration class" in str(error)
-modules = [type(each).__module__.split(".")[0] for each in (tokenizer, model, model.config)]
+exported = AutoTokenizer.from_pretrained("export", trust_remote_code=True)
+assert exported("in New York") == tokenizer("in New York")
+modules = [type(each).__module__.split(".")[0] for each in (tokenizer, model, model.config, exported)]
 print(json.dumps({{"logits": logits.tolist(), "modules": modules, "fingerprint": Hasher.hash(tokenizer)}}))
 """
 
@@ -58,10 +62,12 @@ def test_save_move_load_and_save_again(trained, tmp_path):
     entry = tmp_path / "moved/auto_lasa.py"
     reached = {Path(path).name for path in [entry, *get_relative_import_files(entry)]}
     assert {"modeling_lasa.py", "tokenization_lasa.py"} < reached
+    keep_export_code(shutil.copytree(tmp_path / "moved", tmp_path / "export"))
+    assert not list(tmp_path.glob("export/*modeling_lasa.py"))
     steps = [(WITHOUT_PACKAGE, "moved", "second", "transformers_modules"), ("", "second", "third", "lasa_hf")]
     for prelude, source, target, module in steps:
         result = json.loads(python("-c", prelude + LOAD_AND_SAVE, source, target, cwd=tmp_path).stdout)
-        assert result["modules"] == [module] * 3
+        assert result["modules"] == [module] * 4
         torch.testing.assert_close(torch.tensor(result["logits"]), expected)
         code = reached if prelude else [path.name for path in CORE]
         for name in ["config.json", "tokenizer.json", "dictionary.lasa.gz", *code]:
@@ -91,9 +97,21 @@ def test_the_model_and_the_tokenizer_each_write_the_code(base_folder, tmp_path, 
     assert sorted(path.name for path in tmp_path.glob("*.py")) == [path.name for path in CORE]
 
 
-@pytest.mark.parametrize("path", CORE, ids=lambda path: path.name)
+def test_saving_over_an_older_release_deletes_its_modules_and_no_others(trained):
+    older = {
+        "auto_lasa": "    from .retired_lasa import x",
+        "retired_lasa": "from .gone_lasa import x",
+        "gone_lasa": "",
+    }
+    for name, code in (older | {"my_lasa": "from .modeling_lasa import x"}).items():
+        (trained / f"{name}.py").write_text(code)
+    AutoTokenizer.from_pretrained(trained).save_pretrained(trained)
+    assert {path.name for path in trained.glob("*.py")} == {"my_lasa.py", *(path.name for path in CORE)}
+
+
+@pytest.mark.parametrize("path", CODE, ids=lambda path: path.name)
 def test_the_copied_code_needs_only_torch_and_transformers(path):
-    allowed = sys.stdlib_module_names | {"numpy", "regex", "tokenizers", "torch", "transformers"}
+    allowed = sys.stdlib_module_names | {"numpy", "regex", "safetensors", "tokenizers", "torch", "transformers"}
     if path.parent.name == "entries":
         allowed |= {"lasa_hf"}
     for node in ast.walk(ast.parse(path.read_bytes())):

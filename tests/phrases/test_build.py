@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from lasa_hf.core.words_lasa import LINE_END, NOT_A_WORD, compute_key, split_tokens
 from lasa_hf.phrases import build_dictionary, corpus, english_dictionary
-from lasa_hf.phrases.english import ENGLISH_PATH
+from lasa_hf.phrases.dictionary import ENGLISH_PATH
 from lasa_hf.phrases.word_coder import WordCoder
 from tests.strategies import ASCII_PARTS, awkward_text
 

@@ -30,7 +30,7 @@ def encoder(steady_base):
 
 @pytest.fixture(autouse=True)
 def small_dictionary(monkeypatch):
-    monkeypatch.setattr("lasa_hf.core.host_lasa.host.default_dictionary", tiny.dictionary)
+    monkeypatch.setattr("lasa_hf.LaSATokenizer._default_dictionary", staticmethod(tiny.dictionary))
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import json
 
 import pytest
 
-from lasa_hf.predict.adapters import ADAPTER_VERSION
+from lasa_hf.core.adapters_lasa import ADAPTER_VERSION
 from lasa_hf.predict.backends.onnx_folder import EXPORT_VERSION
 from lasa_hf.workflows import predict
 from tests.processes import ROOT

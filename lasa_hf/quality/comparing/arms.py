@@ -11,7 +11,7 @@ from ...common.messages import listed_quoted, warn
 from ...core.configuration_lasa import HEAD_TYPES, LaSAConfig
 from ...core.dictionary_lasa import PhraseDictionary
 from ...core.errors_lasa import ArgumentTypeError, LaSAError
-from ...core.tokenization_lasa import to_dictionary
+from ...phrases.dictionary import to_dictionary
 from ...predict.loading import model_checksums, name_settings
 from ...tasks import Task, task_of
 from ...train.start import Start

@@ -8,10 +8,10 @@ from ...common.messages import logger, warn
 from ...core.dictionary_lasa import PhraseDictionary
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
-from ...core.tokenization_lasa import to_dictionary
 from ...data.loading import LabelledData, check_learnable, load_data
 from ...data.rows import answers_of
 from ...data.sources import Data
+from ...phrases.dictionary import to_dictionary
 from ...predict.devices import Device
 from ...terms.loading import Terms, to_term_list
 from ...train.arguments import check_arguments

@@ -6,7 +6,7 @@ from transformers import PreTrainedModel
 
 from ...common.extras import require
 from ...common.messages import logger
-from ...core.checkpoint_lasa import LORA_TARGETS
+from ...core.configuration_lasa import LORA_TARGETS
 from ...core.errors_lasa import LaSAError
 from ...predict.adapters import record_base
 from ...tasks import Task
