@@ -10,16 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from ..common.messages import listed, quoted
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from .encoding import Encoded, Inputs, Model, Tokenizer
+from .encoding import Encoded, Inputs, Linear, Model, Tensor, Tokenizer
 from .metrics import Measures
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
 
 _MOST_CONFUSIONS = 10
 
@@ -101,7 +98,9 @@ class Task(ABC):
 
     @property
     def model_class(self) -> Any:
-        return getattr(importlib.import_module("lasa_hf"), f"LaSA{self.architecture}")
+        from ..core import entity_modeling_lasa, modeling_lasa
+
+        return getattr(entity_modeling_lasa if self.has_offsets else modeling_lasa, f"LaSA{self.architecture}")
 
     @property
     def auto_class(self) -> Any:
@@ -131,10 +130,10 @@ class Task(ABC):
         """This task with what it has to know of the training rows."""
         return self
 
-    def enter_training(self, output: "nn.Linear") -> None:
+    def enter_training(self, output: Linear) -> None:
         """Make a trained output layer give what `encode` asks of it."""
 
-    def leave_training(self, output: "nn.Linear") -> None:
+    def leave_training(self, output: Linear) -> None:
         """The reverse, so that no caller of the saved model has to know."""
 
     @abstractmethod
@@ -147,19 +146,19 @@ class Task(ABC):
     def soft_target(self, soft_label: Sequence[Mapping[str, Any]]) -> list[float]:
         raise LaSAError(f"A soft label is for a model that labels whole texts, not for {self.name}.")
 
-    def with_soft_targets(self, targets: "Tensor", soft: Sequence[list[float] | None]) -> "Tensor":
+    def with_soft_targets(self, targets: Tensor, soft: Sequence[list[float] | None]) -> Tensor:
         """A batch's targets, with the soft one in place of the hard one where a row has it."""
         return targets
 
     @abstractmethod
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         """A loss for each row, so that rows can be weighted. Their mean is the model's own loss."""
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         """`None` for the Trainer's default."""
 
     @abstractmethod
-    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: Tensor, targets: Any) -> tuple[list[Any], list[Any]]:
         """The true and the predicted answers of one of the Trainer's own evaluations."""
 
     # Predicting and scoring
@@ -200,11 +199,3 @@ class Task(ABC):
             "classes": classes,
             "confusions": [{"label": label, "predicted": other, "count": n} for (label, other), n in confusions],
         }
-
-    @abstractmethod
-    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
-        """Those with which the model card's `pipeline` call gives what `predict` does."""
-
-    @abstractmethod
-    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
-        """What the model card says of long texts."""

@@ -1,18 +1,15 @@
 """One label for each text."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..common.messages import quoted
 from ..core.decoding_lasa import one_label, softmax
-from .encoding import Logits
+from .encoding import Logits, Tensor
 from .labelling import LabellingTask
 from .metrics import Measures, measure_classes
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class Classes(LabellingTask):
@@ -29,13 +26,10 @@ class Classes(LabellingTask):
     def from_target(self, target: int) -> str:
         return self.labels[target]
 
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         from torch.nn.functional import cross_entropy
 
         return cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
-
-    def scores(self, logits: "Tensor") -> "Tensor":
-        return logits.softmax(0)
 
     def decide(self, logits: Logits) -> dict[str, Any]:
         return one_label(np.asarray(logits), self.labels, self.choice)
@@ -49,7 +43,7 @@ class Classes(LabellingTask):
     def blind_answers(self, true: Sequence[str]) -> dict[str, Any]:
         return {f"the most frequent answer, {quoted(name)}": name for name, _ in self.count(true).most_common(1)}
 
-    def evidence(self, logits: "Tensor") -> "Tensor":
+    def evidence(self, logits: Tensor) -> Tensor:
         top, best = logits.topk(2, dim=1)
         is_best = logits.new_zeros(logits.shape).bool().scatter(1, best[:, :1], True)
         # For the likeliest label, 1 - p would round to zero.

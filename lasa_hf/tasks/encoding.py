@@ -10,7 +10,7 @@ import numpy as np
 from ..core.windows_lasa import Window, halves, input_rows, text_windows, window_batches
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    import torch
     from transformers import PreTrainedTokenizerFast
 
 IGNORED = -100
@@ -21,6 +21,9 @@ _WINDOWS_AT_ONCE = 512
 Inputs = dict[str, Any]
 # Each with the number of the row that it comes from.
 Encoded = Iterator[tuple[int, Inputs]]
+# By name only, since an export runs the tasks without these libraries.
+Tensor: TypeAlias = "torch.Tensor"
+Linear: TypeAlias = "torch.nn.Linear"
 Logits: TypeAlias = "np.ndarray | Tensor"
 Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
 

@@ -6,17 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from ..core.decoding_lasa import Entity, as_results, select_entities, window_candidates
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import window_batches
-from .encoding import IGNORED, Encoded, Model, Tokenizer, read_windows
+from .encoding import IGNORED, Encoded, Model, Tensor, Tokenizer, read_windows
 from .metrics import Measures, measure_entities
 from .within_text import WithinTextTask
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 # The head's cost grows with the longest entity that it can score, so a few very long ones are given up.
 _COVERED_SHARE = 0.995
@@ -91,7 +88,7 @@ class Entities(WithinTextTask):
         model.losses["split_entities"] += sum(len(each.entities) for each in known) - len(lengths)
         model.losses["long_entities"] += sum(length > model.config.max_entity_length for length in lengths.values())
 
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         import torch
 
         from ..core.entity_head_lasa import entity_loss
@@ -103,7 +100,7 @@ class Entities(WithinTextTask):
 
         return DataCollatorForEntityRecognition(tokenizer)
 
-    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: Tensor, targets: Any) -> tuple[list[Any], list[Any]]:
         """In pieces and window by window, since the Trainer has no text."""
         true, predicted = [], []
         for scores, labels in zip(logits.sigmoid(), targets.tolist(), strict=True):
@@ -139,13 +136,6 @@ class Entities(WithinTextTask):
 
     def claims(self, metric: str, answer: Any) -> set[tuple[Any, ...]]:
         return set(map(self._claim, answer))
-
-    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
-        return ""
-
-    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
-        length = tokenizer.model_max_length
-        return f"Texts of any length are read whole, in windows of up to {length} pieces."
 
 
 class _ByPlace:

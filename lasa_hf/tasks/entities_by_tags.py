@@ -3,17 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.decoding_lasa import Entity, select_entities
 from .base import Task
-from .encoding import Encoded, Model, Tokenizer
+from .encoding import Encoded, Model, Tensor, Tokenizer
 from .entities import Entities
 from .tagging import Tagging
 from .tags import OUTSIDE, iob2_labels, tags_of
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -37,13 +34,13 @@ class EntitiesByTags(Entities):
         words, tags = zip(*map(_tagged, texts[0], answers), strict=True)
         return self._tagger.encode_rows(model, [list(words)], list(tags), held_out)
 
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         return self._tagger.row_losses(logits, targets, smoothing)
 
     def collator(self, tokenizer: Tokenizer) -> Any:
         return self._tagger.collator(tokenizer)
 
-    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: Tensor, targets: Any) -> tuple[list[Any], list[Any]]:
         true, predicted = (
             [self._tagger.entities_in(["x"] * len(tags), tags) for tags in rows]
             for rows in self._tagger.decode_evaluation(config, logits, targets)

@@ -3,18 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..common.messages import listed_quoted
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from .encoding import Logits
+from .encoding import Logits, Tensor
 from .whole_text import WholeTextTask
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 _BINS = 10
 _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -33,14 +30,11 @@ class LabellingTask(WholeTextTask):
             raise LaSAError(f"A soft label has {listed_quoted(unknown)}, which the model lacks.")
         return [scores.get(label, 0.0) for label in self.labels]
 
-    def with_soft_targets(self, targets: "Tensor", soft: Sequence[list[float] | None]) -> "Tensor":
+    def with_soft_targets(self, targets: Tensor, soft: Sequence[list[float] | None]) -> Tensor:
         from torch.nn.functional import one_hot
 
         hard = (one_hot(targets, len(self.labels)) if self.has_one_class else targets).float()
         return hard.new_tensor([own or other for own, other in zip(soft, hard.tolist(), strict=True)])
-
-    @abstractmethod
-    def probabilities(self, logits: np.ndarray) -> np.ndarray: ...
 
     @abstractmethod
     def confidence(self, probabilities: np.ndarray) -> float:

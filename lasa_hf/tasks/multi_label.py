@@ -4,18 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from operator import eq
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..common.messages import listed_quoted, quoted
 from ..core.decoding_lasa import least_certainty, several_labels, sigmoid
-from .encoding import Logits, Tokenizer
+from .encoding import Logits, Tensor
 from .labelling import LabellingTask
 from .metrics import Measures, measure_claims
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class MultiLabel(LabellingTask):
@@ -29,13 +26,10 @@ class MultiLabel(LabellingTask):
     def from_target(self, target: Sequence[float]) -> list[str]:
         return [name for name, flag in zip(self.labels, target, strict=True) if flag]
 
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         from torch.nn.functional import binary_cross_entropy_with_logits
 
         return binary_cross_entropy_with_logits(logits, targets, reduction="none").mean(1)
-
-    def scores(self, logits: "Tensor") -> "Tensor":
-        return logits.sigmoid()
 
     def decide(self, logits: Logits) -> dict[str, Any]:
         return several_labels(np.asarray(logits), self.labels, self.choice)
@@ -61,9 +55,6 @@ class MultiLabel(LabellingTask):
             # A label that was missed, with each that was given wrongly to the same row.
             [(a, b) for t, p in zip(true, predicted, strict=True) for a in t if a not in p for b in p if b not in t],
         )
-
-    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
-        return "truncation=True, top_k=None"
 
     def claims(self, metric: str, answer: Any) -> set[tuple[Any, ...]]:
         return {(None, frozenset(answer))} if metric == "exact_match" else super().claims(metric, answer)

@@ -5,14 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from .encoding import Logits
+from .encoding import Linear, Logits, Tensor
 from .metrics import Measures
 from .whole_text import WholeTextTask
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
 
 _MOST_BANDS = 10
 _LEAST_BAND_ROWS = 10
@@ -46,10 +43,10 @@ class Regression(WholeTextTask):
     def for_training(self, texts: Sequence[Any], answers: Sequence[float]) -> Self:
         return replace(self, mean=fmean(answers), deviation=pstdev(answers) or 1.0)
 
-    def enter_training(self, output: "nn.Linear") -> None:
+    def enter_training(self, output: Linear) -> None:
         _rescale(output, -self.mean / self.deviation, 1 / self.deviation)
 
-    def leave_training(self, output: "nn.Linear") -> None:
+    def leave_training(self, output: Linear) -> None:
         _rescale(output, self.mean, self.deviation)
 
     def to_target(self, answer: float) -> float:
@@ -58,11 +55,8 @@ class Regression(WholeTextTask):
     def from_target(self, target: Any) -> float:
         return float(target * self.deviation + self.mean)
 
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         return (logits[:, 0] - targets) ** 2
-
-    def scores(self, logits: "Tensor") -> "Tensor":
-        return logits
 
     def decide(self, logits: Logits) -> dict[str, Any]:
         return {"label": self.labels[0], "score": self.answer(logits)}
@@ -83,7 +77,7 @@ class Regression(WholeTextTask):
         return Measures(overall | {"rmse": math.dist(true, predicted) / math.sqrt(len(true))}, {}, [])
 
 
-def _rescale(layer: "nn.Linear", shift: float, factor: float) -> None:
+def _rescale(layer: Linear, shift: float, factor: float) -> None:
     """Make the layer give `output * factor + shift`."""
     layer.weight.detach().mul_(factor)
     layer.bias.detach().mul_(factor).add_(shift)

@@ -4,19 +4,16 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.decoding_lasa import softmax
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import TEXT_LENGTH, window_batches
-from .encoding import IGNORED, Encoded, Model, Tokenizer, joined, read_windows
+from .encoding import IGNORED, Encoded, Model, Tensor, Tokenizer, joined, read_windows
 from .metrics import ENTITY_METRICS, Measures, measure_claims, measure_classes
 from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
 from .tags import OUTSIDE, continuation, marks_entities, tagged_ranges, to_iob2
 from .within_text import WithinTextTask
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 
 class Tagging(WithinTextTask):
@@ -70,7 +67,7 @@ class Tagging(WithinTextTask):
                 previous = window.row, word
             yield window.row, window.inputs | {"labels": labels}
 
-    def row_losses(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
+    def row_losses(self, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
         from torch.nn.functional import cross_entropy
 
         losses = cross_entropy(logits.transpose(1, 2), targets, reduction="none", label_smoothing=smoothing)
@@ -81,7 +78,7 @@ class Tagging(WithinTextTask):
 
         return DataCollatorForTokenClassification(tokenizer)
 
-    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: Tensor, targets: Any) -> tuple[list[Any], list[Any]]:
         true, predicted = (
             [[self.labels[number] for number in row[kept]] for row, kept in zip(rows, targets != IGNORED, strict=True)]
             for rows in (targets, logits.argmax(2).numpy())
@@ -130,14 +127,3 @@ class Tagging(WithinTextTask):
         if metric.startswith("entity_"):
             return set(tagged_ranges(answer))
         return {(tag, position) for position, tag in enumerate(answer)}
-
-    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
-        # Only WordPiece tells "first" where a word ends. Otherwise it would give a Chinese sentence one tag.
-        marks_words = getattr(tokenizer.backend_tokenizer.model, "continuing_subword_prefix", None)
-        return (
-            f'aggregation_strategy="{"first" if marks_words else "simple"}", stride={tokenizer.model_max_length // 4}'
-        )
-
-    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
-        length = tokenizer.model_max_length
-        return f"Without its `stride`, `pipeline` stops after {length} pieces. `lasa predict` reads any text whole."

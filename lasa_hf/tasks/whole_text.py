@@ -3,16 +3,23 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..core.windows_lasa import merge_windows, window_length
 from .base import Task
-from .encoding import Encoded, Inputs, Logits, Model, Tokenizer, arrays, encode_and_mark, encode_texts, window_logits
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from .encoding import (
+    Encoded,
+    Inputs,
+    Logits,
+    Model,
+    Tensor,
+    arrays,
+    encode_and_mark,
+    encode_texts,
+    window_logits,
+)
 
 
 class WholeTextTask(Task):
@@ -26,9 +33,9 @@ class WholeTextTask(Task):
     @abstractmethod
     def from_target(self, target: Any) -> Any: ...
 
-    @abstractmethod
-    def scores(self, logits: "Tensor") -> "Tensor":
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """Each label's probability, or the predicted number."""
+        return logits
 
     @abstractmethod
     def decide(self, logits: Logits) -> dict[str, Any]:
@@ -44,7 +51,7 @@ class WholeTextTask(Task):
     def score_logits(self, true: Sequence[Any], logits: Sequence[Logits]) -> dict[str, Any]:
         return self.score(true, list(map(self.answer, logits)))
 
-    def evidence(self, logits: "Tensor") -> "Tensor":
+    def evidence(self, logits: Tensor) -> Tensor:
         """Each label's log-odds, or the predicted number. A probability would hardly move once the model is sure."""
         return logits
 
@@ -58,7 +65,7 @@ class WholeTextTask(Task):
         # Held-out data can have a class that the model has no output for.
         return ((at, row | {"labels": target}) for at, (row, target) in enumerate(targets) if target is not None)
 
-    def decode_evaluation(self, config: Any, logits: "Tensor", targets: Any) -> tuple[list[Any], list[Any]]:
+    def decode_evaluation(self, config: Any, logits: Tensor, targets: Any) -> tuple[list[Any], list[Any]]:
         return list(map(self.from_target, targets)), list(map(self.answer, logits))
 
     def _rows(self, model: Model, texts: Sequence[list[str]]) -> list[Inputs]:
@@ -84,12 +91,3 @@ class WholeTextTask(Task):
 
     def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
         return list(map(self.answer, self.logits(model, texts)))
-
-    def pipeline_arguments(self, tokenizer: Tokenizer) -> str:
-        return "truncation=True"
-
-    def length_note(self, tokenizer: Tokenizer, truncated_rows: int) -> str:
-        length = tokenizer.model_max_length
-        if window_length(tokenizer):
-            return f"`pipeline` stops after {length} pieces. `lasa predict` reads a longer text whole, in windows."
-        return f"Texts are cut after {length} pieces. Training rows that were cut: {truncated_rows:,}."

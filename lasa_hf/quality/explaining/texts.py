@@ -99,5 +99,5 @@ def explain_with(predictor: TorchBackend, text: str, text_pair: str | None, labe
         SpanContribution(texts[side][start:end], start, end, contribution, side == 1)
         for (side, start, end), contribution in zip(masked.places, contributions[:, chosen].tolist(), strict=True)
     ]
-    score, start = float(task.scores(logits)[chosen]), float(baseline[chosen])
+    score, start = float(task.probabilities(logits.numpy())[chosen]), float(baseline[chosen])
     return Explanation(text, text_pair, task.name, task.labels[chosen], score, start, masked.truncated, spans)
