@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ..common.messages import counted, listed_quoted, quoted
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..data.frames import is_frame, native, read_frame
+from ..data.labels.reading import read_text
 from ..data.table import Row, Table
 from ..tasks import Tagging, Task
 from ..tasks.encoding import joined
@@ -38,7 +39,7 @@ def read_inputs(task: Task, inputs: Iterable[Any]) -> Iterator[Input]:
         row = Row(f"row {number}", _cells(task, _plain(item), number))
         fields = _text_fields(task, row)
         texts = Row(row.place, {name: _plain(row.cells[name]) for name in fields})
-        yield Input(row.cells, [task.read_text(_INPUTS, texts, name) for name in fields])
+        yield Input(row.cells, [read_text(task, _INPUTS, texts, name) for name in fields])
 
 
 def _plain(value: Any) -> Any:
