@@ -61,6 +61,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     replace = add_command(actions, "set", "Replace a saved model's list, with no training.", _SET_EXAMPLES)
     replace.add_argument("model", metavar="DIR", help="the folder of a model, an adapter or an ONNX export")
     replace.add_argument("files", metavar="FILE", nargs="+", help=_LIST_HELP)
+    replace.add_argument("--encoding", metavar="NAME", help="the files' encoding, such as windows-1252")
     replace.set_defaults(handler=_set)
 
 
@@ -77,6 +78,12 @@ def _lists(args: argparse.Namespace) -> list[str]:
     if [*lists, args.data].count("-") > 1:
         raise UsageError("Standard input can be read only once. Name a file for the list.")
     return lists
+
+
+def _loaded(paths: list[str], encoding: str | None) -> list[Any]:
+    from lasa_hf import TermList
+
+    return [TermList.load(path, encoding=encoding) for path in paths]
 
 
 def _match(args: argparse.Namespace) -> None:
@@ -101,6 +108,7 @@ def _match(args: argparse.Namespace) -> None:
 
 def _info(args: argparse.Namespace) -> None:
     options = reading_options(args)
+    encoding = options.pop("encoding", None) if args.data is None else None
     if args.data is None and (options or args.split or args.texts_only or args.match_case):
         raise UsageError("These flags say how to read and match DATA, and none is named.")
     from lasa_hf.data.writing import to_json
@@ -108,7 +116,7 @@ def _info(args: argparse.Namespace) -> None:
 
     options |= {name: getattr(args, name) for name in ("split", "texts_only", "match_case", "top")}
     with plain_reporting():
-        description = describe_terms(_lists(args), args.data, **options)
+        description = describe_terms(_loaded(_lists(args), encoding), args.data, **options)
     with utf8_output() as stream:
         print(description_text(description) if stream.isatty() else to_json(description))
 
@@ -141,6 +149,6 @@ def _suggest(args: argparse.Namespace) -> None:
 def _set(args: argparse.Namespace) -> None:
     from lasa_hf.terms import set_terms
 
-    counts = set_terms(args.model, args.files)
+    counts = set_terms(args.model, _loaded(args.files, args.encoding))
     change = "" if counts["added"] is None else f"; {counts['added']:,} added, {counts['removed']:,} removed"
     print(f"Terms in {printable(args.model)}: {counts['terms']:,}{change}.", file=sys.stderr)

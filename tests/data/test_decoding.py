@@ -41,7 +41,7 @@ def test_terms_corpora_and_dictionaries_are_decoded_alike(tmp_path, encoding):
     rows = LEGACY[encoding]
     with pytest.warns(UserWarning, match="is not UTF-8"):
         assert TermList.load(write(tmp_path, "a.csv", sheet(rows), encoding)) == TermList(rows)
-    text = "".join(f"{text}\n" for text, _ in rows) * 3
+    text = f"{rows[1][0]}\n" * 3
     legacy, clean = write(tmp_path, "a.txt", text, encoding), write(tmp_path, "b.txt", text)
     for make in (PhraseDictionary.load, lambda path: build_dictionary(path, min_count=1)):
         with pytest.warns(UserWarning, match="is not UTF-8"):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lasa_cli.main import main
 from lasa_hf import LaSAError, PhraseDictionary, TermList
 from lasa_hf.terms import to_term_list
 
@@ -79,6 +80,8 @@ def test_every_form_gives_the_same_list(tmp_path, name, content):
         ("City.txt.gz", gzip.compress(b"Paris, TX\nAustin, TX", mtime=0), {"Paris, TX": "City", "Austin, TX": "City"}),
         ("Drug.csv", 'name\n"1,2-DMH"\n2,4-D\n', {"1,2-DMH": "Drug", "2,4-D": "Drug"}),
         ("Drug.tsv", "1,2-DMH\n2,4-D\nx\ny\n", dict.fromkeys(["1,2-DMH", "2,4-D", "x", "y"], "Drug")),
+        ("a.tsv", "Paris, TX\tCity\nAustin, TX\tCity\n", {"Paris, TX": "City", "Austin, TX": "City"}),
+        ("Drug.txt", '["aspirin", "x"]', {"aspirin": "Drug", "x": "Drug"}),
         ("Drug.json", '["aspirin", "x"]', {"aspirin": "Drug", "x": "Drug"}),
         ("a.tsv", '"Weird Al" Y\tWho\n5" disk\tItem\n', {'"Weird Al" Y': "Who", '5" disk': "Item"}),
         ("a.tsv", '"open\tA\nshut"\tB\n', {'"open': "A", 'shut"': "B"}),
@@ -212,9 +215,11 @@ def test_a_pipe_has_no_name_to_be_a_type():
         piped("aspirin\n")
 
 
-def test_an_encoding_can_be_named(tmp_path):
+def test_an_encoding_can_be_named(tmp_path, capsys):
     (tmp_path / "a.tsv").write_bytes("東京\t地名\n".encode("shift-jis"))
     assert TermList.load(tmp_path / "a.tsv", encoding="shift-jis") == TermList({"東京": "地名"})
+    assert main(["terms", "info", str(tmp_path / "a.tsv"), "--encoding", "shift-jis"]) == 0
+    assert json.loads(capsys.readouterr().out)["types"] == {"地名": 1}
 
 
 CELLS = st.text("a'=\"#-,;| é", min_size=1, max_size=5).filter(str.strip)

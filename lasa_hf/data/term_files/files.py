@@ -10,7 +10,7 @@ from ...common.messages import counted, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError, MissingFileError
 from ...core.files_lasa import StrPath
 from ...core.term_list_lasa import MAX_FILE_BYTES, TERMS_FILE, TOO_LONG, has_signature, make_entry, read_entries
-from ..formats import Delimited, JsonRecords, Request, Workbook
+from ..formats import Delimited, JsonRecords, Workbook
 from ..names import name_key
 from ..omissions import Places
 from ..options import ReadOptions
@@ -21,6 +21,7 @@ _SUFFIXES = ("", ".txt", ".lst", ".list", ".xlsx", ".lasa", *Delimited.suffixes,
 # Hidden files, Excel's locks, editors' backups, and what describes a folder.
 _NOT_A_LIST = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:readme|thumbs|desktop)\.\w+|README|(LICEN[CS]E|NOTICE)(\.\w+)?")
 _DICTIONARY_SIGNATURE = b'{"format": "lasa-dictionary"'
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
 _SEVERAL_TYPES = re.compile(r"\s*[|;,]\s*")
 _MANY_TYPES = 20
 
@@ -40,7 +41,7 @@ def read_terms(path: StrPath, encoding: str | None) -> list[str]:
 
 
 def _for_lists(message: str) -> str:
-    """A command's own `encoding` is that of its data."""
+    """Where a command also reads data, its `encoding` is that of the data."""
     return message.replace("`encoding`", "`TermList.load(path, encoding=…)`")
 
 
@@ -69,8 +70,8 @@ def _records(file: InputFile) -> Records:
         raise LaSAError(f"{file.name} is a phrase dictionary. A term list gives each term a type.")
     if file.cautions:
         warn(_for_lists(file.cautions[0]))
-    is_json = file.suffix not in Delimited.suffixes and JsonRecords().claims(file, Request(ReadOptions()))
-    return read_json(file) if is_json else read_text(file)
+    looks_like_json = file.suffix not in Delimited.suffixes and _JSON_START.match("\n".join(file.head))
+    return read_json(file) if file.suffix in JsonRecords.suffixes or looks_like_json else read_text(file)
 
 
 def _read_file(path: StrPath, encoding: str | None, in_folder: bool = False) -> list[str]:
