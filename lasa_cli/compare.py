@@ -56,9 +56,8 @@ def _compare(args: argparse.Namespace) -> None:
     from lasa_hf.workflows import compare
 
     check_arguments(arguments)
-    with reporting() as logger:
+    with reporting():
         data = load_training_data(args, arguments.get("seed", 42))
-        logger.info(data)
         report = compare(
             data,
             args.model,

@@ -26,11 +26,11 @@ def add_recipe_flags(parser: argparse.ArgumentParser, title: str) -> Any:
     recipe = parser.add_argument_group(title)
     recipe.add_argument("--epochs", metavar="N", type=float, help="passes over the data")
     recipe.add_argument("--learning-rate", metavar="X", type=float, help="the peak learning rate")
-    recipe.add_argument("--batch-size", metavar="N", type=int, help="rows in a batch, over all devices")
-    recipe.add_argument("--max-length", metavar="N", type=int, help="most pieces in a row (default: 256)")
-    recipe.add_argument("--seed", metavar="N", type=int, help="for the held-out rows and the training (default: 42)")
+    recipe.add_argument("--batch-size", metavar="N", type=int, help="rows in a batch, in total over all devices")
+    recipe.add_argument("--max-length", metavar="N", type=int, help="most tokens read at once (default: 256)")
+    recipe.add_argument("--seed", metavar="N", type=int, help="the random seed (default: 42)")
     recipe.add_argument(
-        "--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="any TrainingArguments field"
+        "--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="set a TrainingArguments field"
     )
     return recipe
 
@@ -42,12 +42,14 @@ def add_fit_flags(parser: argparse.ArgumentParser, title: str) -> None:
         "--recipe",
         choices=("auto", "standard", "few-labels"),
         default="auto",
-        help="auto picks by the task and the number of rows, and says which",
+        help="the training schedule (default: auto, by the task and the number of rows)",
     )
     recipe.add_argument("--shots", metavar="N", type=int, help="train on N examples of each class")
-    recipe.add_argument("--freeze-encoder", action="store_true", help="train the head alone, encoding each text once")
+    recipe.add_argument("--freeze-encoder", action="store_true", help="train only the head, which is much faster")
     recipe.add_argument("--lora", action="store_true", help="freeze the encoder; train a LoRA adapter and the head")
-    recipe.add_argument("--lora-rank", metavar="N", type=int, help=f"implies --lora (default: {_LORA_RANK})")
+    recipe.add_argument(
+        "--lora-rank", metavar="N", type=int, help=f"the adapter's rank; implies --lora (default: {_LORA_RANK})"
+    )
     recipe.add_argument("--dictionary", metavar="FILE", help="a dictionary or a phrase list (default: English)")
     recipe.add_argument(
         "--extend-dictionary",
@@ -56,7 +58,7 @@ def add_fit_flags(parser: argparse.ArgumentParser, title: str) -> None:
         nargs="?",
         const=3000,
         default=0,
-        help="add the N most frequent new phrases of the training split (N: 3000)",
+        help="add the N most frequent phrases of the training rows (default N: 3000)",
     )
     add_variant_flags(parser)
 

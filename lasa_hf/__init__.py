@@ -16,7 +16,7 @@ if _typing.TYPE_CHECKING:
     from .quality.explaining import explain
     from .terms.term_list import TermList
     from .tokenizer import LaSATokenizer
-    from .train.own_trainer import FewLabels
+    from .train.recipes.few_labels.own_trainer import FewLabels
 
 __all__ = [
     "DataCollatorForEntityRecognition",
@@ -41,7 +41,7 @@ _LAZY = {
     "DataCollatorForEntityRecognition": ".core.entity_modeling_lasa",
     "DataCollatorForSpanMasking": ".pretraining",
     "EntityRecognitionPipeline": ".core.entity_pipeline_lasa",
-    "FewLabels": ".train.own_trainer",
+    "FewLabels": ".train.recipes.few_labels.own_trainer",
     "LaSAConfig": ".core.configuration_lasa",
     "LaSAEntityConfig": ".core.configuration_lasa",
     "LaSAForEntityRecognition": ".core.entity_modeling_lasa",

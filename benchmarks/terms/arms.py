@@ -26,7 +26,7 @@ from ..store import Result
 class Arms:
     def __init__(self, model: Path, data: LabelledData):
         self._model, self.data = model, data
-        self.task: Any = data._task
+        self.task: Any = data.kind
         self.texts, self.true = data.validation.to_dict()["text"], answers_of(data.validation)
         plain = TorchBackend.load(model, device="cpu")
         self._cache = StateCache(plain.model)  # The encoder reads each sentence once.

@@ -1,7 +1,7 @@
 """Labelled data, read and split for training."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,11 +10,10 @@ from datasets import Dataset
 from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Task
-from ..tasks.labelling import LabellingTask
-from .examples import check_known, describe_columns, read_examples
+from .examples import describe_columns, read_examples
 from .joining import read_labelled
 from .options import ReadOptions
-from .rows import answers_of
+from .rows import answers_of, by_people
 from .sources import Data, Origin, Source
 from .splitting import check_overlap, split_document, split_examples
 
@@ -29,69 +28,54 @@ class LabelledData:
         train: The columns `text`, `text_pair` for pairs, and `label`. A label is a name, a list of names or a number;
             for tagging, `text` is a list of words and `label` a list of tags; for entities, `label` lists each one's
             `start`, `end` and `label`.
-        validation: The held-out rows, likewise. None yet, if `validation_share="auto"` leaves that to `train`.
+        validation: The held-out rows, likewise. With `validation_share="auto"` there may be none.
+        kind: The task, with its columns and labels.
+        origins: Where the two splits come from.
+        readings: For each file, in words how it was read.
+        seed: Decides any sample that is held out.
+        held_out: In words, which rows are.
+        repeated_rows: How many of them have a text that also trains.
     """
 
     train: Dataset
     validation: Dataset
-    _task: Task
-    _name: str
-    _origins: tuple[Origin, Origin]
-    _held_out: str
-    _repeated_rows: int
-    _readings: tuple[str, ...]
-    # So many rows at the end of `train` were labelled by a list or a model.
-    _guessed_rows: int = field(default=0, kw_only=True)
-    # While no rows are held out: the seed with which to sample some.
-    _seed: int | None = field(default=None, kw_only=True)
-    # Whether `check_learnable` and `_check_held_out` are left to `train`.
-    _is_unchecked: bool = field(default=False, kw_only=True)
-    _are_descriptions: bool = field(default=False, kw_only=True)
+    kind: Task
+    name: str
+    origins: tuple[Origin, Origin]
+    readings: tuple[str, ...]
+    seed: int
+    held_out: str = ""
+    repeated_rows: int = 0
+    are_descriptions: bool = False
 
     @property
     def task(self) -> str:
         """One of "classes", "multi-label", "regression", "tagging" and "entities"."""
-        return self._task.name
+        return self.kind.name
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The names of the model's outputs, in order."""
-        return self._task.labels
+        return self.kind.labels
 
     @property
-    def _metric_names(self) -> list[str]:
+    def is_sampled(self) -> bool:
+        """Whether any held-out rows were taken from the training data."""
+        return self.origins[0] is self.origins[1]
+
+    @property
+    def metric_names(self) -> list[str]:
         answers = self.train[:2]["label"]
-        return list(self._task.score(answers, answers)["metrics"])
-
-    def _with_sample(self, share: float | None = None, group_by: str | None = None) -> "LabelledData":
-        """With rows held out, if none are yet."""
-        if (seed := self._seed) is None:
-            return self
-        share = share or (0.2 if len(self.train) < _SMALL_DATA_ROWS else 0.1)
-        if len(self.train) == 1 and not self._task.takes_pairs:
-            return self._split_as(*split_document(self.train, self._name, share))
-        how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {seed}"
-        return self._split_as(*split_examples(self.train, self._task, share, seed), how)
-
-    def _check_held_out(self) -> None:
-        if self._is_unchecked and len(self.validation):
-            check_known(self._held_out, answers_of(self.validation), self._task)
-
-    def _split_as(self, train: Dataset, held_out: Dataset, how: str) -> "LabelledData":
-        task = self._task
-        if not task.takes_pairs and not any(map(task.classes_in, answers_of(held_out))):
-            warn("The held-out rows hold no entity, so the scores will mean nothing. Add data, or pass `validation`.")
-        repeated = len(train) if held_out is train else check_overlap(train, held_out)
-        return replace(self, train=train, validation=held_out, _held_out=how, _repeated_rows=repeated, _seed=None)
+        return list(self.kind.score(answers, answers)["metrics"])
 
     def __str__(self) -> str:
         rows = len(self.train) + len(self.validation) * (self.validation is not self.train)
         lines = [
-            *(f"Read {reading}" for reading in self._readings),
-            f"Task: {self.task}{', on pairs' if len(self._task.texts) == 2 else ''}",
-            f"Labels: {self._task.describe(answers_of(self.train))} in training",
+            *(f"Read {reading}" for reading in self.readings),
+            f"Task: {self.task}{', on pairs' if len(self.kind.texts) == 2 else ''}",
+            f"Labels: {self.kind.describe(answers_of(self.train))} in training",
             f"Rows: {rows:,}, of which {len(self.train):,} train and {len(self.validation):,} are held out "
-            f"({self._held_out})"
+            f"({self.held_out})"
             if len(self.validation)
             else f"Rows: {rows:,}, and none is held out",
         ]
@@ -129,20 +113,18 @@ def load_data(
     samples = validation_share is not None or group_by is not None
     if validation is not None and samples:
         raise LaSAError("`validation_share` and `group_by` shape a held-out sample, and `validation` replaces it.")
-    if validation_share is not None and not 0 < validation_share < 1:
-        raise LaSAError(f"`validation_share` has to be between 0 and 1, not {validation_share}.")
     source, train_split, origin, name, task, train, readings = read_labelled(data, reading, group_by)
-    is_open = is_open and isinstance(task, LabellingTask)
     if not is_open:  # Otherwise the model to start from, or the descriptions, may have more labels.
-        check_learnable(name, task, train)
+        check_learnable(name, task, answers_of(train))
+    if task.has_one_class and (rare := [label for label, rows in task.count(answers_of(train)).items() if rows == 1]):
+        warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")
 
     if validation is None and not samples:
         found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
-    whole = LabelledData(train, train.select([]), task, origin.name, (origin, origin), "", 0, (*readings,), _seed=seed)
-    whole = replace(whole, _is_unchecked=is_open)
+    whole = LabelledData(train, train.select([]), task, origin.name, (origin, origin), (*readings,), seed)
     if validation is None:
-        return whole if is_open and not samples else whole._with_sample(validation_share, group_by)
+        return whole if is_open and not samples else hold_out(whole, validation_share, group_by)
     if isinstance(validation, str) and validation in source:
         other, split = source, source.choose(validation, None, "Name one with `validation`.")
     else:
@@ -151,17 +133,35 @@ def load_data(
     table = other.open(split, task, needs_labels=True)
     held_out_task, held_out = read_examples(table, reading, task, checks_labels=not is_open)
     readings.append(describe_columns(table, held_out_task.texts, held_out_task.label))
-    whole = replace(whole, _origins=(origin, other.origin(split)), _readings=tuple(readings))
-    return whole._split_as(train, held_out, _short_name(table.name))
+    whole = replace(whole, origins=(origin, other.origin(split)), readings=tuple(readings))
+    # Without its folders, which a published model card has no use for.
+    return _split(whole, train, held_out, Path(table.name).absolute().name)
 
 
-def _short_name(name: str) -> str:
-    """Without its folders, which a published model card has no use for."""
-    return Path(name).absolute().name
+def hold_out(data: LabelledData, share: float | None = None, group_by: str | None = None) -> LabelledData:
+    """The same data with a sample of its training rows held out."""
+    if share is not None and not 0 < share < 1:
+        raise LaSAError(f"`validation_share` has to be between 0 and 1, not {share}.")
+    share = share or (0.2 if len(data.train) < _SMALL_DATA_ROWS else 0.1)
+    if len(data.train) == 1 and not data.kind.takes_pairs:
+        train, held_out, how = split_document(data.train, data.name, share)
+    else:
+        train, held_out = split_examples(data.train, data.kind, share, data.seed)
+        how = f"a stratified sample{f', grouped by {quoted(group_by)}' if group_by else ''}, seed {data.seed}"
+    if not len(by_people(held_out)):
+        how = "a sample that the term list labelled, and no person"
+    return _split(data, train, held_out, how)
 
 
-def check_learnable(name: str, task: Task, examples: Dataset, described: Collection[str] = ()) -> None:
-    values = answers_of(examples)
+def _split(data: LabelledData, train: Dataset, held_out: Dataset, how: str) -> LabelledData:
+    if not data.kind.takes_pairs and not any(map(data.kind.classes_in, answers_of(held_out))):
+        warn("The held-out rows hold no entity, so the scores will mean nothing. Add data, or pass `validation`.")
+    repeated = len(train) if held_out is train else check_overlap(train, held_out)
+    return replace(data, train=train, validation=held_out, held_out=how, repeated_rows=repeated)
+
+
+def check_learnable(name: str, task: Task, values: list[Any], described: Collection[str] = ()) -> None:
+    """Refuse answers that teach nothing. The `described` labels need no rows."""
     column = listed_quoted(task.label)
     counts = task.count(values)
     if not task.takes_pairs and not any(map(task.classes_in, values)):
@@ -169,12 +169,9 @@ def check_learnable(name: str, task: Task, examples: Dataset, described: Collect
     if len({*counts, *described}) < 2 and not task.marks_entities:
         found = listed_quoted(list(counts)) or "empty labels"
         raise LaSAError(f"{name} has only {found} in {column}. Training takes two labels or more.")
-    if task.has_one_class and (
-        rare := [label for label, count in counts.items() if count == 1 and label not in described]
-    ):
-        if len(rare) > max(10, len(values) / 2):
-            raise LaSAError(
-                f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`, or learn "
-                "from one row a label with `recipe='few-labels'`."
-            )
-        warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")
+    rare = [label for label, count in counts.items() if count == 1 and label not in described]
+    if task.has_one_class and len(rare) > max(10, len(values) / 2):
+        raise LaSAError(
+            f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`, or learn "
+            "from one row a label with `recipe='few-labels'`."
+        )

@@ -1,17 +1,18 @@
-"""Holding out part of the training data."""
+"""Choosing rows by their labels: a sample to hold out, folds, or a few of each class."""
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from itertools import chain
 
 from datasets import Dataset
 
-from ..common.messages import warn
+from ..common.messages import listed_quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Task
 from ..tasks.encoding import joined
 from .cutting import cut_document
-from .rows import make_rows, text_columns
+from .rows import answers_of, make_rows, text_columns
 
 
 def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tuple[Dataset, Dataset]:
@@ -21,18 +22,12 @@ def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tu
     of labels.
     """
     columns = examples.to_dict()
-    strata = task.strata(columns["label"])
-    frequency = Counter(name for names in strata for name in names)
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for row in range(len(examples)):
         groups[("group" in columns and columns["group"][row]) or row].append(row)
-    by_rarest_label = defaultdict(list)
-    for rows in groups.values():
-        by_rarest_label[min((frequency[name], name) for row in rows for name in strata[row])].append(rows)
-
     generator = random.Random(seed)
     held_out: set[int] = set()
-    for _, members in sorted(by_rarest_label.items()):
+    for members in _strata(groups.values(), task.strata(columns["label"])):
         generator.shuffle(members)
         wanted = max(1, round(share * sum(map(len, members))))
         taken: list[int] = []
@@ -52,24 +47,44 @@ def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tu
     )
 
 
-def fold_numbers(examples: Dataset, task: Task, folds: int, seed: int) -> list[int | None]:
+def deal_folds(examples: Dataset, task: Task, folds: int, seed: int) -> list[tuple[int, ...]]:
     """Deal each label's rows out in turn, equal texts together. A class's only text is in no fold."""
-    strata = task.strata(examples.to_dict()["label"])
-    frequency = Counter(name for names in strata for name in names)
     alike = defaultdict(list)
     for row, text in enumerate(_comparable_texts(examples)):
         alike[text].append(row)
-    by_rarest_label = defaultdict(list)
-    for rows in random.Random(seed).sample(list(alike.values()), len(alike)):
-        by_rarest_label[min((frequency[name], name) for name in strata[rows[0]])].append(rows)
+    shuffled = random.Random(seed).sample(list(alike.values()), len(alike))
     dealt = [
         rows
-        for _, members in sorted(by_rarest_label.items())
+        for members in _strata(shuffled, task.strata(answers_of(examples)))
         for rows in members
         if len(members) > 1 or (len(alike) > 1 and not task.has_one_class)
     ]
-    numbers = {row: turn % folds for turn, rows in enumerate(dealt) for row in rows}
-    return [numbers.get(row) for row in range(len(examples))]
+    return [tuple(sorted(chain(*dealt[fold::folds]))) for fold in range(folds)]
+
+
+def _strata(groups: Iterable[list[int]], names: list[list[str]]) -> list[list[list[int]]]:
+    """Groups of rows, sorted by the rarest label that each has."""
+    frequency = Counter(chain(*names))
+    by_rarest = defaultdict(list)
+    for rows in groups:
+        by_rarest[min((frequency[name], name) for row in rows for name in names[row])].append(rows)
+    return [members for _, members in sorted(by_rarest.items())]
+
+
+def sample_shots(examples: Dataset, task: Task, shots: int, seed: int) -> Dataset:
+    """Random rows, until each label or entity type is in `shots` of them. For regression, `shots` rows in all."""
+    labels = answers_of(examples)
+    seen: Counter[str] = Counter()
+    chosen = []
+    for row in random.Random(seed).sample(range(len(labels)), len(labels)):
+        # Rows without any label or entity count as one more class.
+        classes = task.classes_in(labels[row])
+        if any(seen[name] < shots for name in classes or [""]):
+            seen.update(classes or [""])
+            chosen.append(row)
+    if short := sorted(name for name, count in seen.items() if count < shots and (name or not task.has_classes)):
+        warn(f"There are fewer than {shots} training rows{f' for {listed_quoted(short)}' * any(short)}. All are used.")
+    return examples.select(sorted(chosen))
 
 
 def _any_groups(groups: list[list[int]], classes: list[set[str]], share: float) -> set[int]:

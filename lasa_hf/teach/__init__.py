@@ -1,1 +1,1 @@
-"""Teachers, each of which turns texts into labelled rows."""
+"""Teachers. Each turns texts into rows that name it as their `source`, in front of the one `fit`."""

@@ -17,8 +17,8 @@ from ..core.errors_lasa import LaSAError
 from ..predict.devices import Device, bf16_is_fast, choose_device
 
 LOWER_IS_BETTER = ("rmse",)
+DEFAULT_MAX_LENGTH = 256
 
-_DEFAULT_MAX_LENGTH = 256
 _SHORTEST_MAX_LENGTH = 8
 _OWN_ARGUMENTS = {"output_dir": "`output`", "resume_from_checkpoint": "`resume`"}
 _POSITIVE = (
@@ -89,7 +89,7 @@ def explained_refusal(unless: Callable[[], bool] = lambda: False) -> Iterator[No
 
 def choose_max_length(asked: int | None, limit: int | None) -> int:
     if asked is None:
-        return min(_DEFAULT_MAX_LENGTH, limit or _DEFAULT_MAX_LENGTH)
+        return min(DEFAULT_MAX_LENGTH, limit or DEFAULT_MAX_LENGTH)
     if asked < _SHORTEST_MAX_LENGTH or asked > (limit or asked):
         bounds = (
             f"from {_SHORTEST_MAX_LENGTH} to {limit} for this encoder" if limit else f"{_SHORTEST_MAX_LENGTH} or more"

@@ -1,6 +1,7 @@
 """Making scores mean what they say, by a change that is folded into the output layer."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,14 @@ _SHIFTS = torch.linspace(-6, 2, 81)
 # The width, in logits, over which a row near a threshold counts in part: a threshold then keeps clear of the rows.
 _SOFTNESS = 0.25
 _MOST_ROWS = 5000
+
+
+class Unseen(NamedTuple):
+    """Rows' answers, their logits from a model that did not train on them, and in words how those were got."""
+
+    answers: list[Any]
+    logits: Tensor
+    method: str
 
 
 class Calibration(NamedTuple):
@@ -27,6 +36,12 @@ class Calibration(NamedTuple):
     def fold_into(self, output: nn.Linear) -> None:
         output.weight.mul_(self.scale)
         output.bias.mul_(self.scale).add_(self.shift.to(output.bias))
+
+
+def target_matrix(targets: Sequence[Any], labels: int) -> Tensor:
+    """From class numbers, or from lists of 0 and 1."""
+    given = torch.tensor(targets)
+    return (nn.functional.one_hot(given, labels) if given.ndim == 1 else given).float()
 
 
 def calibrate(task: Task, logits: Tensor, targets: Tensor, prior: Tensor) -> Calibration:

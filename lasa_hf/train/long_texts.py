@@ -17,15 +17,9 @@ from ..tasks.encoding import encode_and_mark, fitting_windows
 from ..tasks.whole_text import WholeTextTask
 from .likeness import SENTENCE_LENGTH, Likeness, spread
 
-_CHARACTERS_A_PIECE = 3
+CHARACTERS_A_TOKEN = 3
 # So that no one text outweighs the others.
-_MOST_WINDOWS = 8
-
-
-def examples_to_encode(predictor: TorchBackend, examples: Dataset, windows: bool) -> Dataset:
-    """Without `windows`, long texts are cut, whatever the model that training starts from did with them."""
-    predictor.tokenizer.init_kwargs.pop(WINDOW_LENGTH, None)
-    return windowed(predictor, examples) if windows else examples
+MOST_WINDOWS = 8
 
 
 def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
@@ -34,7 +28,7 @@ def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
     if not isinstance(task, WholeTextTask) or len(task.texts) == 2:
         return examples
     columns = examples.to_dict()
-    texts, fitting_length = columns["text"], _CHARACTERS_A_PIECE * tokenizer.model_max_length
+    texts, fitting_length = columns["text"], CHARACTERS_A_TOKEN * tokenizer.model_max_length
     are_long = [is_cut for part in chunks(texts, len) for is_cut in encode_and_mark(tokenizer, [part])[1]]
     long = [row for row, is_long in enumerate(are_long) if is_long]
     likeness = Likeness(predictor, texts, task.strata(columns["label"]), long) if long and task.has_classes else None
@@ -44,13 +38,13 @@ def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
     else:
         length, used = fitting_length, "windows"
         windows = {row: [window for window, _ in fitting_windows(tokenizer, texts[row], length)] for row in long}
-        parts = {row: spread(each, _MOST_WINDOWS) for row, each in windows.items()}
+        parts = {row: spread(each, MOST_WINDOWS) for row, each in windows.items()}
     # A model is best on windows like the texts that it was trained on.
     usual = median(length if is_long else len(text) for text, is_long in zip(texts, are_long, strict=True))
     tokenizer.init_kwargs[WINDOW_LENGTH] = max(1, min(int(usual), fitting_length))
     if not long:
         return examples
-    logger.info(f"Training on {used} of the {counted(len(long), 'text')} over {tokenizer.model_max_length} pieces.")
+    logger.info(f"Training on {used} of the {counted(len(long), 'text')} over {tokenizer.model_max_length} tokens.")
     rows = [(row, part) for row, text in enumerate(texts) for part in parts.get(row, [text])]
     repeated = {name: [column[row] for row, _ in rows] for name, column in columns.items()}
     return Dataset.from_dict(repeated | {"text": [part for _, part in rows]})

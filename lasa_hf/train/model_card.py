@@ -53,10 +53,10 @@ def model_card(
     config: LaSAConfig,
 ) -> str:
     """The card for the model at `location`, from the report that `train` returns. It quotes no row of the data."""
-    task = data._task
-    origin, scored = data._origins
+    task = data.kind
+    origin, scored = data.origins
     sample = "a cross-validated estimate" if "estimate" in report else "a held-out sample"
-    name = f"{scored.name}, {sample}" if scored is origin else scored.name
+    name = f"{scored.name}, {sample}" if data.is_sampled else scored.name
     part = {"dataset_config": scored.config, "dataset_split": scored.split}
     results = [
         EvalResult(task.hub_tag, scored.hub_name or "custom", name, metric, round(value, 4), **part)

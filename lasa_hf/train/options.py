@@ -8,14 +8,10 @@ from ..core.errors_lasa import LaSAError
 from ..predict.devices import Device
 from .arguments import check_arguments, check_batch_size, check_device
 
-STANDARD, FEW_LABELS = "standard", "few-labels"
-# What else `auto` can pick. The second and the third take no training step.
-TRAINING_ON, ADDING_LABELS, DESCRIBED = "training-on", "adding-labels", "described"
-
 
 @dataclass(frozen=True)
 class Options:
-    """As `train` describes them. `arguments` are fields of `TrainingArguments`. Planning sets `picked`."""
+    """As `train` describes them. `arguments` are fields of `TrainingArguments`."""
 
     shots: int | None = None
     freeze_encoder: bool = False
@@ -29,13 +25,12 @@ class Options:
     recipe: str = "auto"
     descriptions: Mapping[str, Sequence[str]] | None = None
     keep_labels: bool | None = None
-    picked: str = STANDARD
 
     def __post_init__(self) -> None:
         check_arguments(self.arguments)
         check_batch_size(self.batch_size, self.arguments)
         check_device(self.device, self.arguments)
-        if self.recipe not in ("auto", STANDARD, FEW_LABELS):
+        if self.recipe not in ("auto", "standard", "few-labels"):
             raise LaSAError(f"`recipe` has to be 'auto', 'standard' or 'few-labels', not {self.recipe!r}.")
         for name, least in (("shots", 1), ("lora_rank", 1), ("extend_dictionary", 0)):
             value = getattr(self, name)

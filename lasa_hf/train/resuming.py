@@ -13,16 +13,15 @@ from transformers import TrainingArguments
 from ..common.messages import listed, warn
 from ..core.errors_lasa import LaSAError
 
-# Runs of the first release lack these.
-_LATER = {"weights", "config", "tokenizer", "held-out data"}
 _NAMES = {"model", "revision", "encoder"}
 
 
 def changed_settings(saved: dict[str, Any], settings: dict[str, Any]) -> str:
-    """The names of the settings that differ from those read from JSON. A model goes by its content, if recorded."""
-    now = json.loads(json.dumps(settings, default=str))
-    ignored = _LATER - saved.keys() | (_NAMES if "weights" in saved else _NAMES - {"model"})
-    changed = sorted(name for name in (saved | now).keys() - ignored if saved.get(name) != now.get(name))
+    """The names of the settings that differ from those read from JSON. A model goes by its content."""
+    # The standard recipe may go unnamed.
+    saved, now = ({**each, "recipe": each.get("recipe") or "standard"} for each in (saved, settings))
+    now = json.loads(json.dumps(now, default=str))
+    changed = sorted(name for name in (saved | now).keys() - _NAMES if saved.get(name) != now.get(name))
     words = [f"the model's {name}" if name in ("weights", "config", "tokenizer") else name for name in changed]
     if words != changed and saved.get("revision") not in (None, now.get("revision")):
         return f"{', '.join(words)} (it had `revision='{saved['revision']}'`)"

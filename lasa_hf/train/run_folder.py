@@ -14,7 +14,6 @@ from ..common.messages import logger, warn
 from ..common.new_folder import LAST_FILE, WORK_FOLDER, move_files
 from ..core.errors_lasa import DivergedError, LaSAError, OutputExistsError
 from ..core.files_lasa import StrPath, write_atomically
-from ..core.windows_lasa import WINDOW_LENGTH
 from .hub import Upload, prepare_upload
 from .resuming import changed_settings
 
@@ -98,24 +97,16 @@ class RunFolder:
                 shutil.rmtree(self.work, ignore_errors=True)
                 raise
 
-    def began_as_standard(self) -> bool:
-        return self.last_checkpoint() is not None and not any(map(self._saved_recipe().get, ("recipe", WINDOW_LENGTH)))
-
-    def _saved_recipe(self) -> dict[str, Any]:
+    def _check_recipe(self, recipe: dict[str, Any]) -> None:
         try:
-            return dict(json.loads(self._recipe_file.read_bytes()))
+            saved = dict(json.loads(self._recipe_file.read_bytes()))
         except (TypeError, ValueError) as error:
             raise LaSAError(f"{self._recipe_file} is damaged. Delete {self.work} to start afresh.") from error
-
-    def _check_recipe(self, recipe: dict[str, Any]) -> None:
-        saved = self._saved_recipe()
         if changed := changed_settings(saved, recipe):
             raise LaSAError(
                 f"The run in {self.path} began with other settings: {changed}. Resume it with the same ones, or "
                 "name another `output`."
             )
-        if "weights" not in saved:
-            warn("This run recorded only its model's name, so a change to that model's files would go unnoticed.")
 
     def publish(self, texts: dict[str, str]) -> None:
         """Move the staged model into place, with these text files."""

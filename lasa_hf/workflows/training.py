@@ -1,7 +1,6 @@
 """From labelled data to a trained, documented model."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,8 @@ from ..core.errors_lasa import ArgumentTypeError
 from ..core.files_lasa import StrPath
 from ..core.term_ids_lasa import PUBLISHED
 from ..core.windows_lasa import WINDOW_LENGTH, window_length
+from ..data.descriptions import Descriptions, described_data, read_descriptions
 from ..data.loading import LabelledData
-from ..data.options import ReadOptions
 from ..data.rows import answers_of, checksum
 from ..data.sources import Data
 from ..data.writing import to_json
@@ -26,18 +25,18 @@ from ..predict.models import load_trained
 from ..quality.baseline import warn_if_no_better
 from ..quality.estimating import calibrate_and_estimate, estimate_in_words
 from ..quality.evaluation import score_examples
-from ..tasks.labelling import LabellingTask
-from ..teach.raw_text import RawText, check_unlabelled, for_guessed_rows, load_for_terms, with_unlabelled
+from ..teach.model import taught_by_model, with_unlabelled
+from ..teach.term_list import load_for_terms
 from ..terms.loading import Terms, to_term_list
 from ..train.arguments import check_arguments
+from ..train.cost import describe_cost
 from ..train.dictionaries import LOW_COVERAGE, coverage
-from ..train.few.label_texts import Descriptions, described_data, read_descriptions
-from ..train.fit import Run, fit
+from ..train.fit import Run
 from ..train.hub import HUB_ARGUMENTS
 from ..train.model_card import model_card
-from ..train.options import STANDARD, Options
+from ..train.options import Options
+from ..train.plan import Plan
 from ..train.planning import plan_training
-from ..train.recipes import choose_recipes
 from ..train.run_folder import RunFolder
 from ..train.start import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Start
 from ..train.term_lists import describe_terms
@@ -84,17 +83,17 @@ def train(
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
         variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
             `use_first_token`, and `dictionary_size`, which keeps that many of the most frequent phrases.
-        max_length: The most pieces in a row. By default 256, or the encoder's limit if that is lower.
+        max_length: The most tokens in a row. By default 256, or the encoder's limit if that is lower.
         batch_size: Rows in a batch, over all devices.
         lora_rank: Train a LoRA adapter of this rank and the head, with the encoder frozen. `output` gets the merged
             model, and the adapter alone in `adapter/`.
         freeze_encoder: Train the head alone. The encoder reads each text once, and its vectors wait on disk.
         shots: Train on this many examples of each class, drawn by the seed.
-        recipe: `"few-labels"` starts from the class means, and `"standard"` treats all tasks alike. `"auto"` picks by
-            the data, has settings of its own for entities, and calibrates.
+        recipe: The schedule. `"few-labels"` starts from the class means, and `"standard"` is common fine-tuning.
+            `"auto"` picks by the data, and has a third for entities.
         device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
-        resume: Whether to continue an unfinished run in `output`. One that began with the standard recipe keeps it.
+        resume: Whether to continue an unfinished run in `output`.
         **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, `seed` or `push_to_hub`.
 
     Returns:
@@ -109,67 +108,40 @@ def train(
         raise ArgumentTypeError("`train` needs an `output` folder.")
     hub_arguments = {name: arguments.pop(name) for name in HUB_ARGUMENTS if name in arguments}
     check_arguments(hub_arguments)
+    folder = RunFolder(output)
+    folder.check(resume)
     options = Options(
-        shots,
-        freeze_encoder,
-        lora_rank,
-        extend_dictionary,
-        max_length,
-        batch_size,
-        show_progress,
-        arguments,
-        device,
-        recipe,
-        None if descriptions is None else read_descriptions(descriptions),
-        keep_labels,
+        shots=shots,
+        freeze_encoder=freeze_encoder,
+        lora_rank=lora_rank,
+        extend_dictionary=extend_dictionary,
+        max_length=max_length,
+        batch_size=batch_size,
+        show_progress=show_progress,
+        arguments=arguments,
+        device=device,
+        recipe=recipe,
+        descriptions=None if descriptions is None else read_descriptions(descriptions),
+        keep_labels=keep_labels,
     )
     listed = None if terms is None else to_term_list(terms)
     start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision, terms=listed)
-    folder = RunFolder(output)
-    folder.check(resume)
-    if folder.began_as_standard():
-        options = replace(options, recipe="standard")
     if data is None:
         data = described_data(options.descriptions)
     elif not isinstance(data, LabelledData):
         data = load_for_terms(data, listed, options.seed, validation_share="auto")
-    plan = plan_training(data, start, options, load_config(model, revision=revision))
-    logger.info(plan)
-    labelled, start, options = plan[:3]
-    if unlabelled is not None:
-        check_unlabelled(labelled, options)
-        raw = RawText(unlabelled, ReadOptions(), options.seed, labelled._task.texts)
-        labelled = with_unlabelled(labelled, raw, start, options)
-    options = for_guessed_rows(options, labelled)
-    facts: dict[str, Any] = {}
-    upload = None
-
-    def begin(run: Run) -> str | None:
-        nonlocal upload
-        facts.update(settings=_settings(run, options), training=_describe_examples(run, labelled))
-        checksums: dict[str, Any] = {"data": checksum(labelled.labels, run.examples)}
-        checksums["dictionary"] = run.tokenizer.dictionary.checksum
-        checksums |= model_checksums(model, revision)
-        if options.descriptions:
-            checksums["descriptions"] = options.descriptions
-        if run.tokenizer.terms is not None:
-            checksums["terms"] = run.tokenizer.terms.checksum
-            if hub_arguments.get("push_to_hub"):
-                warn(PUBLISHED)
-        if run.args.metric_for_best_model:  # These rows then choose the model, or steer the learning rate.
-            checksums["held-out data"] = checksum(labelled.labels, labelled.validation)
-        checkpoint, upload = stack.enter_context(
-            folder.start(run.args, facts["settings"], checksums, hub_arguments, resume)
-        )
-        return checkpoint
-
-    with ExitStack() as stack:
-        recipes = choose_recipes(labelled._task, options)
-        run = fit(labelled, start, recipes, options, folder.work, begin, windows=options.recipe != STANDARD)
-        estimate = calibrate_and_estimate(plan, run)
+    config = load_config(model, revision=revision)
+    plan = plan_run(data, start, options, config, unlabelled)
+    logger.info(f"{plan}\n{describe_cost(plan, config)}")
+    run = Run(taught_by_model(plan) if plan.unlabelled else plan, folder.work)
+    labelled, args, tokenizer, config = run.plan.data, run.args, run.tokenizer, run.model.config
+    facts = {"settings": _settings(run), "training": _describe_examples(run)}
+    if tokenizer.terms is not None and hub_arguments.get("push_to_hub"):
+        warn(PUBLISHED)
+    with folder.start(args, facts["settings"], _checksums(run), hub_arguments, resume) as (checkpoint, upload):
+        estimate = calibrate_and_estimate(run.fit(checkpoint))
         if not _save(run, folder.staging):
             return None
-        args, tokenizer, config = run.args, run.tokenizer, run.model.config
         del run
         if estimate:
             report = estimate | facts
@@ -187,27 +159,49 @@ def train(
     return report
 
 
-def _settings(run: Run, options: Options) -> dict[str, Any]:
-    calibrates = isinstance(run.task, LabellingTask) and options.recipe != STANDARD == options.picked
+def plan_run(data: LabelledData, start: Start, options: Options, config: Any, unlabelled: Data | None) -> Plan:
+    """What `train` carries out, and a dry run prints."""
+    if data.are_descriptions:
+        options = replace(options, descriptions=None)  # They are the rows.
+    plan = plan_training(data, start, options, config)
+    return plan if unlabelled is None else with_unlabelled(plan, unlabelled)
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    plan = run.plan
     return {
-        **name_settings(run.start.model, run.start.revision),
+        **name_settings(plan.start.model, plan.start.revision),
         "encoder": run.model.config.encoder_name,
         "max_length": run.tokenizer.model_max_length,
         **({WINDOW_LENGTH: length} if (length := window_length(run.tokenizer)) else {}),
-        **run.start.variant.settings(),
-        **({"recipe": STANDARD, "calibrated": True} if calibrates else {}),
-        **{name: value for recipe in run.recipes for name, value in recipe.settings().items()},
-        **({} if all(recipe.takes_steps for recipe in run.recipes) else {"fine_tuned": False}),
+        **plan.start.variant.settings(),
+        "recipe": plan.recipe.name,
+        **({"calibrated": True} if plan.calibrates and not plan.recipe.starts_head else {}),
+        **({} if plan.options.shots is None else {"shots": plan.options.shots}),
+        **plan.tuning.settings,
+        **({} if plan.recipe.takes_steps else {"fine_tuned": False}),
         **run.arguments,
     }
 
 
-def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
-    tokenizer = run.tokenizer
-    covered = coverage(tokenizer.dictionary, run.examples)
+def _checksums(run: Run) -> dict[str, Any]:
+    """What else has to be the same for a run to resume."""
+    plan, tokenizer = run.plan, run.tokenizer
+    checksums = {"data": checksum(plan.data.labels, plan.rows), "dictionary": tokenizer.dictionary.checksum}
+    checksums |= model_checksums(plan.start.model, plan.start.revision)
+    if tokenizer.terms is not None:
+        checksums["terms"] = tokenizer.terms.checksum
+    if run.args.metric_for_best_model:  # These rows then choose the model, or steer the learning rate.
+        checksums["held-out data"] = checksum(plan.data.labels, plan.data.validation)
+    return checksums | {"descriptions": plan.options.descriptions or None}
+
+
+def _describe_examples(run: Run) -> dict[str, Any]:
+    tokenizer, data, rows = run.tokenizer, run.plan.data, run.plan.rows
+    covered = coverage(tokenizer.dictionary, rows)
     uses_spans = run.task.uses_spans and run.model.config.head_type != MEAN_HEAD
     # Without spans, the dictionary is the English one. Descriptions may be bare names.
-    tells_language = run.model.config.head_type == MEAN_HEAD and not data._are_descriptions
+    tells_language = run.model.config.head_type == MEAN_HEAD and not data.are_descriptions
     if uses_spans:
         others = (
             len(data.validation) and f" and {coverage(tokenizer.dictionary, data.validation):.0%} of held-out ones"
@@ -219,30 +213,28 @@ def _describe_examples(run: Run, data: LabelledData) -> dict[str, Any]:
             "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
             "add the data's own phrases with `extend_dictionary`."
         )
-    elif covered < LOW_COVERAGE and run.start.model == DEFAULT_ENCODER and tells_language:
+    elif covered < LOW_COVERAGE and run.plan.start.model == DEFAULT_ENCODER and tells_language:
         warn(
             f"The texts hold hardly any English phrase, and {DEFAULT_ENCODER} is for English. For another language, "
             f"name a `model` such as {MULTILINGUAL_ENCODER}."
         )
     if run.task.marks_entities and not run.task.has_offsets:
         logger.info(
-            "This trains a tagger, for `token-classification`. `task='entities'` has scored higher on few rows."
+            "Training a tagger for the `token-classification` pipeline. On few rows, `task='entities'` scores higher."
         )
     if truncated := run.losses["truncated_rows"]:
         warn(
-            f"{truncated:,} of {len(run.examples):,} training rows are truncated to "
-            f"{tokenizer.model_max_length} pieces. `max_length` sets that length."
+            f"{truncated:,} of {len(rows):,} training rows are truncated to "
+            f"{tokenizer.model_max_length} tokens. `max_length` sets that length."
         )
-    else:
-        logger.info("No training row is truncated.")
     return {
-        "rows": 0 if data._are_descriptions else len(run.examples),
+        "rows": 0 if data.are_descriptions else len(rows),
         "truncated_rows": truncated,
         **run.losses,
-        "repeated_rows": data._repeated_rows,
+        "repeated_rows": data.repeated_rows,
         "coverage": covered,
         "added_phrases": run.added_phrases,
-        **({"guessed_rows": data._guessed_rows} if data._guessed_rows else {}),
+        **({"guessed_rows": run.plan.taught_rows} if run.plan.taught_rows else {}),
         **describe_terms(tokenizer, run.encoded),
     }
 
@@ -254,7 +246,7 @@ def _save(run: Run, folder: Path) -> bool:
     run.trainer.accelerator.wait_for_everyone()
     if adapter and run.args.process_index == 0:
         run.model.config.save_pretrained(adapter)
-        note_base(adapter, run.start.model)
+        note_base(adapter, run.plan.start.model)
         # The Trainer's pickled arguments, and PEFT's blank model card.
         for name in ("training_args.bin", "README.md"):
             (adapter / name).unlink(missing_ok=True)

@@ -133,7 +133,7 @@ def test_a_few_rows_of_entities_are_enough(task, tags):
     with nullcontext() if "O O O" not in tags else pytest.warns(UserWarning, match="held-out rows hold no entity"):
         data = load_data(labelled(tags), task=task)
     assert (len(data.train), len(data.validation)) == (len(tags) - 1, 1)
-    assert any(data._task.classes_in(answer) for answer in data.train["label"])
+    assert any(data.kind.classes_in(answer) for answer in data.train["label"])
 
 
 @pytest.mark.parametrize("task", ["tagging", "entities"])

@@ -5,13 +5,13 @@ from scipy.stats import binomtest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 
-from lasa_hf.data.splitting import fold_numbers
+from lasa_hf.data.descriptions import in_words
+from lasa_hf.data.splitting import deal_folds
 from lasa_hf.quality.estimating import _interval
 from lasa_hf.tasks import Classes, MultiLabel
 from lasa_hf.train.calibration import calibrate
-from lasa_hf.train.few.label_texts import in_words
-from lasa_hf.train.few.leave_one_out import leave_one_out
-from lasa_hf.train.few.vectors import Points
+from lasa_hf.train.recipes.few_labels.leave_one_out import leave_one_out
+from lasa_hf.train.recipes.few_labels.vectors import Points
 
 CLASSES, SETS = (kind(labels=("a", "b", "c")) for kind in (Classes, MultiLabel))
 
@@ -64,10 +64,11 @@ def test_the_interval_of_accuracy_is_wilsons(right):
 
 def test_folds_spread_each_class_keep_copies_together_and_leave_out_a_lone_text():
     rows = {"text": ["1", "2", "3", "x", "X ", "y", "lone"], "label": [*"aaabbbc"]}
-    folds = fold_numbers(Dataset.from_dict(rows), CLASSES, 3, seed=0)
-    assert sorted(folds[:3]) == [0, 1, 2]
+    dealt = deal_folds(Dataset.from_dict(rows), CLASSES, 3, seed=0)
+    folds = {row: number for number, fold in enumerate(dealt) for row in fold}
+    assert {folds[0], folds[1], folds[2]} == {0, 1, 2}
     assert folds[3] == folds[4] != folds[5]
-    assert folds[6] is None
+    assert 6 not in folds
 
 
 @pytest.mark.parametrize(

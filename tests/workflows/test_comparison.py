@@ -7,8 +7,9 @@ import pytest
 from filelock import FileLock
 
 from lasa_hf.data import load_data
+from lasa_hf.data.splitting import sample_shots
 from lasa_hf.quality.comparing import runs
-from lasa_hf.train.shots import sample_shots
+from lasa_hf.train.calibration import Calibration
 from lasa_hf.train.stand_ins import SkippingEncoder
 from lasa_hf.workflows import compare, train
 from tests import tiny
@@ -52,9 +53,9 @@ def test_the_command_trains_three_arms_alike_and_reports(lasa, encoder, monkeypa
 
 @pytest.mark.parametrize("task", ["classes", "multi-label", "regression", "tagging"])
 @pytest.mark.one_version
-def test_an_arm_scores_what_train_scores(encoder, tmp_path, task):
+def test_an_arm_scores_what_train_scores(encoder, tmp_path, monkeypatch, task):
     data, settings = load_data(samples.rows(task)), {**BRIEF, "max_steps": 12, "seeds": 1}
-    settings["recipe"] = "standard" if task == "multi-label" else "auto"  # A comparison fits no thresholds.
+    monkeypatch.setattr(Calibration, "fold_into", lambda *_: None)  # A comparison fits no thresholds.
     report = compare(data, encoder, tmp_path / "compared", arms=["plain", "lasa"], **settings)
     del settings["seeds"]
     expected = train(data, encoder, tmp_path / "trained", **settings)["metrics"]
@@ -124,12 +125,12 @@ def test_frozen_arms_share_one_reading_of_each_text(encoder, tmp_path, monkeypat
 
 def test_shots_are_a_few_of_each_class_and_follow_the_seed():
     data = load_data(samples.rows("classes"))
-    first, again, other = (sample_shots(data.train, data._task, 5, seed).to_dict() for seed in (0, 0, 1))
+    first, again, other = (sample_shots(data.train, data.kind, 5, seed).to_dict() for seed in (0, 0, 1))
     assert Counter(first["label"]) == {"liked": 5, "disliked": 5}
     assert first == again != other
     for task, rows in (("regression", 5), ("tagging", 5)):
         data = load_data(samples.rows(task))
-        assert len(sample_shots(data.train, data._task, 5, 0)) == rows
+        assert len(sample_shots(data.train, data.kind, 5, 0)) == rows
 
 
 @pytest.mark.parametrize(

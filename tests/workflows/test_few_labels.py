@@ -12,9 +12,10 @@ from transformers import AutoTokenizer, Trainer, TrainingArguments, pipeline
 from lasa_hf import FewLabels, LaSAError, LaSAForSequenceClassification, LaSATokenizer, explain
 from lasa_hf.core.errors_lasa import DivergedError
 from lasa_hf.data import load_data
+from lasa_hf.data.descriptions import read_descriptions
 from lasa_hf.quality import estimating
-from lasa_hf.train import planning
-from lasa_hf.train.few.label_texts import read_descriptions
+from lasa_hf.train.calibration import Calibration
+from lasa_hf.train.recipes.few_labels import recipe as few_labels
 from lasa_hf.workflows import compare, evaluate, export, predict, train
 from tests import tiny
 from tests.workflows import samples
@@ -72,7 +73,7 @@ def test_an_estimate_comes_from_rows_that_the_model_did_not_see(encoder, tmp_pat
     rows = [{"text": " ".join(generator.sample("abcdefghijklmnopqrstuvwxyz", 4)), "label": n % 4} for n in range(24)]
     settings = BRIEF | {"max_steps": 60, "learning_rate": 0.01}
     for name, many in (("tuned", 20), ("frozen", 2)):
-        monkeypatch.setattr(estimating, "MANY_LABELS", many)
+        monkeypatch.setattr(few_labels, "MANY_LABELS", many)
         # A row's copy would give its label away.
         report = train(rows * 2, encoder, tmp_path / name, **settings)
         assert report["metrics"]["accuracy"] < 0.6 < 0.9 < evaluate(tmp_path / name, rows)["metrics"]["accuracy"]
@@ -111,17 +112,23 @@ def test_other_tasks_fall_back(encoder, tmp_path, task):
     assert "use_mean" not in saved_config(tmp_path)
 
 
-def test_many_rows_get_the_standard_recipe_and_its_labels_with_calibrated_scores(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(planning, "FEW_ROWS", 10)
-    monkeypatch.setattr(planning, "FEW_ROWS_A_LABEL", 2)
-    results = []
-    for recipe in ("auto", "standard"):
-        train(
-            topics(20), encoder, tmp_path / recipe, recipe=recipe, **BRIEF | {"max_steps": 20, "learning_rate": 0.01}
+def test_many_rows_get_the_standard_recipe_with_calibrated_scores(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(few_labels, "FEW_ROWS", 10)
+    monkeypatch.setattr(few_labels, "FEW_ROWS_A_LABEL", 2)
+
+    def scores(name, **options):
+        report = train(
+            topics(20), encoder, tmp_path / name, **BRIEF | {"max_steps": 20, "learning_rate": 0.01}, **options
         )
-        results.append(evaluate(tmp_path / recipe, topics(20, seed=1)))
-    assert results[0]["classes"] == results[1]["classes"]
-    assert results[0]["calibration_error"] < results[1]["calibration_error"]
+        assert report["settings"]["recipe"] == "standard"
+        return evaluate(tmp_path / name, topics(20, seed=1))
+
+    auto = scores("auto")
+    assert scores("named", recipe="standard") == auto
+    monkeypatch.setattr(Calibration, "fold_into", lambda *_: None)
+    raw = scores("raw")
+    assert auto["classes"] == raw["classes"]
+    assert auto["calibration_error"] < raw["calibration_error"]
 
 
 @pytest.mark.parametrize(

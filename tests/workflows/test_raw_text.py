@@ -3,16 +3,14 @@
 import io
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from safetensors.torch import load_file
 
 from lasa_hf import LaSAError, TermList
 from lasa_hf.data.options import ReadOptions
-from lasa_hf.teach import raw_text
-from lasa_hf.teach.raw_text import load_for_terms
-from lasa_hf.train.options import Options
+from lasa_hf.teach import raw_text, term_list
+from lasa_hf.teach.term_list import load_for_terms
 from lasa_hf.workflows import predict, train
 from tests.workflows import samples
 
@@ -52,7 +50,7 @@ def test_which_matches_become_labels():
 
 @pytest.mark.filterwarnings("ignore:.* labels that training lacks")
 def test_documents_are_cut_and_a_rare_type_is_kept(monkeypatch):
-    monkeypatch.setattr(raw_text, "MOST_SENTENCES", 5)
+    monkeypatch.setattr(term_list, "MOST_TAUGHT_ROWS", 5)
     sentences = [f"Number {n} is Bob, who {'really ' * 20}moved away." for n in range(15)] + [
         "It is new york" + " too" * 30
     ]
@@ -208,8 +206,16 @@ def test_refusals(steady_base, tmp_path, data, settings, message):
 
 
 @pytest.mark.parametrize(
-    ("labelled", "guessed", "epochs"), [(0, 1440, 1), (0, 160, 8), (200, 1600, 1), (5000, 1600, 3)]
+    ("labelled", "raw", "work"),
+    [
+        (0, 1600, "180 steps on 1,440 rows, and no extra fit"),
+        (0, 200, "160 steps on 160 rows"),
+        (250, 1600, "225 steps on 1,800 rows, after 1 extra fit"),
+        (2000, 1600, "850 steps on 3,400 rows"),
+    ],
 )
-def test_epochs(labelled, guessed, epochs):
-    data = SimpleNamespace(train=range(labelled + guessed), _guessed_rows=guessed)
-    assert raw_text.for_guessed_rows(Options(), data).arguments == {"num_train_epochs": epochs}
+def test_taught_rows_are_seen_once_unless_that_leaves_too_few_steps(dry_run, labelled, raw, work):
+    data = [write("raw.txt", [f"Bob has {n}" for n in range(raw)]), "--task", "entities"]
+    if labelled:
+        data = [write("rows.jsonl", samples.rows("entities", labelled)), "--unlabelled", "raw.txt"]
+    assert f"Work: about {work}" in dry_run(*data).out

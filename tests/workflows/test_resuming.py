@@ -125,24 +125,11 @@ def test_held_out_rows_count_where_they_choose_the_model():
     assert JOBS["full"](data=second, resume=True)["rows"] == 8
 
 
-def test_a_run_that_recorded_only_a_name_resumes_with_a_warning():
-    interrupt(JOBS["lora"])
-    file = Path("out/unfinished/recipe.json")
-    later = ("weights", "config", "tokenizer", "encoder")
-    released = {name: value for name, value in json.loads(file.read_text()).items() if name not in later}
-    file.write_text("[1]")
+def test_a_damaged_record_of_the_settings_is_refused():
+    interrupt(JOBS["full"])
+    Path("out/unfinished/recipe.json").write_text("[1]")
     with pytest.raises(LaSAError, match=r"recipe\.json is damaged"):
-        JOBS["lora"](resume=True)
-    file.write_text(json.dumps(released))
-    with pytest.raises(LaSAError, match="other settings: model"):
-        JOBS["lora"](shutil.copytree("encoder", "other"), resume=True)
-    with pytest.warns(UserWarning, match="recorded only its model's name"):
-        JOBS["lora"](resume=True)
-
-
-def test_a_tagger_that_began_with_the_standard_recipe_keeps_it():
-    interrupt(JOBS["full"], data=samples.rows("tagging"), recipe="standard")
-    assert "recipe" not in JOBS["full"](data=samples.rows("tagging"), resume=True)["settings"]
+        JOBS["full"](resume=True)
 
 
 @pytest.mark.parametrize("name", [*JOBS, "compare"])

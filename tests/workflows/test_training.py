@@ -14,7 +14,7 @@ from lasa_hf.tasks import Classes
 from lasa_hf.train.arguments import training_arguments
 from lasa_hf.train.dictionaries import coverage
 from lasa_hf.train.options import Options
-from lasa_hf.train.recipes import Standard
+from lasa_hf.train.recipes.standard import Standard
 from lasa_hf.workflows import evaluate, predict, train, training
 from tests import tiny
 from tests.processes import ROOT
@@ -89,16 +89,16 @@ def test_training_goes_on_from_a_trained_model(trained, task, tmp_path, caplog):
 
 def test_other_labels_get_a_new_output_layer(trained, tmp_path):
     rows = [row | {"verdict": row["verdict"].upper()} for row in samples.rows("classes")]
-    train(rows, trained("classes")[0], tmp_path, recipe="standard", **UNCHANGED)
+    train(rows, trained("classes")[0], tmp_path, recipe="standard", keep_labels=False, **UNCHANGED)
     before, after = (min(row["score"] for row in predict(model, rows)) for model in (trained("classes")[0], tmp_path))
     assert after < 0.8 < before
 
 
 def test_truncated_rows_are_counted(tmp_path, steady_base):
-    rows = [{"text": "good " * length, "label": length % 2} for length in (5, 6, 7, 8, 9)]
-    data = load_data(rows, validation=[{"text": "bad", "label": 0}])
-    with pytest.warns(UserWarning, match="3 of 5 training rows are truncated to 8 pieces"):
-        report = train(data, steady_base(), tmp_path, max_length=8, recipe="standard", **BRIEF)
+    rows = [{"text": "good " * length, "text_pair": "bad", "label": length % 2} for length in (3, 4, 5, 6, 7)]
+    data = load_data(rows, validation=[{"text": "bad", "text_pair": "bad", "label": 0}])
+    with pytest.warns(UserWarning, match="3 of 5 training rows are truncated to 8 tokens"):
+        report = train(data, steady_base(), tmp_path, max_length=8, **BRIEF)
     assert report["training"]["truncated_rows"] == 3
 
 
@@ -125,7 +125,7 @@ def test_a_dictionary_that_finds_almost_nothing_is_warned_of(lasa, encoder_folde
 
 def test_defaults_follow_the_data_and_the_encoder():
     def recipe(rows, width):
-        settings = Standard(Classes(), Options()).defaults(rows, width)
+        settings = Standard(Classes(), Options()).schedule(rows, width)
         return settings["num_train_epochs"], settings["batch_size"], settings["learning_rate"]
 
     assert [recipe(240, 384), recipe(50_000, 768), recipe(800, 1024)] == [(10, 16, 1e-4), (3, 32, 3e-5), (4, 16, 1e-5)]

@@ -61,7 +61,7 @@ def test_a_label_without_rows_keeps_its_weights_while_the_others_train(first, tm
         (3, {"keep_labels": True}, 6),
         (2, {}, 5),
         (2, {"keep_labels": False}, 2),
-        (2, {"recipe": "standard"}, 2),
+        (2, {"recipe": "standard"}, 5),
     ],
 )
 def test_labels_with_none_in_common(first, tmp_path, new, options, count):
@@ -120,7 +120,14 @@ def test_one_old_answer_alone_is_refused_for_several_labels_too(trained, tmp_pat
 
 def test_a_dry_run_asks_the_hub_for_labels_only_if_it_needs_them(first, lasa, monkeypatch):
     config, asked = loading.load_config(first), []
-    monkeypatch.setattr(loading, "load_config", lambda name, **_: asked.append(name) or config)
+
+    def load_config(name, local_files_only, **_):
+        if local_files_only:
+            raise OSError
+        asked.append(name)
+        return config
+
+    monkeypatch.setattr(loading, "load_config", load_config)
     lasa("train", samples.write_csv("all.csv", topics(4)), "--model", "org/unread", "--dry-run")
     printed = lasa("train", samples.write_csv("new.csv", topics(4, ["bad"])), "--model", "org/read", "--dry-run").out
     assert "keeping 3 labels and adding 'bad'" in printed

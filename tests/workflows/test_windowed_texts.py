@@ -170,11 +170,10 @@ class TestTraining:
         assert (examples["text"][0][:10], examples["text"][7][-10:]) == ("good first", "last words")
 
     @pytest.mark.filterwarnings("ignore::UserWarning")
-    def test_only_the_standard_recipe_cuts(self, steady_base, tmp_path):
+    @pytest.mark.parametrize("recipe", ["auto", "standard"])
+    def test_no_recipe_cuts(self, steady_base, tmp_path, recipe):
         rows = [row | {"review": filler(10, n) + row["review"]} for n, row in enumerate(samples.rows("classes", 12))]
-        settings, start = {"max_steps": 1, "max_length": 40, "bf16": False}, steady_base()
-        for recipe, cuts in (("auto", False), ("standard", True)):
-            report = train(rows, start, start := tmp_path / recipe, recipe=recipe, **settings)
-            assert report["training"]["truncated_rows"] == cuts * report["training"]["rows"]
-            assert (WINDOW_LENGTH in load(start).tokenizer.init_kwargs) != cuts
-            assert ("in windows" in (start / "README.md").read_text()) != cuts
+        report = train(rows, steady_base(), tmp_path, recipe=recipe, max_steps=1, max_length=40, bf16=False)
+        assert report["training"]["truncated_rows"] == 0
+        assert WINDOW_LENGTH in load(tmp_path).tokenizer.init_kwargs
+        assert "in windows" in (tmp_path / "README.md").read_text()

@@ -8,7 +8,7 @@ from ...common.messages import logger, warn
 from ...core.dictionary_lasa import PhraseDictionary
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
-from ...data.loading import LabelledData, check_learnable, load_data
+from ...data.loading import LabelledData, hold_out, load_data
 from ...data.rows import answers_of
 from ...data.sources import Data
 from ...phrases.dictionary import to_dictionary
@@ -17,7 +17,8 @@ from ...terms.loading import Terms, to_term_list
 from ...train.arguments import check_arguments
 from ...train.hub import HUB_ARGUMENTS
 from ...train.options import Options
-from ...train.planning import pick_recipe
+from ...train.planning import plan_training
+from ...train.start import Start
 from ...train.variants import Variant
 from .arms import DEFAULT_ARMS, NO_LIST, Arm, default_arms, read_arms
 from .folder import ComparisonFolder
@@ -84,6 +85,7 @@ def compare(
     """
     first_seed = arguments.pop("seed", 42)
     _check_settings(seeds, first_seed, arguments)
+    folder = ComparisonFolder(output)
     options = Options(
         shots,
         freeze_encoder,
@@ -94,30 +96,25 @@ def compare(
         show_progress,
         arguments,
         device,
-        recipe,
+        folder.recipe_for(recipe),
     )
-    folder = ComparisonFolder(output)
-    if folder.began_as_standard():
-        options = replace(options, recipe="standard")
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=first_seed)
-    if data._is_unchecked:
-        check_learnable(data._name, data._task, data.train)
-        data._check_held_out()
-    picked, reason = pick_recipe(data, options)
-    logger.info(f"Recipe: {reason}")
-    data, options = data._with_sample(), replace(options, picked=picked)
-    known = data._metric_names
+    plan = plan_training(data, Start(model), options, None)
+    data = plan.data if len(plan.data.validation) else hold_out(plan.data)
+    plan = replace(plan, data=data, windows=False, calibrates=False, folds=())
+    logger.info(plan)
+    known = data.metric_names
     if (metric := metric or known[0]) not in known:
         raise LaSAError(f"`metric` has to be one of {', '.join(known)}, not {metric!r}.")
     phrases = None if dictionary is None else to_dictionary(dictionary)
     listed = None if terms is None else to_term_list(terms)
     shared = Arm(model, variant=Variant.of(variant), dictionary=phrases, revision=revision, terms=listed, name="")
     if arms == DEFAULT_ARMS:
-        arms = default_arms(data._task, listed is not None)
-    chosen = read_arms(arms, shared, data._task)
+        arms = default_arms(data.kind, listed is not None)
+    chosen = read_arms(arms, shared, data.kind)
     numbers = list(range(first_seed, first_seed + seeds))
-    runner = Runner(data, options)
+    runner = Runner(plan)
 
     with folder.claim(runner.recipe()):
         done = {(arm.name, seed): run for seed in numbers for arm in chosen if (run := folder.find(arm, seed))}
@@ -150,7 +147,7 @@ def _check_settings(seeds: int, first_seed: int, arguments: Mapping[str, Any]) -
 
 
 def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
-    summary = summarise(data._task, metric, answers_of(data.validation), runs)
+    summary = summarise(data.kind, metric, answers_of(data.validation), runs)
     every = [
         {key: value for key, value in run.items() if key != "predictions"} for arm in runs.values() for run in arm
     ]
@@ -160,7 +157,7 @@ def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]
             break
     if truncated := max(run["truncated_rows"] for run in every):
         warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.")
-    facts = {"name": data._name, "task": data.task, "held_out": data._held_out, "held_out_rows": len(data.validation)}
+    facts = {"name": data.name, "task": data.task, "held_out": data.held_out, "held_out_rows": len(data.validation)}
     return {
         "verdict": verdict(summary["differences"], metric),
         "data": facts,

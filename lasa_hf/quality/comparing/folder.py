@@ -32,6 +32,7 @@ class ComparisonFolder:
     def __init__(self, output: StrPath):
         self.path = Path(output)
         self._runs = self.path / "runs"
+        self._recipe_file = self._runs / "recipe.json"
         # Marks a recipe that never gave a report because a run diverged. Another one may take its place.
         self._diverged = self._runs / "diverged"
         if self.path.exists() and not self._runs.is_dir() and (self.path.is_file() or any(self.path.iterdir())):
@@ -52,16 +53,17 @@ class ComparisonFolder:
                     self._diverged.touch()
                 raise
 
-    def began_as_standard(self) -> bool:
-        file = self._runs / "recipe.json"
-        return file.exists() and any(self._runs.glob("*.seed-*.json")) and not _read(file).get("recipe")
+    def recipe_for(self, asked: str) -> str:
+        """A folder with runs of the standard recipe goes on with it, whatever `auto` would pick for a new one."""
+        is_standard = self._has_runs() and (_read(self._recipe_file).get("recipe") or "standard") == "standard"
+        return "standard" if is_standard and asked == "auto" else asked
+
+    def _has_runs(self) -> bool:
+        return self._recipe_file.exists() and any(self._runs.glob("*.seed-*.json"))
 
     def record_recipe(self, recipe: dict[str, Any]) -> None:
         """Refuse to add to runs that had another one."""
-        self._runs.mkdir(parents=True, exist_ok=True)
-        file = self._runs / "recipe.json"
-        has_runs = file.exists() and any(self._runs.glob("*.seed-*.json"))
-        if has_runs and (changed := changed_settings(_read(file), recipe)):
+        if self._has_runs() and (changed := changed_settings(_read(self._recipe_file), recipe)):
             if not self._diverged.exists():
                 raise LaSAError(
                     f"The comparison in {self.path} began with other settings: {changed}. Go on with the same ones, "
@@ -71,12 +73,14 @@ class ComparisonFolder:
             for run in self._runs.glob("*.seed-*.json"):
                 run.unlink()
         self._diverged.unlink(missing_ok=True)
-        self._write(file, recipe)
+        self._write(self._recipe_file, recipe)
 
     def find(self, arm: Arm, seed: int) -> dict[str, Any] | None:
         file = self._file(arm.name, seed)
         run = _read(file) if file.exists() else None
-        if run and (changed := changed_settings(run.get("settings", {}), arm.settings())):
+        # A run that records no checksum of these is judged by the model's weights.
+        unrecorded = {name: arm.settings()[name] for name in ("config", "tokenizer")}
+        if run and (changed := changed_settings(unrecorded | run.get("settings", {}), arm.settings())):
             raise LaSAError(f"{file} is a run of {arm.name!r} with other settings: {changed}. Name another `output`.")
         return run
 

@@ -1,18 +1,10 @@
-"""Ways to train, one file each."""
+"""Ways to train: a folder each, or a module where that is enough.
 
-from ...tasks import Task
-from ..options import Options
-from .base import Recipe
-from .entities import EntityRecipe
-from .few_labels import FewLabelsRecipe
-from .frozen import Frozen
-from .lora import Lora
-from .standard import Standard
-from .training_on import TrainingOn
+Each has a `Recipe` and a function `propose(plan, config)`. That gets a draft with the standard recipe and the config
+of the model to start from, and gives the plan as the recipe needs it, or `None` if the recipe does not suit.
+"""
 
-# Each that applies changes what it must of those before it.
-RECIPES: tuple[type[Recipe], ...] = (Standard, EntityRecipe, FewLabelsRecipe, TrainingOn, Frozen, Lora)
+from . import entities, few_labels, standard, training_on
 
-
-def choose_recipes(task: Task, options: Options) -> list[Recipe]:
-    return [recipe(task, options) for recipe in RECIPES if recipe.applies(task, options)]
+# The first that suits is taken.
+PROPOSALS = (training_on.propose, few_labels.propose, entities.propose, standard.propose)

@@ -1,45 +1,34 @@
 """Learning entities, for which a new head has much more to learn than the encoder."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from transformers import PreTrainedModel
 
-from ...tasks import Task
-from ..few.schedule import encoder_rate
-from ..options import STANDARD, Options
-from ..start import Start
-from .base import Recipe, move_to_own_group
+from ..plan import LEAST_EPOCHS, Plan
+from ..recipe import Recipe, move_to_own_group
+from .standard import encoder_rate
 
 _BATCH_SIZE = 8
 _LEAST_STEPS = 200
-LEAST_EPOCHS = 3
 _HEAD_RATE = 3e-3
 # A rate that the user sets very low slows the head too.
 _MOST_HEAD_FACTOR = 150
 
 
 class EntityRecipe(Recipe):
-    @staticmethod
-    def applies(task: Task, options: Options) -> bool:
-        return options.recipe != STANDARD and task.marks_entities
+    name = "entities"
 
-    def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
+    def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
         batch_size = self.options.batch_size or _BATCH_SIZE
         return {
             "num_train_epochs": max(LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
             "learning_rate": round(3 * encoder_rate(hidden_size), 6),
+            "warmup_steps": 0.1,
             "weight_decay": 0.0,
             "batch_size": batch_size,
         }
-
-    def settings(self) -> dict[str, Any]:
-        return {"recipe": "entities"}
-
-    def prepare(self, model: PreTrainedModel, start: Start) -> PreTrainedModel:
-        # Few rows move only the words that they hold, away from the others; and the table is most of a step's time.
-        model.get_input_embeddings().requires_grad_(False)
-        return model
 
     def group_parameters(self, trainer: Any, model: PreTrainedModel) -> None:
         rate = trainer.args.learning_rate
@@ -47,3 +36,8 @@ class EntityRecipe(Recipe):
         named = trainer.model.named_parameters()
         head = (weight for name, weight in named if "classifier." in name and "within_spans" not in name)
         move_to_own_group(trainer.create_optimizer(), head, max(rate, min(_HEAD_RATE, _MOST_HEAD_FACTOR * rate)))
+
+
+def propose(plan: Plan, config: Any) -> Plan | None:
+    suits = plan.data.kind.marks_entities and plan.options.recipe != "standard"
+    return replace(plan, recipe=EntityRecipe, reason="entities") if suits else None

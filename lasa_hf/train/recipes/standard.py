@@ -1,17 +1,12 @@
 """Common practice for fine-tuning a whole encoder."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any
 
-from transformers import PreTrainedModel
-
-from ...tasks import Task
-from ..few.schedule import encoder_rate
-from ..options import Options
-from ..stand_ins import skipping_padding
-from ..start import Start
-from .base import Recipe
+from ...common.messages import counted
+from ..plan import Plan
+from ..recipe import Recipe
 
 REGULARISATION = {"warmup_steps": 0.1, "weight_decay": 0.01}
 
@@ -21,11 +16,10 @@ _WANTED_STEPS = 200
 
 
 class Standard(Recipe):
-    @staticmethod
-    def applies(task: Task, options: Options) -> bool:
-        return True
+    name = "standard"
+    trains_embeddings = True
 
-    def defaults(self, rows: int, hidden_size: int) -> dict[str, Any]:
+    def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
         batch_size = self.options.batch_size or (16 if rows < _FEW_ROWS else 32)
         most_epochs = 10 if self.options.shots is None else _WANTED_STEPS
         return {
@@ -35,8 +29,12 @@ class Standard(Recipe):
             "batch_size": batch_size,
         }
 
-    def settings(self) -> dict[str, Any]:
-        return {} if self.options.shots is None else {"shots": self.options.shots}
 
-    def running(self, model: PreTrainedModel, start: Start) -> AbstractContextManager[Any]:
-        return skipping_padding(model) if start.plain and not self.options.freeze_encoder else nullcontext()
+def encoder_rate(hidden_size: int) -> float:
+    return 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5
+
+
+def propose(plan: Plan, config: Any) -> Plan:
+    data = plan.data
+    why = "pairs" if len(data.kind.texts) == 2 else counted(len(data.train), "row")
+    return replace(plan, reason="standard, as asked" if plan.options.recipe == "standard" else f"standard, for {why}")

@@ -9,9 +9,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ...predict.backends.torch import TorchBackend
-from ...tasks import Task
-from ..start import output_layer
+from ....predict.backends.torch import TorchBackend
+from ....tasks import Task
+from ...start import output_layer
 from .schedule import sharpness
 from .vectors import Points
 

@@ -5,10 +5,11 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ...predict.backends.torch import TorchBackend
-from ..start import output_layer
-from .label_texts import in_words, label_points
-from .vectors import Points
+from ....data.descriptions import in_words
+from ....predict.backends.torch import TorchBackend
+from ...start import output_layer
+from ..few_labels.label_texts import label_points
+from ..few_labels.vectors import Points
 
 _PENALTY = 1e-3
 # A typical row's lead over the other labels together, in logits.

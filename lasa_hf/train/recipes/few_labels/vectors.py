@@ -1,14 +1,15 @@
 """Rows as the output layer sees them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from ...predict.backends.torch import TorchBackend
-from ...tasks.encoding import Inputs
-from ..start import output_layer
+from ....predict.backends.torch import TorchBackend
+from ....tasks.encoding import Inputs
+from ...calibration import target_matrix
+from ...start import output_layer
 
 
 class Points(NamedTuple):
@@ -39,9 +40,3 @@ class Points(NamedTuple):
     def class_means(self) -> Tensor:
         """Zero for a label without rows."""
         return self.targets.T @ self.vectors / self.counts.clamp(min=1).unsqueeze(1)
-
-
-def target_matrix(targets: Sequence[Any], labels: int) -> Tensor:
-    """From class numbers, or from lists of 0 and 1."""
-    given = torch.tensor(targets)
-    return (nn.functional.one_hot(given, labels) if given.ndim == 1 else given).float()

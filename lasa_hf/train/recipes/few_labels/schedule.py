@@ -7,7 +7,8 @@ are right at once and leave the encoder nothing to learn from.
 import math
 from typing import Any
 
-from ...tasks import Task
+from ....tasks import Task
+from ..standard import encoder_rate
 
 # From here on, fine-tuning refines the encoder's geometry more than it changes it.
 MANY_LABELS = 20
@@ -20,10 +21,6 @@ _MULTI_LABEL_SHARPNESS = 8.0
 _ROWS_A_NAME, _MOST_NAME_COPIES = 5, 3
 # Of a row of unit length.
 _HEAD_STEP = 2e-3
-
-
-def encoder_rate(hidden_size: int) -> float:
-    return 1e-4 if hidden_size <= 512 else 3e-5 if hidden_size <= 768 else 1e-5
 
 
 def sharpness(task: Task) -> float:

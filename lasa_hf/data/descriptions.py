@@ -1,27 +1,24 @@
-"""What the labels say of themselves: their names and descriptions, as more examples."""
+"""What the labels say of themselves: their names as words, and their descriptions."""
 
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
+from warnings import catch_warnings, filterwarnings
 
 import regex
-from torch import nn
 
-from ...common.input_file import InputFile, content_suffix
-from ...common.messages import quoted
-from ...core.errors_lasa import LaSAError
-from ...data.labels.cells import label_name
-from ...data.loading import LabelledData, load_data
-from ...data.names import name_key
-from ...data.options import ReadOptions
-from ...data.sources import Data, Origin, Source
-from ...data.table import Row, row_text
-from ...predict.backends.torch import TorchBackend
-from ...tasks import Classes, MultiLabel
-from .schedule import name_copies
-from .vectors import Points
+from ..common.input_file import InputFile, content_suffix
+from ..common.messages import quoted
+from ..core.errors_lasa import LaSAError
+from ..tasks import Classes, MultiLabel
+from .labels.cells import label_name
+from .loading import LabelledData, load_data
+from .names import name_key
+from .options import ReadOptions
+from .sources import Data, Origin, Source
+from .table import Row, row_text
 
 Descriptions: TypeAlias = Mapping[Any, str | Sequence[str]] | Data
 Described: TypeAlias = Mapping[str, Sequence[str]]
@@ -30,8 +27,6 @@ _BETWEEN_WORDS = regex.compile(r"[\s_./:|-]+|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=
 _PLACEHOLDERS = {"label", "class", "category", "cat", "cluster", "group", "topic", "intent", "type", "tag", "id"}
 _LABEL_COLUMNS = ("label", "labels", "name", "class", "category", "intent")
 _TEXT_COLUMNS = ("description", "descriptions", "definition", "text")
-# Names that are noise reach a half, and those of the usual data sets nearly 1.
-_LEAST_AGREEMENT = 0.65
 
 
 def read_descriptions(given: Descriptions) -> dict[str, list[str]]:
@@ -91,10 +86,12 @@ def described_data(described: Described | None, validation: Data | None = None, 
 
     rows = [row(text, label) for label, texts in described.items() for text in texts or [in_words(label) or label]]
     options["task"] = task
-    data = load_data(rows, validation=validation, validation_share="auto", **options)
+    with catch_warnings():
+        filterwarnings("ignore", ".* with a single row")
+        data = load_data(rows, validation=validation, validation_share="auto", **options)
     origin = Origin("the labels' descriptions", None, None, None)
-    origins = (origin, data._origins[1] if len(data.validation) else origin)
-    return replace(data, _name=origin.name, _origins=origins, _readings=data._readings[1:], _are_descriptions=True)
+    origins = (origin, data.origins[1] if len(data.validation) else origin)
+    return replace(data, name=origin.name, origins=origins, readings=data.readings[1:], are_descriptions=True)
 
 
 def in_words(label: str) -> str:
@@ -104,29 +101,3 @@ def in_words(label: str) -> str:
         word for word in words if word.casefold() not in _PLACEHOLDERS and not regex.fullmatch("[A-Za-z]", word)
     )
     return " ".join(words) if any(regex.search(r"\p{L}", word) for word in telling) else ""
-
-
-def label_points(reader: TorchBackend, texts: Described) -> Points:
-    pairs = [(text, label) for label, each in texts.items() for text in each if text]
-    answers = [label if reader.task.has_one_class else [label] for _, label in pairs]
-    rows = reader.task.encode(reader, [[text for text, _ in pairs]], answers, False) if pairs else []
-    return Points.read(reader, rows)
-
-
-def label_examples(reader: TorchBackend, rows: Points, described: Described | None) -> Points:
-    """The descriptions, and the names unless they say nothing of these rows."""
-    copies = name_copies(reader.task, len(rows.rows))
-    names = label_points(reader, {label: [in_words(label)] * copies for label in reader.task.labels})
-    descriptions = label_points(reader, described or {})
-    return descriptions.plus(names) if _agreement(names, rows.plus(descriptions)) >= _LEAST_AGREEMENT else descriptions
-
-
-def _agreement(names: Points, rows: Points) -> float:
-    """How often a name is nearer to its own label's rows than to another's. 1 if there is nothing to tell by."""
-    kept = (names.counts > 0) & (rows.counts > 0)
-    if (count := int(kept.sum())) < 2:
-        return 1.0
-    ours, theirs = (each.class_means()[kept] for each in (names, rows))
-    ours, theirs = (nn.functional.normalize(means - means.mean(0), dim=1) for means in (ours, theirs))
-    cosines = ours @ theirs.T
-    return float((cosines.diagonal().unsqueeze(1) > cosines).sum()) / (count * (count - 1))

@@ -1,9 +1,10 @@
 """Each row's prediction from all the others, on the frozen encoder and in closed form."""
 
 import torch
+from sklearn.linear_model import RidgeCV
 from torch import Tensor, nn
 
-from ..calibration import fit_scale
+from ...calibration import fit_scale
 from .vectors import Points
 
 _KERNEL_SHARPNESS = 1.5
@@ -28,11 +29,14 @@ def leave_one_out(points: Points, count: int) -> tuple[Tensor, float]:
     vectors = nn.functional.normalize(vectors - vectors.mean(0), dim=1)
 
     kernel = (_KERNEL_SHARPNESS * (vectors @ vectors.T - 1)).exp().double()
-    inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel + _RIDGE * torch.eye(len(kernel)))).float()
     centred = targets - 1 / targets.shape[1]
-    coefficients = inverse @ centred
-    unseen = (centred - coefficients / inverse.diagonal().unsqueeze(1))[place_of[:count]]
-    seen = (centred - _RIDGE * coefficients)[place_of[:count]]
+    # Features with this kernel. Half the ridge goes on its diagonal, which keeps them defined and halves residuals.
+    features = torch.linalg.cholesky(kernel + _RIDGE / 2 * torch.eye(len(kernel))).numpy()
+    # With any `scoring`, the stored results are the predictions.
+    ridge = RidgeCV([_RIDGE / 2], fit_intercept=False, scoring="neg_mean_squared_error", store_cv_results=True)
+    ridge.fit(features, centred.double().numpy())
+    unseen = torch.from_numpy(ridge.cv_results_[..., 0]).float()[place_of[:count]]
+    seen = (2 * torch.from_numpy(ridge.predict(features)).float() - centred)[place_of[:count]]
     true = points.targets[:count]
     scale = fit_scale(10 * unseen, true, torch.zeros(true.shape[1])) * 10
     return scale * unseen, _AFTER_TUNING * scale * margin(seen, true)

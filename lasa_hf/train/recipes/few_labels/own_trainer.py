@@ -8,22 +8,21 @@ import numpy as np
 import torch
 from datasets import Dataset
 
-from ..common.messages import listed_quoted
-from ..core.errors_lasa import LaSAError
-from ..core.modeling_lasa import LaSAForSequenceClassification
-from ..core.tokenization_lasa import LaSATokenizer
-from ..data.labels.cells import label_name
-from ..predict.backends.torch import TorchBackend
-from ..predict.models import limit_length
-from ..tasks import Classes, MultiLabel
-from .calibration import calibrate
-from .few.label_texts import Descriptions, read_descriptions
-from .few.schedule import output_rate
-from .few.vectors import target_matrix
-from .options import FEW_LABELS, Options
-from .recipes.base import move_to_own_group
-from .recipes.few_labels import FewLabelsRecipe
-from .start import output_layer
+from ....common.messages import listed_quoted
+from ....core.errors_lasa import LaSAError
+from ....core.modeling_lasa import LaSAForSequenceClassification
+from ....core.tokenization_lasa import LaSATokenizer
+from ....data.descriptions import Descriptions, read_descriptions
+from ....data.labels.cells import label_name
+from ....predict.backends.torch import TorchBackend
+from ....predict.models import limit_length
+from ....tasks import Classes, MultiLabel
+from ...calibration import calibrate, target_matrix
+from ...options import Options
+from ...recipe import move_to_own_group
+from ...start import output_layer
+from .recipe import FewLabelsRecipe
+from .schedule import output_rate
 
 
 class FewLabels:
@@ -69,7 +68,7 @@ class FewLabels:
         described = None if descriptions is None else read_descriptions(descriptions)
         self._check_known(described or ())
         self._model, self._tokenizer, self._is_finished = model, tokenizer, False
-        self._recipe = FewLabelsRecipe(self._task, Options(descriptions=described, picked=FEW_LABELS))
+        self._recipe = FewLabelsRecipe(self._task, Options(descriptions=described))
         limit_length(tokenizer, model)
         texts, answers = self._read(texts, labels)
         if not texts and not described:
@@ -79,7 +78,7 @@ class FewLabels:
         reader.warn_of_truncation()
         self.dataset = self._recipe.start_head(reader, Dataset.from_list(rows))
         model.get_input_embeddings().requires_grad_(False)
-        self.arguments = self._recipe.defaults(len(rows), config.hidden_size)
+        self.arguments = self._recipe.schedule(len(rows), config.hidden_size)
         self.arguments["per_device_train_batch_size"] = self.arguments.pop("batch_size")
 
     def optimizer(self, learning_rate: float | None = None) -> torch.optim.Optimizer:

@@ -1,0 +1,78 @@
+"""Everything that is decided about a training run."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from datasets import Dataset
+
+from ..data.loading import LabelledData
+from ..data.rows import by_people
+from ..data.splitting import sample_shots
+from .options import Options
+from .recipe import Recipe
+from .start import Start
+from .tuning import Tuning
+
+# A model that sees more rows of a teacher, or sees them again, learns their gaps and stops finding what they lack.
+MOST_TAUGHT_ROWS = 1600
+LEAST_EPOCHS = 3
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `--dry-run` prints and `fit` carries out.
+
+    Args:
+        options: What the user asked for. Its `arguments` go before the recipe's schedule.
+        reason: The recipe in words, and why.
+        windows: Whether a classifier reads long texts whole, in training and once it is saved.
+        calibrates: Whether the scores are calibrated on the held-out rows or the folds.
+        folds: If no rows are held out, the numbers of the rows that each further model is scored on.
+        unlabelled: Texts that a first model labels, before the run itself.
+    """
+
+    data: LabelledData
+    start: Start
+    options: Options
+    recipe: type[Recipe]
+    tuning: Tuning
+    reason: str = ""
+    windows: bool = True
+    calibrates: bool = False
+    folds: tuple[tuple[int, ...], ...] = ()
+    unlabelled: tuple[str, ...] = ()
+
+    @cached_property
+    def rows(self) -> Dataset:
+        """Those that train."""
+        data, shots = self.data, self.options.shots
+        return data.train if shots is None else sample_shots(data.train, data.kind, shots, self.options.seed)
+
+    @cached_property
+    def taught_rows(self) -> int:
+        """How many of them no person labelled."""
+        return len(self.rows) - len(by_people(self.rows))
+
+    def new_recipe(self) -> Recipe:
+        return self.recipe(self.data.kind, self.options, self.start.kept_labels)
+
+    def schedule(self, windows: int, hidden_size: int) -> dict[str, Any]:
+        """The defaults for the Trainer, once the rows are encoded as so many windows."""
+        schedule = self.new_recipe().schedule(windows, hidden_size) | self.tuning.schedule
+        if self.taught_rows or self.unlabelled:
+            # One pass, or as many as few rows need. Nor may taught rows cut the steps that the others would get alone.
+            wanted = max(0.8 * MOST_TAUGHT_ROWS, LEAST_EPOCHS * (len(self.rows) - self.taught_rows))
+            schedule["num_train_epochs"] = math.ceil(wanted / (len(self.rows) + len(self.unlabelled)))
+        return schedule
+
+    def with_rows(self, rows: Dataset) -> Self:
+        """The same run on other rows, with no texts left to label."""
+        return replace(self, data=replace(self.data, train=rows), unlabelled=())
+
+    def with_arguments(self, **arguments: Any) -> Self:
+        return replace(self, options=replace(self.options, arguments={**self.options.arguments, **arguments}))
+
+    def __str__(self) -> str:
+        return f"{self.data}\nRecipe: {self.reason}"

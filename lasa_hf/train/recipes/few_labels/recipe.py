@@ -1,0 +1,121 @@
+"""The recipe, and the data that it suits."""
+
+from dataclasses import replace
+from typing import Any
+
+from datasets import Dataset
+from transformers import PreTrainedModel
+
+from ....common.messages import counted, logger, warn
+from ....core.configuration_lasa import MEAN_HEAD, LaSAConfig
+from ....data.descriptions import in_words
+from ....predict.backends.torch import TorchBackend
+from ....tasks.labelling import LabellingTask
+from ...calibration import Calibration, Unseen
+from ...labels import with_labels
+from ...plan import Plan
+from ...recipe import Recipe, move_to_own_group
+from ...start import output_layer
+from .class_means import saved_prior, shift_logits, start_from_means, training_prior
+from .label_texts import label_examples
+from .leave_one_out import leave_one_out, margin
+from .schedule import MANY_LABELS, name_copies, output_rate, schedule
+from .vectors import Points
+
+FEW_ROWS = 3000
+# With many labels, a head from noise is slow to catch up with one from the class means.
+FEW_ROWS_A_LABEL = 100
+
+_MARGIN_ROWS = 250
+_LEAST_SCALE, _MOST_SCALE = 0.25, 4.0
+
+
+class FewLabelsRecipe(Recipe):
+    """After `start_head`, `points` has the rows and then the labels' texts, as the untrained encoder read them."""
+
+    name = "few-labels"
+    starts_head = True
+    points: Points
+
+    def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
+        # The names will join the rows.
+        names = name_copies(self.task, rows) * sum(bool(in_words(label)) for label in self.task.labels)
+        return schedule(self.task, rows + names, hidden_size, self.options.batch_size)
+
+    def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:
+        own = Points.read(reader, rows.to_list())
+        self.points = own.plus(label_examples(reader, own, self.options.descriptions))
+        if len(self.points.rows) - len(rows) == sum(map(len, (self.options.descriptions or {}).values())):
+            logger.info("The labels' names say nothing of their rows, so they are not used as examples.")
+        start_from_means(reader, self.points)
+        shift_logits(output_layer(reader.model), training_prior(self.task, self.points.targets))
+        return Dataset.from_list(self.points.rows)
+
+    def group_parameters(self, trainer: Any, model: PreTrainedModel) -> None:
+        rate = output_rate(self.task, model.config.hidden_size, trainer.args.learning_rate)
+        move_to_own_group(trainer.create_optimizer(), output_layer(model).parameters(), rate)
+
+    def finish(self, model: PreTrainedModel) -> None:
+        self.prior = saved_prior(self.task, self.points.targets)
+        shift_logits(output_layer(model), self.prior - training_prior(self.task, self.points.targets))
+
+    def estimates_itself(self, has_long_texts: bool) -> bool:
+        # The parts of a long text would vouch for each other, and were chosen by their label.
+        return self.task.has_one_class and len(self.task.labels) >= MANY_LABELS and not has_long_texts
+
+    def estimate(self, reader: TorchBackend, rows: int) -> Unseen | None:
+        points, output = self.points, output_layer(reader.model)
+        if points.targets[:rows].sum(0).max() < 2:
+            return None
+        logits, wanted = leave_one_out(points._replace(vectors=points.vectors[:, -reader.config.hidden_size :]), rows)
+        tuned = Points.read(reader, points.rows[0 : rows : -(-rows // _MARGIN_ROWS)])
+        weight, bias = (tensor.detach().cpu().float() for tensor in (output.weight, output.bias))
+        found = margin(tuned.vectors @ weight.T + bias - self.prior, tuned.targets)
+        scale = min(max(wanted / max(found, 1e-6), _LEAST_SCALE), _MOST_SCALE)
+        Calibration(scale, (1 - scale) * self.prior).fold_into(output)
+        answers = [self.task.labels[label] for label in points.targets[:rows].argmax(1)]
+        return Unseen(answers, logits, "leave-one-out cross-validation on the frozen encoder")
+
+
+class FromDescriptions(FewLabelsRecipe):
+    takes_steps = False
+
+
+def propose(plan: Plan, config: Any) -> Plan | None:
+    data, options, start = plan.data, plan.options, plan.start
+    if options.recipe == "standard" or not suits(plan):
+        if options.recipe == "few-labels":
+            warn("The recipe few-labels is for labels of single texts, so it falls back to the usual one.")
+        elif options.recipe == "auto" and _has_few_rows(plan):
+            logger.info("With so few rows, `recipe='few-labels'` should do better than LoRA's usual recipe.")
+        return None
+    # The mean vector alone or, if anything says how spans are to be read, beside the span head.
+    asks_for_spans = start.variant.settings() or start.dictionary is not None or options.extend_dictionary
+    has_spans = asks_for_spans or isinstance(config, LaSAConfig)
+    variant = replace(start.variant, use_mean=True) if has_spans else replace(start.variant, head_type=MEAN_HEAD)
+    plan = replace(with_labels(plan, data.labels), start=replace(start, variant=variant))
+    if data.are_descriptions:
+        return replace(plan, recipe=FromDescriptions, reason="few-labels, from the descriptions alone")
+    reason = f"few-labels, for {counted(_rows(plan), 'row')} and {counted(len(data.labels), 'label')}"
+    return replace(plan, recipe=FewLabelsRecipe, reason=reason)
+
+
+def suits(plan: Plan) -> bool:
+    options = plan.options
+    if options.recipe == "few-labels" or options.descriptions or plan.data.are_descriptions:
+        return _labels_single_texts(plan)
+    # PEFT can put an adapter of the standard recipe on any LaSA model with as many labels.
+    return _has_few_rows(plan) and options.lora_rank is None
+
+
+def _labels_single_texts(plan: Plan) -> bool:
+    return isinstance(plan.data.kind, LabellingTask) and len(plan.data.kind.texts) == 1
+
+
+def _has_few_rows(plan: Plan) -> bool:
+    return _labels_single_texts(plan) and _rows(plan) < max(FEW_ROWS, FEW_ROWS_A_LABEL * len(plan.data.labels))
+
+
+def _rows(plan: Plan) -> int:
+    rows = len(plan.data.train)
+    return min(rows, (plan.options.shots or rows) * max(1, len(plan.data.labels)))
