@@ -98,12 +98,13 @@ def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], argument
     from lasa_hf.train.variants import Variant
     from lasa_hf.workflows.training import plan_run
 
-    start = Start(args.model, variant=Variant.of(options.pop("variant")), dictionary=options.pop("dictionary"))
+    given = {name: options.pop(name) for name in ("dictionary", "revision", "terms")}
+    start = Start(args.model, variant=Variant.of(options.pop("variant")), **given)
     # A trained model's labels count, but a dry run waits for the Hub only if the data cannot do without them.
     needs_labels = args.keep_labels or (data.kind.has_one_class and len(data.labels) < 2)
-    config, revision = None, options.pop("revision")
+    config = None
     with nullcontext() if needs_labels else suppress(OSError):
-        config = load_config(args.model, revision=revision, local_files_only=not needs_labels)
+        config = load_config(args.model, revision=args.revision, local_files_only=not needs_labels)
     arguments = {name: value for name, value in arguments.items() if name not in HUB_ARGUMENTS}
     plan = plan_run(data, start, Options(arguments=arguments, **options), config, args.unlabelled)
     examples = (f"Example: {str(row)[:300]}" for row in islice(plan.rows.remove_columns([*BOOKKEEPING]), _SHOWN_ROWS))
