@@ -68,7 +68,7 @@ def _explain(args: argparse.Namespace) -> None:
     form, options = _output_format(args), _data_options(args)
     check_output(args.output, args.model, args.texts[0] if args.data else None)
     from lasa_hf.data.writing import to_json
-    from lasa_hf.predict.backends.torch import TorchBackend
+    from lasa_hf.predict.loaded import load_backend
     from lasa_hf.quality.explaining import rank_phrases
     from lasa_hf.quality.explaining.texts import explain_with
 
@@ -81,8 +81,8 @@ def _explain(args: argparse.Namespace) -> None:
             result = rank_phrases(args.model, args.texts[0], **settings, **model_options(args), **options)
         else:
             pair = args.texts[1] if len(args.texts) == 2 else None
-            predictor = TorchBackend.load(args.model, args.batch_size, **model_options(args))
-            result = explain_with(predictor, args.texts[0], pair, args.explained)
+            backend = load_backend(args.model, args.batch_size, **model_options(args))
+            result = explain_with(backend, args.texts[0], pair, args.explained)
         if form == "text":
             colour = args.output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             content = ranking_text(result) if args.data else explanation_text(result, colour)

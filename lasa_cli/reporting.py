@@ -62,9 +62,9 @@ def reporting() -> Iterator[logging.Logger]:
 
 def reporting_for(args: argparse.Namespace) -> AbstractContextManager[logging.Logger]:
     """For a command that runs an export without torch."""
-    from lasa_hf.predict.backends.choosing import is_for_runtime
+    from lasa_hf.predict.loaded import runs_without_torch
 
-    return plain_reporting() if is_for_runtime(args.model, args.revision) else reporting()
+    return plain_reporting() if runs_without_torch(args.model, args.revision) else reporting()
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:

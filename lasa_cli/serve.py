@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 
-from .commands import add_command, add_model_flags, add_terms_flag
+from .commands import add_command, add_model_flags, add_terms_flag, model_options
 from .messages import UsageError
 from .reporting import reporting_for
 
@@ -39,12 +39,11 @@ def _serve(args: argparse.Namespace) -> None:
     from lasa_hf.common.extras import require
 
     require("serve", "Serving", "fastapi", "uvicorn")
-    from lasa_hf.predict.backends.choosing import load_reader
-    from lasa_hf.predict.listed import with_terms
+    from lasa_hf.model import load
     from lasa_hf.serve.app import create_app
     from lasa_hf.serve.server import bind, run
 
     with bind(args.host, args.port) as listener, reporting_for(args):
-        reader = with_terms(load_reader(args.model, device=args.device, revision=args.revision), args.terms)
-        app = create_app(reader, token=token, max_body=args.max_body, max_queue=args.max_queue)
+        model = load(args.model, **model_options(args))
+        app = create_app(model, token=token, max_body=args.max_body, max_queue=args.max_queue)
         run(app, listener, has_token=token is not None)

@@ -5,7 +5,6 @@ from typing import Any
 
 from lasa_hf import TermList
 from lasa_hf.predict.backends.torch import TorchBackend
-from lasa_hf.predict.listed import with_terms
 from lasa_hf.tasks.encoding import joined
 
 from ..store import Result
@@ -54,7 +53,7 @@ def _invented_terms(predictor: TorchBackend, seed: int) -> Result:
         (form.format(term), term, label) for term, label in terms.items() for form in _SENTENCES[label] + _NEUTRAL
     ]
     shares = {}
-    for name, model in (("invented_before", predictor), ("invented_after", with_terms(predictor, terms))):
+    for name, model in (("invented_before", predictor), ("invented_after", predictor.with_terms(terms))):
         results = model.task.results(model, [[text for text, *_ in cases]])
         found = (
             any((each["text"], each["label"]) == (term, label) for each in result["entities"])
@@ -79,7 +78,7 @@ def edits(arms: Arms, terms: TermList, seed: int) -> Result:
         missed = true - _places(arms, arms.answers(predictor))
         missed = {place for place in missed if texts[place[0]][place[1] : place[2]] not in terms}
         added = TermList((texts[row][start:end], label) for row, start, end, label in missed)
-        after = _places(arms, arms.answers(with_terms(predictor, added)))
+        after = _places(arms, arms.answers(predictor.with_terms(added)))
         invented = _invented_terms(predictor, seed)
     both = terms | added
     matches = {

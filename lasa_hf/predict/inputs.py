@@ -1,45 +1,101 @@
-"""From what a caller passes to the texts that a task reads. Nothing is guessed, so no row depends on another."""
+"""From what a caller passes to the texts that a task reads."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..common.messages import counted, listed_quoted, quoted
+import numpy as np
+
+from ..common.messages import counted, listed_quoted, logger, quoted
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
-from ..data.frames import is_frame, native, read_frame
+from ..data.frames import is_frame, native
 from ..data.labels.reading import read_text
-from ..data.table import Row, Table
+from ..data.options import ReadOptions
+from ..data.table import Row, Table, as_record, cell_text, length_problem, numbered
 from ..tasks import Tagging, Task
 from ..tasks.encoding import joined
-from .rows import kept_names
 
 _PLAIN = ("text", "text_pair")
-_INPUTS = Table("the inputs", "Python objects", [], lambda: iter(()))
 
 
 class Input(NamedTuple):
+    """A row to predict on. With an `error`, its `texts` are blanks, which show what fields its prediction lacks."""
+
+    place: str
     cells: dict[str, Any]
     texts: list[Any]
+    error: str | None = None
 
     @property
     def characters(self) -> int:
         return sum(len(joined(text)) for text in self.texts)
 
-    def answered(self, result: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.cells[key] for key, name in kept_names(list(self.cells), list(result)).items()} | result
+    @property
+    def size(self) -> int:
+        return sum(len(cell_text(cell)) for cell in self.cells.values())
 
 
-def read_inputs(task: Task, inputs: Iterable[Any]) -> Iterator[Input]:
-    if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
-        raise ArgumentTypeError(f"The inputs are a list of texts or of dicts, not a {type(inputs).__name__}.")
-    # Iterating a DataFrame would give the names of its columns.
-    items = (
-        (row.cells for row in read_frame(inputs).rows()) if hasattr(inputs, "columns") and is_frame(inputs) else inputs
-    )
-    for number, item in enumerate(items, start=1):
-        row = Row(f"row {number}", _cells(task, _plain(item), number))
-        fields = _text_fields(task, row)
-        texts = Row(row.place, {name: _plain(row.cells[name]) for name in fields})
-        yield Input(row.cells, [read_text(task, _INPUTS, texts, name) for name in fields])
+class Inputs(NamedTuple):
+    """A table and the `columns` of its texts. Without those, each row names its own fields."""
+
+    task: Task
+    table: Table
+    columns: Sequence[str] = ()
+
+    def read(self, strict: bool = False) -> Iterator[Input]:
+        """If `strict`, too long a text is raised as an error."""
+        for row in self.table.rows():
+            fields, error = self._text_fields(row), None if strict else self.error(row)
+            texts = Row(row.place, {name: "" if error else _plain(row.cells[name]) for name in fields})
+            cells = {name: row.cells[name] for name in self.table.columns or row.cells}
+            yield Input(row.place, cells, [read_text(self.task, self.table, texts, name) for name in fields], error)
+
+    def error(self, row: Row) -> str | None:
+        problems = (length_problem(row, name) for name in self._text_fields(row))
+        return next((f"{row.place}: {problem}." for problem in problems if problem), None)
+
+    def _text_fields(self, row: Row) -> Sequence[str]:
+        if fields := self.columns or _known_fields(self.task, row):
+            return fields
+        wanted = ", or ".join(" and ".join(map(quoted, fields)) for fields in _field_choices(self.task))
+        found = listed_quoted(list(row.cells)) or "nothing"
+        raise LaSAError(f"the inputs, {row.place}: expected {wanted}, and found {found}.")
+
+
+def open_inputs(
+    task: Task, data: Any, split: str | None, options: Mapping[str, Any], needs_columns: bool = False
+) -> Inputs:
+    """Python objects are taken as they are if the model knows their fields. Anything else is read as a table."""
+    if _are_objects(data):
+        inputs = exact_inputs(task, data)
+        rows = list(inputs.table.rows())
+        is_exact = not (options or split or needs_columns) and all(_known_fields(task, row) for row in rows)
+        if is_exact or not rows:
+            return inputs
+        data = [{name: _plain(cell) for name, cell in row.cells.items()} for row in rows]
+    # The file formats would slow the first answer to a list of texts.
+    from ..data.columns import find_texts
+    from ..data.examples import describe_columns
+    from ..data.sources import Source
+
+    source = Source(data, reading := ReadOptions(**options))
+    table = source.open(source.choose(split, None), task, needs_labels=False)
+    columns = find_texts(table, reading, task)
+    logger.info(f"Read {describe_columns(table, columns)}")
+    return Inputs(task, table, columns)
+
+
+def exact_inputs(task: Task, items: Iterable[Any]) -> Inputs:
+    """Texts, pairs, lists of words and dicts. Nothing is guessed, so no row depends on another."""
+    records = [_cells(task, _plain(item), number) for number, item in enumerate(items, start=1)]
+    return Inputs(task, Table("the inputs", "Python objects", [], lambda: numbered(records)))
+
+
+def _are_objects(data: Any) -> bool:
+    if is_frame(data):
+        return isinstance(data, np.ndarray) or not len(data)
+    is_source = isinstance(data, str | bytes | os.PathLike | Mapping) or hasattr(data, "num_rows")
+    return isinstance(data, Iterable) and not is_source
 
 
 def _plain(value: Any) -> Any:
@@ -48,10 +104,8 @@ def _plain(value: Any) -> Any:
 
 
 def _cells(task: Task, item: Any, number: int) -> dict[str, Any]:
-    if isinstance(item, str):
-        return {"text": str(item)}
-    if isinstance(item, Mapping):
-        return dict(item)
+    if (record := as_record(str(item) if isinstance(item, str) else item)) is not None:
+        return {name: native(cell) for name, cell in record.items()}
     found = type(item).__name__
     if isinstance(item, Sequence) and not isinstance(item, bytes):
         if odd := [type(part).__name__ for part in item if not isinstance(part, str)]:
@@ -72,17 +126,13 @@ def _text_counts(task: Task) -> list[int]:
     return [len(task.texts)] if task.texts else [2, 1] if task.takes_pairs else [1]
 
 
-def _text_fields(task: Task, row: Row) -> Sequence[str]:
-    """The columns that the model was trained on, or the plain form's."""
-    counts = _text_counts(task)
-    choices = [task.texts] * bool(task.texts) + [_PLAIN[:count] for count in counts]
-    choices += [("tokens",)] * isinstance(task, Tagging)
-    if 2 not in counts and "text_pair" in row.cells:
+def _field_choices(task: Task) -> list[tuple[str, ...]]:
+    """The columns that the model was trained on, and the plain form's."""
+    choices = [task.texts, *(_PLAIN[:count] for count in _text_counts(task)), ("tokens",) * isinstance(task, Tagging)]
+    return list(dict.fromkeys(filter(None, choices)))
+
+
+def _known_fields(task: Task, row: Row) -> Sequence[str]:
+    if 2 not in _text_counts(task) and "text_pair" in row.cells:
         raise LaSAError(f"the inputs, {row.place}: this model takes one text to a row, not a pair.")
-    for fields in choices:
-        if all(name in row.cells for name in fields):
-            return fields
-    wanted = ", or ".join(" and ".join(map(quoted, fields)) for fields in dict.fromkeys(choices))
-    raise LaSAError(
-        f"the inputs, {row.place}: expected {wanted}, and found {listed_quoted(list(row.cells)) or 'nothing'}."
-    )
+    return next((fields for fields in _field_choices(task) if all(name in row.cells for name in fields)), ())

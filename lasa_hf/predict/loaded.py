@@ -1,55 +1,61 @@
-"""A model that stays in memory, and that travels to other processes as its name."""
+"""Choosing the back end that runs a model, and keeping one in memory."""
 
 import os
 import zlib
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..common.hub_names import is_hub_name
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
-from .backends.base import Backend
+from ..terms.loading import Terms
+from .backends.base import DEFAULT_BATCH_SIZE, Backend
+from .backends.onnx import OnnxBackend
+from .backends.onnx_folder import names_export
+
+if TYPE_CHECKING:
+    from .devices import Device
 
 _KEPT_IN_A_WORKER = 4
+_IMPORTING_PROCESS = os.getpid()
 
 
 class _Way(NamedTuple):
     """How to load a model again. `files` changes with the folder, so that `datasets.map` notices a new model."""
 
-    load: Callable[..., Backend]
     name: str
-    settings: tuple[tuple[str, Hashable], ...]
+    settings: tuple[tuple[str, Any], ...]
     files: int
 
     def follow(self) -> Backend:
-        return self.load(self.name, **dict(self.settings))
+        return _open(self.name, **dict(self.settings))
 
 
 class Loaded:
-    """It stands in for a model's name. A pickle holds that name, and each process loads from it once."""
+    """The part of `Model` that stands in for a name. A pickle holds that name, and each process loads from it once."""
 
-    def __init__(self, load: Callable[..., Backend], name: StrPath, **settings: Hashable):
-        check_name(name)
+    def __init__(self, name: StrPath, **settings: Hashable):
         # By process, since a fork inherits a model without its threads, and would hang on using it.
-        self._readers, self._name = {os.getpid(): load(name, **settings)}, str(name)
+        self._backends, self._name = {os.getpid(): _open(name, **settings)}, str(name)
         place = self._name if is_hub_name(name) else os.path.abspath(name)
         files = sorted((file.name, file.stat()) for file in Path(name).glob("*") if file.is_file())
         stamps = [(file, status.st_size, status.st_mtime_ns) for file, status in files]
-        self._way = _Way(load, place, tuple(settings.items()), zlib.crc32(ascii(stamps).encode()))
+        self._way = _Way(place, tuple(settings.items()), zlib.crc32(ascii(stamps).encode()))
 
     @property
-    def _reader(self) -> Any:
-        if (process := os.getpid()) not in self._readers:
+    def _backend(self) -> Backend:
+        if (process := os.getpid()) not in self._backends:
             lock, follow = _of_process(process)
             with lock:
-                self._readers[process] = follow(self._way)
-        return self._readers[process]
+                self._backends[process] = follow(self._way)
+        return self._backends[process]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_readers": {}}
+        return vars(self) | {"_backends": {}}
 
     def __str__(self) -> str:
         return self._name
@@ -63,12 +69,40 @@ def _of_process(_: int) -> tuple[Lock, Callable[[_Way], Backend]]:
     return Lock(), lru_cache(_KEPT_IN_A_WORKER)(_Way.follow)
 
 
-def check_name(name: object) -> None:
-    if not isinstance(name, str | os.PathLike):
-        raise ArgumentTypeError(f"A model is a folder, a Hub name or what `load` gives, not {type(name).__name__}.")
-
-
-def reader_of(model: Loaded, batch_size: int, device: object, revision: str | None) -> Any:
+def load_backend(
+    model: Trained,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    device: "Device" = None,
+    revision: str | None = None,
+    terms: Terms | None = None,
+) -> Backend:
+    """The back end for one call, of a model that is named or loaded already."""
+    if not isinstance(model, Loaded):
+        return _open(model, terms=terms, device=device, revision=revision).for_call(batch_size)
     if device is not None or revision is not None:
         raise LaSAError(f"{model} is loaded already. Pass `device` and `revision` to `load`.")
-    return model._reader.for_call(batch_size)
+    return model._backend.for_call(batch_size).with_terms(terms)
+
+
+def runs_without_torch(model: StrPath, revision: str | None) -> bool:
+    """Where torch is not installed, anything is taken for an export: its loader then says what it needs."""
+    return find_spec("torch") is None or names_export(model, revision)
+
+
+def _open(name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any = None) -> Backend:
+    if not isinstance(name, str | os.PathLike):
+        raise ArgumentTypeError(f"A model is a folder, a Hub name or what `load` gives, not {type(name).__name__}.")
+    if runs_without_torch(name, revision):
+        if device is not None and str(device).partition(":")[0] != "cpu":
+            raise LaSAError(f"{name} is an ONNX export, which runs on the CPU. Leave `device` out.")
+        return OnnxBackend.load(name, revision=revision, threads=threads).with_terms(terms)
+    import torch
+
+    from .backends.torch import TorchBackend
+
+    if os.getpid() != _IMPORTING_PROCESS:
+        torch.set_num_threads(1)  # A fork would wait for ever on its parent's OpenMP threads.
+    backend = TorchBackend.load(name, device=device, revision=revision)
+    if threads is not None:
+        raise LaSAError(f"`threads` is for an export. For {name}, call `torch.set_num_threads`.")
+    return backend.with_terms(terms)

@@ -45,6 +45,10 @@ _PARTS = {
 }
 
 
+def is_export(config: PreTrainedConfig) -> bool:
+    return hasattr(config, "onnx_export")
+
+
 def public_name(model: StrPath) -> str:
     """Without its folders, which a published model card has no use for."""
     return os.fspath(model) if is_hub_name(model) else Path(model).resolve().name

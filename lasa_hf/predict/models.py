@@ -8,18 +8,17 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..tasks import Task, task_of
 from .adapters import is_adapter
-from .backends.onnx_model import OnnxModel, is_export
-from .loading import load_config, load_own_tokenizer, load_weights, load_whole
+from .loading import is_export, load_config, load_own_tokenizer, load_weights, load_whole
 
 
 def load_trained(name: StrPath, revision: str | None = None) -> tuple[PreTrainedModel, PreTrainedTokenizerFast, Task]:
     config = load_config(name, revision=revision)
+    if is_export(config):
+        raise LaSAError(f"{name} is an ONNX export already. Name the model that it was made from.")
     task = task_of(config)
     if task is None:
         raise LaSAError(f"{name} is not trained for a task. Train it with `lasa train`.")
     tokenizer = load_own_tokenizer(name, config, revision=revision)
-    if is_export(config):
-        return OnnxModel.load(name, config, revision), tokenizer, task
     if is_adapter(config):
         model = load_weights(task.auto_class.from_pretrained, name, trust_remote_code=False, revision=revision)
     else:

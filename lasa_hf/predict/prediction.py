@@ -1,31 +1,25 @@
 """Labelling data with a trained model, as a stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from ..common.messages import counted, listed, logger, warn
-from ..common.progress import progress_bar
+from ..common.messages import counted, listed, warn
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from ..data.columns import find_texts
-from ..data.examples import describe_columns
-from ..data.labels.reading import read_text
-from ..data.options import ReadOptions
-from ..data.sources import Data, Source
-from ..data.table import Row, Table, cell_text, length_problem
+from ..core.term_ids_lasa import mark_listed
+from ..core.term_list_lasa import TermList
 from ..tasks.encoding import joined
 from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
 from .backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
-from .backends.choosing import load_reader
-from .listed import terms_of, with_terms
-from .loaded import Trained
-from .rows import check_has_spans, kept_names, results_of
+from .inputs import Input, Inputs, open_inputs
+from .loaded import Trained, load_backend
 
 if TYPE_CHECKING:
     from .devices import Device
 
-Results = Iterator[tuple[Row, dict[str, Any]]]
+Results = Iterator[tuple[Input, dict[str, Any]]]
 
 _ENTITY_FIELDS = ("label", "score", "text", "start", "end")
 
@@ -37,11 +31,14 @@ class FailedRow(dict[str, Any]):
 class EntityRows(Iterator[dict[str, Any]]):
     """Rows whose `fields` are known even if there is none."""
 
-    def __init__(self, results: Results, columns: Sequence[str], listed: bool = False):
+    def __init__(self, results: Results, inputs: Inputs, listed: bool):
+        # A document's text, or its labelled entities, would stand again in each of its rows.
+        lists = {name for row in inputs.table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
+        columns = [name for name in inputs.table.columns if name not in {*inputs.columns, *lists}]
         of_entity = [*_ENTITY_FIELDS, *["listed"] * listed]
         added = ["row", *of_entity]
-        self.fields = [*kept_names(columns, added).values(), *added]
-        self._rows = _with_cells(_by_entity(results, of_entity), columns)
+        self.fields = [*_kept_names(columns, added).values(), *added]
+        self._rows = _by_entity(results, of_entity, columns)
 
     def __next__(self) -> dict[str, Any]:
         return next(self._rows)
@@ -49,7 +46,7 @@ class EntityRows(Iterator[dict[str, Any]]):
 
 def predict(
     model: Trained,
-    data: Data,
+    data: Any,
     *,
     split: str | None = None,
     terms: Terms | None = None,
@@ -70,8 +67,9 @@ def predict(
     A model with a term list says of each entity whether it is `listed`, or adds the `terms` that match in the text.
 
     Args:
-        model: The folder or Hub name of a trained model, or what `load` gives.
-        data: Whatever `load_data` takes, a file with one text to a line, or a list of texts.
+        model: The folder or Hub name of a trained model or an export, or what `load` gives.
+        data: Whatever `load_data` takes, a file with one text to a line, or a list of texts, of pairs, of a
+            tagger's word lists, or of dicts.
         split: For a folder or a data set with several.
         spans: Whether to add the text's `spans`, and `pair_spans` for a second text.
         per_entity: Whether to yield each entity as a row: its `label`, `score`, `text`, `start` and `end`, with the
@@ -86,67 +84,88 @@ def predict(
     Example:
         >>> next(predict("out", ["My card has not arrived."]))["label"]
     """
-    reading, choice = ReadOptions(**options), Choice(top_k, abstain_below)
-    source = Source(data, reading)
-    split = source.choose(split, None)
-    reader = with_terms(load_reader(model, batch_size, device, revision), terms)
-    reader.task = reader.task.choosing(choice)
-    if spans:
-        check_has_spans(reader, model)
-    if per_entity and (spans or not isinstance(reader.task, WithinTextTask)):
+    backend = load_backend(model, batch_size, device, revision, terms).choosing(Choice(top_k, abstain_below), spans)
+    if per_entity and (spans or not isinstance(backend.task, WithinTextTask)):
         raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
-    table = source.open(split, reader.task, needs_labels=False)
-    columns = find_texts(table, reading, reader.task)
-    logger.info(f"Read {describe_columns(table, columns)}")
+    inputs = open_inputs(backend.task, data, split, options, needs_columns=per_entity)
+    table = inputs.table
     # Known beforehand, so that all rows have the same fields, as a CSV file needs.
-    if failing := [row.place for row in table.rows() if _error(row, columns)]:
+    if failing := [row.place for row in table.rows() if inputs.error(row)]:
         warn(f"{table.name} has {counted(len(failing), 'row')} with too long a text to predict on: {listed(failing)}.")
-    results = _stream(reader, table, columns, spans, bool(failing), show_progress)
-    if not per_entity:
-        return _with_cells(results, table.columns)
-    # A document's text, or its labelled entities, would stand again in each of its rows.
-    lists = {name for row in table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
-    kept = [name for name in table.columns if name not in {*columns, *lists}]
-    return EntityRows(results, kept, terms_of(reader.tokenizer) is not None)
+    results = with_progress(_stream(backend, inputs, spans, bool(failing)), show_progress)
+    if per_entity:
+        return EntityRows(results, inputs, backend.terms is not None)
+    return (as_row(item.cells, result) for item, result in results)
 
 
-def _error(row: Row, columns: Sequence[str]) -> str | None:
-    return next((f"{row.place}: {problem}." for column in columns if (problem := length_problem(row, column))), None)
+def answer(backend: Backend, inputs: Iterable[Input], spans: bool) -> Results:
+    """Each input with its prediction: the task's result, the term list's matches and, if asked, the spans."""
+    for _, alike in groupby(inputs, lambda item: len(item.texts)):
+        for items in chunks(alike, lambda item: item.size):
+            columns = list(map(list, zip(*(item.texts for item in items), strict=True)))
+            for item, result in zip(items, backend.task.results(backend, columns), strict=True):
+                texts = list(map(joined, item.texts))
+                if backend.terms is not None:
+                    result |= _matches(result, texts, backend.terms)
+                if spans:
+                    result.update(zip(("spans", "pair_spans"), map(backend.tokenizer.segment, texts), strict=False))
+                yield item, result
 
 
-def _stream(
-    reader: Backend, table: Table, columns: Sequence[str], spans: bool, has_errors: bool, show_progress: bool
-) -> Results:
+def as_row(cells: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
+    row = {name: cells[column] for column, name in _kept_names(list(cells), list(result)).items()} | result
+    return FailedRow(row) if result.get("error") else row
+
+
+def _matches(result: dict[str, Any], texts: Sequence[str], terms: TermList) -> dict[str, Any]:
+    if "entities" in result:
+        return {"entities": mark_listed(result["entities"], texts[0], terms)}
+    return {
+        name: [
+            {"label": kind, "text": text[start:end], "start": start, "end": end}
+            for start, end, kind in terms.match(text)
+        ]
+        for name, text in zip(("terms", "pair_terms"), texts, strict=False)
+    }
+
+
+def _stream(backend: Backend, inputs: Inputs, spans: bool, has_errors: bool) -> Results:
     empty = 0
-    # Stands in for a row that is too long, to show which fields that row has to leave empty.
-    blank = Row("", dict.fromkeys(columns, ""))
-    with progress_bar("Predicting", "row", show_progress) as bar:
-        for rows in chunks(table.rows(), lambda row: sum(len(cell_text(cell)) for cell in row.cells.values())):
-            errors = [_error(row, columns) for row in rows]
-            usable = [blank if error else row for row, error in zip(rows, errors, strict=True)]
-            texts = [[read_text(reader.task, table, row, column) for row in usable] for column in columns]
-            results = results_of(reader, texts, spans)
-            for row, error, result, *read in zip(rows, errors, results, *texts, strict=True):
-                if has_errors:
-                    result = (dict.fromkeys(result) if error else result) | {"error": error}
-                empty += not error and not all(joined(text).strip() for text in read)
-                yield row, result
-            bar.update(len(rows))
-    reader.warn_of_truncation()
+    for item, result in answer(backend, inputs.read(), spans):
+        if has_errors:
+            result = (dict.fromkeys(result) if item.error else result) | {"error": item.error}
+        empty += not item.error and not all(joined(text).strip() for text in item.texts)
+        yield item, result
+    backend.warn_of_truncation()
     if empty:
-        warn(f"{table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
+        warn(f"{inputs.table.name} has {counted(empty, 'row')} with an empty text, whose prediction means little.")
 
 
-def _by_entity(results: Results, fields: Sequence[str]) -> Results:
-    for number, (row, result) in enumerate(results, start=1):
+def with_progress(results: Results, shown: bool) -> Results:
+    if not shown:
+        yield from results
+        return
+    from ..common.progress import progress_bar  # Its library would slow a first answer.
+
+    with progress_bar("Predicting", "row", shown) as bar:
+        for each in results:
+            yield each
+            bar.update()
+
+
+def _by_entity(results: Results, fields: Sequence[str], columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    for number, (item, result) in enumerate(results, start=1):
         entities = result.pop("entities")
         for entity in [dict.fromkeys(fields)] if entities is None else entities:
-            yield row, {"row": number} | entity | result
+            yield as_row({name: item.cells[name] for name in columns}, {"row": number} | entity | result)
 
 
-def _with_cells(results: Results, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    names = None
-    for row, result in results:
-        names = kept_names(columns, list(result)) if names is None else names
-        fields = {name: row.cells[column] for column, name in names.items()} | result
-        yield FailedRow(fields) if result.get("error") else fields
+def _kept_names(columns: Sequence[str], added: Sequence[str]) -> dict[str, str]:
+    """The name under which each of the input's columns stands beside the `added` ones."""
+    names = {}
+    for column in columns:
+        name = column
+        while name in added or (name != column and name in columns):
+            name = f"input_{name}"
+        names[column] = name
+    return names

@@ -17,10 +17,8 @@ from ..data.options import ReadOptions
 from ..data.rows import answers_of, text_columns
 from ..data.sources import Data, Source
 from ..predict.backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
-from ..predict.backends.choosing import load_reader
 from ..predict.devices import Device
-from ..predict.listed import with_terms
-from ..predict.loaded import Trained
+from ..predict.loaded import Trained, load_backend
 from ..tasks.mistakes import KINDS
 from ..tasks.whole_text import WholeTextTask
 from ..tasks.within_text import WithinTextTask
@@ -62,20 +60,20 @@ def evaluate(
     reading = ReadOptions(**options)
     source = Source(data, reading)
     split = source.choose(split, "validation")
-    predictor = with_terms(load_reader(model, batch_size, device, revision), terms)
+    backend = load_backend(model, batch_size, device, revision, terms)
     if report is not None:
-        if not predictor.task.marks_entities:
+        if not backend.task.marks_entities:
             raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")
         check_writable(report)
-    table = source.open(split, predictor.task, needs_labels=True)
-    task = predictor.task = task_to_score(predictor.task, table, reading)
+    table = source.open(split, backend.task, needs_labels=True)
+    task = backend.task = task_to_score(backend.task, table, reading)
     read, examples = read_examples(table, reading, task)
     logger.info(f"Read {describe_columns(table, read.texts, read.label)}")
     if not (isinstance(task, WithinTextTask) and task.marks_entities):
-        scores = score_examples(predictor, examples, show_progress)
+        scores = score_examples(backend, examples, show_progress)
         warn_if_no_better(task, answers_of(examples), scores["metrics"])
         return scores
-    true, predicted = answers_of(examples), predicted_answers(predictor, examples, show_progress)
+    true, predicted = answers_of(examples), predicted_answers(backend, examples, show_progress)
     columns = examples.select_columns(["place", "text"]).to_dict()
     mistakes = row_mistakes(task, zip(columns["place"], columns["text"], true, predicted, strict=True))
     kinds = Counter(mistake.kind for *_, mistake in mistakes)
@@ -86,24 +84,24 @@ def evaluate(
     return scores
 
 
-def score_examples(predictor: Backend, examples: Dataset, show_progress: bool) -> dict[str, Any]:
-    task, true = predictor.task, answers_of(examples)
+def score_examples(backend: Backend, examples: Dataset, show_progress: bool) -> dict[str, Any]:
+    task, true = backend.task, answers_of(examples)
     if not isinstance(task, WholeTextTask):
-        return task.score(true, predicted_answers(predictor, examples, show_progress))
-    logits = _for_each(task.logits, predictor, examples, show_progress)
-    predictor.warn_of_truncation()
+        return task.score(true, predicted_answers(backend, examples, show_progress))
+    logits = _for_each(task.logits, backend, examples, show_progress)
+    backend.warn_of_truncation()
     return task.score_logits(true, logits)
 
 
-def predicted_answers(predictor: Backend, examples: Dataset, show_progress: bool) -> list[Any]:
+def predicted_answers(backend: Backend, examples: Dataset, show_progress: bool) -> list[Any]:
     """The model's answer for each example, in the form of its `label` column."""
-    return _for_each(predictor.task.answers, predictor, examples, show_progress)
+    return _for_each(backend.task.answers, backend, examples, show_progress)
 
 
-def _for_each(read: Callable[..., list[Any]], predictor: Backend, examples: Dataset, show_progress: bool) -> list[Any]:
+def _for_each(read: Callable[..., list[Any]], backend: Backend, examples: Dataset, show_progress: bool) -> list[Any]:
     answers: list[Any] = []
     with progress_bar("Scoring", "row", show_progress, total=len(examples)) as bar:
         for rows in chunks(map(text_columns, examples), lambda texts: sum(map(len, texts))):
-            answers += read(predictor, list(map(list, zip(*rows, strict=True))))
+            answers += read(backend, list(map(list, zip(*rows, strict=True))))
             bar.update(len(rows))
     return answers

@@ -29,7 +29,7 @@ class LossCheck:
     def measure(self, model: Backend, export: Backend) -> dict[str, Any]:
         true, task = answers_of(self._examples), self._task
         model.task = export.task = task
-        answers = [predicted_answers(reader, self._examples, show_progress=False) for reader in (model, export)]
+        answers = [predicted_answers(backend, self._examples, show_progress=False) for backend in (model, export)]
         before, after = (task.score(true, each)["metrics"] for each in answers)
         metric = next(iter(before))
         loss = None if before[metric] is None or after[metric] is None else before[metric] - after[metric]

@@ -9,11 +9,10 @@ from fastapi.security import HTTPBearer
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import DivergedError, LaSAError
 from ..data.writing import to_json
-from ..predict.backends.base import Backend
-from ..predict.inputs import read_inputs
-from ..predict.model import Rows
-from ..predict.rows import check_has_spans
-from .batching import Batcher, Job, QueueFullError
+from ..model import Model
+from ..predict.inputs import exact_inputs
+from ..predict.loaded import load_backend
+from .batching import Batcher, Job, QueueFullError, Rows
 from .page import page
 from .requests import BODY_SECONDS, Body, RefusedError, check_token, parse_body, read_body
 
@@ -29,18 +28,18 @@ _REFUSALS = {
 }
 
 
-def create_app(reader: Backend, *, token: str | None, max_body: int, max_queue: int) -> FastAPI:
-    app = FastAPI(title="LaSA", version="1", summary=f"A model for the task {reader.task.name}.", redoc_url=None)
-    batcher = Batcher(reader, max_queue, _QUEUED_BODIES * max_body)
+def create_app(model: Model, *, token: str | None, max_body: int, max_queue: int) -> FastAPI:
+    backend = load_backend(model)
+    app = FastAPI(title="LaSA", version="1", summary=f"A model for the task {model.task}.", redoc_url=None)
+    batcher = Batcher(backend, max_queue, _QUEUED_BODIES * max_body)
 
     def job_of(content: bytes) -> Job:
         body = parse_body(content)
         if len(body.inputs) > max_queue:
             raise RefusedError(413, f"A request takes up to {max_queue:,} inputs, not {len(body.inputs):,}.")
-        reader.task.choosing(choice := Choice(body.top_k, body.abstain_below))
-        if body.spans:
-            check_has_spans(reader, "This")
-        return Job(list(read_inputs(reader.task, body.inputs)), choice, body.spans, len(content))
+        backend.choosing(choice := Choice(body.top_k, body.abstain_below), body.spans)
+        inputs = list(exact_inputs(backend.task, body.inputs).read(strict=True))
+        return Job(inputs, choice, body.spans, len(content))
 
     # The body is read here and not by FastAPI, which would hold one of any size, and before the token is checked.
     @app.post(
@@ -75,7 +74,7 @@ def create_app(reader: Backend, *, token: str | None, max_body: int, max_queue: 
         """Answers once the model is loaded, however long the queue is. It needs no token."""
         return {"status": "ok"}
 
-    html, headers = page(reader.task, needs_token=bool(token))
+    html, headers = page(backend.task, needs_token=bool(token))
 
     @app.get("/", include_in_schema=False)
     async def try_it() -> Response:

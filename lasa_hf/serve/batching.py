@@ -3,12 +3,12 @@
 import asyncio
 from collections import deque
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..core.decoding_lasa import Choice
 from ..predict.backends.base import Backend
 from ..predict.inputs import Input
-from ..predict.model import Rows, answer
+from ..predict.prediction import answer, as_row
 
 # Requests are answered when their whole batch is, so a long one must not take short ones along.
 _BATCH_ROWS = 64
@@ -28,14 +28,15 @@ class Job(NamedTuple):
     size: int
 
 
+Rows = list[dict[str, Any]]
 Waiting = tuple[Job, "asyncio.Future[Rows]"]
 
 
 class Batcher:
     """One batch runs at a time, and the next holds what arrived meanwhile. So a lone request waits for nothing."""
 
-    def __init__(self, reader: Backend, most_rows: int, most_bytes: int):
-        self._reader, self._most_rows, self._most_bytes = reader, most_rows, most_bytes
+    def __init__(self, backend: Backend, most_rows: int, most_bytes: int):
+        self._backend, self._most_rows, self._most_bytes = backend, most_rows, most_bytes
         self._queue: deque[Waiting] = deque()
         self._rows = self._bytes = 0
         self._worker: asyncio.Task[None] | None = None
@@ -91,9 +92,9 @@ class Batcher:
 
     def _outcomes(self, jobs: list[Job]) -> list[Rows | Exception]:
         try:
-            reader = self._reader.for_call(self._reader.batch_size)
-            reader.task = reader.task.choosing(jobs[0].choice)
-            rows = answer(reader, [item for job in jobs for item in job.inputs], jobs[0].spans)
+            backend = self._backend.choosing(jobs[0].choice, jobs[0].spans)
+            results = answer(backend, [item for job in jobs for item in job.inputs], jobs[0].spans)
+            rows = (as_row(item.cells, result) for item, result in results)
             return [list(islice(rows, len(job.inputs))) for job in jobs]
         except Exception as error:
             # One request's failure is not the others'.

@@ -15,10 +15,10 @@ from ..core.files_lasa import StrPath
 from ..core.term_list_lasa import TermList
 from ..phrases.dictionary import to_dictionary
 from ..predict.adapters import is_adapter
-from ..predict.backends.onnx_model import is_export
 from ..predict.loading import (
     check_base,
     encoder_name,
+    is_export,
     load_config,
     load_own_tokenizer,
     load_tokenizer,

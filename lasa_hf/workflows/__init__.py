@@ -1,5 +1,7 @@
 """Whole jobs, as plain functions. The command line calls these."""
 
+from ..model import Model as TrainedModel
+from ..model import load
 from ..predict.prediction import predict
 from ..pretraining.adapting import pretrain
 from ..quality.comparing import compare
@@ -9,7 +11,6 @@ from ..quality.reviewing import review
 from ..train.initialize import init_checkpoint
 from .exporting import export
 from .suggesting import suggest_terms
-from .trained_model import TrainedModel, load
 from .training import train
 
 __all__ = [

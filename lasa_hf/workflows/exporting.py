@@ -18,12 +18,11 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..data.options import ReadOptions
 from ..data.sources import Data
-from ..predict.backends.choosing import load_reader
+from ..predict.backends.onnx import Graph
 from ..predict.backends.onnx_folder import EXPORT_VERSION, MODEL_FILE
-from ..predict.backends.onnx_model import OnnxModel
 from ..predict.backends.torch import TorchBackend
 from ..predict.export.graph import reads_input, write_graph
-from ..predict.listed import terms_of
+from ..predict.loaded import load_backend
 from ..predict.models import load_trained
 from ..quality.export_loss import LossCheck
 
@@ -76,8 +75,6 @@ def export(
         raise LaSAError(f"`{next(iter(options), 'split')}` says how to read `data`, and there is none.")
     check_new_folder(output)
     network, tokenizer, task = load_trained(model, revision)
-    if isinstance(network, OnnxModel):
-        raise LaSAError(f"{model} is an ONNX export already. Name the model that it was made from.")
     loss_check = None if data is None else LossCheck(task, data, split, reading)
     batches = list(_check_batches(tokenizer))
     with torch.no_grad():
@@ -121,7 +118,7 @@ def export(
         tokenizer.save_pretrained(folder)
         keep_export_code(folder)
         if loss_check:
-            report["scores"] = loss_check.measure(TorchBackend(network, tokenizer, task), load_reader(folder))
+            report["scores"] = loss_check.measure(TorchBackend(network, tokenizer, task), load_backend(folder))
     return report
 
 
@@ -130,7 +127,7 @@ def _check_batches(tokenizer: PreTrainedTokenizerFast) -> Iterator[BatchEncoding
     longest = min(tokenizer.model_max_length, _LONGEST_CHECK)
     settings = {"padding": True, "truncation": True, "max_length": longest, "return_tensors": "pt"}
     yield tokenizer([""], **settings)
-    if terms := terms_of(tokenizer):
+    if terms := getattr(tokenizer, "terms", None):
         yield tokenizer([f"It is {term}, or {term.swapcase()}." for term in islice(terms, _CHECKED_TERMS)], **settings)
     yield tokenizer([_SENTENCES[0]], **settings)
     yield tokenizer([*_SENTENCES, ""], padding_side="right", **settings)
@@ -151,11 +148,12 @@ def _differences(
     graph: Path, network: PreTrainedModel, batches: list[BatchEncoding], expected: list[torch.Tensor]
 ) -> torch.Tensor:
     """Two rows: how far each logit is from torch's, and its size."""
-    exported = OnnxModel(graph, network.config)
+    exported = Graph(graph, network.config, torch.get_num_threads())
     parts = []
     for batch, logits in zip(batches, expected, strict=True):
         try:
-            difference = (exported(**batch).logits - logits).abs()
+            found = exported({name: batch[name].numpy() for name in exported.input_names})
+            difference = (torch.from_numpy(found) - logits).abs()
         except Exception as error:  # onnxruntime's errors share no base class.
             shape = tuple(batch["input_ids"].shape)
             raise LaSAError(f"The export fails on a batch of shape {shape}, so nothing was saved: {error}") from error

@@ -1,22 +1,15 @@
 """Growing a term list from what a trained model finds."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from ..common.messages import logger
-from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.term_list_lasa import TermList
-from ..data.columns import find_texts
-from ..data.examples import describe_columns
-from ..data.labels.reading import read_text
-from ..data.options import ReadOptions
-from ..data.sources import Data, Source
-from ..predict.backends.base import DEFAULT_BATCH_SIZE, chunks
-from ..predict.backends.torch import TorchBackend
+from ..data.sources import Data
+from ..predict.backends.base import DEFAULT_BATCH_SIZE
 from ..predict.devices import Device
-from ..predict.listed import terms_of
-from ..predict.loaded import Trained
+from ..predict.inputs import open_inputs
+from ..predict.loaded import Trained, load_backend
+from ..predict.prediction import answer, with_progress
 from ..tasks.encoding import joined
 from ..terms.loading import Terms, to_term_list
 from ..terms.suggestions import Suggestions
@@ -54,23 +47,12 @@ def suggest_terms(
     for name, value in (("min_count", min_count), ("top", top)):
         if value is not None and value < 1:
             raise LaSAError(f"`{name}` has to be at least 1, not {value}.")
-    known, reading = to_term_list(() if terms is None else terms), ReadOptions(**options)
-    source = Source(data, reading)
-    split = source.choose(split, None)
-    predictor = TorchBackend.load(model, batch_size, device, revision)
-    if not (task := predictor.task).marks_entities:
+    known = to_term_list(() if terms is None else terms)
+    backend = load_backend(model, batch_size, device, revision)
+    if not backend.task.marks_entities:
         raise LaSAError(f"Terms are suggested by a model that finds entities, and {model} is not one.")
-    table = source.open(split, task, needs_labels=False)
-    [column] = find_texts(table, reading, task)
-    logger.info(f"Read {describe_columns(table, [column])}")
-
-    def texts() -> Iterator[Any]:
-        return (read_text(task, table, row, column) for row in table.rows())
-
-    suggestions = Suggestions(known | (terms_of(predictor.tokenizer) or TermList()))
-    with progress_bar("Predicting", "row", show_progress) as bar:
-        for chunk in chunks(texts(), lambda text: len(joined(text))):
-            for text, result in zip(chunk, task.results(predictor, [chunk]), strict=True):
-                suggestions.add(joined(text), result["entities"])
-            bar.update(len(chunk))
-    return suggestions.ranked(map(joined, texts()), min_count)[:top]
+    inputs = open_inputs(backend.task, data, split, options)
+    suggestions = Suggestions(known | (backend.terms or TermList()))
+    for item, result in with_progress(answer(backend, inputs.read(strict=True), spans=False), show_progress):
+        suggestions.add(joined(item.texts[0]), result["entities"])
+    return suggestions.ranked((joined(item.texts[0]) for item in inputs.read()), min_count)[:top]

@@ -4,10 +4,10 @@ import configparser
 import json
 import pickle
 import shutil
+import sys
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from lasa_hf.predict.backends.onnx import OnnxBackend
 from lasa_hf.predict.backends.onnx_tokenizer import ExportTokenizer
 from lasa_hf.predict.export.quantising import quantise
 from lasa_hf.terms import set_terms
-from lasa_hf.workflows import export, exporting, load, predict, train
+from lasa_hf.workflows import TrainedModel, export, exporting, load, predict, train
 from tests import tiny
 from tests.hub_stand_in import HubStandIn
 from tests.processes import ROOT, python
@@ -52,22 +52,22 @@ def edited(folder, copy, file, **settings):
 
 
 @pytest.fixture(scope="module")
-def pair(tmp_path_factory, trained, steady_base, encoder_folder):
+def pair(once, exported, steady_base, encoder_folder):
     """A function from a kind of model to the folders of one and of its export."""
 
-    @cache
-    def make(kind):
-        model, output = (tmp_path_factory.mktemp(kind) / name for name in ("model", "export"))
+    @once
+    def make(folder, kind):
+        if kind in ("regression", "tagging"):
+            return exported(kind)
+        model, output = folder / "model", folder / "export"
         settings = {"bf16": False, "save_strategy": "no", "max_length": 40, "terms": TERMS}
         if kind == "mean":
             train(samples.topics(3), encoder_folder(), model, recipe="few-labels", max_steps=1, **settings)
         elif kind == "entities":
             train(samples.rows(kind), steady_base(), model, max_steps=100, learning_rate=0.01, **settings)
-        elif kind == "stock":
+        else:
             AutoModelForSequenceClassification.from_pretrained(encoder_folder("roberta")).save_pretrained(model)
             AutoTokenizer.from_pretrained(encoder_folder("roberta")).save_pretrained(model)
-        else:
-            model = trained(kind)[0]
         export(model, output)
         return model, output
 
@@ -132,7 +132,7 @@ def test_terms_are_added_for_a_call_for_a_model_or_in_the_folder(pair, tmp_path)
 def test_in_int8_a_row_does_not_depend_on_its_batch(pair, tmp_path, kind):
     folder = shutil.copytree(pair(kind)[1], tmp_path / "int8")
     quantise(pair(kind)[1] / "model.onnx", folder / "model.onnx", external_weights=False)
-    exact, small = (lasa_runtime.load(path)._reader for path in (pair(kind)[1], folder))
+    exact, small = (lasa_runtime.load(path)._backend for path in (pair(kind)[1], folder))
     encoded = small.tokenizer(tiny.TEXTS)
     rows = [{name: encoded[name][row] for name in small.model.input_names} for row in range(len(tiny.TEXTS))]
     logits = exact.run(rows)
@@ -183,7 +183,7 @@ def test_only_the_first_int8_exports_keep_whole_batches(tmp_path):
     facts = {"format_version": 1, "int8": True}
     first = edited(RELEASED, tmp_path / "first", "config.json", onnx_export=facts)
     later = edited(RELEASED, tmp_path / "later", "config.json", onnx_export=facts | {"int8_scales": "piece"})
-    sizes = [list(map(len, lasa_runtime.load(each, threads=1)._reader.like_lengths(rows))) for each in (first, later)]
+    sizes = [list(map(len, lasa_runtime.load(each, threads=1)._backend.like_lengths(rows))) for each in (first, later)]
     assert sizes == [[32, 8], [2] * 20]
 
 
@@ -297,18 +297,17 @@ def test_the_runtimes_distribution_agrees_with_the_full_one():
 @pytest.mark.parametrize(
     ("kind", "inputs", "options", "message"),
     [
-        ("mean", "One text.", {}, "a list of texts or of dicts, not a str"),
-        ("mean", {"text": ["a"]}, {}, "not a dict"),
+        ("mean", "One text.", {}, "One text. does not exist"),
+        ("mean", 7, {}, "or a list, not int"),
         ("mean", ["a", None], {}, "row 2: expected a text or a dict, not NoneType"),
         ("tagging", [["a", 1]], {}, "expected a text, a list of words or a dict, not a list with int in it"),
         ("entities", [("a", "b")], {}, "expected a text or a dict, not a list of 2 texts"),
         ("regression", [["a"]], {}, "expected a pair or a dict, not a list of 1 text"),
-        ("mean", [{"body": "a"}], {}, "row 1: expected 'text', and found 'body'"),
         ("mean", [{"text": {"a": 1}}], {}, "expected text in 'text'"),
         ("mean", [("a", "b")], {}, "takes one text to a row"),
         ("mean", ["a"], {"top_k": 0}, "`top_k` has to be"),
         ("mean", ["a"], {"batch_size": 0}, "`batch_size` has to be"),
-        ("regression", ["a"], {}, "expected 'sentence1' and 'sentence2', or 'text' and 'text_pair'"),
+        ("regression", ["a"], {}, "too few columns for two texts"),
         ("entities", ["a"], {"abstain_below": 0.5}, "for a model that labels whole texts"),
         ("stock", ["a"], {"spans": True}, "has no spans"),
     ],
@@ -329,15 +328,42 @@ def test_a_damaged_or_missing_file_is_named(pair, tmp_path, name):
             lasa_runtime.load(file.parent)
 
 
-def test_what_is_no_export_is_refused(pair, tmp_path):
-    with pytest.raises(LaSAError, match="not an ONNX export"):
-        lasa_runtime.load(pair("mean")[0])
+def test_there_is_one_model_and_one_load():
+    assert (lasa_runtime.load, lasa_runtime.Model) == (load, TrainedModel)
+
+
+def test_an_export_has_what_a_checkpoint_has(pair):
+    model, exported = (load(folder, terms={"film": "LOC"}) for folder in pair("mean"))
+    text, rows = "Bob in the film", samples.topics(2)
+    assert exported(text) == close_to(model(text))
+    assert exported([{"body": text}]) == close_to(model([{"body": text}]))
+    assert exported.evaluate(rows) == close_to(model.evaluate(rows))
+    assert exported.explain(text).to_dict() == close_to(model.explain(text).to_dict())
+    assert exported.tokenizer(text) == model.tokenizer(text)
+
+
+def test_a_stock_export_may_need_transformers_for_its_tokenizer(pair, tmp_path):
+    folder = shutil.copytree(pair("stock")[1], tmp_path / "export")
+    AutoTokenizer.from_pretrained(folder).backend_tokenizer.model.save(str(folder))
+    (folder / "tokenizer.json").unlink()
+    assert load(folder)(tiny.TEXTS) == close_to(load(pair("stock")[0])(tiny.TEXTS))
+
+
+def test_what_cannot_be_loaded_is_refused(pair, tmp_path, monkeypatch):
+    with pytest.raises(LaSAError, match="`threads` is for an export"):
+        load(pair("mean")[0], threads=1)
+    with pytest.raises(LaSAError, match="runs on the CPU"):
+        load(RELEASED, device="cuda")
     with pytest.raises(LaSAError, match="Upgrade"):
         lasa_runtime.load(edited(RELEASED, tmp_path / "newer", "tokenizer_config.json", format_version=3))
     with pytest.raises(LaSAError, match=r"`id2label` in the config .* lacks '0'"):
         lasa_runtime.load(edited(RELEASED, tmp_path / "from-1", "config.json", id2label={1: "a", 2: "b"}))
     with pytest.raises(LaSAError, match="`threads` has to be"):
         lasa_runtime.load(RELEASED, threads=0)
+    checkpoint = pair("mean")[0]
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(LaSAError, match="not an ONNX export"):
+        load(checkpoint)
 
 
 @pytest.mark.parametrize("side", ["right", "left"])
@@ -372,7 +398,7 @@ def test_a_model_pickles_as_its_path_and_loads_once(pair, monkeypatch, tmp_path)
         monkeypatch.chdir(ROOT)
         one, other = pickle.loads(pickled), pickle.loads(pickled)
         assert one.predict(tiny.TEXTS) == rows
-        assert one._reader is other._reader is not model._reader
+        assert one._backend is other._backend is not model._backend
         # Or `datasets.map` would give the old model's answers from its cache.
         set_terms(tmp_path / folder.name, {"film": "LOC"})
-        assert pickle.loads(pickle.dumps(open_it(tmp_path / folder.name)))._reader is not one._reader
+        assert pickle.loads(pickle.dumps(open_it(tmp_path / folder.name)))._backend is not one._backend

@@ -18,7 +18,6 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 import lasa_runtime
-from lasa_hf.predict.backends.choosing import load_reader
 from lasa_hf.serve import batching, requests
 from lasa_hf.serve.app import create_app
 from lasa_hf.serve.server import bind
@@ -34,8 +33,8 @@ MARKUP = "<img src=x onerror='document.title=1'> 😀 </p><script>document.title
 
 
 @contextmanager
-def serving(reader=None, token=None, max_body=10_000, max_queue=8):
-    app = create_app(reader or load_reader(EXPORT), token=token, max_body=max_body, max_queue=max_queue)
+def serving(model=None, token=None, max_body=10_000, max_queue=8):
+    app = create_app(model or lasa_runtime.load(EXPORT), token=token, max_body=max_body, max_queue=max_queue)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     with bind("127.0.0.1", 0) as listener, ThreadPoolExecutor(1) as pool:
         listener.listen()
@@ -82,12 +81,12 @@ def gate(monkeypatch):
     gate, answer = threading.Event(), batching.answer
     gate.batches = []
 
-    def held(reader, inputs, spans):
+    def held(backend, inputs, spans):
         gate.batches.append([item.texts[0] for item in inputs])
         assert gate.wait(60)
         if "fail" in gate.batches[-1]:
             raise lasa_runtime.LaSAError("It failed.")
-        return answer(reader, inputs, spans)
+        return answer(backend, inputs, spans)
 
     monkeypatch.setattr(batching, "answer", held)
     return gate
@@ -123,6 +122,7 @@ def test_the_rows_are_those_of_the_runtime(port):
         ({"inputs": ["a"], "top_k": "2"}, 422, "'top_k'"),
         ({"inputs": ["a"], "abstain_below": float("nan")}, 422, "from 0 to 1"),
         ({"inputs": ["a", 5]}, 422, "row 2: expected a text"),
+        ({"inputs": [{"body": "a"}]}, 422, "or 'text', and found 'body'"),
         ({"inputs": ["a"] * 9}, 413, "up to 8 inputs"),
         pytest.param(b"a" * 20_000_000, 413, "10,000 bytes", id="large"),
         pytest.param([b"a" * 6000] * 500, 413, "10,000 bytes", id="large, of no stated length"),
@@ -241,9 +241,9 @@ def browser():
 
 
 @contextmanager
-def visiting(browser, reader, **settings):
+def visiting(browser, model, **settings):
     problems = []
-    with serving(reader, **settings) as port, browser.new_page() as page:
+    with serving(model, **settings) as port, browser.new_page() as page:
         page.on("pageerror", lambda error: problems.append(error))
         page.goto(f"http://127.0.0.1:{port}/")
         yield page
@@ -259,7 +259,7 @@ def test_the_page_highlights_nested_entities_among_markup(browser, trained):
     folder, text = trained("entities")[0], f"{MARKUP}\nshe moved to new york city as well Bob"
     entities = next(predict(folder, [text]))["entities"]
     assert {"new york city", "new york", "Bob"} <= {entity["text"] for entity in entities}
-    with visiting(browser, load_reader(folder)) as page:
+    with visiting(browser, lasa_runtime.load(folder)) as page:
         submit(page, text)
         expect(page.locator("#result tr")).to_have_count(len(entities) + 1)
         assert page.locator("#marked").text_content() == text
@@ -268,16 +268,16 @@ def test_the_page_highlights_nested_entities_among_markup(browser, trained):
 
 
 def test_the_page_shows_labels_and_asks_for_the_token(browser):
-    reader = load_reader(EXPORT)
-    reader.task = replace(reader.task, labels=(f"a {MARKUP}", f"b {MARKUP}"), texts=("one", "other"))
-    with visiting(browser, reader, token="secret") as page:
+    model = lasa_runtime.load(EXPORT)
+    model._backend.task = replace(model._backend.task, labels=(f"a {MARKUP}", f"b {MARKUP}"), texts=("one", "other"))
+    with visiting(browser, model, token="secret") as page:
         submit(page, MARKUP)
         expect(page.get_by_role("alert")).to_contain_text("needs its token")
         page.get_by_label("Token").fill("secret")
         page.get_by_label("Second text").fill("good")
         submit(page, MARKUP)
         (row,) = lasa_runtime.load(EXPORT).predict([(MARKUP, "good")])
-        expect(page.locator("h2")).to_have_text(reader.task.labels[int(row["label"][-1])])
+        expect(page.locator("h2")).to_have_text(model.labels[int(row["label"][-1])])
         expect(page.locator("#result td").nth(1)).to_have_text(f"{row['score']:.2f}")
         expect(page.get_by_role("alert")).to_be_empty()
         page.route("**/predict", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))

@@ -27,7 +27,7 @@ for model in (lasa_runtime.load(sys.argv[1], threads=2), load(sys.argv[2])):
     def label(batch):
         signal.alarm(120)  # A worker that hangs would otherwise outlive the test.
         rows = model.predict(batch["text"])
-        return {"score": [row["score"] for row in rows], "loaded": [f"{os.getpid()} {id(model._reader)}"] * len(rows)}
+        return {"score": [row["score"] for row in rows], "loaded": [f"{os.getpid()} {id(model._backend)}"] * len(rows)}
 
     mapped = datasets.Dataset.from_dict({"text": texts}).map(label, batched=True, batch_size=100, num_proc=2)
     print(json.dumps([alone, list(mapped["score"]), [each.split()[0] for each in set(mapped["loaded"])], os.getpid()]))

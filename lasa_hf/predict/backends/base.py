@@ -1,5 +1,6 @@
 """A model together with its tokenizer and its task."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,10 +9,14 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ...common.messages import counted, warn
+from ...common.messages import counted, logger, warn
+from ...core.decoding_lasa import Choice
 from ...core.errors_lasa import DivergedError, LaSAError
+from ...core.term_ids_lasa import check_known_types
+from ...core.term_list_lasa import TermList
 from ...tasks import Task
 from ...tasks.encoding import Inputs
+from ...terms.loading import Terms, to_term_list
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -52,6 +57,32 @@ class Backend(ABC):
     @property
     def config(self) -> Any:
         return self.model.config
+
+    @property
+    def full_tokenizer(self) -> Any:
+        """The Transformers one."""
+        return self.tokenizer
+
+    @property
+    def terms(self) -> TermList | None:
+        """A stock model's tokenizer has none."""
+        return getattr(self.tokenizer, "terms", None)
+
+    def with_terms(self, terms: Terms | None) -> Self:
+        if terms is None:
+            return self
+        added, tokenizer = to_term_list(terms), copy.copy(self.tokenizer)
+        check_known_types(added, getattr(tokenizer, "term_types", None))
+        known = len(tokenizer.terms)
+        tokenizer.terms |= added
+        logger.info(f"Added {counted(len(tokenizer.terms) - known, 'new term')} to the model's {known:,}.")
+        return replace(self, tokenizer=tokenizer)
+
+    def choosing(self, choice: Choice, spans: bool) -> Self:
+        """For one call that asks for these, if the model can give them."""
+        if spans and "span_ids" not in self.tokenizer.model_input_names:
+            raise LaSAError("This is not a LaSA model, so it has no spans.")
+        return replace(self, task=self.task.choosing(choice), losses=Counter())
 
     def for_call(self, batch_size: int) -> Self:
         """What one call chooses and counts is its own, so threads can share a model."""

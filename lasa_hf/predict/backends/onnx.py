@@ -1,28 +1,80 @@
-"""An export's graph, tokenizer and task together."""
+"""Running an export in onnxruntime, on the CPU."""
 
-from collections.abc import Iterator, Sequence
+import ctypes
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from importlib.util import find_spec
+from typing import Any, Self
+from weakref import WeakSet
 
 import numpy as np
 
+from ...common.extras import require
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
 from ...tasks import task_of
 from ...tasks.encoding import Inputs
 from .base import Backend
 from .onnx_folder import MODEL_FILE, ExportConfig, existing, find_folder
-from .onnx_session import Graph
-from .onnx_tokenizer import ExportTokenizer
+from .onnx_tokenizer import ExportTokenizer, transformers_tokenizer
 
 # For each thread. Larger batches hold more padding and memory, and are slower once they outgrow the CPU's cache.
 _BATCH_PIECES = 192
+
+# onnxruntime would otherwise report its use to Microsoft. It reads this as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+_SESSIONS: WeakSet[Any] = WeakSet()
+
+
+def _never_free_sessions() -> None:
+    """A session waits for its threads as it is freed. A fork has none of them, and would hang as it exits."""
+    for session in _SESSIONS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free_sessions)
+
+
+class Graph:
+    """From a tokenizer's arrays to `logits`. Several threads can call it at once."""
+
+    def __init__(self, path: StrPath, config: Any, threads: int | None = None):
+        require("onnx", "Running an ONNX export", "onnxruntime")
+        import onnxruntime
+
+        if threads is not None and (type(threads) is not int or threads < 1):
+            raise LaSAError(f"`threads` has to be a whole number of at least 1, not {threads!r}.")
+        self.config = config
+        options = onnxruntime.SessionOptions()
+        self.threads = options.intra_op_num_threads = threads or _default_threads()
+        # Idle threads would spin on the cores that tokenizing needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # Its errors share no base class.
+            raise LaSAError(f"{path} is damaged, or too new for this onnxruntime: {error}") from error
+        _SESSIONS.add(self._session)
+        if isinstance(outputs := self._session.get_outputs()[0].shape[-1], int) and outputs != config.num_labels:
+            raise LaSAError(f"{path} scores {outputs} labels, and its config.json names {config.num_labels}.")
+        self.input_names: list[str] = [item.name for item in self._session.get_inputs()]
+
+    def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        return self._session.run(["logits"], inputs)[0]
+
+
+def _default_threads() -> int:
+    """onnxruntime's own default counts the host's cores, whichever of them this process may use."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass
 class OnnxBackend(Backend):
     model: Graph
-    tokenizer: ExportTokenizer
 
     @classmethod
     def load(cls, name: StrPath, *, revision: str | None = None, threads: int | None = None) -> Self:
@@ -31,15 +83,22 @@ class OnnxBackend(Backend):
         if (task := task_of(config)) is None:
             raise LaSAError(f"The config of {name} names no model for a task under `architectures`.")
         # First, so that the graph reuses the memory that reading a dictionary frees.
-        tokenizer = ExportTokenizer(folder, config.is_lasa, config.onnx_export.get("reads_spans", True))
+        if config.is_lasa or (folder / "tokenizer.json").is_file() or not find_spec("transformers"):
+            tokenizer = ExportTokenizer(folder, config.is_lasa, config.onnx_export.get("reads_spans", True))
+        else:  # A stock model may have a tokenizer that only Transformers can run.
+            tokenizer = transformers_tokenizer(name, revision)
         graph = Graph(existing(folder / MODEL_FILE), config, threads)
         tokenizer.model_input_names = graph.input_names
-        if tokenizer.term_types != config.term_types:
+        if getattr(tokenizer, "term_types", None) != config.term_types:
             raise LaSAError(
                 f"The tokenizer and the model in {name} have different `term_types`, so they do not belong together. "
                 "Put back the tokenizer that the model was trained with."
             )
         return cls(graph, tokenizer, task)
+
+    @property
+    def full_tokenizer(self) -> Any:
+        return self.tokenizer.full if isinstance(self.tokenizer, ExportTokenizer) else self.tokenizer
 
     def like_lengths(self, rows: Sequence[Inputs]) -> Iterator[list[int]]:
         facts = self.config.onnx_export

@@ -49,7 +49,9 @@ class ExportConfig:
         saved = read_settings(folder / CONFIG_FILE)
         if "onnx_export" not in saved:
             raise LaSAError(f"{name} is not an ONNX export. Make one with `lasa export`, which needs lasa_hf.")
-        check_export_version(saved["onnx_export"], name)
+        facts = saved["onnx_export"]
+        if not isinstance(facts, dict) or facts.get("format_version") not in range(1, EXPORT_VERSION + 1):
+            raise LaSAError(f"{name} is an export of a format that this lasa_hf does not know. Upgrade lasa_hf.")
         settings = {each.name: saved[each.name] for each in fields(cls) if saved.get(each.name) is not None}
         try:
             if labels := settings.get("id2label"):
@@ -63,11 +65,6 @@ class ExportConfig:
         if config.entity_overlap not in OVERLAPS:
             raise LaSAError(f"`entity_overlap` has to be one of {OVERLAPS}, not {config.entity_overlap!r}.")
         return config
-
-
-def check_export_version(facts: object, name: StrPath) -> None:
-    if not isinstance(facts, dict) or facts.get("format_version") not in range(1, EXPORT_VERSION + 1):
-        raise LaSAError(f"{name} is an export of a format that this lasa_hf does not know. Upgrade lasa_hf.")
 
 
 def existing(file: Path) -> Path:
@@ -103,17 +100,11 @@ def find_folder(name: StrPath, revision: str | None) -> Path:
 
 
 def names_export(name: StrPath, revision: str | None) -> bool:
-    """Whether the runtime can run this. What is wrong with anything else is for its own loader to say."""
+    """What is wrong with anything else is for its own loader to say."""
     with suppress(Exception):
-        is_export = "onnx_export" in read_settings(_one_file(name, CONFIG_FILE, revision))
-        # A stock model may have a tokenizer that only Transformers can run.
-        return is_export and _one_file(name, "tokenizer.json", revision).is_file()
+        if not is_hub_name(name):
+            return "onnx_export" in read_settings(Path(name, CONFIG_FILE))
+        from huggingface_hub import hf_hub_download
+
+        return "onnx_export" in read_settings(Path(hf_hub_download(str(name), CONFIG_FILE, revision=revision)))
     return False
-
-
-def _one_file(name: StrPath, file: str, revision: str | None) -> Path:
-    if not is_hub_name(name):
-        return Path(name, file)
-    from huggingface_hub import hf_hub_download
-
-    return Path(hf_hub_download(str(name), file, revision=revision))

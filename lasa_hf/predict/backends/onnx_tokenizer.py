@@ -13,6 +13,7 @@ from ...core.backend_lasa import apply_settings, one_call
 from ...core.checkpoint_lasa import check_format_version
 from ...core.dictionary_lasa import PhraseDictionary
 from ...core.errors_lasa import LaSAError
+from ...core.files_lasa import StrPath
 from ...core.integrity_lasa import (
     DICTIONARY_FILE,
     RECORD,
@@ -30,6 +31,12 @@ from .onnx_folder import existing, read_settings
 # Each of the graph's stock inputs, with its name in an `Encoding`.
 _STOCK_INPUTS = {"input_ids": "ids", "token_type_ids": "type_ids", "attention_mask": "attention_mask"}
 _NO_PHRASES = PhraseDictionary()
+
+
+def transformers_tokenizer(name: StrPath, revision: str | None = None) -> Any:
+    from ..loading import load_config, load_own_tokenizer  # They bring torch.
+
+    return load_own_tokenizer(name, load_config(name, revision=revision), revision=revision)
 
 
 class Encoded(dict[str, Any]):
@@ -85,6 +92,14 @@ class ExportTokenizer:
     def dictionary(self) -> PhraseDictionary:
         self._segmenter.check()
         return read_dictionary(existing(self._folder / DICTIONARY_FILE), self._record)
+
+    @cached_property
+    def full(self) -> Any:
+        """The same in Transformers, with any terms that were added."""
+        tokenizer = transformers_tokenizer(self._folder)
+        if self.terms is not None:
+            tokenizer.terms = self.terms
+        return tokenizer
 
     def num_special_tokens_to_add(self) -> int:
         with self._lock:

@@ -10,15 +10,12 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
 
-from ...core.errors_lasa import ArgumentTypeError
+from ...core.files_lasa import StrPath
 from ...core.tokenization_lasa import LaSATokenizer
 from ...tasks.encoding import Inputs
 from ..devices import Device, choose_device
-from ..loaded import Loaded, Trained, check_name, reader_of
 from ..models import load_trained
 from .base import DEFAULT_BATCH_SIZE, Backend
-from .onnx_model import OnnxModel
-from .onnx_session import check_on_cpu
 
 
 @dataclass
@@ -35,31 +32,24 @@ class TorchBackend(Backend):
 
     @classmethod
     def load(
-        cls, name: Trained, batch_size: int = DEFAULT_BATCH_SIZE, device: Device = None, revision: str | None = None
-    ) -> "TorchBackend":
-        if isinstance(name, Loaded):
-            if isinstance(reader := reader_of(name, batch_size, device, revision), cls):
-                return reader
-            raise ArgumentTypeError(f"This needs {name} by its name, or from `lasa_hf.workflows.load`.")
-        check_name(name)
+        cls, name: StrPath, batch_size: int = DEFAULT_BATCH_SIZE, device: Device = None, revision: str | None = None
+    ) -> Self:
         chosen = choose_device(device)
         model, tokenizer, task = load_trained(name, revision)
-        if isinstance(model, OnnxModel):
-            check_on_cpu(name, device)
         return cls(model.to(chosen), tokenizer, task, batch_size)
 
     def for_call(self, batch_size: int) -> Self:
         """A stock tokenizer keeps a call's truncation as state, and has no lock as ours has. So calls take turns."""
-        reader = super().for_call(batch_size)
+        backend = super().for_call(batch_size)
 
         def encode(*texts: Any, **options: Any) -> BatchEncoding:
             with self._turn:
                 return self.tokenizer._encode_plus(*texts, **options)
 
         if self.tokenizer.is_fast and not isinstance(self.tokenizer, LaSATokenizer):
-            reader.tokenizer = copy.copy(self.tokenizer)
-            reader.tokenizer._encode_plus = encode
-        return reader
+            backend.tokenizer = copy.copy(self.tokenizer)
+            backend.tokenizer._encode_plus = encode
+        return backend
 
     def batches(self, rows: Sequence[Inputs]) -> Iterator[tuple[list[int], BatchEncoding]]:
         """Rows of like length together, with their numbers."""

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import regex
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from ...core.errors_lasa import LaSAError
 from ...core.tokenization_lasa import LaSATokenizer
 from ...core.windows_lasa import input_rows
 from ...core.words_lasa import skip_blank
-from ...predict.backends.torch import TorchBackend
+from ...predict.backends.base import Backend
 from ...tasks.encoding import encode_texts, shortened_pair
 from ...tasks.whole_text import WholeTextTask
 
@@ -29,22 +30,22 @@ class Place(NamedTuple):
     end: int
 
 
-def explainable_task(predictor: TorchBackend) -> WholeTextTask:
-    if not isinstance(predictor.tokenizer, LaSATokenizer):
+def explainable_task(backend: Backend) -> WholeTextTask:
+    if not isinstance(backend.full_tokenizer, LaSATokenizer):
         raise LaSAError("Explanations are made of spans, so they need a LaSA model and its LaSATokenizer.")
-    if not isinstance(predictor.task, WholeTextTask):
+    if not isinstance(backend.task, WholeTextTask):
         raise LaSAError("This model tags words or entities. Explanations are for a whole text's label or score.")
-    if predictor.tokenizer.mask_token_id is None:
+    if backend.full_tokenizer.mask_token_id is None:
         raise LaSAError("Explanations mask spans, and this tokenizer has no `mask_token`.")
-    return predictor.task
+    return backend.task
 
 
 class MaskedText:
     """A text or a pair as the model reads it. Row `i` of `span_pieces` marks the pieces of the span at `places[i]`."""
 
-    def __init__(self, predictor: TorchBackend, texts: tuple[str, ...]):
-        tokenizer = predictor.tokenizer
-        self.predictor, self.task, self.texts = predictor, explainable_task(predictor), texts
+    def __init__(self, backend: Backend, texts: tuple[str, ...]):
+        tokenizer = backend.full_tokenizer
+        self.backend, self.task, self.texts = backend, explainable_task(backend), texts
         kept = shortened_pair(tokenizer, texts) if len(texts) == 2 else texts
         columns = [[text] for text in kept]
         encoded = tokenizer(*columns, truncation=True, max_length=tokenizer.model_max_length)
@@ -75,11 +76,11 @@ class MaskedText:
     def logits_without_pieces(self, masked: Tensor) -> Tensor:
         """The logits for each row of `masked`, which has a flag for each piece. Positions and spans stay."""
         # A list's match would still tell the model what kind of thing is behind the mask.
-        blanks = {"input_ids": self.predictor.tokenizer.mask_token_id, "term_ids": 0}
+        blanks = {"input_ids": self.backend.full_tokenizer.mask_token_id, "term_ids": 0}
         names = [name for name in blanks if name in self.inputs]
         columns = (torch.where(masked, blanks[name], torch.tensor(self.inputs[name])).tolist() for name in names)
         rows = [self.inputs | dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-        return torch.stack(self.predictor.logits(rows))
+        return torch.from_numpy(np.stack(self.backend.logits(rows)))
 
     def logits_without_spans(self, masked: Tensor) -> Tensor:
         """The same with a flag for each span."""

@@ -8,19 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ...common.messages import logger
 from ...common.progress import progress_bar
 from ...core.errors_lasa import LaSAError
-from ...core.files_lasa import StrPath
 from ...core.words_lasa import normalize
-from ...data.columns import find_texts
-from ...data.examples import describe_columns
-from ...data.options import ReadOptions
-from ...data.sources import Data, Source
-from ...data.table import Row, row_text
+from ...data.sources import Data
 from ...predict.backends.base import DEFAULT_BATCH_SIZE
-from ...predict.backends.torch import TorchBackend
 from ...predict.devices import Device
+from ...predict.inputs import open_inputs
+from ...predict.loaded import Trained, load_backend
 from .attribution import attribute
 from .masking import MOST_PIECES, MaskedText, explainable_task
 from .results import PhraseRanking, RankedPhrase
@@ -28,7 +23,7 @@ from .texts import label_number
 
 
 def rank_phrases(
-    model: StrPath,
+    model: Trained,
     data: Data,
     *,
     label: str | int | None = None,
@@ -44,7 +39,7 @@ def rank_phrases(
     """Explain every row, and list the phrases that push most toward each label. Shortcuts in the data show up here.
 
     Args:
-        model: The folder or Hub name of a trained model.
+        model: The folder or Hub name of a trained model or an export, or what `load` gives.
         data: Whatever `predict` takes. It needs no labels.
         label: The only label to list phrases for.
         top: How many phrases to list for each label.
@@ -59,41 +54,31 @@ def rank_phrases(
     """
     if top < 1 or (sample is not None and sample < 1):
         raise LaSAError("`top` and `sample` have to be at least 1.")
-    reading = ReadOptions(**options)
-    source = Source(data, reading)
-    split = source.choose(split, None)
-    predictor = TorchBackend.load(model, batch_size, device, revision)
-    task = explainable_task(predictor)
+    backend = load_backend(model, batch_size, device, revision)
+    task = explainable_task(backend)
     numbers = range(len(task.labels)) if label is None else [label_number(task, label)]
-    table = source.open(split, task, needs_labels=False)
-    columns = find_texts(table, reading, task)
-    logger.info(f"Read {describe_columns(table, columns)}")
-
-    def texts_in(row: Row) -> tuple[str, ...]:
-        return tuple(row_text(table, row, column).strip() for column in columns)
-
+    inputs = open_inputs(task, data, split, options)
     # Reading is quick beside explaining, so a first pass finds a bad row before any time is spent.
-    count = sum(1 for _ in map(texts_in, table.rows()))
+    count = sum(1 for _ in inputs.read(strict=True))
     drawn = range(count) if sample is None or sample >= count else set(random.Random(0).sample(range(count), sample))
 
     def masked_rows() -> Iterator[MaskedText]:
-        for row in (row for index, row in enumerate(table.rows()) if index in drawn):
-            texts = texts_in(row)
+        for item in (item for index, item in enumerate(inputs.read()) if index in drawn):
             try:
-                yield MaskedText(predictor, texts)
+                yield MaskedText(backend, tuple(item.texts))
             except LaSAError as error:
-                raise LaSAError(f"{table.name}, {row.place}: {error}") from error
+                raise LaSAError(f"{inputs.table.name}, {item.place}: {error}") from error
 
-    if predictor.tokenizer.model_max_length > MOST_PIECES:
+    if backend.tokenizer.model_max_length > MOST_PIECES:
         deque(masked_rows(), maxlen=0)  # And a row that is too long.
     totals = _PhraseTotals()
     with progress_bar("Explaining", "row", show_progress, total=len(drawn)) as bar:
         for masked in masked_rows():
-            predictor.losses["truncated_rows"] += masked.truncated
+            backend.losses["truncated_rows"] += masked.truncated
             spans = (masked.texts[side][start:end] for side, start, end in masked.places)
             totals.add_row(spans, attribute(masked).contributions.numpy())
             bar.update()
-    predictor.warn_of_truncation()
+    backend.warn_of_truncation()
     if not task.has_classes:
         toward = {"higher": totals.strongest(0, top), "lower": totals.strongest(0, top, sign=-1)}
     else:

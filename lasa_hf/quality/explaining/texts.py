@@ -12,6 +12,7 @@ from ...common.messages import listed_quoted, warn
 from ...core.errors_lasa import ArgumentTypeError, LaSAError
 from ...core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
 from ...core.tokenization_lasa import LaSATokenizer
+from ...predict.backends.base import Backend
 from ...predict.backends.torch import TorchBackend
 from ...predict.models import limit_length
 from ...tasks import Task, task_of
@@ -86,13 +87,13 @@ def label_number(task: Task, label: str | int) -> int:
     raise LaSAError(f"The model has no label {label!r}. It has {listed_quoted(task.labels)}.")
 
 
-def explain_with(predictor: TorchBackend, text: str, text_pair: str | None, label: str | int | None) -> Explanation:
-    task = explainable_task(predictor)
+def explain_with(backend: Backend, text: str, text_pair: str | None, label: str | int | None) -> Explanation:
+    task = explainable_task(backend)
     chosen = None if label is None else label_number(task, label)
     texts = (text,) if text_pair is None else (text, text_pair)
     if task.texts and len(task.texts) != len(texts):
         warn(f"The model was trained on {'pairs' if text_pair is None else 'single texts'}, so this means little.")
-    masked = MaskedText(predictor, texts)
+    masked = MaskedText(backend, texts)
     logits, baseline, contributions = attribute(masked)
     chosen = int(logits.argmax()) if chosen is None else chosen
     spans = [

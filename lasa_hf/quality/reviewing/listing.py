@@ -22,10 +22,9 @@ from ...data.sources import Data, Source
 from ...data.table import NoLabelsError
 from ...data.writing import write_csv
 from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks
-from ...predict.backends.onnx_model import OnnxModel
 from ...predict.backends.torch import TorchBackend
 from ...predict.devices import Device
-from ...predict.loaded import Trained
+from ...predict.loaded import Trained, load_backend
 from ...predict.vectors import mean_vectors
 from ...tasks.encoding import encode_texts
 from ...tasks.labelling import LabellingTask
@@ -78,10 +77,10 @@ def review(
         raise LaSAError(f"`rows` has to be a whole number from 1 to {MOST_ROWS:,}, not {rows!r}.")
     if output is not None:
         _check_output(output)
-    predictor = TorchBackend.load(model, batch_size, device, revision)
-    if not isinstance(task := predictor.task, LabellingTask):
+    backend = load_backend(model, batch_size, device, revision)
+    if not isinstance(task := backend.task, LabellingTask):
         raise LaSAError(f"Reviewing is for classes and multi-label, and {model} is trained for {task.name}.")
-    if isinstance(predictor.model, OnnxModel):
+    if not isinstance(backend, TorchBackend):
         raise LaSAError(f"{model} is an ONNX export, which gives no vectors. Name the model that it was made from.")
     parts = open_parts(several(data), reading, task, split)
     inputs = (file for part in parts for file in part.source.files)
@@ -89,9 +88,9 @@ def review(
         raise LaSAError(f"{output} is part of the input. Choose another name.")
     labelled, unlabelled = sort_rows(parts, task)
     with progress_bar("Reviewing", "row", show_progress) as bar:
-        reviewer = _Reviewer(predictor, task, bar)
+        reviewer = _Reviewer(backend, task, bar)
         wrong, wanted = reviewer.looking_wrong(labelled, rows), reviewer.worth_labelling(unlabelled, rows)
-    predictor.warn_of_truncation()
+    backend.warn_of_truncation()
     logger.info(f"Listed {counted(len(wrong), 'label')} to check, and {counted(len(wanted), 'row')} to label.")
     if output is not None:
         write_csv(wrong + wanted, text := io.StringIO(), FIELDS)
@@ -126,8 +125,8 @@ def _may_hold_work(file: StrPath) -> bool:
 
 
 class _Reviewer:
-    def __init__(self, predictor: TorchBackend, task: LabellingTask, bar: Any):
-        self._predictor, self._task, self._bar = predictor, task, bar
+    def __init__(self, backend: TorchBackend, task: LabellingTask, bar: Any):
+        self._backend, self._task, self._bar = backend, task, bar
 
     def looking_wrong(self, items: Sequence[Item], count: int) -> list[dict[str, Any]]:
         """Those that the model or the other rows would label otherwise, first where both would."""
@@ -162,13 +161,13 @@ class _Reviewer:
         return [self._row(kept[row], scores[row], "worth labelling") for row in sorted(chosen)]
 
     def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
-        logits = np.stack(self._task.logits(self._predictor, _columns(items)))
+        logits = np.stack(self._task.logits(self._backend, _columns(items)))
         self._bar.update(len(items))
         return self._task.probabilities(logits)
 
     def _vectors(self, items: Sequence[Item], depths: Sequence[float]) -> np.ndarray:
-        encoded = (encode_texts(self._predictor.tokenizer, _columns(chunk))[0] for chunk in _chunks(items))
-        return np.concatenate([mean_vectors(self._predictor, rows, depths) for rows in encoded])
+        encoded = (encode_texts(self._backend.tokenizer, _columns(chunk))[0] for chunk in _chunks(items))
+        return np.concatenate([mean_vectors(self._backend, rows, depths) for rows in encoded])
 
     def _row(self, item: Item, scores: np.ndarray, reason: str) -> dict[str, Any]:
         labels = np.array(self._task.labels, dtype=object)
