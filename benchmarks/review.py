@@ -1,9 +1,11 @@
 """Measure `review` on Banking77, on one thread, and write the tables of docs/review.md. LASA_DATA_DIR holds the data.
 
-Each finished run is kept in outputs/review, and a restart goes on from there.
+Each finished run is kept in outputs/review, and a restart goes on from there. The argument `selection` or `wrong`
+runs that part alone.
 """
 
 import random
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -81,6 +83,7 @@ def wrong_labels(seed: int, folder: Path) -> Result:
     return {
         "repeated": fmean(predicted[at]["label"] == noisy[at]["label"] for at in wrong),
         "review": found(listed),
+        "right_listed": len(set(listed) - wrong) / (len(rows) - len(wrong)),
         "score": found(by_score),
         "noisy": accuracy(model, test),
         "corrected": accuracy(trained(corrected, folder / "corrected", seed), test),
@@ -100,6 +103,7 @@ def wrong_table(summary: Summary) -> str:
     found = [[title, *(spread([run[name][at] for run in runs]) for at in (0, 1))] for name, title in orders.items()]
     titles = {
         "repeated": "Wrong labels that the model repeats",
+        "right_listed": "Right labels that `lasa review` lists",
         "noisy": "Test accuracy",
         "corrected": "After correcting the first 10%",
     }
@@ -112,7 +116,8 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     store = Store("review")
     for seed in SEEDS:
-        store.run_once(f"selection.{seed}", partial(selection, seed))
-        store.run_once(f"wrong.{seed}", partial(wrong_labels, seed))
+        for name, job in {"selection": selection, "wrong": wrong_labels}.items():
+            if name in (sys.argv[1:] or [name]):
+                store.run_once(f"{name}.{seed}", partial(job, seed))
     tables = {"selection": selection_table, "wrong": wrong_table}
     fill_page(Path(__file__).parents[1] / "docs" / "review.md", "review", tables, store.update_summary())

@@ -3,17 +3,18 @@
 import csv
 import io
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
 
 from lasa_hf import LaSAError
 from lasa_hf.data.joining import read_labelled
 from lasa_hf.data.options import ReadOptions
-from lasa_hf.quality.reviewing import listing, second_opinion
+from lasa_hf.quality.reviewing import listing
+from lasa_hf.quality.reviewing.held_out import held_out_scores
 from lasa_hf.quality.reviewing.selection import uncertainty, varied
 from lasa_hf.workflows import load, review
 from tests.data.helpers import content
@@ -70,13 +71,30 @@ def test_wrong_labels_are_found_when_the_model_repeats_them(model, monkeypatch):
     assert {row["place"] for row in review(model, flipped(), rows=2)} == {"row 4", "row 9"}
 
 
-def test_left_out_scores_are_those_of_fitting_without_the_row(monkeypatch):
-    monkeypatch.setattr(second_opinion, "_PENALTIES", [2.0])
+@pytest.mark.parametrize("one_class", [True, False])
+def test_a_rows_own_label_does_not_raise_its_held_out_score(one_class):
     generator = np.random.default_rng(0)
-    vectors, targets = generator.normal(size=(9, 12)), np.eye(3)[generator.integers(3, size=9)]
-    scaled = vectors / np.sqrt(vectors.var(0).sum())
-    expected = [Ridge(2.0).fit(np.delete(scaled, n, 0), np.delete(targets, n, 0)).predict(scaled)[n] for n in range(9)]
-    assert second_opinion.left_out_scores(vectors, targets) == pytest.approx(np.array(expected))
+    # With more dimensions than rows, a fit to all of them would repeat every random label.
+    vectors, targets = generator.normal(size=(60, 200)), np.eye(3)[generator.integers(3, size=60)]
+    assert (held_out_scores(vectors, targets, one_class).argmax(1) == targets.argmax(1)).mean() < 0.5
+
+
+def test_held_out_scores_read_the_cached_encoder_and_not_the_trained_one(trained, encoder_folder, monkeypatch):
+    cached = Path("cache/models--org--encoder")
+    shutil.copytree(encoder_folder("roberta"), cached / "snapshots" / ("0" * 40))
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text("0" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "cache")
+    read, vectors = [], listing.mean_vectors
+    monkeypatch.setattr(listing, "mean_vectors", lambda *given: read.append(given[0].config) or vectors(*given))
+    model = load(trained("classes")[0])
+    for model.model.config.encoder_name in ("org/encoder", "org/absent"):
+        review(model, flipped())
+    assert [config.model_type for config in read] == ["roberta", "lasa"]
+
+
+def test_right_labels_are_seldom_listed(model):
+    assert len(review(model, samples.rows("classes", 50))) <= 2
 
 
 def test_the_only_row_of_a_label_is_not_doubted(model):

@@ -28,15 +28,13 @@ from ...predict.loaded import Trained, load_backend
 from ...predict.vectors import mean_vectors
 from ...tasks.encoding import encode_texts
 from ...tasks.labelling import LabellingTask
+from .held_out import LEAST_ODDS, held_out_scores, odds_against, untrained_encoder
 from .rows import Item, sort_rows
-from .second_opinion import doubt, second_opinion
 from .selection import CANDIDATES, uncertainty, varied
 
 MOST_ROWS = 1000
 FIELDS = ("text", "label", "suggested", "score", "current", "reason", "place", ID)
 
-# The later layers are the ones that learn a wrong label by heart.
-_OPINION_DEPTHS = (0.0, 1 / 3)
 _SNIFFED_BYTES = 65536
 
 
@@ -129,21 +127,19 @@ class _Reviewer:
         self._backend, self._task, self._bar = backend, task, bar
 
     def looking_wrong(self, items: Sequence[Item], count: int) -> list[dict[str, Any]]:
-        """Those that the model or the other rows would label otherwise, first where both would."""
+        """By the model's own scores, which are held out for rows that it never saw, and by held-out ones for all."""
         if not items:
             return []
         task, one_class = self._task, self._task.has_one_class
         targets = np.zeros((len(items), len(task.labels)))
         for target, item in zip(targets, items, strict=True):
             target[[task.numbers[name] for name in task.names_in(item.label)]] = 1
-        opinions = [
-            np.concatenate([self._probabilities(chunk) for chunk in _chunks(items)]),
-            second_opinion(self._vectors(items, _OPINION_DEPTHS), targets, one_class),
-        ]
-        doubts = np.stack([doubt(opinion, targets, one_class) for opinion in opinions], axis=1)
-        doubted = (row for row, item in enumerate(items) if doubts[row].max() > 0 and not item.is_reviewed)
-        worst = heapq.nlargest(count, doubted, key=lambda row: doubts[row].sum())
-        return [self._row(items[row], opinions[doubts[row].argmax()][row], "looks wrong") for row in worst]
+        own = np.concatenate([self._probabilities(chunk) for chunk in _chunks(items)])
+        held_out = held_out_scores(_vectors(items, *untrained_encoder(self._backend)), targets, one_class)
+        odds = np.stack([odds_against(scores, targets, one_class) for scores in (own, held_out)], axis=1)
+        doubted = (row for row, item in enumerate(items) if odds[row].max() >= LEAST_ODDS and not item.is_reviewed)
+        worst = heapq.nlargest(count, doubted, key=lambda row: odds[row].max())
+        return [self._row(items[row], (own, held_out)[odds[row].argmax()][row], "looks wrong") for row in worst]
 
     def worth_labelling(self, items: Iterable[Item], count: int) -> list[dict[str, Any]]:
         """Uncertain rows that are unlike each other, the most uncertain first."""
@@ -157,17 +153,13 @@ class _Reviewer:
         if not (candidates := heapq.nlargest(CANDIDATES * count, scored(), key=lambda each: each[0])):
             return []
         weights, kept, scores = zip(*candidates, strict=True)
-        chosen = varied(self._vectors(kept, (1.0,)), np.array(weights), count)
+        chosen = varied(_vectors(kept, self._backend, 1.0), np.array(weights), count)
         return [self._row(kept[row], scores[row], "worth labelling") for row in sorted(chosen)]
 
     def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
         logits = np.stack(self._task.logits(self._backend, _columns(items)))
         self._bar.update(len(items))
         return self._task.probabilities(logits)
-
-    def _vectors(self, items: Sequence[Item], depths: Sequence[float]) -> np.ndarray:
-        encoded = (encode_texts(self._backend.tokenizer, _columns(chunk))[0] for chunk in _chunks(items))
-        return np.concatenate([mean_vectors(self._backend, rows, depths) for rows in encoded])
 
     def _row(self, item: Item, scores: np.ndarray, reason: str) -> dict[str, Any]:
         labels = np.array(self._task.labels, dtype=object)
@@ -180,6 +172,11 @@ class _Reviewer:
             "place": item.place,
             ID: text_id(item.texts),
         }
+
+
+def _vectors(items: Sequence[Item], backend: TorchBackend, depth: float) -> np.ndarray:
+    encoded = (encode_texts(backend.tokenizer, _columns(chunk))[0] for chunk in _chunks(items))
+    return np.concatenate([mean_vectors(backend, rows, depth) for rows in encoded])
 
 
 def _chunks(items: Iterable[Item]) -> Iterable[list[Item]]:
