@@ -1,4 +1,4 @@
-"""Measure classifying long texts, on one thread, and write the table of docs/long-texts.md.
+"""Measure classifying long texts, on one thread, and write its table in docs/results.md.
 
 Each finished run is kept in outputs/long_documents, and a restart goes on from there. LASA_DATA_DIR holds the data.
 """
@@ -16,8 +16,7 @@ from lasa_hf.data import load_data
 from lasa_hf.workflows import TrainedModel
 
 from .entities.corpora import Row
-from .pages import Summary, fill_page, seed_runs, spread
-from .reproduction.formatting import markdown_table
+from .pages import Summary, fill_page, markdown_table, seed_runs, spread
 from .review import accuracy, draw, intents, trained
 from .store import SEEDS, Result, Store
 
@@ -78,6 +77,4 @@ if __name__ == "__main__":
     store = Store("long_documents")
     for seed in SEEDS:
         store.run_once(f"late.{seed}", partial(late_topics, seed))
-    fill_page(
-        Path(__file__).parents[1] / "docs" / "long-texts.md", "long_documents", {"late": table}, store.update_summary()
-    )
+    fill_page("long_documents", {"late": table}, store.update_summary())

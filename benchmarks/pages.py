@@ -1,4 +1,4 @@
-"""Tables of a `Store`'s figures, in the marked blocks of a page of the manual."""
+"""Tables of a `Store`'s figures, in the marked blocks of the manual's page of results."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -6,9 +6,9 @@ from itertools import takewhile
 from pathlib import Path
 from statistics import fmean, stdev
 
-from lasa_hf.core.files_lasa import write_atomically
-
 from .store import SEEDS, Result
+
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 
 Summary = dict[str, Result]
 
@@ -26,12 +26,16 @@ def lead(values: Sequence[float], others: Sequence[float]) -> str:
     return spread([value - other for value, other in zip(values, others, strict=True)], "+")
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def fill_page(page: Path, benchmark: str, tables: Mapping[str, Callable[[Summary], str]], summary: Summary) -> None:
+def fill_page(benchmark: str, tables: Mapping[str, Callable[[Summary], str]], summary: Summary) -> None:
+    fill_blocks(benchmark, {name: write(summary) for name, write in tables.items()})
+
+
+def fill_blocks(benchmark: str, tables: Mapping[str, str]) -> None:
     """Rewrite what stands between `<!-- benchmarks.BENCHMARK: TABLE -->` and `<!-- end -->`."""
     blocks = re.compile(rf"(<!-- benchmarks\.{benchmark}: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    text = page.read_text(encoding="utf-8")
-    write_atomically(page, blocks.sub(lambda at: f"{at[1]}\n{tables[at[2]](summary)}\n\n{at[3]}", text).encode())
+    text = PAGE.read_text(encoding="utf-8")
+    PAGE.write_text(blocks.sub(lambda at: f"{at[1]}\n{tables[at[2]]}\n\n{at[3]}", text), encoding="utf-8")

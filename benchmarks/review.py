@@ -1,4 +1,4 @@
-"""Measure `review` on Banking77, on one thread, and write the tables of docs/review.md. LASA_DATA_DIR holds the data.
+"""Measure `review` on Banking77, on one thread, and write its tables in docs/results.md. LASA_DATA_DIR holds the data.
 
 Each finished run is kept in outputs/review, and a restart goes on from there. The argument `selection` or `wrong`
 runs that part alone.
@@ -19,8 +19,7 @@ from lasa_hf.workflows import TrainedModel, load, train
 
 from .entities.accuracy import ENCODER
 from .entities.corpora import Row, read
-from .pages import Summary, fill_page, lead, seed_runs, spread
-from .reproduction.formatting import markdown_table
+from .pages import Summary, fill_page, lead, markdown_table, seed_runs, spread
 from .store import SEEDS, Result, Store
 
 LABELS, FIRST_ROWS, POOL, ADDED = 25, 2, 800, 50
@@ -93,7 +92,7 @@ def wrong_labels(seed: int, folder: Path) -> Result:
 def selection_table(summary: Summary) -> str:
     runs = seed_runs(summary, "selection")
     before, drawn, listed = ([run[name] for run in runs] for name in ("before", "random", "review"))
-    headers = ["Before", f"With {ADDED} random rows", f"With {ADDED} from `lasa review`", "Its lead"]
+    headers = ["Before", f"With {ADDED} random rows", f"With {ADDED} from `lasa review`", "Gain over random"]
     return markdown_table(headers, [[*map(spread, (before, drawn, listed)), lead(listed, drawn)]])
 
 
@@ -120,4 +119,4 @@ if __name__ == "__main__":
             if name in (sys.argv[1:] or [name]):
                 store.run_once(f"{name}.{seed}", partial(job, seed))
     tables = {"selection": selection_table, "wrong": wrong_table}
-    fill_page(Path(__file__).parents[1] / "docs" / "review.md", "review", tables, store.update_summary())
+    fill_page("review", tables, store.update_summary())

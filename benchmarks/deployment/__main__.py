@@ -1,4 +1,4 @@
-"""Run the deployment benchmark, and write the tables of docs/deployment-results.md.
+"""Run the deployment benchmark, and write its tables in docs/results.md.
 
 `exports` trains and exports what the other groups time. Run those on an idle Linux machine. Each finished run is kept
 in outputs/deployment, and its figures in benchmarks/results/deployment.json. LASA_DATA_DIR holds the data.

@@ -18,7 +18,7 @@ from . import STORE
 # Each with its title, and its group and name in the benchmark that trains it.
 MODELS = {
     "banking77": ("Banking77, 5 a label", "intents", "banking77-5.auto.42"),
-    "banking77-spans": ("The same with the span head", "spans", "banking77-5.spans.42"),
+    "banking77-spans": ("The same with the LaSA head", "spans", "banking77-5.spans.42"),
     "clinc150": ("CLINC150, 5 a label", "intents", "clinc150-5.auto.42"),
     "bc5cdr": ("BC5CDR entities, 200 sentences", "bc5cdr-200", "bc5cdr-200.span-head.42"),
 }

@@ -27,7 +27,7 @@ def first_answers(folder: Path) -> Result:
         "Stock `pipeline`": f"from transformers import pipeline; {stock}({text!r})",
         "`lasa_runtime`, fp32": runtime(fp32_of("banking77")),
         "`lasa_runtime`, int8": runtime(int8_of("banking77")),
-        "The same with the span head": runtime(int8_of("banking77-spans")),
+        "The same with the LaSA head": runtime(int8_of("banking77-spans")),
         "`lasa predict`, int8": f"from lasa_cli.main import main; assert main({command}) == 0",
     }
     peaks = dict.fromkeys(programs, 0)

@@ -1,11 +1,7 @@
-"""The tables of docs/deployment-results.md."""
+"""This benchmark's tables in docs/results.md."""
 
-from pathlib import Path
-
-from ..pages import Summary, fill_page, table
+from ..pages import Summary, fill_page, markdown_table
 from .exports import MODELS
-
-PAGE = Path(__file__).parents[2] / "docs" / "deployment-results.md"
 
 
 def _first_answer(summary: Summary) -> str:
@@ -19,13 +15,13 @@ def _first_answer(summary: Summary) -> str:
         ]
         for name, run in runs.items()
     )
-    return table(["", "Seconds", "Sooner", "Peak memory, MB"], rows)
+    return markdown_table(["", "Seconds", "Speed-up", "Peak memory, MB"], rows)
 
 
 def _throughput(summary: Summary) -> str:
     runs = summary.get("throughput", {})
     rows = ([name, f"{rate:,}", f"{runs['`lasa_runtime`, int8'] / rate:.2f}×"] for name, rate in runs.items())
-    return table(["", "Texts a second", "`lasa_runtime` in int8 against it"], rows)
+    return markdown_table(["", "Texts a second", "Speed-up of `lasa_runtime` in int8"], rows)
 
 
 def _accuracy(summary: Summary) -> str:
@@ -35,16 +31,20 @@ def _accuracy(summary: Summary) -> str:
         if (run := summary.get(name))
         for changed in [run["changed_rows"]]
     )
-    return table(["Accuracy, or entity F1", "Rows", "torch", "int8", "Loss", "Rows with another answer"], rows)
+    return markdown_table(
+        ["Accuracy, or entity F1", "Rows", "torch", "int8", "Loss", "Rows with another answer"], rows
+    )
 
 
 def _server(summary: Summary) -> str:
     keys = ("requests", "wrong", "lost", "a_second", "median_ms", "p99_ms")
     runs = [summary["server"]] if "server" in summary else []
     rows = ([*(f"{run[key]:,}" for key in keys), ", ".join(map(str, run["mb_each_minute"]))] for run in runs)
-    return table(["Requests", "Wrong", "Lost", "A second", "Median, ms", "p99, ms", "MB after each minute"], rows)
+    return markdown_table(
+        ["Requests", "Wrong", "Lost", "Requests a second", "Median, ms", "p99, ms", "MB after each minute"], rows
+    )
 
 
 def write_page(summary: Summary) -> None:
     tables = {"first-answer": _first_answer, "throughput": _throughput, "accuracy": _accuracy, "server": _server}
-    fill_page(PAGE, "deployment", tables, summary)
+    fill_page("deployment", tables, summary)

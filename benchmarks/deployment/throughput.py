@@ -56,7 +56,7 @@ def throughput(_: Path) -> Result:
     for name, export in {
         "`lasa_runtime`, fp32": fp32_of("banking77"),
         "`lasa_runtime`, int8": int8_of("banking77"),
-        "The same with the span head": int8_of("banking77-spans"),
+        "The same with the LaSA head": int8_of("banking77-spans"),
     }.items():
         ways[name] = [partial(lasa_runtime.load(export, threads=torch.get_num_threads()).predict, batch)]
     arms = {f"{name} {at}": partial(_call, call) for name, calls in ways.items() for at, call in enumerate(calls)}

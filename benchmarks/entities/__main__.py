@@ -1,4 +1,4 @@
-"""Run the entity benchmark on one thread, and write the tables of docs/entity-results.md.
+"""Run the entity benchmark on one thread, and write its tables in docs/results.md.
 
 Each finished run is kept in outputs/entities, and a restart goes on from there. Several processes share the work.
 The figures go to benchmarks/results/entities.json. LASA_DATA_DIR holds the data.

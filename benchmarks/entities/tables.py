@@ -1,22 +1,18 @@
-"""The marked blocks of docs/entity-results.md, from the summary."""
+"""This benchmark's tables in docs/results.md, from the summary."""
 
 from collections.abc import Callable
-from pathlib import Path
 from statistics import fmean
 
-from ..pages import Summary, fill_page, lead, seed_runs, spread
-from ..reproduction.formatting import markdown_table
+from ..pages import Summary, fill_page, lead, markdown_table, seed_runs, spread
 from .corpora import CORPORA
 from .jobs import HEADS, RATES
 from .long_texts import SIZES
-
-PAGE = Path(__file__).parents[2] / "docs" / "entity-results.md"
 
 
 def _genia(summary: Summary) -> str:
     runs = seed_runs(summary, "genia")
     row = [spread([run[name] for run in runs]) for name in ("f1", "precision", "recall", "inner_recall")]
-    header = ("Seeds", "F1", "Precision", "Recall", f"Found of the {runs[0]['inner']} inner entities", "CPU-minutes")
+    header = ("Seeds", "F1", "Precision", "Recall", f"Recall of the {runs[0]['inner']} inner entities", "CPU-minutes")
     return markdown_table(header, [[str(len(runs)), *row, f"{fmean(run['cpu_seconds'] for run in runs) / 60:.1f}"]])
 
 
@@ -31,7 +27,7 @@ def _flat(summary: Summary) -> str:
             scores = *map(spread, (stock, tagger, span)), lead(tagger, stock), lead(span, stock)
             rows.append((corpus.title, f"{corpus.rows:,}", str(len(runs)), *scores))
     header = ("Data", "Sentences", "Seeds", "Stock", "Tagger", "Span head")
-    return markdown_table((*header, "Tagger less stock", "Span head less stock"), rows)
+    return markdown_table((*header, "Tagger minus stock", "Span head minus stock"), rows)
 
 
 def _rates(summary: Summary) -> str:
@@ -40,7 +36,7 @@ def _rates(summary: Summary) -> str:
         for rate in RATES
         if (run := summary.get(f"conll-200.rate-{rate:g}"))
     )
-    return markdown_table(("Encoder's rate", "Stock", "Tagger"), rows)
+    return markdown_table(("Learning rate", "Stock", "Tagger"), rows)
 
 
 def _documents(summary: Summary) -> str:
@@ -53,7 +49,7 @@ def _documents(summary: Summary) -> str:
             change = "" if layout == "sentences" else lead(recall, apart)
             title = head.replace("-", " ").capitalize()
             rows.append((title, layout, str(len(runs)), spread(f1), spread(recall), change, str(sum(fragments))))
-    return markdown_table(("Model", "Text", "Seeds", "F1", "Recall", "Less the sentences' recall", "Fragments"), rows)
+    return markdown_table(("Model", "Text", "Seeds", "F1", "Recall", "Change in recall", "Fragments"), rows)
 
 
 def _cost(summary: Summary) -> str:
@@ -85,4 +81,4 @@ _TABLES: dict[str, Callable[[Summary], str]] = {
 
 
 def write_page(summary: Summary) -> None:
-    fill_page(PAGE, "entities", _TABLES, summary)
+    fill_page("entities", _TABLES, summary)

@@ -1,4 +1,4 @@
-"""Classifiers from a few labels, beside SetFit and a frozen encoder."""
+"""Classifiers from a few labels, beside SetFit, plain fine-tuning and a frozen encoder."""
 
 from ..store import Store
 

@@ -1,4 +1,4 @@
-"""Run the few-label benchmark on one thread, and write the tables of docs/few-label-results.md.
+"""Run the few-label benchmark on one thread, and write its tables in docs/results.md.
 
 Each finished run is kept in outputs/few_labels, and a restart goes on from there. Several processes share the work.
 The figures go to benchmarks/results/few_labels.json. LASA_DATA_DIR holds the data.

@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..entities.corpora import read
 from ..store import SEEDS, Result
-from . import new_label, rival, runs
+from . import STORE, new_label, rival, runs, stock
 from .corpora import CORPORA
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -19,7 +20,6 @@ WITH_SPANS = ("emotions-16", "banking77-5")
 
 _MODELS: dict[str, tuple[Callable[..., Result], str, dict[str, Any]]] = {
     "auto": (runs.trained, ENCODER, {}),
-    "standard": (runs.trained, ENCODER, {"recipe": "standard"}),
     "spans": (runs.trained, ENCODER, {"variant": {"head_type": "cnn-cnn"}}),
     "larger": (runs.trained, LARGER_ENCODER, {}),
     "names": (runs.from_names, ENCODER, {}),
@@ -35,17 +35,21 @@ _GROUPS: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {
     "setfit": (FEW_CLASSES, ["setfit"], True),
     "setfit-banking77": (INTENTS[:1], ["setfit"], False),
     "names": (INTENTS[:2], ["names"], False),
-    "standard": (("banking77-5", *FEW_CLASSES), ["standard"], False),
     "larger": (INTENTS[:2], ["larger"], False),
 }
-GROUPS = (*_GROUPS, "new-label")
+GROUPS = (*_GROUPS, "new-label", "stock-tuning", "stock")
+
+STOCK_SCHEDULES = ((3e-4, 20), (1e-4, 20))
+"""The learning rates and epochs that plain fine-tuning tries on Banking77's validation split."""
 
 
 def jobs(group: str, seeds: Sequence[int]) -> Iterator[tuple[str, Callable[[Path], Result]]]:
     if group == "new-label":
         for seed in seeds:
-            for recipe in ("auto", "standard"):
-                yield f"new-label.{recipe}.{seed}", partial(new_label.added, ENCODER, recipe, seed)
+            yield f"new-label.auto.{seed}", partial(new_label.added, ENCODER, seed)
+        return
+    if group in ("stock-tuning", "stock"):
+        yield from _stock_tuning() if group == "stock-tuning" else _stock(seeds)
         return
     corpora, models, has_seeds = _GROUPS[group]
     for seed in seeds if has_seeds else SEEDS[:1]:
@@ -53,3 +57,20 @@ def jobs(group: str, seeds: Sequence[int]) -> Iterator[tuple[str, Callable[[Path
             for model in models:
                 run, encoder, options = _MODELS[model]
                 yield f"{corpus}.{model}.{seed}", partial(run, CORPORA[corpus], encoder, seed, **options)
+
+
+def _stock_tuning() -> Iterator[tuple[str, Callable[[Path], Result]]]:
+    corpus = CORPORA["banking77-5"]._replace(scored=partial(read, "banking77", "validation"))
+    for rate, epochs in STOCK_SCHEDULES:
+        schedule = {"learning_rate": rate, "num_train_epochs": epochs}
+        yield f"stock-tuning.{rate}x{epochs}", partial(stock.fine_tuned, corpus, ENCODER, SEEDS[0], schedule=schedule)
+
+
+def _stock(seeds: Sequence[int]) -> Iterator[tuple[str, Callable[[Path], Result]]]:
+    """On the test split, with the schedule that did best on the validation split."""
+    summary = STORE.update_summary()
+    best = max((summary[name] for name, _ in _stock_tuning()), key=lambda trial: trial["accuracy"])
+    schedule = {key: best[key] for key in ("learning_rate", "num_train_epochs")}
+    for seed in seeds:
+        run = partial(stock.fine_tuned, CORPORA["banking77-5"], ENCODER, seed, schedule=schedule)
+        yield f"banking77-5.stock.{seed}", run

@@ -16,14 +16,14 @@ OLD_LABELS = 10
 SHOTS = 4
 
 
-def added(encoder: str, recipe: str, seed: int, folder: Path, split: str = "test") -> Result:
-    """The first model has ten rows a label, and `recipe`. The later ones get four of each label, or of the new one."""
+def added(encoder: str, seed: int, folder: Path, split: str = "test") -> Result:
+    """The first model has ten rows a label. The later ones get four of each label, or of the new one."""
     pool = read("clinc150", "train_10")
     new, *old = random.Random(seed).sample(sorted({row["label"] for row in pool}), OLD_LABELS + 1)
     pool = [row for row in pool if row["label"] in (new, *old)]
     rows = [row for row in read("clinc150", split) if row["label"] in (new, *old)]
     first = folder / "first"
-    train([row for row in pool if row["label"] != new], encoder, first, recipe=recipe, seed=seed, **FP32_CPU)
+    train([row for row in pool if row["label"] != new], encoder, first, seed=seed, **FP32_CPU)
     few = shots(pool, SHOTS, seed)
     for name, data in (("each", few), ("alone", [row for row in few if row["label"] == new])):
         train(data, first, folder / name, seed=seed, **FP32_CPU)

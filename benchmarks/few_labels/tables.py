@@ -1,20 +1,17 @@
-"""The tables of docs/few-label-results.md. A dash stands for a run that is not finished."""
+"""This benchmark's tables in docs/results.md. A dash stands for a run that is not finished."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
 
-from ..pages import Summary, fill_page, seed_runs, spread, table
+from ..pages import Summary, fill_page, markdown_table, seed_runs, spread
 from .corpora import CORPORA
 from .jobs import FEW_CLASSES, INTENTS, MULTI_LABEL, WITH_SPANS
-
-PAGE = Path(__file__).parents[2] / "docs" / "few-label-results.md"
 
 _NONE = "–"
 
 
 def _percent(values: Sequence[float]) -> str:
-    return f"{spread(values)} ({len(values)})" if values else _NONE
+    return spread(values) if values else _NONE
 
 
 def _score(summary: Summary, name: str, key: str = "accuracy") -> str:
@@ -27,21 +24,23 @@ def _mean(summary: Summary, name: str, key: str, form: str) -> str:
 
 
 def _accuracy(summary: Summary) -> str:
-    models = ("auto", "setfit", "standard", "names", "larger")
+    models = ("auto", "setfit", "stock", "names", "larger")
     rows = (
         [CORPORA[name].title, *(_score(summary, f"{name}.{model}") for model in models)]
         for name in (*sorted(INTENTS, key=lambda name: name.split("-")[0]), *FEW_CLASSES)
     )
-    return table(["Accuracy", "`auto`", "SetFit", "`standard`", "Names alone", "`auto` on MPNet"], rows)
+    return markdown_table(["Accuracy", "lasa_hf", "SetFit", "Plain fine-tuning", "Names only", "On MPNet"], rows)
 
 
 def _time(summary: Summary) -> str:
-    rows = []
-    for name in (*INTENTS, *FEW_CLASSES, MULTI_LABEL):
-        ours, theirs = (_mean(summary, f"{name}.{model}", "cpu_seconds", ".0f") for model in ("auto", "setfit"))
-        share = _NONE if _NONE in (ours, theirs) else f"{int(ours) / int(theirs):.2f}"
-        rows.append([CORPORA[name].title, ours, theirs, share])
-    return table(["CPU-seconds", "`auto`", "SetFit", "Share"], rows)
+    rows = (
+        [
+            CORPORA[name].title,
+            *(_mean(summary, f"{name}.{model}", "cpu_seconds", ",.0f") for model in ("auto", "setfit")),
+        ]
+        for name in (*INTENTS, *FEW_CLASSES, MULTI_LABEL)
+    )
+    return markdown_table(["CPU-seconds", "lasa_hf", "SetFit"], rows)
 
 
 def _scores(summary: Summary) -> str:
@@ -53,18 +52,18 @@ def _scores(summary: Summary) -> str:
         estimate = "{:.0f} ({:.0f} to {:.0f})".format(*found) if runs else _NONE
         areas = (_mean(summary, f"{name}.auto", key, ".3f") for key in ("auroc", "logit_auroc"))
         rows.append([CORPORA[name].title, *errors, *areas, estimate])
-    return table(
-        ["", "Calibration error", "SetFit's", "AUROC of the score", "Of the logit", "Estimate (interval)"], rows
+    return markdown_table(
+        ["", "Calibration error", "SetFit's", "AUROC of the score", "AUROC of the logit", "Estimate (interval)"], rows
     )
 
 
 def _multi_label(summary: Summary) -> str:
     keys, baseline = ("micro_f1", "macro_f1"), seed_runs(summary, f"{MULTI_LABEL}.logistic")
-    rows = [["`auto`", *(_score(summary, f"{MULTI_LABEL}.auto", key) for key in keys)]]
+    rows = [["lasa_hf", *(_score(summary, f"{MULTI_LABEL}.auto", key) for key in keys)]]
     for strength in baseline[0] if baseline else ():
         cells = (_percent([run[strength][key] for run in baseline]) for key in keys)
         rows.append([f"Frozen, logistic regression, {strength}", *cells])
-    return table([CORPORA[MULTI_LABEL].title, "Micro F1", "Macro F1"], rows)
+    return markdown_table([CORPORA[MULTI_LABEL].title, "Micro F1", "Macro F1"], rows)
 
 
 def _spans(summary: Summary) -> str:
@@ -73,18 +72,17 @@ def _spans(summary: Summary) -> str:
         pairs = list(zip(*(seed_runs(summary, f"{name}.{model}") for model in ("auto", "spans")), strict=False))
         cells = (_percent([pair[side]["accuracy"] for pair in pairs]) for side in (0, 1))
         rows.append([CORPORA[name].title, *cells])
-    return table(["Accuracy, on the same seeds", "The mean alone", "With the span head"], rows)
+    return markdown_table(["Accuracy, on the same seeds", "The mean alone", "With the LaSA head"], rows)
 
 
 def _new_label(summary: Summary) -> str:
-    stages = {"first": "Before", "each": "Four rows of each label", "alone": "Four rows of the new one alone"}
+    stages = {"first": "Nothing", "each": "Four rows of each label", "alone": "Four rows of the new label only"}
+    runs = seed_runs(summary, "new-label.auto")
     rows = (
-        [f"`{recipe}`", title, *(_percent([run[stage][side] for run in runs]) for side in ("old", "new"))]
-        for recipe in ("auto", "standard")
-        for runs in [seed_runs(summary, f"new-label.{recipe}")]
+        [title, *(_percent([run[stage][side] for run in runs]) for side in ("old", "new"))]
         for stage, title in stages.items()
     )
-    return table(["First model's recipe", "Trained on with", "Old labels", "New label"], rows)
+    return markdown_table(["Trained further on", "Old labels", "New label"], rows)
 
 
 _TABLES = {
@@ -98,4 +96,4 @@ _TABLES = {
 
 
 def write_page(summary: Summary) -> None:
-    fill_page(PAGE, "few_labels", _TABLES, summary)
+    fill_page("few_labels", _TABLES, summary)

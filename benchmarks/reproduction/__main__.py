@@ -1,4 +1,4 @@
-"""Run the paper's experiments, and write the tables and plots of docs/reproduction.md from the saved summaries.
+"""Run the paper's experiments, and write its tables and plots in docs/results.md from the saved summaries.
 
 Each finished run is kept in outputs/reproduction, and a restart goes on from there. A finished experiment replaces its
 summary in benchmarks/results. LASA_DATA_DIR holds the data, except for the group `paper`, which reads it from the Hub

@@ -1,16 +1,10 @@
-"""Names, differences and tables, as the manual prints them."""
-
-from collections.abc import Iterable, Sequence
+"""Names and differences, as the manual prints them."""
 
 _TASKS = {"cola": "CoLA", "sst2": "SST-2", "stsb": "STS-B", "conll2003": "CoNLL-2003"}
 
 
 def task_title(name: str) -> str:
     return _TASKS.get(name, name.upper())
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, ["---"] * len(header), *rows])
 
 
 def lead_text(mean: float, low: float, high: float) -> str:

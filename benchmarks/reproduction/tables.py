@@ -1,21 +1,17 @@
-"""The marked blocks and the plots of docs/reproduction.md, from the saved summaries."""
+"""The tables and the plots in docs/results.md, from the saved summaries."""
 
-import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from lasa_hf.core.files_lasa import write_atomically
 
+from ..pages import PAGE, fill_blocks, markdown_table
 from .claims import judged_claims
 from .experiments import EXPERIMENTS, FROZEN_EXPERIMENTS, SUBSETS, Experiment
-from .formatting import lead_text, markdown_table, task_title
+from .formatting import lead_text, task_title
 from .published import PUBLISHED
 from .size_plot import size_plot
 from .summaries import lead
-
-PAGE = Path(__file__).parents[2] / "docs" / "reproduction.md"
-_BLOCK = re.compile(r"(<!-- benchmarks\.reproduction: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def _score(arm: dict[str, Any]) -> str:
@@ -50,7 +46,9 @@ def _fine_tuned() -> str:
         if experiment.group != "frozen" and (summary := experiment.summary())
         for row in _fine_tuned_rows(experiment, summary)
     )
-    return markdown_table(("Task", "Our encoder", "Runs", "Paper: BERT, LaSA", "Plain", "LaSA", "Less plain"), rows)
+    return markdown_table(
+        ("Task", "Our encoder", "Runs", "Paper: BERT, LaSA", "Plain", "LaSA", "LaSA minus plain"), rows
+    )
 
 
 def _frozen(task: str, summary: dict[str, Any]) -> str:
@@ -65,7 +63,7 @@ def _frozen(task: str, summary: dict[str, Any]) -> str:
         for arm in summary["arms"]
     )
     ours = f"Our `{summary['metric']}` ({_runs(summary)})"
-    return markdown_table(("Arm", "Paper, fine-tuned", ours, "Less LaSA's", "Spans a row"), rows)
+    return markdown_table(("Arm", "Paper, fine-tuned", ours, "Minus `lasa`", "Spans in a row"), rows)
 
 
 def write_page() -> None:
@@ -76,5 +74,4 @@ def write_page() -> None:
         if summary := EXPERIMENTS[name].summary():
             blocks[name] = _frozen(EXPERIMENTS[name].task, summary)
             write_atomically(PAGE.with_name(f"{name}.svg"), size_plot(summary).encode())
-    page = _BLOCK.sub(lambda block: f"{block[1]}\n{blocks[block[2]]}\n\n{block[3]}", PAGE.read_text(encoding="utf-8"))
-    write_atomically(PAGE, page.encode())
+    fill_blocks("reproduction", blocks)

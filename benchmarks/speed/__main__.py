@@ -27,7 +27,6 @@ PARTS = {
     "marks": tokenizer.marks,
     "masking": masking.masking,
     "builder": builder.builder,
-    "engines": builder.engines,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)

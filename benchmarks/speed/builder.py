@@ -1,4 +1,4 @@
-"""Building a dictionary, and the engines that could count for it."""
+"""Building a dictionary."""
 
 import argparse
 import hashlib
@@ -10,7 +10,6 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from lasa_hf.phrases import build_dictionary
 from lasa_hf.phrases.corpus import read_file
@@ -25,7 +24,6 @@ PLAIN_QUERY = """
     FROM (SELECT words, size, unnest(range(1, len(words) - size + 2)) AS start FROM runs, range(2, 6) AS sizes(size))
     GROUP BY phrase HAVING uses >= 11 ORDER BY uses DESC, phrase LIMIT 400000
 """
-PAIRS_QUERY = "SELECT key, count(*) AS uses FROM read_parquet(?) GROUP BY key HAVING uses >= 11"
 
 
 def corpus_parts() -> list[Path]:
@@ -85,38 +83,3 @@ def builder(_: argparse.Namespace) -> None:
     )
     if ours != plain:
         raise SystemExit("The builder and the plain query disagree.")
-
-
-def _count_with_duckdb(path: str) -> tuple[float, int]:
-    start = time.perf_counter()
-    with duckdb.connect(config={"memory_limit": "500MB", "temp_directory": f"{path}.spill"}) as engine:
-        engine.execute("SET enable_progress_bar = false")
-        found = engine.execute(PAIRS_QUERY, [path]).fetchnumpy()
-    return time.perf_counter() - start, len(found["key"])
-
-
-def _count_with_polars(path: str) -> tuple[float, int]:
-    import polars as pl
-
-    start = time.perf_counter()
-    found = pl.scan_parquet(path).group_by("key").len().filter(pl.col("len") >= 11).collect(engine="streaming")
-    return time.perf_counter() - start, len(found)
-
-
-def _count_with_arrow(path: str) -> tuple[float, int]:
-    start = time.perf_counter()
-    counts = pq.read_table(path).group_by("key").aggregate([([], "count_all")])["count_all"].to_numpy()
-    return time.perf_counter() - start, int((counts >= 11).sum())
-
-
-def engines(_: argparse.Namespace) -> None:
-    """The builder's largest job, counting pairs of word numbers, on each engine."""
-    numbers = np.concatenate(list(_word_numbers(corpus_parts(), WordCoder()))).astype(np.int64)
-    keys = (numbers[:-1] << 32 | numbers[1:])[(numbers[:-1] != BREAK) & (numbers[1:] != BREAK)]
-    with tempfile.TemporaryDirectory() as scratch:
-        path = f"{scratch}/pairs.parquet"
-        pq.write_table(pa.table({"key": keys}), path, compression="none", use_dictionary=False)
-        counters = {"DuckDB": _count_with_duckdb, "Polars": _count_with_polars, "Arrow": _count_with_arrow}
-        results = _compare(f"Counting {len(keys):,} word pairs", {name: (f, path) for name, f in counters.items()})
-    if len(set(results)) > 1:
-        raise SystemExit("The engines disagree.")

@@ -1,4 +1,4 @@
-"""Run the term list benchmark on one thread, and write the tables of docs/term-results.md.
+"""Run the term list benchmark on one thread, and write its tables in docs/results.md.
 
 Each finished run is kept in outputs/terms, and a restart goes on from there. Several processes share the work.
 The figures go to benchmarks/results/terms.json. LASA_DATA_DIR holds the data.

@@ -1,15 +1,11 @@
-"""The marked blocks of docs/term-results.md, from the summary."""
+"""This benchmark's tables in docs/results.md, from the summary."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import fmean
 
-from ..pages import Summary, fill_page, lead, seed_runs, spread
-from ..reproduction.formatting import markdown_table
+from ..pages import Summary, fill_page, lead, markdown_table, seed_runs, spread
 from ..store import Result
 from .jobs import SETTINGS, TITLES
-
-PAGE = Path(__file__).parents[2] / "docs" / "term-results.md"
 
 _CONTROLS = ("no-list", "list-alone", "rules-first")
 
@@ -30,7 +26,7 @@ def _sound(summary: Summary) -> str:
         arms = _arms(runs, "sound")
         best = max((arms[control] for control in _CONTROLS), key=fmean)
         table.append([f"{rows:,}", *names, str(len(runs)), *map(spread, arms.values()), lead(arms["with-list"], best)])
-    arms_header = ("No list", "List alone", "Rules first", "With the list", "Less the best control")
+    arms_header = ("No list", "List alone", "Rules first", "With the list", "Gain over the best baseline")
     return markdown_table(("Sentences", "Data", "Model", "Seeds", *arms_header), table)
 
 
@@ -52,7 +48,7 @@ def _edits(summary: Summary) -> str:
         "invented_before": "Invented, not listed",
         "invented_after": "Invented, added",
         "missed_after": "Missed, added",
-        "overruled": "Wrong matches overruled",
+        "overruled": "Wrong matches rejected",
     }
     table = [
         [*names, str(len(runs)), *(spread([run["edits"][column] for run in runs]) for column in columns)]
@@ -70,10 +66,10 @@ def _raw_text(summary: Summary) -> str:
         ours = [run["model"] for run in runs]
         without = _arms(seed_runs(summary, "arms.bc5cdr-200.span-head")[: len(runs)], "sound")["with-list"]
         table.append(
-            ["200", str(len(runs)), f"Without raw text: {spread(without)}", spread(ours), lead(ours, without)]
+            ["200", str(len(runs)), f"Without the text: {spread(without)}", spread(ours), lead(ours, without)]
         )
-    return markdown_table(("Labelled sentences", "Seeds", "Control", "With raw text", "Difference"), table)
+    return markdown_table(("Labelled sentences", "Seeds", "Baseline", "With the text", "Difference"), table)
 
 
 def write_page(summary: Summary) -> None:
-    fill_page(PAGE, "terms", {"sound": _sound, "spoiled": _spoiled, "edits": _edits, "raw-text": _raw_text}, summary)
+    fill_page("terms", {"sound": _sound, "spoiled": _spoiled, "edits": _edits, "raw-text": _raw_text}, summary)
