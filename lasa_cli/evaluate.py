@@ -15,8 +15,8 @@ _EXAMPLES = """examples:
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
-    parser = add_command(commands, "evaluate", "Score a model on labelled data; as JSON when piped.", _EXAMPLES)
-    parser.add_argument("--report", metavar="FILE", type=Path, help="an HTML page of the entities that it gets wrong")
+    parser = add_command(commands, "evaluate", "Score a model on labelled data. Prints JSON when piped.", _EXAMPLES)
+    parser.add_argument("--report", metavar="FILE", type=Path, help="write an HTML page of its entity mistakes")
     add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=True)
     parser.set_defaults(handler=_evaluate)

@@ -14,11 +14,11 @@ _EXAMPLES = """examples:
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
-    parser = add_command(commands, "export", "Save a trained model as ONNX, checked against torch.", _EXAMPLES)
+    parser = add_command(commands, "export", "Convert a model to ONNX, which runs without torch.", _EXAMPLES)
     parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
     parser.add_argument("output", metavar="OUT", help="a new or empty folder")
     parser.add_argument("--int8", action="store_true", help="quantise the weights: smaller and faster, less exact")
-    parser.add_argument("--data", metavar="DATA", help="labelled data on which to measure what the export loses")
+    parser.add_argument("--data", metavar="DATA", help="labelled data on which to compare the export with the model")
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
     add_model_flags(parser, device=False)
     add_reading_flags(parser, labels=True)

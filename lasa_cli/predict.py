@@ -23,12 +23,12 @@ _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jso
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
-    parser = add_command(commands, "predict", "Label each row of a file with a trained model.", _EXAMPLES)
-    parser.add_argument("--output", metavar="FILE", type=Path, help=".jsonl, .json or .csv (default: standard output)")
+    parser = add_command(commands, "predict", "Label each row of a file with a trained model or an export.", _EXAMPLES)
+    parser.add_argument("--output", metavar="FILE", type=Path, help="a .jsonl, .json or .csv file (default: stdout)")
     parser.add_argument(
-        "--format", choices=("jsonl", "json", "csv"), help="of the output (default: by its name, or jsonl)"
+        "--format", choices=("jsonl", "json", "csv"), help="the output format (default: by its name, or jsonl)"
     )
-    parser.add_argument("--spans", action="store_true", help="add each text's spans")
+    parser.add_argument("--spans", action="store_true", help="add the phrases that each text is split into")
     parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
     parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
     parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label where the score is below P")

@@ -16,8 +16,8 @@ _EXAMPLES = """examples:
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "review", "List the rows to label next, and the labels that look wrong.", _EXAMPLES)
-    parser.add_argument("--output", metavar="FILE", type=Path, help="a CSV file (default: standard output)")
-    parser.add_argument("--rows", metavar="N", type=int, default=50, help="the most of each kind (default: 50)")
+    parser.add_argument("--output", metavar="FILE", type=Path, help="the CSV file to write (default: stdout)")
+    parser.add_argument("--rows", metavar="N", type=int, default=50, help="at most N of each kind (default: 50)")
     add_model_and_data(parser, labels=True, several=True)
     parser.set_defaults(handler=_review)
 

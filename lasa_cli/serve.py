@@ -18,10 +18,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "serve", "Answer HTTP requests with a trained model or an export.", _EXAMPLES)
     parser.add_argument("model", metavar="DIR", help="a trained model or an export: a folder or a Hub name")
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
-    parser.add_argument("--port", metavar="N", type=int, default=8000, help="0 takes a free one (default: 8000)")
-    parser.add_argument("--token", help="a bearer token that /predict demands (default: LASA_TOKEN, which ps hides)")
-    parser.add_argument("--max-body", metavar="N", type=int, default=1 << 20, help="in bytes (default: 1048576)")
-    parser.add_argument("--max-queue", metavar="N", type=int, default=2048, help="texts that can wait (default: 2048)")
+    parser.add_argument("--port", metavar="N", type=int, default=8000, help="0 picks a free port (default: 8000)")
+    parser.add_argument("--token", help="the bearer token for /predict (default: LASA_TOKEN, which is safer)")
+    parser.add_argument(
+        "--max-body", metavar="N", type=int, default=1 << 20, help="bytes per request (default: 1 MiB)"
+    )
+    parser.add_argument("--max-queue", metavar="N", type=int, default=2048, help="texts that may wait (default: 2048)")
     add_terms_flag(parser, "to add to the model's own")
     add_model_flags(parser)
     parser.set_defaults(handler=_serve)

@@ -1,9 +1,8 @@
-"""LoRA adapters: recording their base, and merging them. `core.adapters_lasa` loads a saved one."""
+"""LoRA adapters: recording their base. `core.adapters_lasa` loads a saved one."""
 
 from pathlib import Path
-from typing import Any
 
-from transformers import PreTrainedConfig, PreTrainedModel
+from transformers import PreTrainedModel
 
 from ..common.hub_names import is_hub_name
 from ..core.adapters_lasa import ADAPTER_VERSION, BASE_NOTE, encoder_checksum, recorded_name
@@ -11,10 +10,6 @@ from ..core.files_lasa import StrPath
 from .loading import hub_commit
 
 ADAPTER_FOLDER = "adapter"
-
-
-def is_adapter(config: PreTrainedConfig) -> bool:
-    return hasattr(config, "lora_adapter")
 
 
 def record_base(model: PreTrainedModel, base: StrPath, revision: str | None) -> None:
@@ -37,9 +32,3 @@ def note_base(adapter: Path, base: StrPath) -> None:
         note.parent.mkdir(parents=True)
         note.write_bytes(bytes(Path(base).resolve()))
         note.with_name(".gitignore").write_text("*")
-
-
-def merge_adapter(model: Any) -> PreTrainedModel:
-    merged = model.merge_and_unload()
-    del merged.config.lora_adapter
-    return merged

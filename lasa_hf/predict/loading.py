@@ -1,4 +1,4 @@
-"""Reading the parts of a model from a folder or the Hub, and refusing damaged ones.
+"""Reading a model or its parts from a folder or the Hub, and refusing damaged ones.
 
 `download` stands for Transformers' own arguments, such as `revision`.
 """
@@ -28,6 +28,7 @@ from ..common.hub_names import is_hub_name
 from ..common.messages import listed
 from ..common.new_folder import WORK_FOLDER
 from ..core.configuration_lasa import LaSAConfig
+from ..core.encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError
 from ..core.files_lasa import StrPath
 from ..tasks import Task, task_of
@@ -43,6 +44,10 @@ _PARTS = {
     "config": ("config.json",),
     "tokenizer": ("*token*.json", "vocab.*", "merges.txt", "*.model", "*.lasa.gz"),
 }
+
+
+def is_adapter(config: PreTrainedConfig) -> bool:
+    return hasattr(config, "lora_adapter")
 
 
 def is_export(config: PreTrainedConfig) -> bool:
@@ -197,3 +202,30 @@ def model_checksums(name: StrPath, revision: str | None) -> dict[str, str]:
 
 def _folder(name: StrPath, revision: str | None) -> Path:
     return Path(cached_file(name, "config.json", revision=revision)).parent
+
+
+def load_trained(name: StrPath, revision: str | None = None) -> tuple[PreTrainedModel, PreTrainedTokenizerFast, Task]:
+    config = load_config(name, revision=revision)
+    if is_export(config):
+        raise LaSAError(f"{name} is an ONNX export already. Name the model that it was made from.")
+    task = task_of(config)
+    if task is None:
+        raise LaSAError(f"{name} is not trained for a task. Train it with `lasa train`.")
+    tokenizer = load_own_tokenizer(name, config, revision=revision)
+    if is_adapter(config):
+        model = load_weights(task.auto_class.from_pretrained, name, trust_remote_code=False, revision=revision)
+    else:
+        model = load_whole(name, task, revision=revision)
+    if getattr(config, "pad_token_id", 0) is None:  # A decoder's head finds the end of each row by it.
+        model.config.pad_token_id = tokenizer.pad_token_id
+    limit_length(tokenizer, model)
+    return model, tokenizer, task
+
+
+def limit_length(tokenizer: PreTrainedTokenizerFast, model: PreTrainedModel) -> None:
+    tokenizer.model_max_length = min(tokenizer.model_max_length, length_limit(model) or LONGEST_ROW)
+
+
+def length_limit(model: PreTrainedModel) -> int | None:
+    encoder = model.base_model.encoder if isinstance(model.config, LaSAConfig) else model.base_model
+    return position_limit(encoder.config, position_padding_index(encoder))

@@ -26,6 +26,7 @@ from ..phrases.dictionary import to_dictionary
 from ..predict.devices import Device
 from ..predict.loading import (
     check_base,
+    length_limit,
     load_config,
     load_own_tokenizer,
     load_tokenizer,
@@ -33,7 +34,6 @@ from ..predict.loading import (
     model_checksums,
     name_settings,
 )
-from ..predict.models import length_limit
 from ..train.arguments import check_arguments, check_batch_size, check_device, choose_max_length, training_arguments
 from ..train.hub import HUB_ARGUMENTS
 from ..train.model_card import adapted_encoder_card

@@ -1,6 +1,10 @@
 """The routes."""
 
 import asyncio
+import base64
+import hashlib
+import re
+from pathlib import Path
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -12,8 +16,8 @@ from ..data.writing import to_json
 from ..model import Model
 from ..predict.inputs import exact_inputs
 from ..predict.loaded import load_backend
+from ..tasks import Task
 from .batching import Batcher, Job, QueueFullError, Rows
-from .page import page
 from .requests import BODY_SECONDS, Body, RefusedError, check_token, parse_body, read_body
 
 # The queue holds this many of the largest bodies.
@@ -74,7 +78,7 @@ def create_app(model: Model, *, token: str | None, max_body: int, max_queue: int
         """Answers once the model is loaded, however long the queue is. It needs no token."""
         return {"status": "ok"}
 
-    html, headers = page(backend.task, needs_token=bool(token))
+    html, headers = _page(backend.task, needs_token=bool(token))
 
     @app.get("/", include_in_schema=False)
     async def try_it() -> Response:
@@ -92,3 +96,13 @@ async def _unless_client_leaves(request: Request, rows: "asyncio.Future[Rows]") 
     finally:
         rows.cancel()
         left.cancel()
+
+
+def _page(task: Task, needs_token: bool) -> tuple[str, dict[str, str]]:
+    """The page on which to try a text, and headers under which it runs its own script and style alone."""
+    html = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    facts = f'data-task="{task.name}" data-texts="{len(task.texts) or 1}" data-token="{int(needs_token)}"'
+    policy = ["default-src 'none'", "connect-src 'self'", "img-src data:", "frame-ancestors 'none'"]
+    for kind, code in re.findall(r"<(script|style)>(.*?)</\1>", html, re.DOTALL):
+        policy.append(f"{kind}-src 'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'")
+    return html.replace("<body>", f"<body {facts}>"), {"Content-Security-Policy": "; ".join(policy)}

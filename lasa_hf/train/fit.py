@@ -19,7 +19,7 @@ from ..core.tokenization_lasa import LaSATokenizer
 from ..core.windows_lasa import WINDOW_LENGTH, window_length
 from ..data.rows import answers_of, by_people, column, text_columns
 from ..predict.backends.torch import TorchBackend
-from ..predict.models import length_limit
+from ..predict.loading import length_limit
 from ..tasks import Task
 from ..tasks.entities_by_tags import for_stock_head
 from .allocator import keeping_freed_memory

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..predict.backends.torch import TorchBackend
-from ..predict.vectors import mean_vectors
+from ..predict.backends.torch import TorchBackend, mean_vectors
 from ..tasks.encoding import Inputs, encode_texts, fitting_windows
 
 SENTENCE_LENGTH = 100

@@ -14,10 +14,10 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..core.term_list_lasa import TermList
 from ..phrases.dictionary import to_dictionary
-from ..predict.adapters import is_adapter
 from ..predict.loading import (
     check_base,
     encoder_name,
+    is_adapter,
     is_export,
     load_config,
     load_own_tokenizer,

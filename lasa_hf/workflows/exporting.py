@@ -23,8 +23,8 @@ from ..predict.backends.onnx_folder import EXPORT_VERSION, MODEL_FILE
 from ..predict.backends.torch import TorchBackend
 from ..predict.export.graph import reads_input, write_graph
 from ..predict.loaded import load_backend
-from ..predict.models import load_trained
-from ..quality.export_loss import LossCheck
+from ..predict.loading import load_trained
+from ..quality.evaluation import export_loss, read_to_score
 
 TOLERANCE = 1e-4
 # A logit beyond this may differ in proportion. An entity head's reach -200, where 32 bits are 1.5e-5 apart.
@@ -75,7 +75,8 @@ def export(
         raise LaSAError(f"`{next(iter(options), 'split')}` says how to read `data`, and there is none.")
     check_new_folder(output)
     network, tokenizer, task = load_trained(model, revision)
-    loss_check = None if data is None else LossCheck(task, data, split, reading)
+    # First, so that a mistake in the data fails before the export is made.
+    scored = None if data is None else read_to_score(task, data, split, reading)[1:]
     batches = list(_check_batches(tokenizer))
     with torch.no_grad():
         expected = [network.eval()(**batch).logits for batch in batches]
@@ -117,8 +118,8 @@ def export(
         network.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         keep_export_code(folder)
-        if loss_check:
-            report["scores"] = loss_check.measure(TorchBackend(network, tokenizer, task), load_backend(folder))
+        if scored:
+            report["scores"] = export_loss(TorchBackend(network, tokenizer, task), load_backend(folder), *scored)
     return report
 
 

@@ -17,11 +17,10 @@ from ..data.loading import LabelledData
 from ..data.rows import answers_of, checksum
 from ..data.sources import Data
 from ..data.writing import to_json
-from ..predict.adapters import ADAPTER_FOLDER, is_adapter, note_base
+from ..predict.adapters import ADAPTER_FOLDER, note_base
 from ..predict.backends.torch import TorchBackend
 from ..predict.devices import Device
-from ..predict.loading import load_config, model_checksums, name_settings
-from ..predict.models import load_trained
+from ..predict.loading import is_adapter, load_config, load_trained, model_checksums, name_settings
 from ..quality.baseline import warn_if_no_better
 from ..quality.estimating import calibrate_and_estimate, estimate_in_words
 from ..quality.evaluation import score_examples

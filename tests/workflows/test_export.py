@@ -11,7 +11,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
-from lasa_hf.predict.models import load_trained
+from lasa_hf.predict.loading import load_trained
 from lasa_hf.workflows import exporting, predict
 from tests import tiny
 from tests.workflows import samples

@@ -15,7 +15,7 @@ from transformers import AutoTokenizer, pipeline
 
 from lasa_hf import LaSAError, TermList
 from lasa_hf.data import load_data
-from lasa_hf.predict.models import load_trained
+from lasa_hf.predict.loading import load_trained
 from lasa_hf.quality.explaining import explain
 from lasa_hf.workflows import evaluate, export, predict, train
 from tests.workflows import samples

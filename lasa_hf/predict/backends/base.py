@@ -39,6 +39,12 @@ def chunks(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[
         yield chunk
 
 
+def for_each(read: Callable[[list[list[Any]]], Iterable[Item]], rows: Iterable[Sequence[Any]]) -> Iterator[Item]:
+    """What `read`, which takes a column for each text, gives for each of any number of rows of texts."""
+    for chunk in chunks(rows, lambda texts: sum(map(len, texts))):
+        yield from read(list(map(list, zip(*chunk, strict=True))))
+
+
 @dataclass
 class Backend(ABC):
     """`losses` counts what it could not encode so far."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from threading import RLock
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
@@ -14,7 +15,7 @@ from ...core.files_lasa import StrPath
 from ...core.tokenization_lasa import LaSATokenizer
 from ...tasks.encoding import Inputs
 from ..devices import Device, choose_device
-from ..models import load_trained
+from ..loading import load_trained
 from .base import DEFAULT_BATCH_SIZE, Backend
 
 
@@ -61,3 +62,14 @@ class TorchBackend(Backend):
     @torch.inference_mode()
     def run(self, batch: list[Inputs]) -> Tensor:
         return self.model(**self._padded(batch)).logits.float().cpu()
+
+
+@torch.inference_mode()
+def mean_vectors(backend: TorchBackend, rows: Sequence[Inputs], depth: float = 1.0) -> np.ndarray:
+    """The mean over each row's pieces, of unit length. `depth` is 0 for the embeddings, and 1 for the last layer."""
+    vectors: dict[int, Tensor] = {}
+    for members, batch in backend.batches(rows):
+        layers = backend.model.base_model(**batch, output_hidden_states=True).hidden_states
+        states = layers[round(depth * (len(layers) - 1))].float() * batch["attention_mask"].unsqueeze(2)
+        vectors.update(zip(members, torch.nn.functional.normalize(states.sum(1)).cpu(), strict=True))
+    return torch.stack([vectors[row] for row in range(len(rows))]).numpy()

@@ -14,7 +14,7 @@ from ...core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenCla
 from ...core.tokenization_lasa import LaSATokenizer
 from ...predict.backends.base import Backend
 from ...predict.backends.torch import TorchBackend
-from ...predict.models import limit_length
+from ...predict.loading import limit_length
 from ...tasks import Task, task_of
 from .attribution import attribute
 from .masking import MaskedText, explainable_task

@@ -5,6 +5,7 @@ import io
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -21,11 +22,10 @@ from ...data.rows import TEXT_KEYS
 from ...data.sources import Data, Source
 from ...data.table import NoLabelsError
 from ...data.writing import write_csv
-from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks
-from ...predict.backends.torch import TorchBackend
+from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks, for_each
+from ...predict.backends.torch import TorchBackend, mean_vectors
 from ...predict.devices import Device
 from ...predict.loaded import Trained, load_backend
-from ...predict.vectors import mean_vectors
 from ...tasks.encoding import encode_texts
 from ...tasks.labelling import LabellingTask
 from .held_out import LEAST_ODDS, held_out_scores, odds_against, untrained_encoder
@@ -102,9 +102,7 @@ def _check_output(output: StrPath) -> None:
     if os.path.splitext(output)[1].lower() not in (".csv", ""):
         raise LaSAError(f"A review is written as CSV, so {output} needs a name that ends in .csv.")
     check_writable(output)
-    if not os.path.isfile(output):
-        return
-    if _may_hold_work(output):
+    if os.path.isfile(output) and _may_hold_work(output):
         raise OutputExistsError(
             f"{output} is a review with labels filled in or other edits, which would be lost. Choose another name."
         )
@@ -134,7 +132,7 @@ class _Reviewer:
         targets = np.zeros((len(items), len(task.labels)))
         for target, item in zip(targets, items, strict=True):
             target[[task.numbers[name] for name in task.names_in(item.label)]] = 1
-        own = np.concatenate([self._probabilities(chunk) for chunk in _chunks(items)])
+        own = self._probabilities(items)
         held_out = held_out_scores(_vectors(items, *untrained_encoder(self._backend)), targets, one_class)
         odds = np.stack([odds_against(scores, targets, one_class) for scores in (own, held_out)], axis=1)
         doubted = (row for row, item in enumerate(items) if odds[row].max() >= LEAST_ODDS and not item.is_reviewed)
@@ -145,7 +143,7 @@ class _Reviewer:
         """Uncertain rows that are unlike each other, the most uncertain first."""
 
         def scored() -> Iterable[tuple[float, Item, np.ndarray]]:
-            for chunk in _chunks(items):
+            for chunk in chunks(items, lambda item: sum(map(len, item.texts))):
                 scores = self._probabilities(chunk)
                 # A row of the array would keep all of it in memory.
                 yield from zip(uncertainty(scores, self._task.has_one_class), chunk, map(np.copy, scores), strict=True)
@@ -157,9 +155,11 @@ class _Reviewer:
         return [self._row(kept[row], scores[row], "worth labelling") for row in sorted(chosen)]
 
     def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
-        logits = np.stack(self._task.logits(self._backend, _columns(items)))
-        self._bar.update(len(items))
-        return self._task.probabilities(logits)
+        logits = []
+        for row in for_each(partial(self._task.logits, self._backend), (item.texts for item in items)):
+            logits.append(row)
+            self._bar.update()
+        return self._task.probabilities(np.stack(logits))
 
     def _row(self, item: Item, scores: np.ndarray, reason: str) -> dict[str, Any]:
         labels = np.array(self._task.labels, dtype=object)
@@ -175,13 +175,7 @@ class _Reviewer:
 
 
 def _vectors(items: Sequence[Item], backend: TorchBackend, depth: float) -> np.ndarray:
-    encoded = (encode_texts(backend.tokenizer, _columns(chunk))[0] for chunk in _chunks(items))
-    return np.concatenate([mean_vectors(backend, rows, depth) for rows in encoded])
+    def read(columns: list[list[str]]) -> np.ndarray:
+        return mean_vectors(backend, encode_texts(backend.tokenizer, columns)[0], depth)
 
-
-def _chunks(items: Iterable[Item]) -> Iterable[list[Item]]:
-    return chunks(items, lambda item: sum(map(len, item.texts)))
-
-
-def _columns(items: Sequence[Item]) -> list[list[str]]:
-    return [list(column) for column in zip(*(item.texts for item in items), strict=True)]
+    return np.stack(list(for_each(read, (item.texts for item in items))))

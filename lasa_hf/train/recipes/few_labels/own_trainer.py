@@ -15,7 +15,7 @@ from ....core.tokenization_lasa import LaSATokenizer
 from ....data.descriptions import Descriptions, read_descriptions
 from ....data.labels.cells import label_name
 from ....predict.backends.torch import TorchBackend
-from ....predict.models import limit_length
+from ....predict.loading import limit_length
 from ....tasks import Classes, MultiLabel
 from ...calibration import calibrate, target_matrix
 from ...options import Options
