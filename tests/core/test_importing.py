@@ -8,7 +8,7 @@ import pytest
 
 import lasa_hf
 from lasa_hf.common.after_import import after_import
-from tests.processes import python
+from tests.processes import forked_python, python
 
 KNOWN = """
 from transformers import AutoConfig, MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING as taggers
@@ -33,9 +33,13 @@ with ThreadPoolExecutor(3) as pool:
 """
 
 
-@pytest.mark.parametrize("start", [LIGHT_THEN_THREADS, "import lasa_hf.core.heads_lasa"], ids=["threads", "inner"])
-def test_the_auto_classes_know_lasa(tmp_path, start):
-    python("-c", start + KNOWN, cwd=tmp_path)
+@pytest.mark.parametrize(
+    ("run", "start"),
+    [(python, LIGHT_THEN_THREADS), (forked_python, "import lasa_hf.tokenizer")],
+    ids=["threads", "inner"],
+)
+def test_the_auto_classes_know_lasa(tmp_path, run, start):
+    run("-c", start + KNOWN, cwd=tmp_path)
 
 
 def test_lazy_names_are_listed():

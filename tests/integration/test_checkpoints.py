@@ -15,7 +15,7 @@ from transformers.dynamic_module_utils import get_relative_import_files
 from lasa_hf.core.checkpoint_lasa import keep_export_code
 from lasa_hf.workflows import init_checkpoint
 from tests import tiny
-from tests.processes import ROOT, WITHOUT_PACKAGE, python
+from tests.processes import ROOT, WITHOUT_PACKAGE, forked_python, python
 
 CODE = sorted((ROOT / "lasa_hf").glob("*/*_lasa.py"), key=lambda path: path.name)
 CORE = [path for path in CODE if path.name != "auto_export_lasa.py"]
@@ -66,7 +66,7 @@ def test_save_move_load_and_save_again(trained, tmp_path):
     assert not list(tmp_path.glob("export/*modeling_lasa.py"))
     steps = [(WITHOUT_PACKAGE, "moved", "second", "transformers_modules"), ("", "second", "third", "lasa_hf")]
     for prelude, source, target, module in steps:
-        result = json.loads(python("-c", prelude + LOAD_AND_SAVE, source, target, cwd=tmp_path).stdout)
+        result = json.loads(forked_python("-c", prelude + LOAD_AND_SAVE, source, target, cwd=tmp_path).stdout)
         assert result["modules"] == [module] * 4
         torch.testing.assert_close(torch.tensor(result["logits"]), expected)
         code = reached if prelude else [path.name for path in CORE]

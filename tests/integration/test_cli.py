@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 
 from lasa_cli.main import main
 from lasa_hf import PhraseDictionary
-from tests.processes import python
+from tests.processes import forked_python, python
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ def test_run_registers_the_plugin(base_folder, tmp_path):
     (tmp_path / "s.py").write_text(
         f"import transformers\nprint(type(transformers.AutoModel.from_pretrained({base_folder()!r})).__module__)"
     )
-    assert python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "lasa_hf.core.modeling_lasa\n"
+    assert forked_python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "lasa_hf.core.modeling_lasa\n"
 
 
 @pytest.mark.one_version
@@ -132,4 +132,4 @@ def test_run_lets_a_script_set_variables_before_its_imports(tmp_path):
         "from transformers import CONFIG_MAPPING\nfrom huggingface_hub.constants import HF_HOME\n"
         "print(HF_HOME, 'lasa' in CONFIG_MAPPING)"
     )
-    assert python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "mine True\n"
+    assert forked_python("-m", "lasa_cli", "run", "s.py", cwd=tmp_path).stdout == "mine True\n"

@@ -5,9 +5,16 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from tests import tiny
-from tests.processes import python
+from tests.processes import forked_python
 from tests.tiny import TEXTS
 
+ENTITY_ROWS = [
+    {
+        "text": "To New York City.",
+        "entities": [{"start": 3, "end": 16, "label": "city"}, {"start": 3, "end": 11, "label": "state"}],
+    },
+    {"text": "Good.", "entities": []},
+]
 TWO_PROCESSES = f"""
 import copy, os, sys, torch, lasa_hf
 from torch.distributed.fsdp import fully_shard
@@ -40,6 +47,21 @@ for module in [*units, model]:
     fully_shard(module, mesh=mesh)
 torch.testing.assert_close([each.full_tensor() for each in gradients(model, shards[rank])], expected)
 
+torch.manual_seed(0)
+model = lasa_hf.LaSAForEntityRecognition.from_pretrained(sys.argv[1], id2label={{0: "city", 1: "state"}})
+collate = lasa_hf.DataCollatorForEntityRecognition(tokenizer, model.config.label2id)
+
+def entity_gradients(model, rows):
+    model.zero_grad()
+    model(**collate(rows)).loss.backward()
+    return [parameter.grad for parameter in model.parameters()]
+
+rows = {ENTITY_ROWS!r}
+expected = entity_gradients(copy.deepcopy(model), rows)
+replicated = torch.nn.parallel.DistributedDataParallel(model)
+for _ in range(2):
+    torch.testing.assert_close(entity_gradients(replicated, [rows[rank]]), expected)
+
 torch.distributed.destroy_process_group()
 if rank == 0:
     print(len(units), "units")
@@ -48,7 +70,7 @@ if rank == 0:
 
 
 def test_ddp_and_fsdp_get_the_gradients_of_one_process(base_folder, tmp_path):
-    assert "3 units" in python("-c", TWO_PROCESSES, base_folder(), cwd=tmp_path).stdout
+    assert "3 units" in forked_python("-c", TWO_PROCESSES, base_folder(), cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize("architecture", tiny.ARCHITECTURES)

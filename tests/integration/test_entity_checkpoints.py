@@ -11,7 +11,7 @@ from lasa_hf import LaSAError
 from tests import tiny
 from tests.core.test_entity_model import load
 from tests.hub_stand_in import HubStandIn
-from tests.processes import WITHOUT_PACKAGE, python
+from tests.processes import WITHOUT_PACKAGE, forked_python, python
 
 TASK = "entity-recognition"
 LONG_TEXT = "She moved to New York City. Good film! " * 40
@@ -95,8 +95,8 @@ def test_a_pushed_model_runs_without_the_package_and_saves_again(saved, tmp_path
     expected = pipeline(TASK, saved)(tiny.TEXTS)
     assert any(expected)
     with HubStandIn() as hub:
-        python("-c", PUSH, saved, cwd=tmp_path, env=hub.environment(tmp_path))
-        result = python("-c", WITHOUT_PACKAGE + LOAD_AND_SAVE, cwd=tmp_path, env=hub.environment(tmp_path))
+        forked_python("-c", PUSH, saved, cwd=tmp_path, env=hub.environment(tmp_path))
+        result = forked_python("-c", WITHOUT_PACKAGE + LOAD_AND_SAVE, cwd=tmp_path, env=hub.environment(tmp_path))
     name, module, found = json.loads(result.stdout.splitlines()[-1])
     assert (name, module) == ("LaSAForEntityRecognition", "transformers_modules")
     assert found == [[pytest.approx(entity) for entity in row] for row in expected]

@@ -1,4 +1,4 @@
-"""The entity model under the stock Trainer, DDP, PEFT and the ONNX exporter."""
+"""The entity model under the stock Trainer, PEFT and the ONNX exporter."""
 
 import copy
 
@@ -15,7 +15,6 @@ from lasa_hf.predict.export.graph import write_graph
 from tests import tiny
 from tests.core.test_entity_labels import marked
 from tests.core.test_entity_model import load
-from tests.processes import python
 
 ROWS = [
     {"text": text, "entities": marked(text, *pairs)}
@@ -57,40 +56,6 @@ def test_accumulation_equals_one_large_batch(base_folder, tmp_path):
         trainer_for(model, tokenizer, tmp_path, **batches, **plain_step).train()
     assert not torch.allclose(models[0].classifier.length_logits, start.classifier.length_logits, atol=1e-3)
     assert_close(models[0].state_dict(), models[1].state_dict())
-
-
-TWO_PROCESSES = f"""
-import copy, os, sys, torch
-from lasa_hf import DataCollatorForEntityRecognition, LaSAForEntityRecognition, LaSATokenizer
-
-# Forked, so that the imports are paid once.
-child = os.fork()
-rank = int(child == 0)
-torch.distributed.init_process_group("gloo", f"file://{{os.getcwd()}}/meeting", rank=rank, world_size=2)
-torch.manual_seed(0)
-model = LaSAForEntityRecognition.from_pretrained(sys.argv[1], id2label={{0: "city", 1: "state"}})
-collate = DataCollatorForEntityRecognition(LaSATokenizer.from_pretrained(sys.argv[1]), model.config.label2id)
-
-def gradients(model, rows):
-    model.zero_grad()
-    model(**collate(rows)).loss.backward()
-    return [parameter.grad for parameter in model.parameters()]
-
-rows = {ROWS[:2]!r}  # The second has no entity.
-expected = gradients(copy.deepcopy(model), rows)
-replicated = torch.nn.parallel.DistributedDataParallel(model)
-for _ in range(2):  # An unused parameter would fail the second round.
-    torch.testing.assert_close(gradients(replicated, [rows[rank]]), expected)
-torch.distributed.destroy_process_group()
-if rank == 0:
-    print("equal")
-    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-"""
-
-
-@pytest.mark.one_version
-def test_ddp_gets_the_gradients_of_one_process(base_folder, tmp_path):
-    assert "equal" in python("-c", TWO_PROCESSES, base_folder(), cwd=tmp_path).stdout
 
 
 def test_lora_trains_the_whole_head_reloads_and_merges(base_folder, tmp_path):

@@ -8,7 +8,7 @@ import torch
 from tests import tiny
 from tests.hub_stand_in import HubStandIn
 from tests.integration.test_checkpoints import CORE
-from tests.processes import WITHOUT_PACKAGE, python
+from tests.processes import WITHOUT_PACKAGE, forked_python
 
 PRELUDE = f"""
 import json, sys
@@ -58,7 +58,7 @@ print(json.dumps({**found, "label": pipe("good")[0]["label"]}))
 def pushed(base_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("push")
     with HubStandIn() as hub:
-        result = python("-c", PRELUDE + PUSH, base_folder(), cwd=folder, env=hub.environment(folder))
+        result = forked_python("-c", PRELUDE + PUSH, base_folder(), cwd=folder, env=hub.environment(folder))
         assert result.stderr.count("The term list is published with the model") == 1
         yield hub, json.loads(result.stdout.splitlines()[-1])
 
@@ -66,7 +66,7 @@ def pushed(base_folder, tmp_path_factory):
 def test_a_pushed_model_loads_by_name(pushed, tmp_path):
     hub, logits = pushed
     assert logits["hub"] == logits["local"]
-    result = python("-c", WITHOUT_PACKAGE + PRELUDE + LOAD, cwd=tmp_path, env=hub.environment(tmp_path))
+    result = forked_python("-c", WITHOUT_PACKAGE + PRELUDE + LOAD, cwd=tmp_path, env=hub.environment(tmp_path))
     found = json.loads(result.stdout)
     torch.testing.assert_close(found["trained"], logits["local"])
     torch.testing.assert_close(found["listed"], logits["listed"])

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from tests.processes import ROOT, python, run
+from tests.processes import ROOT, forked_python, python, run
 from tests.workflows import samples
 
 pytestmark = pytest.mark.one_version
@@ -21,15 +21,14 @@ PACKAGES = [file.parent.name for file in ROOT.glob("lasa_*/__init__.py")]
 NO_PROXY = urllib.request.ProxyHandler({})
 # An editable install would make up for a missing module, so this says where each one came from.
 REPORT_MODULES = f"""
-import atexit, json, runpy, sys
+import json, runpy, sys
 
-@atexit.register
-def report():
+try:
+    runpy.run_path("site/bin/lasa", run_name="__main__")
+finally:
     files = [module.__file__ for name, module in sys.modules.items() if name.split(".")[0] in {PACKAGES}]
     with open("modules.json", "w") as file:
         json.dump(files, file)
-
-runpy.run_path("site/bin/lasa", run_name="__main__")
 """
 
 
@@ -71,7 +70,7 @@ def test_an_installed_copy_trains(source, encoder_folder, tmp_path, package):
 
     data = samples.write_csv(tmp_path / "reviews.csv", samples.rows("classes"))
     flags = ["--model", encoder_folder(), "--output=out", "--learning-rate=0.01", "--set=max_steps=40"]
-    result = python(
+    result = forked_python(
         "-c", REPORT_MODULES, "train", data, *flags, "--set=bf16=false", cwd=tmp_path, env={"PYTHONPATH": str(site)}
     )
     assert json.loads(result.stdout)["metrics"]["accuracy"] > 0.9

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer, pipeline
 
 from benchmarks.offline_glue import copy_metrics, write_task
 from lasa_cli.main import main
-from tests.processes import ROOT, python
+from tests.processes import ROOT, forked_python, python
 from tests.tiny import TEXTS
 
 SENTENCES = [{"sentence": text, "label": index % 2, "idx": index} for index, text in enumerate(TEXTS * 2)]
@@ -97,7 +97,7 @@ def test_the_calls_of_run_glue_train_a_model(base_folder, tmp_path, monkeypatch,
     command += f"--task_name {task} --train_file train.json --pad_to_max_length {padded} --output_dir out".split()
     command += ["--max_steps=80", "--learning_rate=0.01", "--use_cpu"]
     if route == "remote code":
-        python(*command, "--trust_remote_code", cwd=tmp_path)
+        forked_python(*command, "--trust_remote_code", cwd=tmp_path)
     else:
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(sys, "argv", [])
