@@ -4,11 +4,9 @@ The file is UTF-8 text, gzipped or not: a line of JSON, the sorted phrases one t
 counts in the same order. Two columns compress better and load faster than one row per phrase.
 """
 
-import gzip
 import hashlib
 import io
 import json
-import lzma
 import os
 import warnings
 from bisect import bisect_left
@@ -20,7 +18,7 @@ from typing import Any, Self
 
 from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
-from .files_lasa import StrPath, open_decompressed, write_atomically
+from .files_lasa import StrPath, compressed, open_decompressed, write_atomically
 from .ngram_index_lasa import NgramIndex
 from .words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 
@@ -261,13 +259,12 @@ class PhraseDictionary:
     def save(self, path: StrPath) -> None:
         """Write the dictionary atomically, compressed if the name ends in `.gz` or `.xz`."""
         suffix = os.path.splitext(path)[1]
-        data = self._gzipped if suffix == ".gz" else self._contents.to_bytes()
-        write_atomically(path, lzma.compress(data) if suffix == ".xz" else data)
+        write_atomically(path, self._gzipped if suffix == ".gz" else compressed(self._contents.to_bytes(), suffix))
 
     @cached_property
     def _gzipped(self) -> bytes:
         # Kept, because the Trainer saves the tokenizer with every checkpoint.
-        return gzip.compress(self._contents.to_bytes(), compresslevel=6, mtime=0)
+        return compressed(self._contents.to_bytes(), ".gz")
 
     @cached_property
     def _index(self) -> NgramIndex:

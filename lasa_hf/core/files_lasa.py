@@ -53,6 +53,13 @@ def open_decompressed(path: StrPath, name: str) -> Iterator[BinaryIO]:
             raise LaSAError(f"{name} is cut off or damaged: {error}. Copy or download it again.") from error
 
 
+def compressed(data: bytes, suffix: str) -> bytes:
+    """As a file name that ends in `suffix` promises. The same data always gives the same bytes."""
+    if suffix == ".gz":
+        return gzip.compress(data, compresslevel=6, mtime=0)
+    return lzma.compress(data) if suffix == ".xz" else data
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """A path to make a file or a folder at, which then becomes `target`. After an error, `target` is as it was."""

@@ -4,11 +4,9 @@ The file is UTF-8 text, gzipped or not: a line of JSON, then the sorted entries,
 folded units with a space after each, a tab, the term as written, a tab and one type.
 """
 
-import gzip
 import hashlib
 import io
 import json
-import lzma
 import os
 import re
 import warnings
@@ -20,8 +18,9 @@ from typing import Any, Self
 
 from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
-from .files_lasa import StrPath, open_decompressed, write_atomically
+from .files_lasa import StrPath, compressed, open_decompressed, write_atomically
 from .term_search_lasa import TermMatch, TermSearch, starting_with, term_key, to_entry
+from .words_lasa import SURROGATE
 
 FORMAT_VERSION = 1
 TERMS_FILE = "terms.lasa.gz"
@@ -101,13 +100,12 @@ TOO_LONG = f"a term has at most {MAX_TERM_UNITS} words and marks, and {MAX_TERM_
 Types = str | Iterable[str]
 
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _TABLE_SUFFIXES = (".tsv", ".csv")
 
 
 def _on_one_line(text: str) -> str:
     if not text.isprintable():
-        if _SURROGATE.search(text):
+        if SURROGATE.search(text):
             raise LaSAError(f"{text[:60]!r} holds half of a surrogate pair, which is not text.")
         text = _CONTROL.sub(" ", text)
     return " ".join(text.split())
@@ -223,17 +221,16 @@ class TermList:
         """
         name = Path(Path(path).name.lower())
         form = (name.with_suffix("") if name.suffix in (".gz", ".xz") else name).suffix
-        if form not in _TABLE_SUFFIXES:
-            data = self._gzipped if name.suffix == ".gz" else to_bytes(self._entries)
+        if form in _TABLE_SUFFIXES:
+            data = compressed(self._table(form), name.suffix)
         else:
-            data = self._table(form)
-            data = _gzip(data) if name.suffix == ".gz" else data
-        write_atomically(path, lzma.compress(data) if name.suffix == ".xz" else data)
+            data = self._gzipped if name.suffix == ".gz" else compressed(to_bytes(self._entries), name.suffix)
+        write_atomically(path, data)
 
     @cached_property
     def _gzipped(self) -> bytes:
         # Kept, because the Trainer saves the tokenizer with every checkpoint.
-        return _gzip(to_bytes(self._entries))
+        return compressed(to_bytes(self._entries), ".gz")
 
     def match(self, text: str) -> list[tuple[int, int, str]]:
         """The longest matches from left to right, as `(start, end, type)`: one for each of a term's types."""
@@ -309,7 +306,3 @@ class TermList:
 
 
 TermSource = TermList | Mapping[str, Types] | StrPath
-
-
-def _gzip(data: bytes) -> bytes:
-    return gzip.compress(data, compresslevel=6, mtime=0)

@@ -3,7 +3,6 @@
 import copy
 import json
 import os
-import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -44,6 +43,7 @@ from .integrity_lasa import (
 from .segmenters_lasa import SEGMENTERS, slices
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
 from .term_list_lasa import TERMS_FILE, TermList, TermSource
+from .words_lasa import SURROGATE
 
 _LARGE_BATCH = 128
 _OWN_INPUTS = ("span_ids", "term_ids")
@@ -55,7 +55,6 @@ _COLUMNS = {
     "special_tokens_mask": "special_tokens_mask",
     "offset_mapping": "offsets",
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _INHERITED_SETTINGS = (
     "model_max_length",
     "padding_side",
@@ -424,7 +423,7 @@ class _PicklableLock:
 def _as_plain_text(value: Any) -> Any:
     """Turn columns, arrays and tuples into lists, and lone surrogates, which the backend rejects, into U+FFFD."""
     if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+        return value if value.isascii() else SURROGATE.sub("\ufffd", value)
     if isinstance(value, Iterable) and not isinstance(value, bytes | Mapping | set | frozenset):
         items = list(value)
         if _are_plain_texts(items):

@@ -27,6 +27,7 @@ def normalize(form: Literal["NFC", "NFKC", "NFD", "NFKD"], text: str) -> str:
     return unicodedata.normalize(form, text if len(text) < 32 or text.isascii() else _MANY_MARKS.sub(in_order, text))
 
 
+SURROGATE = re.compile("[\ud800-\udfff]")
 LINE_END = "\n"
 NOT_A_WORD = ""
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from transformers import PreTrainedModel
 
-from ..common.hub_names import is_hub_name
 from ..core.adapters_lasa import ADAPTER_VERSION, BASE_NOTE, encoder_checksum, recorded_name
+from ..core.checkpoint_lasa import is_hub_name
 from ..core.files_lasa import StrPath
 from .loading import hub_commit
 

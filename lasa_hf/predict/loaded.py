@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..common.hub_names import is_hub_name
+from ..core.checkpoint_lasa import is_hub_name
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
 from ..terms.loading import Terms

@@ -24,9 +24,9 @@ from transformers import (
 )
 from transformers.utils import cached_file, logging
 
-from ..common.hub_names import is_hub_name
 from ..common.messages import listed
 from ..common.new_folder import WORK_FOLDER
+from ..core.checkpoint_lasa import is_hub_name
 from ..core.configuration_lasa import LaSAConfig
 from ..core.encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError

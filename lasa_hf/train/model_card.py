@@ -8,7 +8,7 @@ import transformers
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from .. import templates
-from ..common.hub_names import is_hub_name
+from ..core.checkpoint_lasa import is_hub_name
 from ..core.configuration_lasa import MEAN_HEAD, LaSAConfig
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer

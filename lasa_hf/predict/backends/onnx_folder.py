@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from ...common.hub_names import is_hub_name
+from ...core.checkpoint_lasa import is_hub_name
 from ...core.decoding_lasa import DEFAULT_THRESHOLD, OVERLAPS, check_threshold
 from ...core.errors_lasa import LaSAError, MissingFileError, UnavailableError
 from ...core.files_lasa import StrPath

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...common.hub_names import is_hub_name
 from ...common.messages import logger
+from ...core.checkpoint_lasa import is_hub_name
 from ...core.errors_lasa import LaSAError
 from ...predict.backends.torch import TorchBackend
 from ...predict.loading import load_config, load_own_tokenizer, load_whole
