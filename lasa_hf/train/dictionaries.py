@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from datasets import Dataset
 
-from ..core.dictionary_lasa import PhraseDictionary
 from ..core.segmenters_lasa import span_texts
 from ..core.words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 from ..data.rows import text_columns
 from ..phrases import build_dictionary
+from ..phrases.dictionary import PhraseDictionary
 from ..tasks.encoding import joined
 
 # Well under what a dictionary covers of its own language, and over the names that it finds in another.
