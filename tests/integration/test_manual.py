@@ -16,6 +16,7 @@ import yaml
 from transformers import Trainer
 
 from lasa_cli.main import main
+from lasa_hf.train.start import DEFAULT_ENCODER
 from tests.processes import ROOT
 
 pytestmark = pytest.mark.one_version
@@ -25,7 +26,7 @@ PAGES = [*(f"docs/{name}" for entry in NAVIGATION for name in entry.values()), "
 PAGES.remove("docs/results.md")  # Its commands are the benchmarks.
 # A title says what else a snippet needs, and leaves it out.
 SNIPPET = re.compile(r"^```(sh|python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-ENCODER = re.compile(r"(google-bert|sentence-transformers)/[\w-]+")
+ENCODER = re.compile(r"(?:google-bert|sentence-transformers)/[\w-]+")
 
 
 def run_command(line):
@@ -44,11 +45,8 @@ def run_command(line):
     assert status == 0, line
 
 
-@pytest.fixture
-def shrink(encoder_folder, monkeypatch):
-    """Trains a tiny encoder for two steps. Returns the function that puts that encoder's name into a snippet."""
-    if "LASA_FULL_SIZE_SNIPPETS" in os.environ:
-        return str
+def shrink(text, encoder, monkeypatch):
+    """Train for two steps. A folder comes before the Hub, so the tiny `encoder` takes each one's name."""
     train = Trainer.train
 
     def two_steps(trainer, *args, **kwargs):
@@ -56,19 +54,22 @@ def shrink(encoder_folder, monkeypatch):
         return train(trainer, *args, **kwargs)
 
     monkeypatch.setattr(Trainer, "train", two_steps)
-    monkeypatch.setattr("lasa_hf.train.start.DEFAULT_ENCODER", encoder_folder())
-    return lambda code: ENCODER.sub(encoder_folder(), code)
+    for name in {DEFAULT_ENCODER, *ENCODER.findall(text)}:
+        shutil.copytree(encoder, name)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Of how little a random encoder learns.
 @pytest.mark.parametrize("page", PAGES)
-def test_the_snippets_run(page, shrink, tmp_path, monkeypatch):
+def test_the_snippets_run(page, encoder_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
-    snippets, names = SNIPPET.findall((ROOT / page).read_text(encoding="utf-8")), {"__name__": "__main__"}
+    text = (ROOT / page).read_text(encoding="utf-8")
+    if "LASA_FULL_SIZE_SNIPPETS" not in os.environ:
+        shrink(text, encoder_folder(), monkeypatch)
+    snippets, names = SNIPPET.findall(text), {"__name__": "__main__"}
     assert snippets
     for language, code in snippets:
-        print(code := shrink(code), file=sys.stderr)
+        print(code, file=sys.stderr)
         if language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
                 run_command(line)
