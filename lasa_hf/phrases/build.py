@@ -43,7 +43,7 @@ def build_dictionary(
     Args:
         files: Plain, gzip or xz text files, or folders of them.
         texts: Strings to count as well, such as a column of a `Dataset` or of a DataFrame.
-        encoding: The files' encoding, if it is not UTF-8, UTF-16, UTF-32 or Windows-1252.
+        encoding: The files' encoding, where it is detected wrongly.
         min_count: The fewest uses that a phrase needs.
         max_size: The most phrases to keep. Ties are broken by text.
         rank_by: Which to keep: those of highest `"frequency"`, or of highest `"pmi"`, the pointwise mutual information

@@ -62,6 +62,7 @@ def test_a_failure_loses_nothing(tmp_path):
 
 @pytest.mark.parametrize("label", ["a", 0.5, ["a", "b"], [[0, 4, "X"]]])
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, label):
+    monkeypatch.setattr("lasa_hf.common.decoding.MAX_DETECTED_BYTES", 1000)  # Or its buffer would be the peak.
     monkeypatch.setattr(converting, "_SAMPLE_ROWS", 20)
     peaks = []
     for count in (300, 900):

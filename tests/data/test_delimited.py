@@ -65,6 +65,17 @@ def test_rows_above_the_header_are_skipped_aloud(tmp_path, above):
         assert examples(write(tmp_path, "a.csv", above + CLEAN)) == ROWS
 
 
+@pytest.mark.parametrize("mark", ";|\t")
+def test_titles_do_not_hide_the_delimiter(tmp_path, mark):
+    content = "Reviews, May\nDraft\nDo not share\nAsk Ann\nPage 1\n\n" + joined(f"{{}}{mark}{{}}")
+    with pytest.warns(UserWarning, match="above the header"):
+        assert examples(write(tmp_path, "a.csv", content)) == ROWS
+
+
+def test_a_tab_before_a_familiar_word_is_no_header(tmp_path):
+    assert examples(write(tmp_path, "a.csv", 'label,text\na,"Bad\tquality"\nb,Good\n'))[0] == ("Bad\tquality", "a")
+
+
 def test_quoted_cells_keep_their_lines_and_quotes(tmp_path):
     for name, mark in (("a.csv", ","), ("a.tsv", "\t")):
         content = f'text{mark}label\r\n"One\r\n\r\nsaid ""no"""{mark}a\r\nTwo{mark}b\r\n'

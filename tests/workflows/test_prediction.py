@@ -141,13 +141,15 @@ def test_an_empty_text_keeps_its_row(trained):
         assert [row["entities"] for row in predict(trained("tagging")[0], ["", {"text": []}])] == [[], []]
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.json"])
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
 @pytest.mark.one_version
-def test_memory_does_not_grow_with_the_file(trained, tmp_path, name):
+def test_memory_does_not_grow_with_the_file(trained, tmp_path, monkeypatch, name):
+    monkeypatch.setattr("lasa_hf.common.decoding.MAX_DETECTED_BYTES", 1000)  # Or its buffer would be the peak.
+
     def peak(count):
         rows = [{"review": "good", "padding": "x" * 25_000}] * count
         samples.write_csv(tmp_path / "a.csv", rows)
-        (tmp_path / "a.json").write_text(json.dumps(rows))
+        (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
         tracemalloc.start()
         try:
             assert sum(1 for _ in predict(trained("classes")[0], tmp_path / name)) == count

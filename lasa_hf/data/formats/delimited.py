@@ -63,7 +63,7 @@ def find_delimiter(file: InputFile, lines: list[str], names: Collection[str], ad
     # Given the choice, CleverCSV splits one column of prose at its few commas.
     marks = marks or [mark for mark in _DELIMITERS if _is_table(lines, mark)]
     marks = marks or [mark for mark in _usual_delimiter(file) if mark in sample]
-    if "\t" in marks:  # Texts are full of the other marks, and seldom hold this one.
+    if "\t" in marks and _is_table(lines, "\t"):  # Texts are full of the other marks, and seldom hold this one.
         return "\t"
     dialect = clevercsv.Detector().detect(sample, marks) if marks else None
     if dialect is None and len(marks) > 1:

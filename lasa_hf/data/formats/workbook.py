@@ -40,7 +40,7 @@ def sheet_grid(file: InputFile, named: str | None, advice: str) -> tuple[str, Gr
     if not titles:
         raise LaSAError(f"{file.name} holds no rows.")
     title = named or (visible[0] if len(visible) == 1 else None)
-    if title not in titles:
+    if not title or title not in titles:
         raise LaSAError(f"{file.name} has data in the sheets {listed_quoted(titles)}. {advice}")
 
     def grid() -> Iterator[tuple[int, list[Any]]]:
