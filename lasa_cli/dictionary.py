@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from .commands import add_command
 from .messages import UsageError
@@ -85,7 +86,7 @@ def _build(args: argparse.Namespace) -> None:
         reading, texts = open_texts(path, options)
         print(f"Read {printable(reading)}", file=sys.stderr)
         streams.append(texts)
-    dictionary = build_dictionary(
+    dictionary: Any = build_dictionary(
         files,
         texts=chain(*streams),
         encoding=options.encoding,

@@ -120,6 +120,8 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
             raise ArgumentTypeError(
                 "`from_encoder_pretrained` makes the config. Pass its settings as keyword arguments."
             )
+        if "torch_dtype" in kwargs:  # Transformers would take it for the config's, and load the weights as they are.
+            raise ArgumentTypeError("`from_encoder_pretrained` takes `dtype`, not `torch_dtype`.")
         download = {name: kwargs.pop(name) for name in DOWNLOAD_ARGUMENTS if name in kwargs}
         weight_files = {name: kwargs.pop(name) for name in _WEIGHT_FILE_ARGUMENTS if name in kwargs}
         # An encoder's own code could not be loaded again from inside a LaSA checkpoint.

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from datasets import Dataset
 
+from ..core.dictionary_lasa import PhraseDictionary
 from ..core.segmenters_lasa import span_texts
 from ..core.words_lasa import LINE_END, NOT_A_WORD, lookup_key, split_tokens
 from ..data.rows import text_columns
 from ..phrases import build_dictionary
-from ..phrases.dictionary import PhraseDictionary
 from ..tasks.encoding import joined
 
 # Well under what a dictionary covers of its own language, and over the names that it finds in another.
@@ -46,7 +46,7 @@ def merged(base: PhraseDictionary, addition: PhraseDictionary, most_new: int) ->
     counts |= {phrase: -count for count, phrase in new}
     source = "; ".join(dict.fromkeys(filter(None, (base.source, addition.source))))
     license = "; ".join(dict.fromkeys(filter(None, (base.license, addition.license))))
-    return PhraseDictionary._from_keys(counts, source, license)
+    return base._from_keys(counts, source, license)
 
 
 def extended(base: PhraseDictionary, texts: Iterable[str], most_new: int, name: str) -> PhraseDictionary:

@@ -227,3 +227,5 @@ def test_dtype_is_obeyed_and_a_config_is_refused(encoder_folder):
     assert load(encoder_folder(), dtype=torch.bfloat16).dtype == torch.bfloat16
     with pytest.raises(TypeError, match="makes the config"):
         load(encoder_folder(), config=None)
+    with pytest.raises(TypeError, match="takes `dtype`"):
+        load(encoder_folder(), torch_dtype=torch.bfloat16)
