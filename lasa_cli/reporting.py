@@ -6,16 +6,11 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
-from .messages import for_terminal, plain_reporting
+from .messages import plain_reporting
 from .terminal import table_text
-
-
-class _PrintableFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return for_terminal(record.getMessage())
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -33,31 +28,22 @@ def reporting() -> Iterator[logging.Logger]:
     from huggingface_hub.utils import enable_progress_bars
     from transformers.utils import logging as library_logging
 
-    logger, handler = logging.getLogger("lasa_hf"), logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_PrintableFormatter())
-    level, had_bars = logger.level, library_logging.is_progress_bar_enabled()
-    library_handlers = list(logging.getLogger("transformers").handlers)
-    if os.environ.get("RANK", "0") == "0":
-        logger.setLevel(logging.INFO)
-    else:
-        warnings.simplefilter("ignore")
-    logger.addHandler(handler)
-    for library_handler in library_handlers:
-        library_handler.addFilter(_is_news)
-    library_logging.disable_progress_bar()
-    if had_bars and sys.stderr.isatty():
-        enable_progress_bars()  # Those of downloads.
-    try:
-        yield logger
-    except torch.OutOfMemoryError as error:
-        raise MemoryError("The device ran out of memory. Lower --batch-size.") from error
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
-        for library_handler in library_handlers:
-            library_handler.removeFilter(_is_news)
-        if had_bars:
-            library_logging.enable_progress_bar()
+    with plain_reporting() as logger, ExitStack() as stack:
+        if os.environ.get("RANK", "0") != "0":
+            logger.setLevel(logging.WARNING)
+            warnings.simplefilter("ignore")
+        for handler in logging.getLogger("transformers").handlers:
+            handler.addFilter(_is_news)
+            stack.callback(handler.removeFilter, _is_news)
+        if library_logging.is_progress_bar_enabled():
+            library_logging.disable_progress_bar()
+            stack.callback(library_logging.enable_progress_bar)
+            if sys.stderr.isatty():
+                enable_progress_bars()  # Those of downloads.
+        try:
+            yield logger
+        except torch.OutOfMemoryError as error:
+            raise MemoryError("The device ran out of memory. Lower --batch-size.") from error
 
 
 def reporting_for(args: argparse.Namespace) -> AbstractContextManager[logging.Logger]:

@@ -92,7 +92,6 @@ def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], argument
     from lasa_hf.data.rows import BOOKKEEPING
     from lasa_hf.predict.loading import load_config
     from lasa_hf.train.cost import describe_cost
-    from lasa_hf.train.hub import HUB_ARGUMENTS
     from lasa_hf.train.options import Options
     from lasa_hf.train.start import Start
     from lasa_hf.train.variants import Variant
@@ -105,8 +104,7 @@ def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], argument
     config = None
     with nullcontext() if needs_labels else suppress(OSError):
         config = load_config(args.model, revision=args.revision, local_files_only=not needs_labels)
-    arguments = {name: value for name, value in arguments.items() if name not in HUB_ARGUMENTS}
-    plan = plan_run(data, start, Options(arguments=arguments, **options), config, args.unlabelled)
+    plan = plan_run(data, start, Options.of(**options, **arguments), config, args.unlabelled)
     examples = (f"Example: {str(row)[:300]}" for row in islice(plan.rows.remove_columns([*BOOKKEEPING]), _SHOWN_ROWS))
     with utf8_output():
         print(printable_lines("\n".join([str(plan), describe_cost(plan, config), *examples])))

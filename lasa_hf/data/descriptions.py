@@ -1,6 +1,5 @@
 """What the labels say of themselves: their names as words, and their descriptions."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from ..common.input_file import InputFile, content_suffix
 from ..common.messages import quoted
 from ..core.errors_lasa import LaSAError
 from ..tasks import Classes, MultiLabel
+from .formats.json_records import json_value
 from .labels.cells import label_name
 from .loading import LabelledData, load_data
 from .names import name_key
@@ -47,11 +47,7 @@ def read_descriptions(given: Descriptions) -> dict[str, list[str]]:
 def _entries(given: Descriptions) -> Iterable[tuple[str, Any, Any]]:
     place = "`descriptions`"
     if isinstance(given, str | os.PathLike) and content_suffix(given) == ".json" and os.path.isfile(given):
-        place = os.fspath(given)
-        try:
-            content = json.loads("".join(InputFile(given).lines()))
-        except json.JSONDecodeError as error:
-            raise LaSAError(f"{place} is not valid JSON: {error}.") from error
+        place, content = os.fspath(given), json_value(InputFile(given), dict)
         given = content if isinstance(content, dict) else given
     if hasattr(given, "to_frame") and hasattr(given, "rename_axis"):  # A Series maps its index to its values.
         given = given.rename_axis("label").to_frame("description")

@@ -4,20 +4,21 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from statistics import NormalDist
+from functools import partial
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
 import torch
 from datasets import Dataset
+from scipy.stats import binomtest
 from torch import Tensor
 from transformers.utils import logging as library_logging
 
 from ..common.messages import logger, warn
 from ..core.errors_lasa import LaSAError
 from ..data.rows import answers_of, text_columns
-from ..predict.backends.base import chunks
+from ..predict.backends.base import for_each
 from ..tasks.labelling import LabellingTask
 from ..train.calibration import Unseen, calibrate, target_matrix
 from ..train.fit import Run, fit
@@ -58,9 +59,8 @@ def _calibrate(task: LabellingTask, run: Run, answers: list[Any], logits: Tensor
 def _logits(run: Run, examples: Dataset) -> Tensor:
     assert isinstance(run.task, LabellingTask)
     with run.predicting() as predictor:
-        parts = chunks(map(text_columns, examples), lambda texts: sum(map(len, texts)))
-        columns = (list(map(list, zip(*rows, strict=True))) for rows in parts)
-        return torch.from_numpy(np.stack([row for texts in columns for row in run.task.logits(predictor, texts)]))
+        rows = for_each(partial(run.task.logits, predictor), map(text_columns, examples))
+        return torch.from_numpy(np.stack(list(rows)))
 
 
 def _cross_validate(run: Run) -> Unseen | None:
@@ -116,10 +116,7 @@ def _interval(task: LabellingTask, true: Sequence[Any], predicted: Sequence[Any]
     pairs = [(task.classes_in(a), task.classes_in(b)) for a, b in zip(true, predicted, strict=True)]
     hits, sizes = np.array([(2 * len(a & b), len(a) + len(b)) for a, b in pairs]).T
     if task.has_one_class:
-        share, z = hits.mean() / 2, NormalDist().inv_cdf((1 + _LEVEL) / 2)
-        added = z * z / len(pairs)
-        half = np.sqrt(added * share * (1 - share) + added**2 / 4)
-        return [float(np.clip((share + added / 2 + sign * half) / (1 + added), 0, 1)) for sign in (-1, 1)]
+        return list(map(float, binomtest(np.count_nonzero(hits), len(hits)).proportion_ci(_LEVEL, "wilson")))
     drawn = np.random.default_rng(0).integers(len(pairs), size=(_RESAMPLES, len(pairs)))
     scores = hits[drawn].sum(1) / sizes[drawn].sum(1).clip(min=1)
     return np.quantile(scores, [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2]).tolist()

@@ -1,8 +1,8 @@
 """What a user asks of a training run, in `train` and `compare` alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from ..core.errors_lasa import LaSAError
 from ..predict.devices import Device
@@ -25,6 +25,12 @@ class Options:
     recipe: str = "auto"
     descriptions: Mapping[str, Sequence[str]] | None = None
     keep_labels: bool | None = None
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """From keywords, of which those that name no option are `arguments`."""
+        own = {each.name: settings.pop(each.name) for each in fields(cls) if each.name in settings}
+        return cls(**own, arguments=settings)
 
     def __post_init__(self) -> None:
         check_arguments(self.arguments)

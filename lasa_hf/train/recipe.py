@@ -40,6 +40,10 @@ class Recipe(ABC):
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
         """Fields of `TrainingArguments`, and `batch_size` over all devices."""
 
+    def added_rows(self, rows: int) -> int:
+        """How many examples `start_head` is expected to add to so many rows."""
+        return 0
+
     def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:
         """Set weights by what the model makes of the encoded rows, and give the rows to train on."""
         return rows

@@ -1,7 +1,6 @@
 import pytest
 import torch
 from datasets import Dataset
-from scipy.stats import binomtest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 
@@ -56,10 +55,9 @@ def test_leaving_one_out_equals_fitting_without_it():
     torch.testing.assert_close(logits[0] / logits[0].norm(), expected / expected.norm(), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("right", [0, 13, 20])
-def test_the_interval_of_accuracy_is_wilsons(right):
-    interval = _interval(CLASSES, ["a"] * 20, ["a"] * right + ["b"] * (20 - right))
-    assert interval == pytest.approx(list(binomtest(right, 20).proportion_ci(method="wilson")))
+@pytest.mark.parametrize(("right", "expected"), [(0, [0, 0.161]), (13, [0.433, 0.819]), (20, [0.839, 1])])
+def test_the_interval_of_accuracy_is_wilsons(right, expected):
+    assert _interval(CLASSES, ["a"] * 20, ["a"] * right + ["b"] * (20 - right)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_folds_spread_each_class_keep_copies_together_and_leave_out_a_lone_text():

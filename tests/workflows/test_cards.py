@@ -48,7 +48,7 @@ def test_the_card_names_the_rows_that_were_scored(steady_base, tmp_path, monkeyp
 def test_a_model_trained_on_from_another_names_its_encoder(trained, tmp_path):
     first, report = trained("classes")
     assert (report["settings"]["model"], report["settings"]["encoder"]) == ("base", "plain")
-    assert train(samples.rows("classes"), first, tmp_path, **BRIEF)["settings"]["encoder"] == "plain"
+    assert train(load_data(samples.rows("classes")), first, tmp_path, **BRIEF)["settings"]["encoder"] == "plain"
     assert "| Encoder | `plain` |" in (tmp_path / "README.md").read_text()
 
 
@@ -61,5 +61,8 @@ def test_a_released_checkpoint_names_its_encoder_too(tmp_path, recorded, named, 
     config = json.loads(file.read_text())
     config["text_config"]["_name_or_path"] = recorded
     file.write_text(json.dumps(config))
-    assert train(samples.rows("classes"), file.parent, tmp_path / "out", **BRIEF)["settings"]["encoder"] == named
+    assert (
+        train(load_data(samples.rows("classes")), file.parent, tmp_path / "out", **BRIEF)["settings"]["encoder"]
+        == named
+    )
     assert ModelCard.load(tmp_path / "out/README.md").data.base_model == base_model

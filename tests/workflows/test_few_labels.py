@@ -152,7 +152,8 @@ def test_a_comparison_sets_the_mean_alone_against_the_span_head(encoder, tmp_pat
 
 
 def test_a_rare_class_is_still_found(encoder, tmp_path):
-    train(topics(60, ["film", "york"]) + topics(3, ["good"]), encoder, tmp_path, **BRIEF | {"max_steps": 20})
+    data = load_data(topics(60, ["film", "york"]) + topics(3, ["good"]), validation=topics(4, seed=2))
+    train(data, encoder, tmp_path, **BRIEF | {"max_steps": 20})
     assert evaluate(tmp_path, topics(10, seed=1))["classes"]["good"]["recall"] > 0.8
 
 
@@ -187,7 +188,13 @@ def test_descriptions_alone_give_a_model(lasa, encoder, tmp_path, name, content)
 
 def test_a_described_label_needs_no_rows(encoder, tmp_path):
     with pytest.warns(UserWarning, match="No row has the described 'praise'"):
-        train(topics(4, ["film", "york"]), encoder, tmp_path, descriptions={"praise": "good good good in"}, **BRIEF)
+        train(
+            load_data(topics(5, ["film", "york"])),
+            encoder,
+            tmp_path,
+            descriptions={"praise": "good good good in"},
+            **BRIEF,
+        )
     assert next(iter(predict(tmp_path, ["good good as good"])))["label"] == "praise"
 
 

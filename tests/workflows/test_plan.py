@@ -10,7 +10,7 @@ from transformers import Trainer
 from tests.workflows import samples
 
 CASES = {
-    "few-labels": (samples.topics(20), 3),
+    "few-labels": (samples.topics(9), 3),
     "standard": (samples.rows("regression", 20), 0),
     "entities": (samples.rows("entities", 20), 0),
 }
@@ -35,8 +35,7 @@ def test_a_run_says_and_takes_the_steps_and_fits_of_its_dry_run(lasa, steady_bas
     assert f"Recipe: {recipe}" in plan
     assert len(steps) == 1 + extra_fits
     assert f"{extra_fits or 'no'} extra fit" in plan
-    # The labels' names join the rows of few-labels only if the encoder finds that they fit them.
-    assert int(re.search(r"about (\d+) steps", plan).group(1)) == pytest.approx(steps[0], rel=0.25 * bool(extra_fits))
+    assert f"about {steps[0]} steps" in plan
 
 
 def test_long_texts_are_announced_with_their_windows_and_time(lasa):

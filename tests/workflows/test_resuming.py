@@ -19,10 +19,12 @@ from tests import tiny
 from tests.workflows import samples
 
 ROWS = samples.rows("classes")
+# With held-out rows, a run trains no further models for an estimate.
+SPLIT = load_data(ROWS)
 BRIEF = {"max_steps": 4, "save_steps": 2, "bf16": False, "batch_size": 4, "max_length": 16}
 PHRASES = {"dictionary": tiny.dictionary()}
 JOBS = {
-    "full": lambda model="encoder", data=ROWS, **more: train(data, model, "out", **BRIEF | PHRASES | more),
+    "full": lambda model="encoder", data=SPLIT, **more: train(data, model, "out", **BRIEF | PHRASES | more),
     "lora": lambda model="encoder", **more: JOBS["full"](model, lora_rank=2, **more),
     "frozen": lambda model="encoder", **more: JOBS["full"](model, freeze_encoder=True, **more),
     "pretrain": lambda model="encoder", **more: pretrain("corpus.txt", model, "out", **BRIEF | more),

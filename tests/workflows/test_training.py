@@ -80,7 +80,7 @@ def test_users_text_stays_text_in_the_card(tmp_path, encoder_folder):
 def test_training_goes_on_from_a_trained_model(trained, task, tmp_path, caplog):
     folder, before = trained(task)
     with caplog.at_level("INFO", "lasa_hf"):
-        after = train(samples.rows(task), folder, tmp_path, load_best_model_at_end=True, **UNCHANGED)
+        after = train(load_data(samples.rows(task)), folder, tmp_path, load_best_model_at_end=True, **UNCHANGED)
     assert after["metrics"] == pytest.approx(before["metrics"], rel=1e-3)
     # The Trainer's own evaluation, before the model was saved.
     for name, value in after["metrics"].items():

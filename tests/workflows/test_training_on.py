@@ -42,7 +42,7 @@ def test_a_file_of_the_new_label_alone_changes_no_old_weight(first, tmp_path):
 
 
 def test_a_few_rows_of_each_label_keep_the_old_and_teach_the_new(first, tmp_path):
-    train(topics(4, [*OLD, "bad"]), first, tmp_path, **BRIEF)
+    train(load_data(topics(5, [*OLD, "bad"])), first, tmp_path, **BRIEF)
     assert min(recalls(tmp_path).values()) >= 0.9
 
 

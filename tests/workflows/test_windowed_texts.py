@@ -14,6 +14,7 @@ from transformers import AutoTokenizer, pipeline
 
 from lasa_hf import LaSAError
 from lasa_hf.core.windows_lasa import WINDOW_LENGTH, merge_windows, text_windows
+from lasa_hf.data import load_data
 from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks import Classes, MultiLabel, Regression
 from lasa_hf.tasks.encoding import fitting_windows
@@ -173,7 +174,8 @@ class TestTraining:
     @pytest.mark.parametrize("recipe", ["auto", "standard"])
     def test_no_recipe_cuts(self, steady_base, tmp_path, recipe):
         rows = [row | {"review": filler(10, n) + row["review"]} for n, row in enumerate(samples.rows("classes", 12))]
-        report = train(rows, steady_base(), tmp_path, recipe=recipe, max_steps=1, max_length=40, bf16=False)
+        settings = {"recipe": recipe, "max_steps": 1, "max_length": 40, "bf16": False}
+        report = train(load_data(rows), steady_base(), tmp_path, **settings)
         assert report["training"]["truncated_rows"] == 0
         assert WINDOW_LENGTH in load(tmp_path).tokenizer.init_kwargs
         assert "in windows" in (tmp_path / "README.md").read_text()

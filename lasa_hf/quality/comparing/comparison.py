@@ -12,7 +12,7 @@ from ...data.loading import LabelledData, hold_out, load_data
 from ...data.rows import answers_of
 from ...data.sources import Data
 from ...phrases.dictionary import to_dictionary
-from ...predict.devices import Device
+from ...templates import render
 from ...terms.loading import Terms, to_term_list
 from ...train.arguments import check_arguments
 from ...train.hub import HUB_ARGUMENTS
@@ -20,12 +20,13 @@ from ...train.options import Options
 from ...train.planning import plan_training
 from ...train.start import Start
 from ...train.variants import Variant
+from . import wording
 from .arms import DEFAULT_ARMS, NO_LIST, Arm, default_arms, read_arms
 from .folder import ComparisonFolder
-from .page import report_page
 from .runs import Runner
 from .summary import summarise
-from .wording import figure, verdict
+
+_REPORTED = ("shots", "freeze_encoder", "lora_rank", "extend_dictionary")
 
 
 def compare(
@@ -37,18 +38,10 @@ def compare(
     arms: Iterable[Any] = DEFAULT_ARMS,
     seeds: int = 3,
     metric: str | None = None,
-    shots: int | None = None,
-    freeze_encoder: bool = False,
     dictionary: PhraseDictionary | StrPath | None = None,
-    extend_dictionary: int = 0,
     variant: Mapping[str, Any] | None = None,
-    lora_rank: int | None = None,
-    max_length: int | None = None,
-    batch_size: int | None = None,
     recipe: str = "auto",
-    device: Device = None,
     revision: str | None = None,
-    show_progress: bool = False,
     **arguments: Any,
 ) -> dict[str, Any]:
     """Train each arm with the same recipe, split and seeds, and compare their scores on the held-out rows.
@@ -64,18 +57,13 @@ def compare(
             variant settings.
         seeds: How many runs each arm gets. Their seeds count up from `seed`, which is 42 by default.
         metric: What to compare. By default the first that `evaluate` gives for the task.
-        shots: Train on this many examples of each class, drawn anew for each seed.
-        freeze_encoder: Train the heads alone. The encoder reads each text once for all runs.
         dictionary: For the arms that name none. By default the English one.
-        extend_dictionary: As for `train`.
         variant: As for `train`, in every arm that is not plain and does not say otherwise.
-        lora_rank: As for `train`. A plain arm gets LoRA too.
-        max_length: As for `train`.
-        batch_size: As for `train`.
-        device: As for `train`.
         recipe: As for `train`. A folder that began with the standard recipe goes on with it.
         revision: The branch, tag or commit of `model` on the Hub.
-        **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`.
+        **arguments: Fields of `TrainingArguments`, such as `num_train_epochs`, and these options of `train`: `shots`
+            (drawn anew for each seed), `freeze_encoder` (the encoder reads each text once for all runs), `lora_rank`
+            (a plain arm gets LoRA too), `extend_dictionary`, `max_length`, `batch_size`, `device` and `show_progress`.
 
     Returns:
         The `verdict` in words, the `arms` with their scores and costs, their `differences`, and all `runs`.
@@ -86,18 +74,7 @@ def compare(
     first_seed = arguments.pop("seed", 42)
     _check_settings(seeds, first_seed, arguments)
     folder = ComparisonFolder(output)
-    options = Options(
-        shots,
-        freeze_encoder,
-        lora_rank,
-        extend_dictionary,
-        max_length,
-        batch_size,
-        show_progress,
-        arguments,
-        device,
-        folder.recipe_for(recipe),
-    )
+    options = Options.of(recipe=folder.recipe_for(recipe), **arguments)
     if not isinstance(data, LabelledData):
         data = load_data(data, seed=first_seed)
     plan = plan_training(data, Start(model), options, None)
@@ -126,11 +103,11 @@ def compare(
                 run = runner.run_rules(arm, done[NO_LIST, seed]) if arm.is_rules else runner.run(arm, seed)
                 done[arm.name, seed] = run
                 folder.keep(run)
-                logger.info(f"{arm.name}, seed {seed}: {metric} {figure(run['metrics'][metric] or 0, metric)}")
+                logger.info(f"{arm.name}, seed {seed}: {metric} {wording.figure(run['metrics'][metric] or 0, metric)}")
         runs = {arm.name: [done[arm.name, seed] for seed in numbers] for arm in chosen}
-        report = _report(data, metric, runs) | {"seeds": numbers, "shots": shots, "freeze_encoder": freeze_encoder}
-        report |= {"lora_rank": lora_rank, "extend_dictionary": extend_dictionary}
-        folder.save_report(report, report_page(report))
+        report = _report(data, metric, runs) | {"seeds": numbers}
+        report |= {name: getattr(options, name) for name in _REPORTED}
+        folder.save_report(report, _page(report))
     logger.info(f"Saved the report as {folder.path / 'report.html'}.")
     return report
 
@@ -142,6 +119,8 @@ def _check_settings(seeds: int, first_seed: int, arguments: Mapping[str, Any]) -
     check_arguments({"seed": first_seed + seeds - 1})
     if arguments.get("load_best_model_at_end"):
         raise LaSAError("`load_best_model_at_end` would choose each model on the rows that then score it.")
+    if arguments.keys() & {"descriptions", "keep_labels"}:
+        raise LaSAError("`descriptions` and `keep_labels` are for `train`.")
     if arguments.keys() & set(HUB_ARGUMENTS):
         raise LaSAError("A comparison keeps no model, so it has none to upload. Use `lasa train` for that.")
 
@@ -159,9 +138,17 @@ def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]
         warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.")
     facts = {"name": data.name, "task": data.task, "held_out": data.held_out, "held_out_rows": len(data.validation)}
     return {
-        "verdict": verdict(summary["differences"], metric),
+        "verdict": wording.verdict(summary["differences"], metric),
         "data": facts,
         "metric": metric,
         **summary,
         "runs": every,
     }
+
+
+def _page(report: dict[str, Any]) -> str:
+    recipe = {name: value for name, value in report["runs"][0]["recipe"].items() if name != "seed"}
+    recipe |= {"shots": report["shots"], "freeze_encoder": report["freeze_encoder"]}
+    intervals = [each["interval"] or [each["mean"]] * 2 for each in report["differences"]]
+    reach = max(abs(end) for interval in intervals for end in interval)
+    return render("comparison", report=report, wording=wording, recipe=recipe, intervals=intervals, reach=reach)

@@ -38,9 +38,10 @@ class FewLabelsRecipe(Recipe):
     points: Points
 
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
-        # The names will join the rows.
-        names = name_copies(self.task, rows) * sum(bool(in_words(label)) for label in self.task.labels)
-        return schedule(self.task, rows + names, hidden_size, self.options.batch_size)
+        return schedule(self.task, rows + self.added_rows(rows), hidden_size, self.options.batch_size)
+
+    def added_rows(self, rows: int) -> int:
+        return name_copies(self.task, rows) * sum(bool(in_words(label)) for label in self.task.labels)
 
     def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:
         own = Points.read(reader, rows.to_list())
