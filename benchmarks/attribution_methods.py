@@ -18,7 +18,7 @@ def occlusion(text: MaskedText, label: int) -> Tensor:
 
 def integrated_gradients(text: MaskedText, label: int) -> Tensor:
     """Along the straight line from the mask token's embedding to each piece's."""
-    model, tokenizer = text.predictor.model, text.predictor.tokenizer
+    model, tokenizer = text.backend.model, text.backend.full_tokenizer
     inputs = {name: torch.tensor(row).expand(_GRADIENT_STEPS, -1) for name, row in text.inputs.items()}
     ids = inputs.pop("input_ids")[0]
     with torch.no_grad():

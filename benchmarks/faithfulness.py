@@ -37,7 +37,7 @@ def _logits_after_deleting(text: MaskedText, deleted: Tensor) -> Tensor:
         row = {name: torch.tensor(values)[kept] for name, values in text.inputs.items()}
         row["span_ids"] = row["span_ids"].unique(return_inverse=True)[1]  # The spans that remain count from 1.
         rows.append({name: values.tolist() for name, values in row.items()})
-    return torch.stack(text.predictor.logits(rows))
+    return torch.stack(text.backend.logits(rows))
 
 
 def _falls(text: MaskedText, method: Method, generator: torch.Generator) -> list[float]:
@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("model", help="a model trained on SST-2")
     parser.add_argument("--compare", action="store_true")
     args = parser.parse_args()
-    predictor = TorchBackend.load(args.model, device=torch.device("cpu"))
+    backend = TorchBackend.load(args.model, device=torch.device("cpu"))
     methods = {"explain": _shapley()}
     if args.compare:
         texts = [text for text in sentences("train") if len(text.split()) >= _SENTENCE_WORDS][:_COMPARED_ROWS]
@@ -76,7 +76,7 @@ def main() -> None:
     print(f"Mean fall in the predicted probability over {len(texts)} rows, as top spans / random pieces")
     for name, method in methods.items():
         generator, start = torch.Generator().manual_seed(0), time.process_time()
-        falls = torch.tensor([_falls(MaskedText(predictor, (text,)), method, generator) for text in texts]).mean(0)
+        falls = torch.tensor([_falls(MaskedText(backend, (text,)), method, generator) for text in texts]).mean(0)
         masked, deleted = (f"{top:.3f} / {drawn:.3f} = {top / drawn:.1f}×" for top, drawn in falls.view(2, 2))
         print(f"{name:<22}masked {masked}   deleted {deleted}   {time.process_time() - start:.0f} CPU s", flush=True)
 
