@@ -1,7 +1,7 @@
 """Predictions for rows that a model did not train on, when it trains on all: to calibrate it, and to estimate it."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,6 @@ from warnings import catch_warnings
 import numpy as np
 import torch
 from datasets import Dataset
-from scipy.stats import binomtest
 from torch import Tensor
 from transformers.utils import logging as library_logging
 
@@ -25,9 +24,7 @@ from ..train.fit import Run, fit
 from ..train.planning import FOLDS
 from ..train.start import output_layer
 from .baseline import warn_if_no_better
-
-_LEVEL = 0.95
-_RESAMPLES = 1000
+from .intervals import LEVEL, interval
 
 
 def calibrate_and_estimate(run: Run) -> dict[str, Any] | None:
@@ -106,20 +103,9 @@ def _estimate(task: LabellingTask, unseen: Unseen | None) -> dict[str, Any]:
         return scores | {"calibration_error": None, "accuracy_by_coverage": [], "estimate": None}
     scores = task.score_logits(unseen.answers, list(unseen.logits))
     warn_if_no_better(task, unseen.answers, scores["metrics"])
-    interval = _interval(task, unseen.answers, list(map(task.answer, unseen.logits)))
+    bounds = interval(task, unseen.answers, list(map(task.answer, unseen.logits)))
     metric = next(iter(scores["metrics"]))
-    return scores | {"estimate": {"method": unseen.method, "metric": metric, "level": _LEVEL, "interval": interval}}
-
-
-def _interval(task: LabellingTask, true: Sequence[Any], predicted: Sequence[Any]) -> list[float]:
-    """Wilson's for accuracy, and the bootstrap's for micro F1."""
-    pairs = [(task.classes_in(a), task.classes_in(b)) for a, b in zip(true, predicted, strict=True)]
-    hits, sizes = np.array([(2 * len(a & b), len(a) + len(b)) for a, b in pairs]).T
-    if task.has_one_class:
-        return list(map(float, binomtest(np.count_nonzero(hits), len(hits)).proportion_ci(_LEVEL, "wilson")))
-    drawn = np.random.default_rng(0).integers(len(pairs), size=(_RESAMPLES, len(pairs)))
-    scores = hits[drawn].sum(1) / sizes[drawn].sum(1).clip(min=1)
-    return np.quantile(scores, [(1 - _LEVEL) / 2, (1 + _LEVEL) / 2]).tolist()
+    return scores | {"estimate": {"method": unseen.method, "metric": metric, "level": LEVEL, "interval": bounds}}
 
 
 def estimate_in_words(report: dict[str, Any]) -> str:

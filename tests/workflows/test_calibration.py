@@ -6,7 +6,6 @@ from sklearn.metrics import f1_score
 
 from lasa_hf.data.descriptions import in_words
 from lasa_hf.data.splitting import deal_folds
-from lasa_hf.quality.estimating import _interval
 from lasa_hf.tasks import Classes, MultiLabel
 from lasa_hf.train.calibration import calibrate
 from lasa_hf.train.recipes.few_labels.leave_one_out import leave_one_out
@@ -53,11 +52,6 @@ def test_leaving_one_out_equals_fitting_without_it():
     ridge = KernelRidge(alpha=0.1, kernel="rbf", gamma=0.75).fit(unit[1:], targets[1:] - 1 / 3)
     expected = torch.tensor(ridge.predict(unit[:1])[0]).float()
     torch.testing.assert_close(logits[0] / logits[0].norm(), expected / expected.norm(), atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize(("right", "expected"), [(0, [0, 0.161]), (13, [0.433, 0.819]), (20, [0.839, 1])])
-def test_the_interval_of_accuracy_is_wilsons(right, expected):
-    assert _interval(CLASSES, ["a"] * 20, ["a"] * right + ["b"] * (20 - right)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_folds_spread_each_class_keep_copies_together_and_leave_out_a_lone_text():

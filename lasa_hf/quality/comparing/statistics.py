@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from ..intervals import LEVEL, sign_test
 from .scoring import RowSums
 
 _RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 1 << 22
-_QUANTILE = 0.975
+_QUANTILE = (1 + LEVEL) / 2
 
 
 def resampled_scores(runs: Sequence[RowSums], resamples: int = _RESAMPLES) -> np.ndarray:
@@ -49,5 +50,4 @@ def mcnemar(true: Sequence[Any], arm: Sequence[Any], baseline: Sequence[Any]) ->
     """McNemar's exact test on one pair of runs: the rows that only one of them gets right."""
     outcomes = [(first == label) - (second == label) for label, first, second in zip(true, arm, baseline, strict=True)]
     wins, losses = outcomes.count(1), outcomes.count(-1)
-    p = stats.binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
-    return {"wins": wins, "losses": losses, "p": float(p)}
+    return {"wins": wins, "losses": losses, "p": sign_test(wins, losses)}
