@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -31,7 +32,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--model",
         metavar="NAME",
-        help="an encoder or a LaSA checkpoint: a Hub name or a folder (default: all-MiniLM-L6-v2, for English)",
+        help="an encoder or a LaSA checkpoint: a Hub name or a folder (default: a MiniLM for the texts' language)",
     )
     parser.add_argument("--output", metavar="DIR", help="a new or empty folder for the trained model")
     parser.add_argument("--dry-run", action="store_true", help="show the data, the plan and a rough time, and stop")
@@ -59,11 +60,9 @@ def _train(args: argparse.Namespace) -> None:
     from lasa_hf.terms import to_term_list
     from lasa_hf.train.arguments import check_arguments
     from lasa_hf.train.run_folder import RunFolder
-    from lasa_hf.train.start import DEFAULT_ENCODER
     from lasa_hf.workflows import train
 
     check_arguments(arguments)
-    args.model = args.model or DEFAULT_ENCODER
     if not args.dry_run:
         RunFolder(args.output).check(args.resume)
     with reporting():
@@ -92,19 +91,23 @@ def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], argument
     from lasa_hf.data.rows import BOOKKEEPING
     from lasa_hf.predict.loading import load_config
     from lasa_hf.train.cost import describe_cost
+    from lasa_hf.train.default_encoder import choose_model
     from lasa_hf.train.options import Options
     from lasa_hf.train.start import Start
     from lasa_hf.train.variants import Variant
     from lasa_hf.workflows.training import plan_run
 
     given = {name: options.pop(name) for name in ("dictionary", "revision", "terms")}
-    start = Start(args.model, variant=Variant.of(options.pop("variant")), **given)
+    model, why = choose_model(args.model, data.train)
+    start = Start(model, variant=Variant.of(options.pop("variant")), **given)
     # A trained model's labels count, but a dry run waits for the Hub only if the data cannot do without them.
     needs_labels = args.keep_labels or (data.kind.has_one_class and len(data.labels) < 2)
     config = None
     with nullcontext() if needs_labels else suppress(OSError):
-        config = load_config(args.model, revision=args.revision, local_files_only=not needs_labels)
-    plan = plan_run(data, start, Options.of(**options, **arguments), config, args.unlabelled)
+        config = load_config(model, revision=args.revision, local_files_only=not needs_labels)
+    plan = replace(
+        plan_run(data, start, Options.of(**options, **arguments), config, args.unlabelled), model_reason=why
+    )
     examples = (f"Example: {str(row)[:300]}" for row in islice(plan.rows.remove_columns([*BOOKKEEPING]), _SHOWN_ROWS))
     with utf8_output():
         print(printable_lines("\n".join([str(plan), describe_cost(plan, config), *examples])))

@@ -14,6 +14,7 @@ from ..data.rows import text_columns
 from ..predict.devices import choose_device
 from ..tasks.encoding import joined
 from .arguments import DEFAULT_MAX_LENGTH
+from .default_encoder import MULTILINGUAL_ENCODER
 from .long_texts import CHARACTERS_A_TOKEN, MOST_WINDOWS
 from .plan import Plan
 
@@ -25,8 +26,8 @@ _EFFICIENCY, _TOKENS_A_STEP = 0.6, 100
 
 def describe_cost(plan: Plan, config: Any) -> str:
     """The steps, windows, extra fits and time. Without a `config`, for an encoder of the default's size."""
-    encoder = getattr(config, "text_config", config)
-    layers = getattr(encoder, "num_hidden_layers", _MINILM_LAYERS)
+    encoder, is_multilingual = getattr(config, "text_config", config), plan.start.model == MULTILINGUAL_ENCODER
+    layers = getattr(encoder, "num_hidden_layers", _MINILM_LAYERS * (1 + is_multilingual))
     width = getattr(encoder, "hidden_size", _MINILM_WIDTH)
     texts = _texts(plan.rows) + list(plan.unlabelled)
     windows, long_tokens = _windows(plan, texts)

@@ -27,6 +27,7 @@ class Plan:
     Args:
         options: What the user asked for. Its `arguments` go before the recipe's schedule.
         reason: The recipe in words, and why.
+        model_reason: Why this encoder, if the user named none.
         windows: Whether a classifier reads long texts whole, in training and once it is saved.
         calibrates: Whether the scores are calibrated on the held-out rows or the folds.
         folds: If no rows are held out, the numbers of the rows that each further model is scored on.
@@ -39,6 +40,7 @@ class Plan:
     recipe: type[Recipe]
     tuning: Tuning
     reason: str = ""
+    model_reason: str = ""
     windows: bool = True
     calibrates: bool = False
     folds: tuple[tuple[int, ...], ...] = ()
@@ -75,4 +77,5 @@ class Plan:
         return replace(self, options=replace(self.options, arguments={**self.options.arguments, **arguments}))
 
     def __str__(self) -> str:
-        return f"{self.data}\nRecipe: {self.reason}"
+        encoder = f"Encoder: {self.start.model}, {self.model_reason}\n" if self.model_reason else ""
+        return f"{self.data}\n{encoder}Recipe: {self.reason}"

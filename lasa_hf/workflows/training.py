@@ -29,6 +29,7 @@ from ..teach.term_list import load_for_terms
 from ..terms.loading import Terms, to_term_list
 from ..train.arguments import check_arguments
 from ..train.cost import describe_cost
+from ..train.default_encoder import choose_model
 from ..train.dictionaries import LOW_COVERAGE, coverage
 from ..train.fit import Run
 from ..train.hub import HUB_ARGUMENTS
@@ -37,14 +38,14 @@ from ..train.options import Options
 from ..train.plan import Plan
 from ..train.planning import plan_training
 from ..train.run_folder import RunFolder
-from ..train.start import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, Start
+from ..train.start import Start
 from ..train.term_lists import describe_terms
 from ..train.variants import Variant
 
 
 def train(
     data: LabelledData | Data | None = None,
-    model: StrPath = DEFAULT_ENCODER,
+    model: StrPath | None = None,
     output: StrPath | None = None,
     *,
     descriptions: Descriptions | None = None,
@@ -70,7 +71,8 @@ def train(
 
     Args:
         data: What `load_data` returns, or what it takes. `None` makes a model of the `descriptions` alone.
-        model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder.
+        model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder. By default a small sentence encoder:
+            an English one or, if the texts are in another language, a multilingual one.
         output: A new or empty folder.
         descriptions: What each label means: a mapping to a text or to several, or a file of labels and descriptions.
         keep_labels: Whether a trained `model` keeps its labels beside the data's. By default it does, unless the
@@ -82,7 +84,7 @@ def train(
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
         variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
             `use_first_token`, and `dictionary_size`, which keeps that many of the most frequent phrases.
-        max_length: The most tokens in a row. By default 256, or the encoder's limit if that is lower.
+        max_length: The most tokens in a row. By default 256, or the model's own length if that is lower.
         batch_size: Rows in a batch, over all devices.
         lora_rank: Train a LoRA adapter of this rank and the head, with the encoder frozen. `output` gets the merged
             model, and the adapter alone in `adapter/`.
@@ -124,13 +126,15 @@ def train(
         keep_labels=keep_labels,
     )
     listed = None if terms is None else to_term_list(terms)
-    start = Start(model, variant=Variant.of(variant), dictionary=dictionary, revision=revision, terms=listed)
+    chosen = Variant.of(variant)
     if data is None:
         data = described_data(options.descriptions)
     elif not isinstance(data, LabelledData):
         data = load_for_terms(data, listed, options.seed, validation_share="auto")
+    model, why = choose_model(model, data.train)
+    start = Start(model, variant=chosen, dictionary=dictionary, revision=revision, terms=listed)
     config = load_config(model, revision=revision)
-    plan = plan_run(data, start, options, config, unlabelled)
+    plan = replace(plan_run(data, start, options, config, unlabelled), model_reason=why)
     logger.info(f"{plan}\n{describe_cost(plan, config)}")
     run = Run(taught_by_model(plan) if plan.unlabelled else plan, folder.work)
     labelled, args, tokenizer, config = run.plan.data, run.args, run.tokenizer, run.model.config
@@ -199,8 +203,6 @@ def _describe_examples(run: Run) -> dict[str, Any]:
     tokenizer, data, rows = run.tokenizer, run.plan.data, run.plan.rows
     covered = coverage(tokenizer.dictionary, rows)
     uses_spans = run.task.uses_spans and run.model.config.head_type != MEAN_HEAD
-    # Without spans, the dictionary is the English one. Descriptions may be bare names.
-    tells_language = run.model.config.head_type == MEAN_HEAD and not data.are_descriptions
     if uses_spans:
         others = (
             len(data.validation) and f" and {coverage(tokenizer.dictionary, data.validation):.0%} of held-out ones"
@@ -211,11 +213,6 @@ def _describe_examples(run: Run) -> dict[str, Any]:
             f"The dictionary covers only {covered:.1%} of the training words, so nearly every span is a single word. "
             "For another language or domain, make one with `lasa dictionary build` and pass it as `dictionary`, or "
             "add the data's own phrases with `extend_dictionary`."
-        )
-    elif covered < LOW_COVERAGE and run.plan.start.model == DEFAULT_ENCODER and tells_language:
-        warn(
-            f"The texts hold hardly any English phrase, and {DEFAULT_ENCODER} is for English. For another language, "
-            f"name a `model` such as {MULTILINGUAL_ENCODER}."
         )
     if run.task.marks_entities and not run.task.has_offsets:
         logger.info(

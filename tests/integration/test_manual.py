@@ -16,7 +16,7 @@ import yaml
 from transformers import Trainer
 
 from lasa_cli.main import main
-from lasa_hf.train.start import DEFAULT_ENCODER
+from lasa_hf.train.default_encoder import DEFAULT_ENCODER
 from tests.processes import ROOT
 
 pytestmark = pytest.mark.one_version

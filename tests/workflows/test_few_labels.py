@@ -1,8 +1,6 @@
 import json
 import logging
 import random
-import sys
-import warnings
 
 import pandas as pd
 import pytest
@@ -223,7 +221,7 @@ def test_refusals(encoder, tmp_path, data, options, message):
 
 
 def test_the_command_has_a_default_model_and_says_what_it_picks(lasa, encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("lasa_hf.train.start.DEFAULT_ENCODER", encoder)
+    monkeypatch.setattr("lasa_hf.train.default_encoder.DEFAULT_ENCODER", encoder)
     (tmp_path / "rows.json").write_text(json.dumps(topics(4)))
     assert "Recipe: few-labels, for 12 rows and 3 labels" in lasa("train", "rows.json", "--dry-run").out
     assert "Estimated accuracy" in lasa("train", "rows.json", "--output", "out", "--set", "max_steps=2").err
@@ -302,14 +300,6 @@ def test_a_fold_that_fails_does_not_cost_the_model(encoder, tmp_path, monkeypatc
     with pytest.warns(UserWarning, match="cross-validation is left out. Training diverged"):
         assert train(topics(4), encoder, tmp_path, **BRIEF)["estimate"] is None
     assert evaluate(tmp_path, topics(4, seed=1))["metrics"]["accuracy"] > 0.8
-
-
-def test_the_default_encoder_is_said_to_be_for_english(encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(sys.modules["lasa_hf.workflows.training"], "DEFAULT_ENCODER", encoder)
-    for words, is_warned in (("sehr gut", True), ("new york city", False)):
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            train([{"text": f"{words} {n}", "label": n} for n in "ab"], encoder, tmp_path / words, **BRIEF)
-        assert any("is for English" in str(each.message) for each in caught) == is_warned
 
 
 def own_recipe(encoder, texts, labels, **settings):
