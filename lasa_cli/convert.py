@@ -4,6 +4,7 @@ import argparse
 
 from .commands import add_command
 from .messages import plain_reporting
+from .output import add_overwrite_flag
 from .reading import DATA_HELP, add_reading_flags, add_task_flag, reading_options
 
 _EXAMPLES = """examples:
@@ -18,6 +19,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     parser.add_argument("destination", metavar="OUT.jsonl", help="the file to write, or - for standard output")
+    add_overwrite_flag(parser)
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set (default: train)")
     parser.add_argument("--texts-only", action="store_true", help="write every row's text, and no labels")
     add_task_flag(add_reading_flags(parser, labels=True))
@@ -27,6 +29,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def _convert(args: argparse.Namespace) -> None:
     from lasa_hf.data import convert
 
-    output = "/dev/stdout" if args.destination == "-" else args.destination
+    options = {name: getattr(args, name) for name in ("split", "texts_only", "overwrite")}
     with plain_reporting():
-        convert(args.data, output, split=args.split, texts_only=args.texts_only, **reading_options(args))
+        convert(args.data, args.destination, **options, **reading_options(args))

@@ -7,11 +7,12 @@ import sys
 from collections import Counter
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from .commands import add_command
 from .messages import UsageError
-from .output import check_output_file
+from .output import add_output_flags, guarded_output
 from .reading import add_reading_flags, reading_options
 from .terminal import printable, table_text
 
@@ -29,7 +30,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "Count the 2- to 5-word phrases of a corpus and save the most frequent."
     build = add_command(actions, "build", summary, _BUILD_EXAMPLES)
     build.add_argument("corpus", metavar="CORPUS", nargs="*", help="text files, data files, or folders of them")
-    build.add_argument("--output", metavar="FILE", required=True, help="gzipped if the name ends in .gz")
+    add_output_flags(build, "gzipped if the name ends in .gz", required=True)
     build.add_argument("--min-count", metavar="N", type=int, default=11, help="fewest uses of a phrase (default: 11)")
     build.add_argument("--max-size", metavar="N", type=int, default=400_000, help="most phrases (default: 400000)")
     build.add_argument(
@@ -75,9 +76,9 @@ def _build(args: argparse.Namespace) -> None:
     from lasa_hf.phrases import build_dictionary, english_dictionary
     from lasa_hf.phrases.corpus import stream_dataset
 
+    output: Any = guarded_output(args)
     options = ReadOptions(**reading_options(args) | {"config": None})
     files, data_files = sort_corpus(args.corpus, options)
-    check_output_file(Path(args.output), files + data_files, "corpus")
     base = PhraseDictionary()
     if args.extend:
         base = english_dictionary() if args.extend == "english" else PhraseDictionary.load(args.extend)
@@ -106,8 +107,10 @@ def _build(args: argparse.Namespace) -> None:
 
         dictionary = merged(base, dictionary, args.max_size)
         print(f"Added {len(dictionary) - len(base):,} new phrases.", file=sys.stderr)
-    dictionary.save(args.output)
-    print(f"Saved {len(dictionary):,} phrases in {printable(args.output)}.", file=sys.stderr)
+    with TemporaryDirectory() as folder:
+        dictionary.save(saved := Path(folder, args.output.name))
+        output.write(saved.read_bytes())
+    print(f"Saved {len(dictionary):,} phrases in {printable(str(args.output))}.", file=sys.stderr)
 
 
 def _info(args: argparse.Namespace) -> None:

@@ -4,12 +4,11 @@ import argparse
 import os
 import sys
 import warnings
-from pathlib import Path
 from typing import Any
 
 from .commands import add_command, add_model_flags, model_options
 from .messages import UsageError
-from .output import check_output, open_output
+from .output import add_output_flags, guarded_output, open_output
 from .reading import add_reading_flags, reading_options
 from .reporting import reporting, utf8_output
 
@@ -28,7 +27,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("model", metavar="DIR", help="a trained model or an export: a folder or a Hub name")
     parser.add_argument("texts", metavar="TEXT", nargs="+", help="a text, or the two texts of a pair")
     parser.add_argument("--label", metavar="NAME", dest="explained", help="which label (default: the likeliest)")
-    parser.add_argument("--output", metavar="FILE", type=Path, help="write to an .html, .json or .txt file")
+    add_output_flags(parser, "write to an .html, .json or .txt file")
     parser.add_argument("--format", choices=("text", "json", "html"), help="(default: by --output; json if piped)")
     parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="masked texts at a time (default: 32)")
     add_model_flags(parser)
@@ -66,7 +65,7 @@ def _data_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def _explain(args: argparse.Namespace) -> None:
     form, options = _output_format(args), _data_options(args)
-    check_output(args.output, args.model, args.texts[0] if args.data else None)
+    output = guarded_output(args, *args.texts if args.data else ())
     from lasa_hf.data.writing import to_json
     from lasa_hf.predict.loaded import load_backend
     from lasa_hf.quality.explaining import rank_phrases
@@ -89,7 +88,7 @@ def _explain(args: argparse.Namespace) -> None:
         else:
             content = result.to_html() if form == "html" else to_json(result.to_dict()) + "\n"
         # Each format has made the user's text harmless already, and the colours have to reach the terminal.
-        with open_output(args.output, "utf-8") if args.output else utf8_output() as stream:
+        with open_output(output, "utf-8") if output else utf8_output() as stream:
             stream.write(content)
         if args.output:
             logger.info(f"Saved the explanation in {args.output}.")

@@ -26,6 +26,7 @@ from . import (
     train,
 )
 from .messages import UsageError, full_disk, naming_flags, report
+from .output import check_output_folder
 
 _DESCRIPTION = """Train a text classifier or an entity model from your labels and term lists, check it, and deploy it.
 The models are Transformers encoders with LaSA, which adds the phrases of a dictionary to fine-tuning."""
@@ -105,6 +106,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with naming_flags(args.parser), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: report("warning", message)
         try:
+            check_output_folder(args)
             args.handler(args)
             sys.stdout.flush()
         except BrokenPipeError:

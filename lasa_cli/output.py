@@ -1,44 +1,50 @@
 """Where a command's result goes: standard output, or a file that is replaced only once it is complete."""
 
+import argparse
 import io
-import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from .messages import UsageError
 from .reporting import utf8_output
 from .terminal import printable_lines
 
+if TYPE_CHECKING:
+    from lasa_hf.common.output import Output
 
-def _same_file(one: Path, other: Path) -> bool:
-    both_exist = one.exists() and other.exists()
-    return one.samefile(other) if both_exist else os.path.realpath(one) == os.path.realpath(other)
-
-
-def check_output_file(output: Path, inputs: Iterable[Path], role: str) -> None:
-    """Fail before the work, not after it."""
-    from lasa_hf.core.files_lasa import check_writable
-
-    if output.is_dir():
-        raise UsageError(f"{output} is a folder. Name a file.")
-    if not (output.is_fifo() or output.is_char_device()) and any(_same_file(output, path) for path in inputs):
-        raise UsageError(f"{output} is part of the {role}. Name another file to write.")
-    try:
-        check_writable(output)
-    except OSError as error:
-        raise UsageError(f"{output} cannot be written: {error.strerror}: {error.filename}.") from error
+# The arguments, of any command, that name something to read.
+_MODELS = ("model", "against", "fallback")
+_DATA = ("data", "more", "corpus", "validation", "unlabelled", "descriptions", "file", "terms", "dictionary", "extend")
 
 
-def check_output(output: Path | None, model: str, data: str | None) -> None:
-    """Refuse a file that cannot be written, or that belongs to the model or the data."""
-    if output:
-        inputs = [*Path(model).glob("*"), *Path(model).glob("adapter/*")]
-        if data is not None:
-            inputs += [Path(data), *Path(data).glob("*"), *Path(data).glob("data/*")]
-        check_output_file(output, inputs, "input")
+def add_output_flags(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
+    parser.add_argument("--output", metavar="FILE", type=Path, help=purpose, required=required)
+    add_overwrite_flag(parser)
+
+
+def add_overwrite_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+
+def _named(args: argparse.Namespace, arguments: tuple[str, ...]) -> list[object]:
+    values = (getattr(args, name, None) for name in arguments)
+    return [each for value in values for each in (value if isinstance(value, list) else [value])]
+
+
+def guarded_output(args: argparse.Namespace, *more_inputs: str) -> "Output | None":
+    from lasa_hf.common.output import Output
+
+    return args.output and Output(args.output, [*_named(args, _MODELS + _DATA), *more_inputs], args.overwrite)
+
+
+def check_output_folder(args: argparse.Namespace) -> None:
+    """The next run would read it as data. A model's folder is not read in depth, and may hold its own export."""
+    from lasa_hf.common.output import check_apart
+
+    if getattr(args, "output", None) and "overwrite" not in args:
+        check_apart(args.output, _named(args, _DATA))
 
 
 class _Terminal(io.StringIO):
@@ -47,14 +53,12 @@ class _Terminal(io.StringIO):
 
 
 @contextmanager
-def open_output(path: Path | None, encoding: str) -> Iterator[TextIO]:
-    from lasa_hf.core import files_lasa
-
-    if path is None:
+def open_output(output: "Output | None", encoding: str) -> Iterator[TextIO]:
+    if output is None:
         with utf8_output() as stream:
             yield _Terminal() if stream.isatty() else stream
     else:
-        with files_lasa.open_output(path) as file:
+        with output.open() as file:
             # What reads a pipe expects no byte order mark.
             text = io.TextIOWrapper(file, encoding if file.seekable() else "utf-8", newline="")
             yield text

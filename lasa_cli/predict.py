@@ -4,12 +4,11 @@ import argparse
 import sys
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError
-from .output import check_output, open_output
+from .output import add_output_flags, guarded_output, open_output
 from .reading import add_model_and_data, reading_options
 from .reporting import reporting_for
 
@@ -24,7 +23,7 @@ _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jso
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "predict", "Label each row of a file with a trained model or an export.", _EXAMPLES)
-    parser.add_argument("--output", metavar="FILE", type=Path, help="a .jsonl, .json or .csv file (default: stdout)")
+    add_output_flags(parser, "a .jsonl, .json or .csv file (default: stdout)")
     parser.add_argument(
         "--format", choices=("jsonl", "json", "csv"), help="the output format (default: by its name, or jsonl)"
     )
@@ -38,13 +37,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    output: Path | None = args.output
-    form = args.format or _SUFFIXES.get(output.suffix.lower() if output else "")
+    form = args.format or _SUFFIXES.get(args.output.suffix.lower() if args.output else "")
     if form is None:
         raise UsageError(
-            f"{output}: predictions are written as .jsonl, .json or .csv. For another name, pass --format."
+            f"{args.output}: predictions are written as .jsonl, .json or .csv. For another name, pass --format."
         )
-    check_output(output, args.model, args.data)
+    output = guarded_output(args)
     from lasa_hf import LaSAError
     from lasa_hf.common.messages import counted
     from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
@@ -78,6 +76,6 @@ def _predict(args: argparse.Namespace) -> None:
         with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
             writers[form](noting_errors(rows), stream)
         if output:
-            logger.info(f"Saved the predictions in {output}.")
+            logger.info(f"Saved the predictions in {args.output}.")
     if errors:
         raise LaSAError(f"{counted(len(errors), 'row')} got an 'error' and no prediction. The first is {errors[0]}")

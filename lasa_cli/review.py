@@ -1,10 +1,9 @@
 """`lasa review`."""
 
 import argparse
-from pathlib import Path
 
 from .commands import add_command, model_options
-from .output import check_output, open_output
+from .output import add_output_flags, open_output
 from .reading import add_model_and_data, named_data, reading_options
 from .reporting import reporting
 
@@ -16,15 +15,13 @@ _EXAMPLES = """examples:
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "review", "List the rows to label next, and the labels that look wrong.", _EXAMPLES)
-    parser.add_argument("--output", metavar="FILE", type=Path, help="the CSV file to write (default: stdout)")
+    add_output_flags(parser, "the CSV file to write (default: stdout)")
     parser.add_argument("--rows", metavar="N", type=int, default=50, help="at most N of each kind (default: 50)")
     add_model_and_data(parser, labels=True, several=True)
     parser.set_defaults(handler=_review)
 
 
 def _review(args: argparse.Namespace) -> None:
-    for data in (args.data, *args.more):
-        check_output(args.output, args.model, data)
     from lasa_hf.data.writing import write_csv
     from lasa_hf.quality.reviewing.listing import FIELDS, review
 
@@ -33,6 +30,7 @@ def _review(args: argparse.Namespace) -> None:
             args.model,
             named_data(args),
             args.output,
+            overwrite=args.overwrite,
             rows=args.rows,
             split=args.split,
             batch_size=args.batch_size,

@@ -2,12 +2,11 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError, plain_reporting
-from .output import check_output, open_output
+from .output import add_output_flags, guarded_output, open_output
 from .reading import DATA_HELP, add_model_and_data, add_reading_flags, add_task_flag, reading_options
 from .reporting import reporting, utf8_output
 from .terminal import printable
@@ -37,7 +36,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
     match = add_command(actions, "match", "Label each row of a file with a list alone.", _MATCH_EXAMPLES)
     _add_list_and_data(match, needs_data=True)
-    match.add_argument("--output", metavar="FILE", type=Path, help=".jsonl, .json or .csv (default: standard output)")
+    add_output_flags(match, ".jsonl, .json or .csv (default: standard output)")
     add_reading_flags(match, labels=False)
     match.set_defaults(handler=_match)
 
@@ -51,7 +50,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     suggest = add_command(
         actions, "suggest", "Rank entities that a model finds and its list lacks.", _SUGGEST_EXAMPLES
     )
-    suggest.add_argument("--output", metavar="FILE", type=Path, help=".tsv or .csv (default: standard output)")
+    add_output_flags(suggest, ".tsv or .csv (default: standard output)")
     add_terms_flag(suggest, "not to suggest from")
     suggest.add_argument("--min-count", metavar="N", type=int, default=1, help="fewest finds of a term (default: 1)")
     suggest.add_argument("--top", metavar="N", type=int, help="most terms (default: all)")
@@ -90,9 +89,7 @@ def _match(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower() if args.output else ""
     if suffix not in _ROW_SUFFIXES:
         raise UsageError(f"{args.output}: matches are written as .jsonl, .json or .csv.")
-    for path in _lists(args):
-        check_output(args.output, args.data, path)
-    check_output(args.output, args.file, args.data)
+    output = guarded_output(args)
     from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
     from lasa_hf.terms import match_terms
 
@@ -100,7 +97,7 @@ def _match(args: argparse.Namespace) -> None:
     with plain_reporting() as logger:
         options = reading_options(args)
         rows = match_terms(_lists(args), args.data, split=args.split, match_case=args.match_case, **options)
-        with open_output(args.output, "utf-8-sig" if suffix == ".csv" else "utf-8") as stream:
+        with open_output(output, "utf-8-sig" if suffix == ".csv" else "utf-8") as stream:
             writers.get(suffix, write_json_lines)(rows, stream)
         if args.output:
             logger.info(f"Saved the matches in {args.output}.")
@@ -125,10 +122,8 @@ def _suggest(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower() if args.output else ""
     if suffix not in (".tsv", ".csv", ""):
         raise UsageError(f"{args.output}: suggestions are written as .tsv or .csv.")
-    for path in (args.data, *(args.terms or ())):
-        check_output(args.output, args.model, path)
+    output = guarded_output(args)
     from lasa_hf.common.messages import counted
-    from lasa_hf.core.files_lasa import write_atomically
     from lasa_hf.data.writing import table_bytes
     from lasa_hf.terms.suggestions import FIELDS
     from lasa_hf.workflows.suggesting import suggest_terms
@@ -138,8 +133,8 @@ def _suggest(args: argparse.Namespace) -> None:
         options |= model_options(args) | reading_options(args)
         rows = suggest_terms(args.model, args.data, show_progress=True, **options)
         table = table_bytes((row.values() for row in rows), suffix, FIELDS)
-        if args.output:
-            write_atomically(args.output, table)
+        if output:
+            output.write(table)
             logger.info(f"Saved {counted(len(rows), 'suggestion')} in {args.output}. Delete the rows that are wrong.")
             return
     with utf8_output() as stream:
@@ -149,6 +144,7 @@ def _suggest(args: argparse.Namespace) -> None:
 def _set(args: argparse.Namespace) -> None:
     from lasa_hf.terms import set_terms
 
-    counts = set_terms(args.model, _loaded(args.files, args.encoding))
+    with plain_reporting():
+        counts = set_terms(args.model, args.files, encoding=args.encoding)
     change = "" if counts["added"] is None else f"; {counts['added']:,} added, {counts['removed']:,} removed"
     print(f"Terms in {printable(args.model)}: {counts['terms']:,}{change}.", file=sys.stderr)

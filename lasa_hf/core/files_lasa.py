@@ -61,8 +61,11 @@ def compressed(data: bytes, suffix: str) -> bytes:
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A path to make a file or a folder at, which then becomes `target`. After an error, `target` is as it was."""
+def staged(target: Path, keep_links: bool = True) -> Iterator[Path]:
+    """A path to make a file or a folder at, which then becomes `target`. After an error, `target` is as it was.
+
+    Without `keep_links`, a file's other names keep the old content.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     # An existing folder may be a mount point or a shell's working folder, so it is filled from within.
     near = target if target.is_dir() else target.parent
@@ -70,7 +73,7 @@ def staged(target: Path) -> Iterator[Path]:
         yield (new := Path(work, "new"))
         if target.is_dir():
             move_into(new, target)
-        elif target.is_symlink() or not target.exists():
+        elif target.is_symlink() or not target.exists() or (not keep_links and target.stat().st_nlink > 1):
             os.replace(new, target)
         elif not _take_place(new, target):
             _copy_into(new, target)
@@ -106,7 +109,7 @@ def _copy_into(new: Path, old: Path) -> None:
 
 def check_writable(path: StrPath) -> None:
     """Raise now what `open_output` would raise for want of permission, perhaps after long work."""
-    if (file := _destination(path)) is None:
+    if (file := destination(path)) is None:
         return
     needed = file if file.exists() and not file.is_symlink() else next(filter(Path.exists, file.parents))
     if needed.is_dir() == (needed == file):
@@ -120,7 +123,7 @@ def check_writable(path: StrPath) -> None:
 def open_output(path: StrPath) -> Iterator[BinaryIO]:
     """Write where the shell's `>` would, but change a regular file only once its new content is complete."""
     check_writable(path)
-    file = _destination(path)
+    file = destination(path)
     try:
         with staged(file) if file else nullcontext(path) as new, open(new, "ab") as stream:
             yield stream
@@ -151,7 +154,7 @@ def _links_to_cache(file: Path) -> bool:
     return (target.parent.resolve() / target.name).match("*--*/blobs/*") or _links_to_cache(target)
 
 
-def _destination(path: StrPath) -> Path | None:
+def destination(path: StrPath) -> Path | None:
     """The file that a path stands for, or `None` for a pipe, a device or the likes of /dev/stdout."""
     file = Path(path).absolute()
     with suppress(FileNotFoundError, NotADirectoryError):

@@ -1,14 +1,14 @@
 """Writing data in the plain form, as it is read."""
 
-import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..common.messages import counted, listed_quoted, logger, warn
+from ..common.output import Output
 from ..core.errors_lasa import LaSAError
-from ..core.files_lasa import StrPath, check_writable, open_output
+from ..core.files_lasa import StrPath
 from ..tasks import Entities, MultiLabel, Tagging, Task
 from .columns import find_texts
 from .examples import describe_columns, stream_examples
@@ -25,7 +25,15 @@ _SUFFIXES = (".jsonl", ".ndjson", ".json", "")
 _SAMPLE_ROWS = 2000
 
 
-def convert(data: Data, output: StrPath, *, split: str | None = None, texts_only: bool = False, **options: Any) -> int:
+def convert(
+    data: Data,
+    output: StrPath,
+    *,
+    split: str | None = None,
+    texts_only: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> int:
     """Write each row as training would read it, to JSON Lines, and return the number of rows.
 
     A row is `text`, perhaps `text_pair`, and `label`, `labels` or `entities`. Words with tags that mark no entities
@@ -33,9 +41,10 @@ def convert(data: Data, output: StrPath, *, split: str | None = None, texts_only
 
     Args:
         data: Whatever `load_data` takes, or whatever `predict` does.
-        output: A file, which is replaced only once it is complete.
+        output: A file, or `"-"` for standard output.
         split: For a folder or a data set with several. By default the training split.
         texts_only: Whether to write every row's text, and no labels.
+        overwrite: Whether to replace `output` if it exists.
         **options: The reading flags, as for `load_data`.
 
     Example:
@@ -44,28 +53,27 @@ def convert(data: Data, output: StrPath, *, split: str | None = None, texts_only
     reading = ReadOptions(**options)
     if Path(output).suffix.lower() not in _SUFFIXES:
         raise LaSAError(f"The rows are written as JSON Lines, so {output} needs a name that ends in .jsonl.")
-    check_writable(output)
+    file = Output(output, [data], overwrite)
     source = Source(data, reading)
     split = source.choose(split, "train")
-    if os.path.isfile(output) and any(os.path.samefile(output, path) for path in source.files):
-        raise LaSAError(f"{output} is part of the input. Choose another name.")
     if not texts_only:
         try:
-            return _write(_labelled(source.open(split, None, needs_labels=True), reading), output)
+            return _write(_labelled(source.open(split, None, needs_labels=True), reading), file)
         except NoLabelsError as error:
             if reading.label or reading.task not in (None, "pair"):
                 raise
             warn(f"Only the texts are written. {error}")
-    return _write(_texts(source.open(split, None, needs_labels=False), reading), output)
+    return _write(_texts(source.open(split, None, needs_labels=False), reading), file)
 
 
-def _write(rows: Iterator[dict[str, Any]], output: StrPath) -> int:
+def _write(rows: Iterator[dict[str, Any]], output: Output) -> int:
     count = 0
-    with open_output(output) as stream:
+    with output.open() as stream:
         for row in rows:
             stream.write(f"{to_json(row)}\n".encode())
             count += 1
-    logger.info(f"Saved {counted(count, 'row')} in {output}.")
+    if output.is_file:
+        logger.info(f"Saved {counted(count, 'row')} in {output.path}.")
     return count
 
 

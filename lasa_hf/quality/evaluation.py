@@ -10,9 +10,10 @@ from typing import Any
 from datasets import Dataset
 
 from ..common.messages import logger, warn
+from ..common.output import Output
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
-from ..core.files_lasa import StrPath, check_writable, write_atomically
+from ..core.files_lasa import StrPath
 from ..data.examples import describe_columns, read_examples
 from ..data.labels.reading import task_to_score
 from ..data.options import ReadOptions
@@ -39,6 +40,7 @@ def evaluate(
     split: str | None = None,
     terms: Terms | None = None,
     report: StrPath | None = None,
+    overwrite: bool = False,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: Device = None,
     revision: str | None = None,
@@ -52,6 +54,7 @@ def evaluate(
         data: Whatever `load_data` takes.
         split: For a folder or a data set with several. By default the validation split.
         report: For entities, an HTML file to write, which shows the mistakes in their texts.
+        overwrite: Whether to replace `report` if it exists.
         terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
@@ -62,11 +65,11 @@ def evaluate(
         `confusions`. For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
         For labels also the `calibration_error`, and the `accuracy_by_coverage` at some values of `abstain_below`.
     """
+    lists = terms if isinstance(terms, list | tuple) else [terms]
+    page = None if report is None else Output(report, [str(model), data, *lists], overwrite)
     backend = load_backend(model, batch_size, device, revision, terms)
-    if report is not None:
-        if not backend.task.marks_entities:
-            raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")
-        check_writable(report)
+    if page and not backend.task.marks_entities:
+        raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")
     name, task, examples = read_to_score(backend.task, data, split, ReadOptions(**options))
     backend.task = task
     if not (isinstance(task, WithinTextTask) and task.marks_entities):
@@ -78,8 +81,8 @@ def evaluate(
     mistakes = row_mistakes(task, zip(columns["place"], columns["text"], true, predicted, strict=True))
     kinds = Counter(mistake.kind for *_, mistake in mistakes)
     scores = task.score(true, predicted) | {"mistakes": {kind: kinds[kind] for kind in KINDS}}
-    if report is not None:
-        write_atomically(report, mistakes_page(Path(name).name, scores, mistakes).encode())
+    if page:
+        page.write(mistakes_page(Path(name).name, scores, mistakes).encode())
         logger.info(f"Saved the page of mistakes as {report}.")
     return scores
 

@@ -12,10 +12,12 @@ from . import term_list
 Terms = TermSource | Sequence[TermSource]
 
 
-def to_term_list(value: Terms) -> TermList:
+def to_term_list(value: Terms, encoding: str | None = None) -> TermList:
     """One list from a `TermList`, a mapping from terms to types, a path, or several of these."""
-    if isinstance(value, TermList | Mapping | str | os.PathLike):
+    if isinstance(value, str | os.PathLike):
+        return term_list.TermList.load(value, encoding=encoding)
+    if isinstance(value, TermList | Mapping):
         return term_list.TermList.of(value)
     if not isinstance(value, list | tuple) or any(isinstance(part, list | tuple) for part in value):
         raise ArgumentTypeError(f"`terms` takes a TermList, a mapping, a path or a list of them, not {value!r:.60}.")
-    return reduce(or_, map(to_term_list, value)) if value else term_list.TermList()
+    return reduce(or_, (to_term_list(part, encoding) for part in value)) if value else term_list.TermList()

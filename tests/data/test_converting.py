@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def converted(tmp_path, data, **options):
-    count = convert(data, tmp_path / "out.jsonl", **options)
+    count = convert(data, tmp_path / "out.jsonl", overwrite=True, **options)
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text(encoding="utf-8").splitlines()))
     assert count == len(rows)
     return rows
@@ -51,7 +51,7 @@ def test_piped_texts_without_labels(tmp_path, monkeypatch):
 def test_a_failure_loses_nothing(tmp_path):
     old = write(tmp_path, "out.jsonl", '{"text": "a", "label": 1}\n')
     with pytest.raises(ValueError, match="row 3: 3 words and 2 tags"):
-        convert(labelled(["O O B-X", "O O B-X", "O B-X"]), old)
+        convert(labelled(["O O B-X", "O O B-X", "O B-X"]), old, overwrite=True)
     for data in (old, tmp_path):
         with pytest.raises(ValueError, match="part of the input"):
             convert(data, old)
@@ -70,7 +70,7 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch, label):
             tmp_path, "a.jsonl", (json.dumps({"text": "Rome " + "x" * 10_000, "label": label}) + "\n") * count
         )
         tracemalloc.start()
-        convert(path, tmp_path / "out.jsonl")
+        convert(path, tmp_path / "out.jsonl", overwrite=True)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

@@ -77,8 +77,8 @@ def test_dictionary_build_and_info(lasa, tmp_path, compress):
         ("dictionary build --output d", "Name a corpus"),
         ("dictionary build absent --output d", "absent does not exist."),
         ("dictionary build corpus.txt --output d", "No phrase occurs 11 times or more."),
-        ("dictionary build corpus.txt --output corpus.txt", "corpus.txt is part of the corpus."),
-        ("dictionary build corpus.txt --output list.txt/d", "list.txt/d cannot be written"),
+        ("dictionary build corpus.txt --output corpus.txt", "corpus.txt is part of the input."),
+        ("dictionary build corpus.txt --output list.txt/d", "{tmp_path}/list.txt: Not a directory"),
         ("dictionary build corpus.txt --output d --memory-limit 1MB", "The memory limit has to be at least"),
     ],
 )
@@ -86,7 +86,7 @@ def test_a_users_error_is_one_line_and_changes_nothing(lasa, tmp_path, arguments
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     status, out, err = lasa(*arguments.split())
     assert (status, out, err.count("\n")) == (1, "", 1)
-    assert err.startswith(f"lasa: error: {message}")
+    assert err.startswith(f"lasa: error: {message.format(tmp_path=tmp_path)}")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 

@@ -63,9 +63,9 @@ def test_commands_say_so_and_lose_nothing(lasa, trained, steady_base, encoder_fo
     data = samples.write_csv("a.csv", samples.rows("classes"))
     Path("old.json").write_text("old")
     for command in (
-        ["predict", model, data, "--output", "old.json"],
-        ["explain", model, "the film was good", "--format", "html", "--output", "old.json"],
-        ["dictionary", "build", data, "--min-count", 1, "--output", "old.json"],
+        ["predict", model, data, "--output", "old.json", "--overwrite"],
+        ["explain", model, "the film was good", "--format", "html", "--output", "old.json", "--overwrite"],
+        ["dictionary", "build", data, "--min-count", 1, "--output", "old.json", "--overwrite"],
         ["init", encoder, "out"],
     ):
         with file_size_limit(1000):

@@ -139,9 +139,7 @@ def test_a_filled_in_review_corrects_adds_and_skips(lasa, trained, order):
     again = list(csv.DictReader(io.StringIO(lasa("review", trained("classes")[0], "a.csv", "review.csv").out)))
     assert (again[0]["place"], again[-1]["text"]) == ("a.csv, line 10", "bad york")
     assert not {row["text"] for row in again} & set(given)
-    assert (
-        "which would be lost" in lasa("review", trained("classes")[0], "a.csv", "--output", "review.csv", status=1).err
-    )
+    assert "exists already" in lasa("review", trained("classes")[0], "a.csv", "--output", "review.csv", status=1).err
 
 
 def test_texts_are_safe_in_a_spreadsheet_and_come_back_unharmed(model):
@@ -223,13 +221,3 @@ def test_a_label_that_a_review_confirms_is_not_listed_again(model):
     again = review(model, [rows, listed.assign(label=listed["current"])])
     assert len(again) == 1
     assert again[0]["text"] != listed["text"][0]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_an_edited_review_is_kept_even_if_it_no_longer_reads(model, encoding):
-    for data in (samples.rows("classes", 2), flipped(), flipped()):  # Neither an empty nor a blank one is work.
-        review(model, data, "review.csv")
-    edited = pd.DataFrame(sheet()).assign(label="liked").rename(columns={"label": "mine"})
-    edited.to_csv("review.csv", index=False, encoding=encoding)
-    with pytest.raises(LaSAError, match="which would be lost"):
-        review(model, flipped(), "review.csv")

@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from lasa_hf import LaSAError, TermList
-from lasa_hf.terms import set_terms
+from lasa_hf.terms import replacing, set_terms
 from lasa_hf.workflows import export, predict, suggest_terms, train
 from tests.workflows import samples
 
@@ -30,7 +32,8 @@ def model(original, tmp_path):
 
 
 def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file() and ".cache" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 @pytest.mark.parametrize("task", ["tagging", "entities"])
@@ -81,15 +84,38 @@ def test_an_export_takes_a_new_list(original, tmp_path):
     assert [entity["text"] for entity in row["entities"] if entity["listed"]] == ["city"]
 
 
-def test_a_refusal_or_the_same_list_changes_nothing(original, model, trained):
+def test_a_refusal_or_the_same_list_changes_nothing(original, model, trained, tmp_path):
     with pytest.raises(LaSAError, match="does not know the type 'Drug'"):
         set_terms(model, {"aspirin": "Drug"})
     with pytest.raises(LaSAError, match="made without a term list"):
-        set_terms(trained("tagging")[0], TERMS)
+        set_terms(shutil.copytree(trained("tagging")[0], tmp_path / "unlisted"), TERMS)
     with pytest.raises(FileNotFoundError, match="is not a model's folder"):
         set_terms("someone/model", TERMS)
     set_terms(model, TERMS)
     assert contents(model) == contents(original)
+
+
+@pytest.mark.parametrize("content", ["", "term,type\n"])
+def test_an_empty_file_is_refused(original, model, lasa, content):
+    Path("new.csv").write_text(content)
+    assert "no terms" in lasa("terms", "set", model, "new.csv", status=1).err.splitlines()[-1]
+    assert contents(model) == contents(original)
+
+
+def test_the_old_list_can_be_put_back(model, lasa):
+    OTHERS.save("others.tsv")
+    kept = "model/.cache/huggingface/previous-terms.lasa.gz"
+    assert f"Kept the old list as {kept}." in lasa("terms", "set", "model", "others.tsv").err
+    lasa("terms", "set", "model", kept)
+    assert (TermList.load(model), TermList.load(kept)) == (TERMS, OTHERS)
+
+
+def test_two_additions_at_once_both_stay(model, monkeypatch):
+    set_now = replacing._set
+    monkeypatch.setattr(replacing, "_set", lambda *arguments: time.sleep(0.3) or set_now(*arguments))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda term: set_terms(model, [model, {term: "LOC"}]), ["city", "film"]))
+    assert TermList.load(model) == TERMS | OTHERS
 
 
 def test_an_interruption_leaves_the_old_list(model, monkeypatch):

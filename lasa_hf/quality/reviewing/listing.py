@@ -3,7 +3,6 @@
 import heapq
 import io
 import os
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import partial
 from numbers import Integral
@@ -12,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from ...common.messages import counted, logger
+from ...common.output import Output
 from ...common.progress import progress_bar
-from ...core.errors_lasa import LaSAError, OutputExistsError
-from ...core.files_lasa import StrPath, check_writable, write_atomically
-from ...data.dialects.reviews import ID, is_review, text_id
+from ...core.errors_lasa import LaSAError
+from ...core.files_lasa import StrPath
+from ...data.dialects.reviews import ID, text_id
 from ...data.options import ReadOptions
 from ...data.parts import open_parts, several
 from ...data.rows import TEXT_KEYS
-from ...data.sources import Data, Source
-from ...data.table import NoLabelsError
+from ...data.sources import Data
 from ...data.writing import write_csv
 from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks, for_each
 from ...predict.backends.torch import TorchBackend, mean_vectors
@@ -35,14 +34,13 @@ from .selection import CANDIDATES, uncertainty, varied
 MOST_ROWS = 1000
 FIELDS = ("text", "label", "suggested", "score", "current", "reason", "place", ID)
 
-_SNIFFED_BYTES = 65536
-
 
 def review(
     model: Trained,
     data: Data,
     output: StrPath | None = None,
     *,
+    overwrite: bool = False,
     rows: int = 50,
     split: str | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
@@ -57,6 +55,7 @@ def review(
         model: The folder or Hub name of a trained model, or what `load` gives. For classes or multi-label.
         data: Whatever `load_data` takes, with labels for all, some or none of its rows.
         output: A CSV file to write the list to. With labels filled in, it goes into `train` beside the data.
+        overwrite: Whether to replace `output` if it exists.
         rows: The most rows to list of each kind.
         split: For a folder or a data set with several. By default the training split.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
@@ -73,51 +72,27 @@ def review(
     reading = ReadOptions(**options)
     if not (isinstance(rows, Integral) and 1 <= rows <= MOST_ROWS):
         raise LaSAError(f"`rows` has to be a whole number from 1 to {MOST_ROWS:,}, not {rows!r}.")
-    if output is not None:
-        _check_output(output)
+    if output is not None and os.path.splitext(output)[1].lower() not in (".csv", ""):
+        raise LaSAError(f"A review is written as CSV, so {output} needs a name that ends in .csv.")
+    file = None if output is None else Output(output, [str(model), *several(data)], overwrite)
     backend = load_backend(model, batch_size, device, revision)
     if not isinstance(task := backend.task, LabellingTask):
         raise LaSAError(f"Reviewing is for classes and multi-label, and {model} is trained for {task.name}.")
     if not isinstance(backend, TorchBackend):
         raise LaSAError(f"{model} is an ONNX export, which gives no vectors. Name the model that it was made from.")
     parts = open_parts(several(data), reading, task, split)
-    inputs = (file for part in parts for file in part.source.files)
-    if output is not None and os.path.isfile(output) and any(os.path.samefile(output, file) for file in inputs):
-        raise LaSAError(f"{output} is part of the input. Choose another name.")
     labelled, unlabelled = sort_rows(parts, task)
     with progress_bar("Reviewing", "row", show_progress) as bar:
         reviewer = _Reviewer(backend, task, bar)
         wrong, wanted = reviewer.looking_wrong(labelled, rows), reviewer.worth_labelling(unlabelled, rows)
     backend.warn_of_truncation()
     logger.info(f"Listed {counted(len(wrong), 'label')} to check, and {counted(len(wanted), 'row')} to label.")
-    if output is not None:
+    if file:
         write_csv(wrong + wanted, text := io.StringIO(), FIELDS)
         # Without the byte order mark, Excel does not read CSV as UTF-8.
-        write_atomically(output, text.getvalue().encode("utf-8-sig"))
+        file.write(text.getvalue().encode("utf-8-sig"))
         logger.info(f"Saved them in {output}. Fill in 'label' where you can, and train on it beside the data.")
     return wrong + wanted
-
-
-def _check_output(output: StrPath) -> None:
-    if os.path.splitext(output)[1].lower() not in (".csv", ""):
-        raise LaSAError(f"A review is written as CSV, so {output} needs a name that ends in .csv.")
-    check_writable(output)
-    if os.path.isfile(output) and _may_hold_work(output):
-        raise OutputExistsError(
-            f"{output} is a review with labels filled in or other edits, which would be lost. Choose another name."
-        )
-
-
-def _may_hold_work(file: StrPath) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return is_review(Source(file, ReadOptions()).open("", None, needs_labels=True))
-    except NoLabelsError:
-        return False
-    except LaSAError:  # A review that no longer reads, as with a renamed column, is still somebody's work.
-        with open(file, "rb") as stream:
-            start = stream.read(_SNIFFED_BYTES).replace(b"\0", b"").lower()
-        return ID.encode() in start and len(start.strip().splitlines()) > 1
 
 
 class _Reviewer:
