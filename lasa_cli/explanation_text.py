@@ -20,7 +20,7 @@ def _coloured(text: str, share: float) -> str:
 
 def explanation_text(explanation: Explanation, colour: bool) -> str:
     """Without colour, each span is in brackets with its number."""
-    task, label = explanation.task, printable(explanation.label)
+    task, label = explanation.task, printable(str(explanation.label))
 
     def shown(run: str, value: float | None, share: float) -> str:
         if value is None:

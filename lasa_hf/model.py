@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from .core.errors_lasa import ArgumentTypeError
 from .core.files_lasa import StrPath
+from .data.frames import is_missing
 from .predict.loaded import Loaded, load_backend
 from .predict.prediction import predict
 from .terms.loading import Terms, to_term_list
@@ -27,9 +28,9 @@ class Model(Loaded):
         return self._backend.task.name
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        """The names of the model's outputs, in order."""
-        return self._backend.task.labels
+    def labels(self) -> tuple[Any, ...]:
+        """The model's labels in the order of its outputs, as `predict` gives them."""
+        return tuple(map(self._backend.task.as_given, self._backend.task.labels))
 
     @property
     def model(self) -> Any:
@@ -43,7 +44,7 @@ class Model(Loaded):
 
     def __call__(self, texts: Any, text_pair: str | None = None, **arguments: Any) -> Any:
         """For one text or pair its row, and for anything else the list of rows. A `str` is never a file's name."""
-        if not isinstance(texts, str):
+        if not (isinstance(texts, str) or is_missing(texts)):
             if text_pair is not None:
                 raise ArgumentTypeError("`text_pair` goes with one text. For many pairs, pass a list of them.")
             return self.predict(texts, **arguments)

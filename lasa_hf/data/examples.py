@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -81,7 +82,8 @@ def stream_examples(
         )
     source = prepare_cells(kind, source)
     answers, names = READERS[kind.name](source)
-    return kind(texts, label, tuple(names)), _examples(kind, source, answers, group)
+    task = kind(texts, label, tuple(names), kind.takes_label_columns and not source.are_strings)
+    return replace(task, integer_labels=task.gives_integers), _examples(kind, source, answers, group)
 
 
 def _examples(

@@ -1,6 +1,8 @@
 """pandas' and NumPy's objects as tables."""
 
+import math
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +13,7 @@ from .names import column_name, distinct_names
 from .table import Row, Table, numbered
 
 _BATCH_ROWS = 1000
+_INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
 
 
 def is_frame(value: object) -> bool:
@@ -34,6 +37,17 @@ def native(cell: Any) -> Any:
     if pd is not None and (cell is pd.NA or cell is pd.NaT):
         return None
     return cell.tolist() if isinstance(cell, np.ndarray) else cell
+
+
+def is_missing(cell: Any) -> bool:
+    return native(cell) is None or (isinstance(cell, float | np.floating) and math.isnan(cell))
+
+
+def is_blank(text: Any) -> bool:
+    """Whether a text, or a list of words, is missing or shows nothing."""
+    if isinstance(text, list):
+        return all(map(is_blank, text))
+    return bool(_INVISIBLE.fullmatch(text)) if isinstance(text, str) else is_missing(text)
 
 
 def read_frame(data: Any) -> Table:

@@ -2,9 +2,10 @@
 
 import codecs
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
-from ..core.errors_lasa import LaSAError
+from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from .names import column_name
 
 _CHOICES = {
@@ -31,6 +32,16 @@ class ReadOptions:
     sheet: str | None = None
     config: str | None = None
     offsets: str | None = None
+
+    def __new__(cls, **given: Any) -> Self:
+        """Functions pass on whatever argument they do not know, so a mistyped one ends up here."""
+        known = [each.name for each in fields(cls)]
+        if unknown := [name for name in given if name not in known]:
+            raise ArgumentTypeError(
+                f"There is no argument {unknown[0]!r}. `help()` shows a function's own, and those for reading data "
+                f"are {', '.join(known)}."
+            )
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         self.text, self.text_pair = column_name(self.text) or None, column_name(self.text_pair) or None

@@ -2,29 +2,37 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..common.messages import counted, listed_quoted, logger, quoted
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
-from ..data.frames import is_frame, native
+from ..data.frames import is_blank, is_frame, is_missing, native
 from ..data.labels.reading import read_text
+from ..data.omissions import Places
 from ..data.options import ReadOptions
 from ..data.table import Row, Table, as_record, cell_text, length_problem, numbered
 from ..tasks import Tagging, Task
 from ..tasks.encoding import joined
 
 _PLAIN = ("text", "text_pair")
+_NO_TEXT = "there is no text."
 
 
 class Input(NamedTuple):
-    """A row to predict on. With an `error`, its `texts` are blanks, which show what fields its prediction lacks."""
+    """A row to predict on. With an `error`, its `texts` are blanks, which show what fields its prediction lacks.
+
+    If one row has an error, all are `among_errors`, so that all get the same fields, as a table needs.
+    """
 
     place: str
     cells: dict[str, Any]
     texts: list[Any]
     error: str | None = None
+    among_errors: bool = False
 
     @property
     def characters(self) -> int:
@@ -35,7 +43,8 @@ class Input(NamedTuple):
         return sum(len(cell_text(cell)) for cell in self.cells.values())
 
 
-class Inputs(NamedTuple):
+@dataclass(frozen=True)
+class Inputs:
     """A table and the `columns` of its texts. Without those, each row names its own fields."""
 
     task: Task
@@ -44,15 +53,29 @@ class Inputs(NamedTuple):
 
     def read(self, strict: bool = False) -> Iterator[Input]:
         """If `strict`, too long a text is raised as an error."""
+        among_errors = any(places.count for places in self.failing)
         for row in self.table.rows():
-            fields, error = self._text_fields(row), None if strict else self.error(row)
-            texts = Row(row.place, {name: "" if error else _plain(row.cells[name]) for name in fields})
+            fields, error = self._text_fields(row), self._error(row)
+            is_read = not error or (strict and not lacks_text(error))
+            given = Row(row.place, {name: _plain(row.cells[name]) if is_read else "" for name in fields})
+            texts = [read_text(self.task, self.table, given, name) for name in fields]
             cells = {name: row.cells[name] for name in self.table.columns or row.cells}
-            yield Input(row.place, cells, [read_text(self.task, self.table, texts, name) for name in fields], error)
+            yield Input(row.place, cells, texts, error, among_errors)
 
-    def error(self, row: Row) -> str | None:
-        problems = (length_problem(row, name) for name in self._text_fields(row))
-        return next((f"{row.place}: {problem}." for problem in problems if problem), None)
+    @cached_property
+    def failing(self) -> tuple[Places, Places]:
+        """The rows whose text is too long, and those that have none."""
+        too_long, blank = Places(), Places()
+        for row in self.table.rows():
+            if error := self._error(row):
+                (blank if lacks_text(error) else too_long).add(row.place)
+        return too_long, blank
+
+    def _error(self, row: Row) -> str | None:
+        fields = self._text_fields(row)
+        if problem := next(filter(None, (length_problem(row, name) for name in fields)), None):
+            return f"{row.place}: {problem}."
+        return f"{row.place}: {_NO_TEXT}" if all(is_blank(_plain(row.cells[name])) for name in fields) else None
 
     def _text_fields(self, row: Row) -> Sequence[str]:
         if fields := self.columns or _known_fields(self.task, row):
@@ -62,10 +85,15 @@ class Inputs(NamedTuple):
         raise LaSAError(f"the inputs, {row.place}: expected {wanted}, and found {found}.")
 
 
+def lacks_text(error: str) -> bool:
+    return error.endswith(_NO_TEXT)
+
+
 def open_inputs(
     task: Task, data: Any, split: str | None, options: Mapping[str, Any], needs_columns: bool = False
 ) -> Inputs:
     """Python objects are taken as they are if the model knows their fields. Anything else is read as a table."""
+    reading = ReadOptions(**options)
     if _are_objects(data):
         inputs = exact_inputs(task, data)
         rows = list(inputs.table.rows())
@@ -78,7 +106,7 @@ def open_inputs(
     from ..data.examples import describe_columns
     from ..data.sources import Source
 
-    source = Source(data, reading := ReadOptions(**options))
+    source = Source(data, reading)
     table = source.open(source.choose(split, None), task, needs_labels=False)
     columns = find_texts(table, reading, task)
     logger.info(f"Read {describe_columns(table, columns)}")
@@ -106,9 +134,11 @@ def _plain(value: Any) -> Any:
 def _cells(task: Task, item: Any, number: int) -> dict[str, Any]:
     if (record := as_record(str(item) if isinstance(item, str) else item)) is not None:
         return {name: native(cell) for name, cell in record.items()}
+    if is_missing(item):
+        return dict.fromkeys(_PLAIN[: min(_text_counts(task))])
     found = type(item).__name__
     if isinstance(item, Sequence) and not isinstance(item, bytes):
-        if odd := [type(part).__name__ for part in item if not isinstance(part, str)]:
+        if odd := [type(part).__name__ for part in item if not (isinstance(part, str) or is_missing(part))]:
             found = f"a list with {odd[0]} in it"
         elif isinstance(task, Tagging):
             return {"tokens": list(item)}

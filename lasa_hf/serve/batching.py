@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from ..core.decoding_lasa import Choice
 from ..predict.backends.base import Backend
 from ..predict.inputs import Input
-from ..predict.prediction import answer, as_row
+from ..predict.prediction import answer
+from ..predict.rows import as_row
 
 # Requests are answered when their whole batch is, so a long one must not take short ones along.
 _BATCH_ROWS = 64

@@ -29,5 +29,6 @@ def task_of(config: Any, architecture: str | None = None) -> Task | None:
         if architecture.endswith(task.architecture) and task.fits(config):
             columns = getattr(config, "training_columns", {})
             labels = tuple(str(config.id2label[number]) for number in range(config.num_labels))
-            return task(tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels)
+            integers = getattr(config, "integer_labels", False)
+            return task(tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels, integers)
     return None

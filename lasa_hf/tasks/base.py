@@ -4,6 +4,7 @@
 
 import importlib
 import math
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -19,6 +20,8 @@ from .encoding import Encoded, Inputs, Linear, Model, Tensor, Tokenizer
 from .metrics import Measures
 
 _MOST_CONFUSIONS = 10
+# No longer than JSON's readers and spreadsheets keep exact, and "007" is a name.
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,14}")
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,13 @@ class Task(ABC):
         texts: The columns that hold the texts.
         label: Those that hold the label.
         labels: The label names, in the model's order.
+        integer_labels: Whether the data gave the labels of whole texts as integers.
     """
 
     texts: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    integer_labels: bool = False
 
     name: ClassVar[str]
     takes_pairs: ClassVar[bool] = True
@@ -62,6 +67,17 @@ class Task(ABC):
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {label: number for number, label in enumerate(self.labels)}
+
+    @cached_property
+    def gives_integers(self) -> bool:
+        """Not once a label with a name has joined them, or the names in the config were edited."""
+        return self.integer_labels and all(map(_INTEGER.fullmatch, self.labels))
+
+    def as_given(self, label: Any) -> Any:
+        """A label's name, a list of them or `None`, in the type that the data had."""
+        if not self.gives_integers or label is None:
+            return label
+        return list(map(int, label)) if isinstance(label, list) else int(label)
 
     @property
     def marks_entities(self) -> bool:

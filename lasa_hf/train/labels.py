@@ -28,7 +28,7 @@ def as_labels_of(data: LabelledData, model: Task) -> LabelledData:
     train, validation = (
         make_rows(row | {"label": answer(row)} for row in split) for split in (data.train, data.validation)
     )
-    task = type(model)(data.kind.texts, data.kind.label, tuple(renamed(data.labels)))
+    task = type(model)(data.kind.texts, data.kind.label, tuple(renamed(data.labels)), data.kind.integer_labels)
     return replace(data, train=train, validation=validation, kind=task)
 
 

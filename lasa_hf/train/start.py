@@ -103,6 +103,8 @@ class Start:
             task.enter_training(output_layer(model))
         model.config.encoder_name = encoder_name(name, config)
         model.config.training_columns = {"texts": list(task.texts), "label": list(task.label)}
+        kept_integers = bool(before and self.kept_labels and before.integer_labels)
+        model.config.integer_labels = task.gives_integers or kept_integers
         return model, self.variant.apply_to(tokenizer)
 
     def encoder_tokenizer(self, **settings: Any) -> LaSATokenizer:

@@ -172,10 +172,10 @@ def test_one_csv_row_for_each_entity(lasa, trained):
     lasa("predict", trained("tagging")[0], data, "--per-entity", "--output", "b.csv")
     with open("b.csv", encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
-    assert header == ["id", "input_start", "row", "label", "score", "text", "start", "end"]
+    assert header == ["id", "input_start", "row", "label", "score", "text", "start", "end", "sentence", "error"]
     assert [row[:4] + row[5:] for row in rows] == [
-        ["'=n1", "1", "2", "PER", "Bob", "13", "16"],
-        ["'=n1", "1", "2", "LOC", "new york", "28", "36"],
+        ["'=n1", "1", "2", "PER", "Bob", "13", "16", texts[1], ""],
+        ["'=n1", "1", "2", "LOC", "new york", "28", "36", texts[1], ""],
     ]
 
 
@@ -206,4 +206,5 @@ def test_training_on_from_an_entity_model(trained, tmp_path):
 def test_a_csv_without_entities_has_its_header(lasa, trained):
     data = samples.write_csv("a.csv", [{"start": 1, "text": ""}, {"start": 2, "text": "-"}])
     printed = lasa("predict", trained("entities")[0], data, "--text", "text", "--per-entity", "--format", "csv").out
-    assert list(csv.reader(printed.splitlines())) == [["input_start", "row", "label", "score", "text", "start", "end"]]
+    header = ["input_start", "row", "label", "score", "text", "start", "end", "sentence"]
+    assert list(csv.reader(printed.splitlines())) == [header]

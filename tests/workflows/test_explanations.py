@@ -166,11 +166,9 @@ def test_more_than_512_pieces_are_refused_before_any_work(untrained, tmp_path, m
 
 
 @pytest.mark.parametrize("text", ["", " \n"])
-def test_an_empty_text_has_no_spans(untrained, text):
-    explanation = explain(*untrained(), text)
-    assert explanation.spans == []
-    assert explanation.baseline == pytest.approx(math.log(explanation.score / (1 - explanation.score)))
-    assert explanation.label in explanation.to_html()
+def test_a_blank_text_gets_no_label(untrained, text):
+    with pytest.raises(ValueError, match="no text to explain"):
+        explain(*untrained(), text)
 
 
 def test_mistakes_are_named(untrained, base_folder, encoder_folder):

@@ -113,7 +113,7 @@ def test_rows_keep_their_order_and_columns(trained, monkeypatch):
     for row, result in zip(rows, predict(trained("classes")[0], rows, spans=True), strict=True):
         assert " ".join(result.pop("spans")) == row["review"]
         assert 0.5 < result.pop("score") <= 1
-        assert result == row | {"input_input_label": row["label"], "label": row["verdict"]}
+        assert result == row | {"previous_label": row["label"], "label": row["verdict"]}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_text_that_begins_with_a_label_stays_whole(trained, tmp_path):
 
 
 def test_an_empty_text_keeps_its_row(trained):
-    with pytest.warns(UserWarning, match="2 rows with an empty text"):
+    with pytest.warns(UserWarning, match="2 rows with no text"):
         assert [row["entities"] for row in predict(trained("tagging")[0], ["", {"text": []}])] == [[], []]
 
 

@@ -299,7 +299,7 @@ def test_the_runtimes_distribution_agrees_with_the_full_one():
     [
         ("mean", "One text.", {}, "One text. does not exist"),
         ("mean", 7, {}, "or a list, not int"),
-        ("mean", ["a", None], {}, "row 2: expected a text or a dict, not NoneType"),
+        ("mean", ["a", 1.5], {}, "row 2: expected a text or a dict, not float"),
         ("tagging", [["a", 1]], {}, "expected a text, a list of words or a dict, not a list with int in it"),
         ("entities", [("a", "b")], {}, "expected a text or a dict, not a list of 2 texts"),
         ("regression", [["a"]], {}, "expected a pair or a dict, not a list of 1 text"),

@@ -153,7 +153,7 @@ def test_the_commands(with_list, lasa):
     Path("drugs.tsv").write_text("aspirin\tDrug\n")
     printed = lasa("predict", folder, "new.txt", "--terms", "people.tsv", "--per-entity", "--format", "csv").out
     table = list(csv.DictReader(printed.splitlines()))
-    assert list(table[0]) == ["row", "label", "score", "text", "start", "end", "listed"]
+    assert list(table[0]) == ["row", "label", "score", "text", "start", "end", "listed", "sentence"]
     assert (table[0]["text"], table[0]["listed"].lower()) == ("Sue", "true")
     refusal = lasa("predict", folder, "new.txt", "--terms", "people.tsv", "--terms", "drugs.tsv", status=1).err
     assert "does not know the type 'Drug'. It knows 'LOC', 'PER'" in refusal

@@ -87,6 +87,12 @@ class LabelCells:
     def cells(self) -> Iterator[Any]:
         return (row.cells[self.columns[0]] for row in self.rows)
 
+    @property
+    def are_strings(self) -> bool:
+        """Whether the data says that its labels are text, as "1" does in JSON. A spreadsheet's cells say nothing."""
+        items = (item for cell in self.cells for item in (cell if isinstance(cell, list) else [cell]))
+        return not self.table.is_grid and any(isinstance(item, str) and item for item in items)
+
     @cached_property
     def declared(self) -> Sequence[str]:
         """The names of the class numbers. A model without names has the same numbers."""

@@ -31,6 +31,7 @@ class ExportConfig:
     id2label: dict[int, str] = field(default_factory=lambda: {0: "LABEL_0", 1: "LABEL_1"})
     problem_type: str | None = None
     training_columns: dict[str, list[str]] = field(default_factory=dict)
+    integer_labels: bool = False
     term_types: list[str] | None = None
     entity_overlap: str = "nested"
     entity_threshold: float = DEFAULT_THRESHOLD

@@ -32,7 +32,7 @@ class Explanation:
     text: str
     text_pair: str | None
     task: str
-    label: str
+    label: str | int
     score: float
     baseline: float
     truncated: bool

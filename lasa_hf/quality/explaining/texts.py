@@ -12,6 +12,7 @@ from ...common.messages import listed_quoted, warn
 from ...core.errors_lasa import ArgumentTypeError, LaSAError
 from ...core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
 from ...core.tokenization_lasa import LaSATokenizer
+from ...data.frames import is_blank
 from ...predict.backends.base import Backend
 from ...predict.backends.torch import TorchBackend
 from ...predict.loading import limit_length
@@ -79,7 +80,8 @@ def _find_classifier(model: Any) -> PreTrainedModel:
 
 
 def label_number(task: Task, label: str | int) -> int:
-    """A str is always a name, even among labels such as "1" to "5"."""
+    """A str is always a name, even among labels such as "1" to "5". So is an int, if the labels are integers."""
+    label = str(label) if task.gives_integers else label
     if isinstance(label, str) and label in task.labels:
         return task.labels.index(label)
     if not isinstance(label, str) and label in range(len(task.labels)):
@@ -91,6 +93,8 @@ def explain_with(backend: Backend, text: str, text_pair: str | None, label: str 
     task = explainable_task(backend)
     chosen = None if label is None else label_number(task, label)
     texts = (text,) if text_pair is None else (text, text_pair)
+    if is_blank(list(texts)):
+        raise LaSAError("There is no text to explain.")
     if task.texts and len(task.texts) != len(texts):
         warn(f"The model was trained on {'pairs' if text_pair is None else 'single texts'}, so this means little.")
     masked = MaskedText(backend, texts)
@@ -101,4 +105,5 @@ def explain_with(backend: Backend, text: str, text_pair: str | None, label: str 
         for (side, start, end), contribution in zip(masked.places, contributions[:, chosen].tolist(), strict=True)
     ]
     score, start = float(task.probabilities(logits.numpy())[chosen]), float(baseline[chosen])
-    return Explanation(text, text_pair, task.name, task.labels[chosen], score, start, masked.truncated, spans)
+    name = task.as_given(task.labels[chosen])
+    return Explanation(text, text_pair, task.name, name, score, start, masked.truncated, spans)
