@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
 from ..core.decoding_lasa import Choice
@@ -17,24 +18,30 @@ from ..model import Model
 from ..predict.inputs import exact_inputs
 from ..predict.loaded import load_backend
 from ..tasks import Task
+from .access import Access, AccessMiddleware
 from .batching import Batcher, Job, QueueFullError, Rows
-from .requests import BODY_SECONDS, Body, RefusedError, check_token, parse_body, read_body
+from .requests import BODY_SECONDS, Body, RefusedError, parse_body, read_body
 
 # The queue holds this many of the largest bodies.
 _QUEUED_BODIES = 16
 _REFUSALS = {
     400: "The body is not JSON",
     401: "The token is missing or wrong",
+    403: "The server's name or the calling site is not allowed",
     408: f"The body took over {BODY_SECONDS} seconds",
     413: "The body is too large, or has too many inputs",
+    415: "The content type is not application/json",
     422: "The JSON does not fit this model",
     503: "The queue is full",
 }
 
 
-def create_app(model: Model, *, token: str | None, max_body: int, max_queue: int) -> FastAPI:
+def create_app(model: Model, *, access: Access, max_body: int, max_queue: int) -> FastAPI:
     backend = load_backend(model)
-    app = FastAPI(title="LaSA", version="1", summary=f"A model for the task {model.task}.", redoc_url=None)
+    summary = f"A model for the task {model.task}."
+    app = FastAPI(title="LaSA", version="1", summary=summary, redoc_url=None)
+    app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
+    app.add_middleware(AccessMiddleware, access=access)
     batcher = Batcher(backend, max_queue, _QUEUED_BODIES * max_body)
 
     def job_of(content: bytes) -> Job:
@@ -51,7 +58,7 @@ def create_app(model: Model, *, token: str | None, max_body: int, max_queue: int
         response_model=list[dict[str, Any]],
         response_description="A row for each input, as `lasa predict` writes it",
         responses={status: {"description": reason} for status, reason in _REFUSALS.items()},
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if access.token else [],
         openapi_extra={
             "requestBody": {"required": True, "content": {"application/json": {"schema": Body.model_json_schema()}}}
         },
@@ -59,8 +66,7 @@ def create_app(model: Model, *, token: str | None, max_body: int, max_queue: int
     async def predict(request: Request) -> Response:
         """Label texts, or find their entities."""
         try:
-            if token:
-                check_token(request, token)
+            access.check_token(request)
             rows = batcher.submit(job_of(await read_body(request, max_body)))
             return Response(to_json(await _unless_client_leaves(request, rows)), media_type="application/json")
         except RefusedError as error:
@@ -78,7 +84,7 @@ def create_app(model: Model, *, token: str | None, max_body: int, max_queue: int
         """Answers once the model is loaded, however long the queue is. It needs no token."""
         return {"status": "ok"}
 
-    html, headers = _page(backend.task, needs_token=bool(token))
+    html, headers = _page(backend.task, needs_token=bool(access.token))
 
     @app.get("/", include_in_schema=False)
     async def try_it() -> Response:

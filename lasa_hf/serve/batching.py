@@ -1,7 +1,9 @@
 """Answering concurrent requests in shared batches."""
 
 import asyncio
-from collections import deque
+import math
+from collections import defaultdict, deque
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,9 +16,18 @@ from ..predict.rows import as_row
 # Requests are answered when their whole batch is, so a long one must not take short ones along.
 _BATCH_ROWS = 64
 _BATCH_CHARACTERS = 1 << 14
+# The first lane takes requests of up to this many characters, and each further one those of up to 8 times as many.
+_FIRST_LANE = 1 << 11
+_LANE_STEP = 8
+# What a row costs beside its text, in characters.
+_ROW_COST = 32
 
 
 class QueueFullError(Exception):
+    pass
+
+
+class _AbandonedError(Exception):
     pass
 
 
@@ -28,30 +39,42 @@ class Job(NamedTuple):
     spans: bool
     size: int
 
+    @property
+    def characters(self) -> int:
+        return sum(item.characters for item in self.inputs)
+
+    @property
+    def lane(self) -> int:
+        cost = self.characters + _ROW_COST * len(self.inputs)
+        return math.ceil(math.log(max(1, cost / _FIRST_LANE), _LANE_STEP))
+
 
 Rows = list[dict[str, Any]]
 Waiting = tuple[Job, "asyncio.Future[Rows]"]
 
 
 class Batcher:
-    """One batch runs at a time, and the next holds what arrived meanwhile. So a lone request waits for nothing."""
+    """In each lane one batch runs at a time, and the next holds what arrived meanwhile.
+
+    The lanes' threads share the cores, so a request waits only for others of about its own size.
+    """
 
     def __init__(self, backend: Backend, most_rows: int, most_bytes: int):
         self._backend, self._most_rows, self._most_bytes = backend, most_rows, most_bytes
-        self._queue: deque[Waiting] = deque()
+        self._queues: defaultdict[int, deque[Waiting]] = defaultdict(deque)
         self._rows = self._bytes = 0
-        self._worker: asyncio.Task[None] | None = None
+        self._workers: dict[int, asyncio.Task[None]] = {}
 
     def submit(self, job: Job) -> "asyncio.Future[Rows]":
-        """Cancelling the future gives the job's place up, and skips it unless it is running."""
+        """Cancelling the future gives the job's place up, and ends its batch if nobody else waits for that."""
         if self._rows + len(job.inputs) > self._most_rows or self._bytes + job.size > self._most_bytes:
             raise QueueFullError
         future = asyncio.get_running_loop().create_future()
-        self._queue.append((job, future))
+        self._queues[lane := job.lane].append((job, future))
         self._count(job, 1)
         future.add_done_callback(lambda _: self._release(job, future))
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
+        if lane not in self._workers or self._workers[lane].done():
+            self._workers[lane] = asyncio.create_task(self._work(lane))
         return future
 
     def _count(self, job: Job, sign: int) -> None:
@@ -60,12 +83,12 @@ class Batcher:
     def _release(self, job: Job, future: "asyncio.Future[Rows]") -> None:
         self._count(job, -1)
         if future.cancelled():
-            self._queue = deque(waiting for waiting in self._queue if waiting[1] is not future)
+            self._queues[job.lane] = deque(waiting for waiting in self._queues[job.lane] if waiting[1] is not future)
 
-    async def _work(self) -> None:
-        while self._queue:
-            batch = self._next_batch()
-            outcomes = await asyncio.to_thread(self._outcomes, [job for job, _ in batch])
+    async def _work(self, lane: int) -> None:
+        while self._queues[lane]:
+            batch = _next_batch(self._queues[lane])
+            outcomes = await asyncio.to_thread(self._outcomes, batch)
             for (_, future), outcome in zip(batch, outcomes, strict=True):
                 if future.done():
                     continue
@@ -74,29 +97,34 @@ class Batcher:
                 else:
                     future.set_result(outcome)
 
-    def _next_batch(self) -> list[Waiting]:
-        """The oldest job, and the next ones with its options that fit."""
-        batch: list[Waiting] = []
-        passed: list[Waiting] = []
-        rows = characters = 0
-        while self._queue and rows < _BATCH_ROWS and len(passed) < _BATCH_ROWS:
-            job, _ = waiting = self._queue.popleft()
-            size = sum(item.characters for item in job.inputs)
-            fits = rows + len(job.inputs) <= _BATCH_ROWS and characters + size <= _BATCH_CHARACTERS
-            if not batch or (fits and (job.choice, job.spans) == (batch[0][0].choice, batch[0][0].spans)):
-                batch.append(waiting)
-                rows, characters = rows + len(job.inputs), characters + size
-            else:
-                passed.append(waiting)
-        self._queue.extendleft(reversed(passed))
-        return batch
+    def _outcomes(self, batch: list[Waiting]) -> list[Rows | Exception]:
+        def stop_if_abandoned() -> None:
+            if all(future.done() for _, future in batch):
+                raise _AbandonedError
 
-    def _outcomes(self, jobs: list[Job]) -> list[Rows | Exception]:
+        jobs = [job for job, _ in batch]
         try:
-            backend = self._backend.choosing(jobs[0].choice, jobs[0].spans)
+            backend = replace(self._backend.choosing(jobs[0].choice, jobs[0].spans), before_batch=stop_if_abandoned)
             results = answer(backend, [item for job in jobs for item in job.inputs], jobs[0].spans)
             rows = (as_row(item.cells, result) for item, result in results)
             return [list(islice(rows, len(job.inputs))) for job in jobs]
         except Exception as error:
             # One request's failure is not the others'.
-            return [error] if len(jobs) == 1 else [outcome for job in jobs for outcome in self._outcomes([job])]
+            return [error] if len(batch) == 1 else [outcome for each in batch for outcome in self._outcomes([each])]
+
+
+def _next_batch(queue: deque[Waiting]) -> list[Waiting]:
+    """The oldest job, and the next ones with its options that fit."""
+    batch: list[Waiting] = []
+    passed: list[Waiting] = []
+    rows = characters = 0
+    while queue and rows < _BATCH_ROWS and len(passed) < _BATCH_ROWS:
+        job, _ = waiting = queue.popleft()
+        fits = rows + len(job.inputs) <= _BATCH_ROWS and characters + job.characters <= _BATCH_CHARACTERS
+        if not batch or (fits and (job.choice, job.spans) == (batch[0][0].choice, batch[0][0].spans)):
+            batch.append(waiting)
+            rows, characters = rows + len(job.inputs), characters + job.characters
+        else:
+            passed.append(waiting)
+    queue.extendleft(reversed(passed))
+    return batch

@@ -1,7 +1,6 @@
-"""Checking a request, from its token to its JSON, and refusing it."""
+"""Checking a request, from its size to its JSON, and refusing it."""
 
 import asyncio
-import hmac
 import json
 from contextlib import suppress
 from typing import Any
@@ -48,14 +47,12 @@ class _Lingering(Response):
         await send({"type": "http.response.body"})
 
 
-def check_token(request: Request, token: str) -> None:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not hmac.compare_digest(given.strip().encode(), token.encode()):
-        detail = 'This server needs its token, in the header "Authorization: Bearer TOKEN".'
-        raise RefusedError(401, detail, {"WWW-Authenticate": "Bearer"}, unread=True)
-
-
 async def read_body(request: Request, limit: int) -> bytes:
+    # Browsers send the other types to any site without asking it first.
+    kind = request.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
+    if kind != "application/json":
+        detail = f'Send the header "Content-Type: application/json", not {quoted(kind)}. In curl, use --json.'
+        raise RefusedError(415, detail, unread=True)
     too_large = f"The body is over this server's limit of {limit:,} bytes. Send fewer texts at a time."
     if int(request.headers.get("content-length", 0)) > limit:
         raise RefusedError(413, too_large, unread=True)

@@ -121,6 +121,7 @@ def test_the_runtime_installs_and_runs_without_torch(source, tmp_path):
         try:
             address, client = server.stderr.readline().split()[-1], urllib.request.build_opener(NO_PROXY)
             assert b"Try the model" in client.open(address).read()
-            assert json.load(client.open(f"{address}/predict", json.dumps({"inputs": texts}).encode())) == expected
+            body, headers = json.dumps({"inputs": texts}).encode(), {"Content-Type": "application/json"}
+            assert json.load(client.open(urllib.request.Request(f"{address}/predict", body, headers))) == expected
         finally:
             server.terminate()

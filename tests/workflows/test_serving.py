@@ -14,59 +14,18 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
-import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 import lasa_runtime
 from lasa_hf.serve import batching, requests
-from lasa_hf.serve.app import create_app
-from lasa_hf.serve.server import bind
 from lasa_hf.workflows import predict
 from tests import tiny
-from tests.processes import ROOT
 from tests.workflows import samples
+from tests.workflows.servers import EXPORT, call, receive, send, serving, settle
 
 pytestmark = pytest.mark.one_version
 
-EXPORT = ROOT / "tests/workflows/fixtures/export-1"
 MARKUP = "<img src=x onerror='document.title=1'> 😀 </p><script>document.title=2</script> &amp;"
-
-
-@contextmanager
-def serving(model=None, token=None, max_body=10_000, max_queue=8):
-    app = create_app(model or lasa_runtime.load(EXPORT), token=token, max_body=max_body, max_queue=max_queue)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with bind("127.0.0.1", 0) as listener, ThreadPoolExecutor(1) as pool:
-        listener.listen()
-        running = pool.submit(server.run, [listener])
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            server.should_exit = True
-            running.result()
-
-
-def send(port, body, path="/predict", **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    content = json.dumps(body).encode() if isinstance(body, dict) else body
-    connection.request("GET" if body is None else "POST", path, content, headers)
-    return connection
-
-
-def receive(connection):
-    with closing(connection):
-        response = connection.getresponse()
-        return response.status, json.loads(response.read())
-
-
-def call(*arguments, **headers):
-    return receive(send(*arguments, **headers))
-
-
-def settle(port):
-    """Requests are read in order, so those sent before this one are in the queue when it is answered."""
-    for _ in range(3):
-        assert call(port, None, "/health") == (200, {"status": "ok"})
 
 
 @pytest.fixture(scope="module")

@@ -47,13 +47,14 @@ def for_each(read: Callable[[list[list[Any]]], Iterable[Item]], rows: Iterable[S
 
 @dataclass
 class Backend(ABC):
-    """`losses` counts what it could not encode so far."""
+    """`losses` counts what it could not encode so far. `before_batch` can raise, to end a call early."""
 
     model: Any
     tokenizer: Any
     task: Task
     batch_size: int = DEFAULT_BATCH_SIZE
     losses: Counter[str] = field(default_factory=Counter)
+    before_batch: Callable[[], None] | None = None
 
     def __post_init__(self) -> None:
         if self.batch_size < 1:
@@ -106,6 +107,8 @@ class Backend(ABC):
     def logits(self, rows: Sequence[Inputs]) -> list[Any]:
         results: dict[int, Any] = {}
         for members in self.like_lengths(rows):
+            if self.before_batch:
+                self.before_batch()
             logits = self.run([rows[row] for row in members])
             if not np.isfinite(np.asarray(logits)).all():
                 raise DivergedError(
