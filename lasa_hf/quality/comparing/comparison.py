@@ -79,7 +79,7 @@ def compare(
         data = load_data(data, seed=first_seed)
     plan = plan_training(data, Start(model), options, None)
     data = plan.data if len(plan.data.validation) else hold_out(plan.data)
-    plan = replace(plan, data=data, windows=False, calibrates=False, folds=())
+    plan = replace(plan, data=data, windows=plan.windows and folder.takes_windows(), calibrates=False, folds=())
     logger.info(plan)
     known = data.metric_names
     if (metric := metric or known[0]) not in known:
@@ -105,7 +105,7 @@ def compare(
                 folder.keep(run)
                 logger.info(f"{arm.name}, seed {seed}: {metric} {wording.figure(run['metrics'][metric] or 0, metric)}")
         runs = {arm.name: [done[arm.name, seed] for seed in numbers] for arm in chosen}
-        report = _report(data, metric, runs) | {"seeds": numbers}
+        report = _report(data, metric, runs, folder.takes_windows()) | {"seeds": numbers}
         report |= {name: getattr(options, name) for name in _REPORTED}
         folder.save_report(report, _page(report))
     logger.info(f"Saved the report as {folder.path / 'report.html'}.")
@@ -125,7 +125,7 @@ def _check_settings(seeds: int, first_seed: int, arguments: Mapping[str, Any]) -
         raise LaSAError("A comparison keeps no model, so it has none to upload. Use `lasa train` for that.")
 
 
-def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]]], windows: bool) -> dict[str, Any]:
     summary = summarise(data.kind, metric, answers_of(data.validation), runs)
     every = [
         {key: value for key, value in run.items() if key != "predictions"} for arm in runs.values() for run in arm
@@ -135,7 +135,8 @@ def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]
             warn("The arms' recipes differ, since defaults follow the encoder and the hardware. Set them explicitly.")
             break
     if truncated := max(run["truncated_rows"] for run in every):
-        warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.")
+        advice = "" if windows else " This comparison began without the windows of `train`: name a new `output`."
+        warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.{advice}")
     facts = {"name": data.name, "task": data.task, "held_out": data.held_out, "held_out_rows": len(data.validation)}
     return {
         "verdict": wording.verdict(summary["differences"], metric),

@@ -58,6 +58,10 @@ class ComparisonFolder:
         is_standard = self._has_runs() and (_read(self._recipe_file).get("recipe") or "standard") == "standard"
         return "standard" if is_standard and asked == "auto" else asked
 
+    def takes_windows(self) -> bool:
+        """A folder whose runs cut long texts goes on cutting them, so that its arms stay comparable."""
+        return not self._has_runs() or bool(_read(self._recipe_file).get("windows"))
+
     def _has_runs(self) -> bool:
         return self._recipe_file.exists() and any(self._runs.glob("*.seed-*.json"))
 

@@ -31,6 +31,7 @@ class Runner:
         shared: dict[str, Any] = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
         del shared["show_progress"], shared["device"], shared["descriptions"]
         shared["recipe"], arguments = self.plan.recipe.name, shared.pop("arguments")
+        shared["windows"] = self.plan.windows or None
         if self.options.freeze_encoder:  # Saved comparisons name this default.
             arguments = self.plan.tuning.schedule | arguments
         return {"data": checksum(self.data.labels, self.data.train, self.data.validation), **shared, **arguments}
