@@ -1,8 +1,8 @@
 """Reading a long text whole, in parts like the rows that a model was trained on.
 
 A model that has only seen sentences misses much in a page of them. A tagger or an entity model reads `passages`, as
-overlapping `Window`s of tokens. A classifier reads `text_windows`, and `merge_windows` joins their logits. The two
-end a sentence by different rules, and saved models rely on both.
+overlapping `Window`s of tokens. A classifier reads `placed_windows`, and `merge_windows` joins their logits. The
+two end a sentence by different rules, and saved models rely on both.
 """
 
 from collections.abc import Iterator, Sequence
@@ -189,25 +189,30 @@ def window_length(tokenizer: Any) -> int | None:
     return length
 
 
-def text_windows(text: str, length: int) -> Iterator[str]:
-    """Whole sentences, as many as fit `length` characters. One that runs on is read in overlapping parts."""
+def placed_windows(text: str, length: int) -> Iterator[tuple[int, str]]:
+    """Whole sentences, as many as fit `length` characters, with their start. One that runs on is read in parts."""
     start = stop = 0
     for end in (*(match.end() for match in _WINDOW_END.finditer(text)), len(text)):
         if end - start > length and stop - start >= _SHORTEST and len(text) - stop >= _SHORTEST:
-            yield from _parts(text[start:stop], length)
+            yield from _parts(*_stripped(start, text[start:stop]), length)
             start = stop
         stop = end
-    yield from _parts(text[start:], length)
+    yield from _parts(*_stripped(start, text[start:]), length)
 
 
-def _parts(sentence: str, length: int) -> Iterator[str]:
-    sentence, start, size = sentence.strip(), 0, max(length, _SHORTEST_PART)
+def _parts(place: int, sentence: str, length: int) -> Iterator[tuple[int, str]]:
+    """They overlap by half."""
+    start, size = 0, max(length, _SHORTEST_PART)
     while len(sentence) > max(_LONGEST_SENTENCE, size) and len(sentence) - start > size:
-        if part := sentence[start : _at_space(sentence, start + size, size // 4)].strip():
-            yield part
+        if (part := sentence[start : _at_space(sentence, start + size, size // 4)]).strip():
+            yield _stripped(place + start, part)
         start = _at_space(sentence, start + size // 2, size // 4)
-    if rest := sentence[start:].strip():
-        yield rest
+    if sentence[start:].strip():
+        yield _stripped(place + start, sentence[start:])
+
+
+def _stripped(start: int, part: str) -> tuple[int, str]:
+    return start + len(part) - len(part.lstrip()), part.strip()
 
 
 def halves(window: str) -> list[str]:

@@ -17,6 +17,9 @@ except ModuleNotFoundError as error:
         raise
     from .configuration_lasa import LaSAConfig
     from .modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
+    from .text_pipeline_lasa import LaSATextClassificationPipeline
     from .tokenization_lasa import LaSATokenizer
+
+    LaSATextClassificationPipeline.register()
 
 __all__ = ["LaSAConfig", "LaSAForSequenceClassification", "LaSAForTokenClassification", "LaSAModel", "LaSATokenizer"]

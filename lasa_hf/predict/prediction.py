@@ -9,9 +9,12 @@ from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
 from ..core.term_ids_lasa import mark_listed
 from ..core.term_list_lasa import TermList
+from ..core.whole_text_lasa import encode_and_mark, takes_windows
+from ..core.windows_lasa import window_length
 from ..data.frames import is_blank
 from ..tasks import Task
 from ..tasks.encoding import joined
+from ..tasks.whole_text import WholeTextTask
 from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
 from .backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
@@ -22,6 +25,9 @@ from .rows import FailedRow as FailedRow
 
 if TYPE_CHECKING:
     from .devices import Device
+
+# ASCII text has at most a token for each character, and the special tokens and word marks of a pair.
+_MOST_ADDED_TOKENS = 8
 
 
 def predict(
@@ -44,6 +50,7 @@ def predict(
 
     A column that has one of these names already is kept with `input_` before it. If a text is missing, blank or
     too long, all rows get an `error`: `None`, or for that row the reason, with `None` for its label.
+    If a text is cut at the model's length, as a long pair is, all rows get `truncated`.
     A model with a term list says of each entity whether it is `listed`, or adds the `terms` that match in the text.
 
     Args:
@@ -77,22 +84,43 @@ def predict(
     return (as_row(item.cells, result) for item, result in results)
 
 
-def answer(backend: Backend, inputs: Iterable[Input], spans: bool) -> Results:
+def answer(backend: Backend, inputs: Iterable[Input], spans: bool, among_cut: bool = False) -> Results:
     """Each input with its prediction: the task's result, the term list's matches and, if asked, the spans."""
+    for items, columns in _batches(inputs):
+        for item, result in zip(items, backend.task.results(backend, columns), strict=True):
+            result = _with_given_labels(result, backend.task)
+            if among_cut:
+                result.setdefault("truncated", False)
+            texts = list(map(joined, item.texts))
+            if backend.terms is not None:
+                result |= _matches(result, texts, backend.terms)
+            if spans:
+                result.update(zip(("spans", "pair_spans"), map(backend.tokenizer.segment, texts), strict=False))
+            # That a blank text has no entities is still true.
+            if item.error and not (lacks_text(item.error) and "entities" in result):
+                result = dict.fromkeys(result)
+            yield item, result | {"error": item.error} if item.among_errors else result
+
+
+def _batches(inputs: Iterable[Input]) -> Iterator[tuple[list[Input], list[list[Any]]]]:
+    """Some inputs at a time, with a column for each of their texts."""
     for _, alike in groupby(inputs, lambda item: len(item.texts)):
         for items in chunks(alike, lambda item: item.size):
-            columns = list(map(list, zip(*(item.texts for item in items), strict=True)))
-            for item, result in zip(items, backend.task.results(backend, columns), strict=True):
-                result = _with_given_labels(result, backend.task)
-                texts = list(map(joined, item.texts))
-                if backend.terms is not None:
-                    result |= _matches(result, texts, backend.terms)
-                if spans:
-                    result.update(zip(("spans", "pair_spans"), map(backend.tokenizer.segment, texts), strict=False))
-                # That a blank text has no entities is still true.
-                if item.error and not (lacks_text(item.error) and "entities" in result):
-                    result = dict.fromkeys(result)
-                yield item, result | {"error": item.error} if item.among_errors else result
+            yield items, list(map(list, zip(*(item.texts for item in items), strict=True)))
+
+
+def _cuts_any(backend: Backend, inputs: Inputs) -> bool:
+    """Known beforehand, so that all rows have the same fields, as a table needs."""
+    task, tokenizer = backend.task, backend.tokenizer
+    if not isinstance(task, WholeTextTask) or (len(task.texts) == 1 and window_length(tokenizer)):
+        return False
+
+    def may_be_cut(item: Input) -> bool:
+        is_short = item.characters + _MOST_ADDED_TOKENS <= tokenizer.model_max_length
+        return not (is_short and all(map(str.isascii, item.texts))) and not takes_windows(tokenizer, item.texts)
+
+    batches = _batches(filter(may_be_cut, inputs.read()))
+    return any(any(encode_and_mark(tokenizer, columns)[1]) for _, columns in batches)
 
 
 def _with_given_labels(result: dict[str, Any], task: Task) -> dict[str, Any]:
@@ -116,7 +144,7 @@ def _matches(result: dict[str, Any], texts: Sequence[str], terms: TermList) -> d
 
 def _stream(backend: Backend, inputs: Inputs, spans: bool) -> Results:
     halves = 0
-    for item, result in answer(backend, inputs.read(), spans):
+    for item, result in answer(backend, inputs.read(), spans, _cuts_any(backend, inputs)):
         halves += not item.error and any(map(is_blank, item.texts))
         yield item, result
     backend.warn_of_truncation()

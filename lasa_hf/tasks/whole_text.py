@@ -2,24 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from itertools import compress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core.windows_lasa import merge_windows, window_length
+from ..core.whole_text_lasa import whole_logits
 from .base import Task
-from .encoding import (
-    Encoded,
-    Inputs,
-    Logits,
-    Model,
-    Tensor,
-    arrays,
-    encode_and_mark,
-    encode_texts,
-    window_logits,
-)
+from .encoding import Encoded, Inputs, Logits, Model, Tensor, arrays, encode_texts
 
 
 class WholeTextTask(Task):
@@ -73,21 +63,18 @@ class WholeTextTask(Task):
         model.losses["truncated_rows"] += truncated
         return rows
 
+    def _read(self, model: Model, texts: Sequence[list[str]]) -> tuple[list[np.ndarray], list[bool]]:
+        logits, are_cut = whole_logits(model.tokenizer, texts, partial(arrays, model), self.problem_type)
+        model.losses["truncated_rows"] += sum(are_cut)
+        return logits, are_cut
+
     def logits(self, model: Model, texts: Sequence[list[str]]) -> list[np.ndarray]:
         """Of all of each text, if the model was saved to read long ones in windows."""
-        if len(texts) > 1 or not (length := window_length(model.tokenizer)):
-            return arrays(model, self._rows(model, texts))
-        rows, are_cut = encode_and_mark(model.tokenizer, texts)
-        are_long = [is_cut and not text.isspace() for text, is_cut in zip(texts[0], are_cut, strict=True)]
-        short = iter(arrays(model, [row for row, is_long in zip(rows, are_long, strict=True) if not is_long]))
-        long = (
-            merge_windows(np.stack(windows), self.problem_type)
-            for windows in window_logits(model, list(compress(texts[0], are_long)), length)
-        )
-        return [next(long if is_long else short) for is_long in are_long]
+        return self._read(model, texts)[0]
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
-        return list(map(self.decide, self.logits(model, texts)))
+        rows = zip(*self._read(model, texts), strict=True)
+        return [self.decide(logits) | ({"truncated": True} if is_cut else {}) for logits, is_cut in rows]
 
     def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
         return list(map(self.answer, self.logits(model, texts)))

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.whole_text_lasa import fitting_windows
 from ..predict.backends.torch import TorchBackend, mean_vectors
-from ..tasks.encoding import Inputs, encode_texts, fitting_windows
+from ..tasks.encoding import Inputs, encode_texts
 
 SENTENCE_LENGTH = 100
 

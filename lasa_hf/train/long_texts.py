@@ -10,10 +10,10 @@ from statistics import median
 from datasets import Dataset
 
 from ..common.messages import counted, logger
+from ..core.whole_text_lasa import encode_and_mark, fitting_windows
 from ..core.windows_lasa import WINDOW_LENGTH
 from ..predict.backends.base import chunks
 from ..predict.backends.torch import TorchBackend
-from ..tasks.encoding import encode_and_mark, fitting_windows
 from ..tasks.whole_text import WholeTextTask
 from .likeness import SENTENCE_LENGTH, Likeness, spread
 

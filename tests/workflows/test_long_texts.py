@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from lasa_hf.common import input_file
+from lasa_hf.core import whole_text_lasa
 from lasa_hf.core.windows_lasa import WINDOW_LENGTH
 from lasa_hf.data import table
 from lasa_hf.predict.backends.torch import TorchBackend
-from lasa_hf.tasks import encoding
 from lasa_hf.workflows import predict
 
 TEXTS = ["good " * 30, "the film was good", "bad\n" * 40, "the film was bad"]
@@ -75,7 +75,7 @@ def test_the_tokenizer_never_gets_all_of_a_long_text(trained, monkeypatch):
         return call(tokenizer, texts, **settings)
 
     monkeypatch.setattr(type(model.tokenizer), "__call__", measuring)
-    monkeypatch.setattr(encoding, "MOST_CHARACTERS", 820)
+    monkeypatch.setattr(whole_text_lasa, "MOST_CHARACTERS", 820)
     model.losses.clear()
     assert model.task.results(model, [texts])[:2] == whole[:2]
     assert (max(lengths), model.losses["truncated_rows"]) == (820, 2)

@@ -7,9 +7,10 @@ import torch
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
+from lasa_hf.core.whole_text_lasa import shortened_pair
 from lasa_hf.core.windows_lasa import WINDOW_LENGTH, window_batches
 from lasa_hf.tasks import Tagging
-from lasa_hf.tasks.encoding import encode_texts, shortened_pair
+from lasa_hf.tasks.encoding import encode_texts
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
 from lasa_hf.train.fit import encode_examples
 from lasa_hf.workflows import evaluate, load, predict

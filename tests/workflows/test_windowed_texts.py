@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from transformers import AutoTokenizer, pipeline
 
 from lasa_hf import LaSAError
-from lasa_hf.core.windows_lasa import WINDOW_LENGTH, merge_windows, text_windows
+from lasa_hf.core.whole_text_lasa import fitting_windows
+from lasa_hf.core.windows_lasa import WINDOW_LENGTH, merge_windows, placed_windows
 from lasa_hf.data import load_data
 from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks import Classes, MultiLabel, Regression
-from lasa_hf.tasks.encoding import fitting_windows
 from lasa_hf.train import likeness
 from lasa_hf.train.long_texts import windowed
 from lasa_hf.workflows import evaluate, export, load, predict, train
@@ -45,16 +45,22 @@ def topics(trained, tmp_path_factory):
     return with_length(trained("multi-label")[0], tmp_path_factory.mktemp("windows") / "model", 30)
 
 
+def text_windows(text, length):
+    placed = list(placed_windows(text, length))
+    assert all(text.startswith(window, start) for start, window in placed)
+    return [window for _, window in placed]
+
+
 def test_windows_are_sentences():
     text = "Dear Dr. Lee, thanks for writing! my card is lost again. The bank was closed\n"
     text += "これは一つの文です、とても長い文です。Bye."
-    assert list(text_windows(text, 20)) == [
+    assert text_windows(text, 20) == [
         "Dear Dr. Lee, thanks for writing!",
         "my card is lost again.",
         "The bank was closed",
         "これは一つの文です、とても長い文です。Bye.",
     ]
-    assert list(text_windows(text, 1000)) == [text]
+    assert text_windows(text, 1000) == [text]
 
 
 @given(
@@ -63,7 +69,7 @@ def test_windows_are_sentences():
 )
 def test_no_word_is_lost_and_little_is_read_twice(gaps, length):
     text = "".join(f"w{number}{gap or ' '}" for number, gap in enumerate(gaps))
-    windows = list(text_windows(text, length))
+    windows = text_windows(text, length)
     assert set(text.split()) <= {word for window in windows for word in window.split()}
     assert sum(map(len, windows)) <= 4 * len(text)
     assert all(0 < len(window) <= max(300, length) for window in windows)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .masking import MaskedText
+from .masking import MaskedText, WindowedText
 
 # More orders cost more, and were hardly more faithful: see benchmarks/faithfulness.py.
 ORDER_PAIRS = 1
@@ -23,16 +23,14 @@ class Attribution(NamedTuple):
     contributions: Tensor
 
 
-def attribute(text: MaskedText, order_pairs: int = ORDER_PAIRS) -> Attribution:
+def attribute(text: MaskedText | WindowedText, order_pairs: int = ORDER_PAIRS) -> Attribution:
     count = len(text.places)
     # A generator of its own makes explanations repeatable, and leaves the caller's random numbers alone.
     generator = torch.Generator().manual_seed(0)
     turns = torch.stack([torch.randperm(count, generator=generator) for _ in range(order_pairs)])
     # With each order also reversed, two spans that work together share their credit equally.
     turns = torch.cat([turns, count - 1 - turns])
-    masked = (turns.unsqueeze(1) >= torch.arange(count + 1).unsqueeze(1)).flatten(0, 1)
-    distinct, index = masked.unique(dim=0, return_inverse=True) if count else (masked[:1], masked.sum(1))
-    logits = text.logits_without_spans(distinct).double()
-    steps = text.task.evidence(logits)[index].unflatten(0, (len(turns), count + 1))
+    logits = text.logits_by_step(turns).double()
+    steps = text.task.evidence(logits.flatten(0, 1)).view_as(logits)
     gains = steps.diff(dim=1)[torch.arange(len(turns)).unsqueeze(1), turns]
-    return Attribution(logits[index[-1]], steps[0, 0], gains.mean(0))
+    return Attribution(logits[0, -1], steps[0, 0], gains.mean(0))

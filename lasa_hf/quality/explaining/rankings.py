@@ -17,7 +17,7 @@ from ...predict.devices import Device
 from ...predict.inputs import open_inputs
 from ...predict.loaded import Trained, load_backend
 from .attribution import attribute
-from .masking import MOST_PIECES, MaskedText, explainable_task
+from .masking import MaskedText, WindowedText, explainable_task, masked_text
 from .results import PhraseRanking, RankedPhrase
 from .texts import label_number
 
@@ -62,15 +62,14 @@ def rank_phrases(
     count = sum(1 for _ in inputs.read(strict=True))
     drawn = range(count) if sample is None or sample >= count else set(random.Random(0).sample(range(count), sample))
 
-    def masked_rows() -> Iterator[MaskedText]:
+    def masked_rows() -> Iterator[MaskedText | WindowedText]:
         for item in (item for index, item in enumerate(inputs.read()) if index in drawn):
             try:
-                yield MaskedText(backend, tuple(item.texts))
+                yield masked_text(backend, tuple(item.texts))
             except LaSAError as error:
                 raise LaSAError(f"{inputs.table.name}, {item.place}: {error}") from error
 
-    if backend.tokenizer.model_max_length > MOST_PIECES:
-        deque(masked_rows(), maxlen=0)  # And a row that is too long.
+    deque(masked_rows(), maxlen=0)  # And a row that is too long.
     totals = _PhraseTotals()
     with progress_bar("Explaining", "row", show_progress, total=len(drawn)) as bar:
         for masked in masked_rows():

@@ -18,7 +18,7 @@ from ...predict.backends.torch import TorchBackend
 from ...predict.loading import limit_length
 from ...tasks import Task, task_of
 from .attribution import attribute
-from .masking import MaskedText, explainable_task
+from .masking import explainable_task, masked_text
 from .results import Explanation, SpanContribution
 
 _MODE_LOCK = threading.Lock()
@@ -97,7 +97,7 @@ def explain_with(backend: Backend, text: str, text_pair: str | None, label: str 
         raise LaSAError("There is no text to explain.")
     if task.texts and len(task.texts) != len(texts):
         warn(f"The model was trained on {'pairs' if text_pair is None else 'single texts'}, so this means little.")
-    masked = MaskedText(backend, texts)
+    masked = masked_text(backend, texts)
     logits, baseline, contributions = attribute(masked)
     chosen = int(logits.argmax()) if chosen is None else chosen
     spans = [
