@@ -21,6 +21,24 @@ _ENCODINGS = (
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
 )
 _NAMES = {"ascii": "utf-8", "utf-8-sig": "utf-8"} | {f"cp{page}": f"windows-{page}" for page in range(1250, 1259)}
+# A few accents fit several code pages about as well, and then the commonest is right.
+_HEAD_START = {"cp1252": 0.01}
+
+
+def _detect(data: bytes) -> str | None:
+    import chardet  # Only those who read a user's file wait for it.
+
+    data = data.replace(b"\x1b", b" ")  # Terminal colours would count as binary.
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, max_bytes=MAX_DETECTED_BYTES, compat_names=False, include_encodings=_ENCODINGS
+    )
+    found = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"] or "", 0))
+    if found["encoding"] and not found["encoding"].startswith(("utf", "ascii")):
+        # No code page is mostly valid UTF-8 by chance. Read as UTF-8, the stray bytes get an error with their line.
+        text = data.decode("utf-8", "replace")
+        if len(text) - len(text.encode("ascii", "ignore")) >= 2 * text.count("\ufffd"):
+            return "utf-8"
+    return found["encoding"]
 
 
 class EncodedText:
@@ -34,11 +52,8 @@ class EncodedText:
     @cached_property
     def encoding(self) -> str:
         if not (found := self._given_encoding):
-            import chardet  # Only those who read a user's file wait for it.
-
             with self._open_bytes() as stream:
-                data = stream.read(MAX_DETECTED_BYTES + 1)
-            found = chardet.detect(data, max_bytes=MAX_DETECTED_BYTES, include_encodings=_ENCODINGS)["encoding"]
+                found = _detect(stream.read(MAX_DETECTED_BYTES + 1))
         if not found:
             raise LaSAError(f"{self.name} is not text. If it should be, name its encoding with `encoding`.")
         name = codecs.lookup(found).name

@@ -7,9 +7,10 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath, open_decompressed
@@ -18,6 +19,8 @@ from .decoding import EncodedText
 MAX_LINE_CHARACTERS = 1 << 24
 # A JSON file, a document, or a line whose text may be too long without stopping the run.
 MAX_ROW_CHARACTERS = 1 << 28
+# Text packs to between a third and a thirtieth of its size. Up to this many bytes, any ratio is harmless.
+MAX_PACKING_RATIO, ALWAYS_UNPACKED_BYTES = 200, 1 << 25
 STANDARD_INPUT = "-"
 
 _BLOCK_SIZE = 1 << 20
@@ -27,6 +30,36 @@ _HEAD_LINES = 1000
 def content_suffix(path: StrPath) -> str:
     name = Path(Path(path).name.lower())
     return (name.with_suffix("") if name.suffix in (".gz", ".xz") else name).suffix
+
+
+def check_unpacked(name: str, size: int, packed_size: int) -> None:
+    if size > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_size):
+        raise LaSAError(
+            f"{name} unpacks to over {ALWAYS_UNPACKED_BYTES >> 20} MiB and over {MAX_PACKING_RATIO} times its size, "
+            "which is the limit. If it does hold that much data, give it as an uncompressed text file."
+        )
+
+
+class _Unpacking(io.RawIOBase):
+    """Checks the limit as it is read, since neither gzip nor xz states a size that can be trusted."""
+
+    def __init__(self, stream: BinaryIO, name: str):
+        self._stream, self._name = stream, name
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(min(len(buffer), _BLOCK_SIZE))
+        check_unpacked(self._name, self._stream.tell(), os.lseek(self._stream.fileno(), 0, os.SEEK_CUR))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def _open_within_limit(path: Path, name: str) -> Iterator[BinaryIO]:
+    with open_decompressed(path, name) as stream:
+        yield stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(_Unpacking(stream, name))
 
 
 class InputFile(EncodedText):
@@ -39,7 +72,7 @@ class InputFile(EncodedText):
         elif not self.path.is_file():
             with open(path, "rb") as pipe:
                 self.path = self._copy(pipe)
-        super().__init__(name, partial(open_decompressed, self.path, name), encoding)
+        super().__init__(name, partial(_open_within_limit, self.path, name), encoding)
         self.line_limit = MAX_LINE_CHARACTERS
         self.suffix = content_suffix(path)
         with self._open_bytes() as stream:
@@ -56,7 +89,7 @@ class InputFile(EncodedText):
     def uncompressed_path(self) -> Path:
         """For formats that are read out of order."""
         with self._open_bytes() as stream:
-            return self.path if isinstance(stream, io.BufferedReader) else self._copy(stream)
+            return self.path if stream.seekable() else self._copy(stream)
 
     def check_text(self) -> None:
         """Meet a bad byte now, and not an hour into the work."""

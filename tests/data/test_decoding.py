@@ -70,12 +70,22 @@ def test_past_what_is_detected_a_byte_fits_or_is_placed(tmp_path, monkeypatch):
         read(write(tmp_path, "a.csv", sheet(rows), "cp1252"))
 
 
-def test_utf8_with_a_bad_byte_is_not_read_in_silence(tmp_path):
-    path = write(tmp_path, "a.csv", sheet(FRENCH).encode() + b"caf\xe9;x\n")
+@pytest.mark.parametrize("rows", [FRENCH, RUSSIAN, JAPANESE, [("thé", "a"), ("b", "b")]])
+def test_a_stray_byte_in_utf8_is_placed(tmp_path, rows):
     with pytest.raises(ValueError, match="line 4: not valid UTF-8"):
-        read(path, encoding="utf-8")
-    with pytest.warns(UserWarning, match="is not UTF-8.* in line 2 looks wrong"):
-        read(path)
+        read(write(tmp_path, "a.csv", sheet(rows).encode() + b"caf\xe9;x\n"))
+
+
+def test_terminal_colours_are_text(tmp_path):
+    rows = [("\x1b[31mFAILED\x1b[0m to start", "a"), ("\x1b[32mOK\x1b[0m", "b")]
+    assert examples(write(tmp_path, "a.csv", sheet(rows))) == rows
+
+
+@pytest.mark.parametrize("word", ["naïve", "£5", "Ångström", "Ménière's", "don\u2019t", "m²"])
+def test_one_western_word_is_read_as_that(tmp_path, word):
+    rows = [(word, "1"), ("ok", "0")]
+    with pytest.warns(UserWarning, match="Windows-1252"):
+        assert examples(write(tmp_path, "a.csv", sheet(rows), "cp1252")) == rows
 
 
 def test_a_bad_byte_in_utf16_is_placed(tmp_path):

@@ -66,5 +66,7 @@ def reporting_damage(file: InputFile, form: str) -> Iterator[None]:
     # A damaged file fails with an error of whichever parser meets the damage: zip, XML, Thrift or a codec.
     try:
         yield
+    except LaSAError:
+        raise
     except Exception as error:
         raise LaSAError(f"{file.name} is damaged, or is not {form}: {error}") from error

@@ -16,6 +16,9 @@ from ..table import Row, Table, as_record, table_of_records
 from .base import Format, Request
 
 _OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*,\s*\{')
+# Python's own tools, from `repr` to `pickle`, fail at a few hundred levels.
+MAX_DEPTH = 100
+TOO_DEEP = f"is nested too deeply, over the limit of {MAX_DEPTH} levels"
 
 # Makes an object of its keys and values.
 Fields = Callable[[list[tuple[str, Any]]], dict[str, Any]]
@@ -31,11 +34,22 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
+def check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not (holders := [item for item in level if isinstance(item, dict | list)]):
+            return
+        level = [item for holder in holders for item in (holder.values() if isinstance(holder, dict) else holder)]
+    raise RecursionError
+
+
 def _parse(text: str, file: InputFile, line: int | None = None, fields: Fields = _fields) -> Any:
     """The value of one line, or of the whole file."""
     where = f"{file.name}, line {line}" if line else file.name
     try:
-        return json.loads(text, strict=False, object_pairs_hook=fields)  # Raw tabs in strings are common and harmless.
+        value = json.loads(text, strict=False, object_pairs_hook=fields)  # Raw tabs in strings are harmless.
+        if text.count("[") + text.count("{") > MAX_DEPTH:
+            check_depth(value)
     except json.JSONDecodeError as error:
         cause = "it is cut off" if error.pos >= len(text.rstrip()) else error.msg.removesuffix(" at")
         advice = " Put each row on one line, or all rows in one array." if cause == "Extra data" else ""
@@ -44,8 +58,11 @@ def _parse(text: str, file: InputFile, line: int | None = None, fields: Fields =
         raise LaSAError(f"{file.name}, line {line or error.lineno}: not valid JSON ({cause}).{advice}") from error
     except LaSAError as error:
         raise LaSAError(f"{where}: {error}.") from None
-    except (RecursionError, ValueError) as error:
-        raise LaSAError(f"{where}: this JSON is nested too deeply, or holds too long a number.") from error
+    except RecursionError:
+        raise LaSAError(f"{where}: this JSON {TOO_DEEP}.") from None
+    except ValueError as error:
+        raise LaSAError(f"{where}: this JSON holds too long a number.") from error
+    return value
 
 
 def json_lines(file: InputFile) -> Iterator[tuple[str, Any]]:

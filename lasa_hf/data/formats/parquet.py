@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ...common.input_file import InputFile
+from ...common.input_file import InputFile, check_unpacked
 from ..names import distinct_names
 from ..table import Table, numbered
 from .base import Format, Request, reporting_damage
@@ -38,6 +38,8 @@ class Parquet(Format):
                     yield from batch.rename_columns(columns).to_pylist()
 
         with opened() as parquet:
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            check_unpacked(file.name, sum(group.total_byte_size for group in groups), file.path.stat().st_size)
             schema = parquet.schema_arrow
             # Only `datasets` stores class names, and it lacks some of Arrow's types.
             names = {}

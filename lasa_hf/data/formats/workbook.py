@@ -4,8 +4,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
+from zipfile import ZipFile
 
-from ...common.input_file import InputFile
+from ...common.input_file import InputFile, check_unpacked
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ..table import Table
@@ -21,6 +22,8 @@ def _workbook(file: InputFile) -> Iterator[Any]:
 
     # As a stream, because openpyxl goes by the name of a path.
     with reporting_damage(file, "an xlsx workbook"), open(file.uncompressed_path, "rb") as stream:
+        for part in ZipFile(stream).infolist():  # It never reads more of a part than the size that is declared here.
+            check_unpacked(file.name, part.file_size, part.compress_size)
         with warnings.catch_warnings(action="ignore"):  # They are about styles.
             workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         with closing(workbook):

@@ -68,6 +68,7 @@ def _records(file: InputFile) -> Records:
         return read_workbook(file)
     if file.first_bytes.startswith(_DICTIONARY_SIGNATURE):
         raise LaSAError(f"{file.name} is a phrase dictionary. A term list gives each term a type.")
+    file.check_text()
     if file.cautions:
         warn(_for_lists(file.cautions[0]))
     looks_like_json = file.suffix not in Delimited.suffixes and _JSON_START.match("\n".join(file.head))
