@@ -9,7 +9,7 @@ from lasa_hf.data import load_data
 from lasa_hf.predict import loading
 from lasa_hf.workflows import evaluate, predict, train
 from tests.workflows import samples
-from tests.workflows.samples import topics
+from tests.workflows.samples import topics, write_csv
 
 BRIEF = {"bf16": False, "save_strategy": "no"}
 OLD = ["york", "film", "city"]
@@ -57,7 +57,7 @@ def test_a_label_without_rows_keeps_its_weights_while_the_others_train(first, tm
 @pytest.mark.parametrize(
     ("new", "options", "count"),
     [
-        (3, {}, 3),
+        (3, {"keep_labels": False}, 3),
         (3, {"keep_labels": True}, 6),
         (2, {}, 5),
         (2, {"keep_labels": False}, 2),
@@ -107,8 +107,15 @@ def test_old_labels_are_known_in_another_case(first, tmp_path):
     [({"label": OLD[:2]}, {}), ({"text_pair": "good"}, {}), ({}, {"variant": {"head_type": "cnn-max"}})],
 )
 def test_no_output_layer_is_replaced_silently(first, tmp_path, more, options):
-    with pytest.warns(UserWarning, match="its labels and their weights are not kept"):
-        train(load_data([row | more for row in topics(4, OLD)]), first, tmp_path, max_steps=1, **options, **BRIEF)
+    data = load_data([row | more for row in topics(4, OLD)])
+    with pytest.raises(LaSAError, match="To replace them, pass `keep_labels=False`"):
+        train(data, first, tmp_path, max_steps=1, **options, **BRIEF)
+
+
+def test_old_labels_are_not_dropped_on_a_guess(first, lasa):
+    data = write_csv("other.csv", topics(4, ["bad", "good", "new"]))
+    refusal = lasa("train", data, "--model", first, "--output", "out", status=1).err
+    assert "Pass --keep-labels to add them to its own, or --no-keep-labels to replace those." in refusal
 
 
 @pytest.mark.parametrize("labels", [[], ["good"], ["good", "city"]])

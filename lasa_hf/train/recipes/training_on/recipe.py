@@ -76,8 +76,7 @@ def propose(plan: Plan, config: Any) -> Plan | None:
     if not (before := _task_to_keep(plan, config)):
         return None
     data, old = as_labels_of(plan.data, before), len(before.labels)
-    if _is_another_task(replace(plan, data=data), before):
-        return None
+    _check_same_task(replace(plan, data=data), before)
     plan = with_labels(replace(plan, data=data), [*before.labels, *data.labels])
     plan = replace(plan, start=replace(plan.start, kept_labels=old))
     task, answers = plan.data.kind, answers_of(data.train)
@@ -118,21 +117,21 @@ def _task_to_keep(plan: Plan, config: Any) -> Task | None:
     else:
         return before
     if plan.options.keep_labels is None and isinstance(task, LabellingTask):
-        warn(f"{plan.start.model} {obstacle}, so its labels and their weights are not kept.")
+        raise LaSAError(
+            f"{plan.start.model} {obstacle}, so its labels and their weights cannot be kept. To replace them, pass "
+            "`keep_labels=False`."
+        )
     return None
 
 
-def _is_another_task(plan: Plan, before: Task) -> bool:
+def _check_same_task(plan: Plan, before: Task) -> None:
+    """A few new labels are added, which loses nothing. As many as the model has may as well be another task."""
     data = plan.data
     if plan.options.keep_labels or not data.labels or not set(data.labels).isdisjoint(before.labels):
-        return False
-    is_another = len(data.labels) >= len(before.labels)
-    warn(
-        f"{plan.start.model} has none of the labels of {data.name}. "
-        + (
-            "They replace its own, as those of another task. `keep_labels=True` adds them instead."
-            if is_another
-            else "They are added to its own. For another task, `keep_labels=False` replaces those."
+        return
+    seen = f"{plan.start.model} has none of the labels of {data.name}."
+    if len(data.labels) >= len(before.labels):
+        raise LaSAError(
+            f"{seen} Pass `keep_labels=True` to add them to its own, or `keep_labels=False` to replace those."
         )
-    )
-    return is_another
+    warn(f"{seen} They are added to its own. For another task, `keep_labels=False` replaces those.")
