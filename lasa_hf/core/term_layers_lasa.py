@@ -156,7 +156,9 @@ class CountedEvidence(TermLayer):
         wrong = judged & ~right
         for kinds in self._kinds(term_ids).flatten(0, 1).unbind(1):
             for counts, found in ((self.hits, right), (self.misses, wrong), (self.near_misses, wrong & in_reach)):
-                counts.flatten(0, 4).index_add_(0, kinds, found.flatten(0, 1).long())
+                # Before torch 2.9, Apple's GPUs have no `index_add_` in 64 bits.
+                added = torch.zeros_like(counts.flatten(0, 4), dtype=torch.int32)
+                counts += added.index_add_(0, kinds, found.flatten(0, 1).int()).view_as(counts)
 
     def _precision(self, hits: Tensor, misses: Tensor, config: Any) -> Tensor:
         """For each kind and label. Where counts are few, it leans on all the types that are named like a label."""

@@ -7,15 +7,21 @@ from typing import TypeAlias
 
 import torch
 
+from ..common.messages import warn
 from ..core.errors_lasa import LaSAError
 
 Device: TypeAlias = str | torch.device | None
 
+_FORKED = "This process is a fork of one that has used the GPU, so it cannot use that."
+
 
 def choose_device(asked: Device) -> torch.device:
     """By default the accelerator, if there is one."""
-    accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    is_lost = _lost_by_forking()
+    accelerator = torch.accelerator.current_accelerator() if not is_lost and torch.accelerator.is_available() else None
     if asked is None:
+        if is_lost:
+            warn(f"{_FORKED} It runs on the CPU instead.")
         return accelerator or torch.device("cpu")
     try:
         device = torch.device(asked)
@@ -23,10 +29,18 @@ def choose_device(asked: Device) -> torch.device:
         raise LaSAError(f"`device` has to be a name such as cpu, cuda, cuda:1 or mps, not {asked!r}.") from None
     if device.type == "cpu":
         return device
+    if is_lost:
+        raise LaSAError(f"{_FORKED} Start it with the 'spawn' method, or pass `device='cpu'`.")
     found = [f"{accelerator.type}:{n}" for n in range(torch.accelerator.device_count())] if accelerator else []
     if f"{device.type}:{device.index or 0}" not in found:
         raise LaSAError(f"`device='{device}'` is not available. This torch finds {', '.join(['cpu', *found])}.")
     return device
+
+
+def _lost_by_forking() -> bool:
+    """torch has this test under a private name only, and not for each kind of accelerator."""
+    built_for = torch.accelerator.current_accelerator()
+    return built_for is not None and getattr(torch.get_device_module(built_for), "_is_in_bad_fork", bool)()
 
 
 def bf16_is_fast(on_cpu: bool) -> bool:

@@ -2,11 +2,13 @@
 
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
-from lasa_hf import LaSAError
+from lasa_hf import LaSAError, LaSAForTokenClassification, LaSATokenizer
 from lasa_hf.predict import devices
 from lasa_hf.predict.devices import bf16_is_fast, choose_device
 from lasa_hf.train.arguments import check_device, training_arguments
+from tests import tiny
 from tests.workflows import samples
 
 
@@ -45,6 +47,28 @@ def test_the_choice_among_several_devices(two_gpus, tmp_path):
     args, recipe = training_arguments(tmp_path, 100, {"batch_size": 16, "num_train_epochs": 1}, None, {}, "cpu")
     assert args.use_cpu
     assert "use_cpu" not in recipe
+
+
+def test_a_fork_of_a_process_that_used_the_gpu_takes_the_cpu(two_gpus, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "_is_in_bad_fork", lambda: True)
+    with pytest.warns(UserWarning, match="runs on the CPU instead"):
+        assert choose_device(None).type == "cpu"
+    with pytest.raises(LaSAError, match="'spawn' method"):
+        choose_device("cuda")
+
+
+def test_matches_are_counted_with_what_apples_gpus_have_in_torch_2_8(encoder_folder):
+    class Without64Bits(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            assert "index_add" not in function.__name__ or args[0].dtype != torch.long
+            return function(*args, **kwargs or {})
+
+    tokenizer = LaSATokenizer.from_encoder_pretrained(encoder_folder(), tiny.dictionary(), terms={"film": "X"})
+    model = LaSAForTokenClassification.from_encoder_pretrained(encoder_folder(), term_types=tokenizer.term_types)
+    batch = tokenizer(["the film", "film film"], return_tensors="pt")
+    with Without64Bits():
+        model.train()(**batch, labels=(batch["term_ids"] > 0).long())
+    assert model.term_layer.hits[1:].sum() == 3
 
 
 @pytest.mark.parametrize(
