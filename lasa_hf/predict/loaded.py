@@ -15,7 +15,7 @@ from ..core.files_lasa import StrPath
 from ..terms.loading import Terms
 from .backends.base import DEFAULT_BATCH_SIZE, Backend
 from .backends.onnx import OnnxBackend
-from .backends.onnx_folder import names_export
+from .backends.onnx_folder import cached_config, names_export
 
 if TYPE_CHECKING:
     from .devices import Device
@@ -39,12 +39,11 @@ class Loaded:
     """The part of `Model` that stands in for a name. A pickle holds that name, and each process loads from it once."""
 
     def __init__(self, name: StrPath, **settings: Hashable):
+        place, commit, files = version_of(name, settings.get("revision"))
+        settings["revision"] = commit  # A branch may have moved on by the time that another process loads it.
         # By process, since a fork inherits a model without its threads, and would hang on using it.
         self._backends, self._name = {os.getpid(): _open(name, **settings)}, str(name)
-        place = self._name if is_hub_name(name) else os.path.abspath(name)
-        files = sorted((file.name, file.stat()) for file in Path(name).glob("*") if file.is_file())
-        stamps = [(file, status.st_size, status.st_mtime_ns) for file, status in files]
-        self._way = _Way(place, tuple(settings.items()), zlib.crc32(ascii(stamps).encode()))
+        self._way = _Way(place, tuple(settings.items()), files)
 
     @property
     def _backend(self) -> Backend:
@@ -62,6 +61,19 @@ class Loaded:
 
 
 Trained: TypeAlias = StrPath | Loaded
+
+
+def version_of(model: Trained, revision: Any) -> tuple[str, Any, int]:
+    """What tells a model from any other: its place, its commit on the Hub, and a checksum of its files' stamps."""
+    if isinstance(model, Loaded):
+        return model._way.name, dict(model._way.settings)["revision"], model._way.files
+    _check_name(model)
+    if is_hub_name(model):
+        config = cached_config(model, revision)
+        return str(model), config.parent.name if config else revision, 0
+    files = sorted((file.name, file.stat()) for file in Path(model).glob("*") if file.is_file())
+    stamps = [(file, status.st_size, status.st_mtime_ns) for file, status in files]
+    return os.path.abspath(model), revision, zlib.crc32(ascii(stamps).encode())
 
 
 @cache
@@ -89,9 +101,13 @@ def runs_without_torch(model: StrPath, revision: str | None) -> bool:
     return find_spec("torch") is None or names_export(model, revision)
 
 
-def _open(name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any = None) -> Backend:
+def _check_name(name: object) -> None:
     if not isinstance(name, str | os.PathLike):
         raise ArgumentTypeError(f"A model is a folder, a Hub name or what `load` gives, not {type(name).__name__}.")
+
+
+def _open(name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any = None) -> Backend:
+    _check_name(name)
     if runs_without_torch(name, revision):
         if device is not None and str(device).partition(":")[0] != "cpu":
             raise LaSAError(f"{name} is an ONNX export, which runs on the CPU. Leave `device` out.")

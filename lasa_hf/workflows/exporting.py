@@ -1,5 +1,6 @@
 """Exporting a trained model to ONNX, checked against torch."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from itertools import cycle, islice
@@ -8,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from transformers import BatchEncoding, PreTrainedModel, PreTrainedTokenizerFast
+from transformers import BatchEncoding, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..common.extras import require
 from ..common.messages import logger
@@ -19,7 +20,7 @@ from ..core.files_lasa import StrPath
 from ..data.options import ReadOptions
 from ..data.sources import Data
 from ..predict.backends.onnx import Graph
-from ..predict.backends.onnx_folder import EXPORT_VERSION, MODEL_FILE
+from ..predict.backends.onnx_folder import EXPORT_ID, EXPORT_VERSION, MODEL_FILE, WEIGHTS_FILE, weights_checksum
 from ..predict.backends.torch import TorchBackend
 from ..predict.export.graph import reads_input, write_graph
 from ..predict.loaded import load_backend
@@ -114,13 +115,26 @@ def export(
         report["bytes"] = sum(file.stat().st_size for file in folder.glob(f"{MODEL_FILE}*"))
         facts = {"format_version": EXPORT_VERSION, "int8": int8, "external_weights": external}
         facts |= {"reads_spans": reads_input(graph, "span_ids")} | ({"int8_scales": "piece"} if int8 else {})
+        facts |= {"weights_crc32": weights_checksum(folder)} if (folder / WEIGHTS_FILE).exists() else {}
         network.config.onnx_export = facts
+        facts[EXPORT_ID] = tokenizer.init_kwargs[EXPORT_ID] = _stamp(folder / MODEL_FILE, network.config)
         network.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         keep_export_code(folder)
         if scored:
             report["scores"] = export_loss(TorchBackend(network, tokenizer, task), load_backend(folder), *scored)
     return report
+
+
+def _stamp(graph: Path, config: PreTrainedConfig) -> str:
+    """Give the graph an id, which depends on it and on the config. Protobuf merges what is added to a message."""
+    import onnx
+
+    with open(graph, "r+b") as file:
+        digest = hashlib.file_digest(file, lambda: hashlib.sha256(config.to_json_string().encode()))
+        entry = onnx.StringStringEntryProto(key=EXPORT_ID, value=digest.hexdigest()[:16])
+        file.write(onnx.ModelProto(metadata_props=[entry]).SerializeToString())
+    return entry.value
 
 
 def _check_batches(tokenizer: PreTrainedTokenizerFast) -> Iterator[BatchEncoding]:

@@ -82,6 +82,9 @@ def test_an_export_takes_a_new_list(original, tmp_path):
     set_terms(tmp_path / "onnx", OTHERS)
     [row] = predict(tmp_path / "onnx", ["to the city in new york"])
     assert [entity["text"] for entity in row["entities"] if entity["listed"]] == ["city"]
+    TermList({"city": "Drug"}).save(tmp_path / "onnx/terms.lasa.gz")
+    with pytest.raises(LaSAError, match=r"terms\.lasa\.gz is not a list for this export"):
+        predict(tmp_path / "onnx", ["to the city"])
 
 
 def test_a_refusal_or_the_same_list_changes_nothing(original, model, trained, tmp_path):

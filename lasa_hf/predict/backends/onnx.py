@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Self
 from weakref import WeakSet
 
@@ -16,7 +17,16 @@ from ...core.files_lasa import StrPath
 from ...tasks import task_of
 from ...tasks.encoding import Inputs
 from .base import Backend
-from .onnx_folder import MODEL_FILE, ExportConfig, existing, find_folder
+from .onnx_folder import (
+    CONFIG_FILE,
+    EXPORT_ID,
+    MODEL_FILE,
+    WEIGHTS_FILE,
+    ExportConfig,
+    existing,
+    find_folder,
+    weights_checksum,
+)
 from .onnx_tokenizer import ExportTokenizer, transformers_tokenizer
 
 # For each thread. Larger batches hold more padding and memory, and are slower once they outgrow the CPU's cache.
@@ -52,6 +62,11 @@ class Graph:
         self.threads = options.intra_op_num_threads = threads or _default_threads()
         # Idle threads would spin on the cores that tokenizing needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        weights = Path(path).with_name(WEIGHTS_FILE)
+        # From 1.24 on, onnxruntime refuses a link to another folder, as in the Hub's cache, but takes the content.
+        if weights.is_symlink() and hasattr(options, "add_external_initializers_from_files_in_memory"):
+            content = np.memmap(weights, mode="r")
+            options.add_external_initializers_from_files_in_memory([WEIGHTS_FILE], [content], [len(content)])
         try:
             self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         except Exception as error:  # Its errors share no base class.
@@ -60,6 +75,7 @@ class Graph:
         if isinstance(outputs := self._session.get_outputs()[0].shape[-1], int) and outputs != config.num_labels:
             raise LaSAError(f"{path} scores {outputs} labels, and its config.json names {config.num_labels}.")
         self.input_names: list[str] = [item.name for item in self._session.get_inputs()]
+        self.export_id = self._session.get_modelmeta().custom_metadata_map.get(EXPORT_ID)
 
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         return self._session.run(["logits"], inputs)[0]
@@ -70,6 +86,22 @@ def _default_threads() -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _check_one_export(folder: Path, name: StrPath, graph: Graph, tokenizer: Any) -> None:
+    """Older exports record neither an id nor a checksum, and nor does the tokenizer of a checkpoint."""
+    facts = graph.config.onnx_export
+    own, checksum = facts.get(EXPORT_ID), facts.get("weights_crc32")
+    belongs = {
+        MODEL_FILE: graph.export_id == own and ("term_ids" in graph.input_names) == bool(graph.config.term_types),
+        WEIGHTS_FILE: checksum is None or weights_checksum(folder) == checksum,
+        "tokenizer_config.json": tokenizer.init_kwargs.get(EXPORT_ID, own) == own,
+    }
+    if foreign := next((file for file, does in belongs.items() if not does), None):
+        raise LaSAError(
+            f"The {foreign} and the {CONFIG_FILE} in {name} are not from the same export. Copy or download all of its "
+            "files again."
+        )
 
 
 @dataclass
@@ -94,6 +126,7 @@ class OnnxBackend(Backend):
                 f"The tokenizer and the model in {name} have different `term_types`, so they do not belong together. "
                 "Put back the tokenizer that the model was trained with."
             )
+        _check_one_export(folder, name, graph, tokenizer)
         return cls(graph, tokenizer, task)
 
     @property

@@ -1,8 +1,10 @@
 """Finding an export's files and reading its config. The Python files among them are never run."""
 
 import json
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +18,8 @@ MODEL_FILE = "model.onnx"
 # Beside a graph whose weights are too many for one protobuf message.
 WEIGHTS_FILE = "model.onnx.data"
 EXPORT_VERSION = 1
+# The graph, the config and the tokenizer of one export all hold the same value under this name.
+EXPORT_ID = "export_id"
 
 _NEEDED = [CONFIG_FILE, MODEL_FILE, WEIGHTS_FILE, "tokenizer.json", "tokenizer_config.json", "*.lasa.gz"]
 _RESTORE = "Copy or download the export again."
@@ -100,12 +104,24 @@ def find_folder(name: StrPath, revision: str | None) -> Path:
         raise UnavailableError(f"{name} is no folder here, and did not load from the Hub: {error}") from error
 
 
+def cached_config(name: StrPath, revision: str | None) -> Path | None:
+    """That of a model on the Hub, in a folder named after its commit. A failure is for the model's loader to tell."""
+    from huggingface_hub import hf_hub_download
+
+    with suppress(Exception):
+        return Path(hf_hub_download(str(name), CONFIG_FILE, revision=revision))
+    return None
+
+
 def names_export(name: StrPath, revision: str | None) -> bool:
     """What is wrong with anything else is for its own loader to say."""
-    with suppress(Exception):
-        if not is_hub_name(name):
-            return "onnx_export" in read_settings(Path(name, CONFIG_FILE))
-        from huggingface_hub import hf_hub_download
-
-        return "onnx_export" in read_settings(Path(hf_hub_download(str(name), CONFIG_FILE, revision=revision)))
+    file = cached_config(name, revision) if is_hub_name(name) else Path(name, CONFIG_FILE)
+    with suppress(LaSAError, OSError):
+        return file is not None and "onnx_export" in read_settings(file)
     return False
+
+
+def weights_checksum(folder: Path) -> int:
+    """The quickest kind, since there are gigabytes of them."""
+    with open(existing(folder / WEIGHTS_FILE), "rb") as file:
+        return reduce(lambda total, block: zlib.crc32(block, total), iter(partial(file.read, 1 << 20), b""), 0)

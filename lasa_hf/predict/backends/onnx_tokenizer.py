@@ -25,6 +25,7 @@ from ...core.integrity_lasa import (
     read_terms,
 )
 from ...core.segmenters_lasa import SEGMENTERS, slices
+from ...core.term_ids_lasa import check_known_types
 from ...core.term_list_lasa import TERMS_FILE
 from .onnx_folder import existing, read_settings
 
@@ -75,6 +76,11 @@ class ExportTokenizer:
 
         self.term_types = settings.get("term_types")
         self.terms = read_terms(existing(folder / TERMS_FILE)) if self.term_types else None
+        if self.terms is not None:
+            try:
+                check_known_types(self.terms, self.term_types)
+            except LaSAError as error:
+                raise LaSAError(f"{folder / TERMS_FILE} is not a list for this export. {error}") from None
         if (name := settings.get("segmenter", "dictionary")) not in SEGMENTERS:
             raise LaSAError(f"`segmenter` has to be one of {tuple(SEGMENTERS)}, not {name!r}.")
         self._segmenter = SEGMENTERS[name]
