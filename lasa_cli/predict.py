@@ -1,6 +1,7 @@
 """`lasa predict`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -49,6 +50,8 @@ def _predict(args: argparse.Namespace) -> None:
     from lasa_hf.predict.prediction import EntityRows, FailedRow, predict
 
     errors = []
+    # A file may be writable where its folder is not.
+    has_room = output and output.is_file and (not args.output.exists() or os.access(args.output.parent, os.W_OK))
 
     def noting_errors(rows: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for row in rows:
@@ -66,6 +69,7 @@ def _predict(args: argparse.Namespace) -> None:
             top_k=args.top_k,
             abstain_below=args.abstain_below,
             batch_size=args.batch_size,
+            keep_beside=args.output if has_room else None,
             show_progress=output is not None or not sys.stdout.isatty(),
             **model_options(args),
             **reading_options(args),

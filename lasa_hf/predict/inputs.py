@@ -62,14 +62,23 @@ class Inputs:
             cells = {name: row.cells[name] for name in self.table.columns or row.cells}
             yield Input(row.place, cells, texts, error, among_errors)
 
-    @cached_property
+    @property
     def failing(self) -> tuple[Places, Places]:
         """The rows whose text is too long, and those that have none."""
-        too_long, blank = Places(), Places()
+        return self._survey[1:]
+
+    @property
+    def count(self) -> int:
+        return self._survey[0]
+
+    @cached_property
+    def _survey(self) -> tuple[int, Places, Places]:
+        count, too_long, blank = 0, Places(), Places()
         for row in self.table.rows():
+            count += 1
             if error := self._error(row):
                 (blank if lacks_text(error) else too_long).add(row.place)
-        return too_long, blank
+        return count, too_long, blank
 
     def _error(self, row: Row) -> str | None:
         fields = self._text_fields(row)

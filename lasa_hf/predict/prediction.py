@@ -1,12 +1,14 @@
 """Labelling data with a trained model, as a stream."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from functools import partial
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, warn
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
+from ..core.files_lasa import StrPath
 from ..core.term_ids_lasa import mark_listed
 from ..core.term_list_lasa import TermList
 from ..core.whole_text_lasa import encode_and_mark, takes_windows
@@ -19,9 +21,10 @@ from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
 from .backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
 from .inputs import Input, Inputs, lacks_text, open_inputs
-from .loaded import Trained, load_backend
+from .loaded import Trained, load_backend, version_of
 from .rows import EntityRows, Results, as_row
 from .rows import FailedRow as FailedRow
+from .unfinished import Unfinished
 
 if TYPE_CHECKING:
     from .devices import Device
@@ -43,6 +46,7 @@ def predict(
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: "Device" = None,
     revision: str | None = None,
+    keep_beside: StrPath | None = None,
     show_progress: bool = False,
     **options: Any,
 ) -> Iterator[dict[str, Any]]:
@@ -66,11 +70,14 @@ def predict(
         terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
+        keep_beside: The file that you will save the rows in. Until the last row, those done are kept beside it, and
+            after an interruption the same call goes on from there.
         **options: The reading flags, as for `load_data`.
 
     Example:
         >>> next(predict("out", ["My card has not arrived."]))["label"]
     """
+    version = keep_beside and version_of(model, revision)
     backend = load_backend(model, batch_size, device, revision, terms).choosing(Choice(top_k, abstain_below), spans)
     if per_entity and (spans or not isinstance(backend.task, WithinTextTask)):
         raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
@@ -78,7 +85,12 @@ def predict(
     for places, problem in zip(inputs.failing, ("too long a text", "no text"), strict=True):
         if places.count:
             warn(f"{inputs.table.name} has {counted(places.count, 'row')} with {problem} to predict on: {places}.")
-    results = with_progress(_stream(backend, inputs, spans), show_progress)
+    kept = None
+    if keep_beside:
+        run = version, backend.task, spans, backend.terms and backend.terms.checksum
+        kept = Unfinished(keep_beside, run, inputs.read())
+    results = _stream(backend, inputs, spans, kept)
+    results = with_progress(results, show_progress, inputs.count, kept.rows if kept else 0)
     if per_entity:
         return EntityRows(results, inputs, backend.terms is not None)
     return (as_row(item.cells, result) for item, result in results)
@@ -142,9 +154,10 @@ def _matches(result: dict[str, Any], texts: Sequence[str], terms: TermList) -> d
     }
 
 
-def _stream(backend: Backend, inputs: Inputs, spans: bool) -> Results:
+def _stream(backend: Backend, inputs: Inputs, spans: bool, kept: Unfinished | None) -> Results:
+    run = partial(answer, backend, spans=spans, among_cut=_cuts_any(backend, inputs))
     halves = 0
-    for item, result in answer(backend, inputs.read(), spans, _cuts_any(backend, inputs)):
+    for item, result in kept.answer(inputs.read(), run) if kept else run(inputs.read()):
         halves += not item.error and any(map(is_blank, item.texts))
         yield item, result
     backend.warn_of_truncation()
@@ -152,13 +165,15 @@ def _stream(backend: Backend, inputs: Inputs, spans: bool) -> Results:
         warn(f"{inputs.table.name} has {counted(halves, 'pair')} with one text blank, so the other alone decides.")
 
 
-def with_progress(results: Results, shown: bool) -> Results:
+def with_progress(results: Results, shown: bool, total: int, done: int = 0) -> Results:
+    """The rows that were `done` before come at once, and would make the time left seem short."""
     if not shown:
         yield from results
         return
     from ..common.progress import progress_bar  # Its library would slow a first answer.
 
-    with progress_bar("Predicting", "row", shown) as bar:
+    yield from islice(results, done)
+    with progress_bar("Predicting", "row", shown, total, done) as bar:
         for each in results:
             yield each
             bar.update()

@@ -53,6 +53,7 @@ def suggest_terms(
         raise LaSAError(f"Terms are suggested by a model that finds entities, and {model} is not one.")
     inputs = open_inputs(backend.task, data, split, options)
     suggestions = Suggestions(known | (backend.terms or TermList()))
-    for item, result in with_progress(answer(backend, inputs.read(strict=True), spans=False), show_progress):
+    results = answer(backend, inputs.read(strict=True), spans=False)
+    for item, result in with_progress(results, show_progress, inputs.count):
         suggestions.add(joined(item.texts[0]), result["entities"])
     return suggestions.ranked((joined(item.texts[0]) for item in inputs.read()), min_count)[:top]
