@@ -18,10 +18,15 @@ from .decoding_lasa import DEFAULT_THRESHOLD, OVERLAPS, check_threshold
 from .encoders_lasa import check_encoder
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
+from .sentence_encoders_lasa import SENTENCE_POOLINGS
 from .term_ids_lasa import read_term_types
 
-# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists and the mean.
-FORMAT_VERSION = 2
+# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists and the mean, and 3
+# a sentence encoder's other poolings.
+FORMAT_VERSION = 3
+# Left out of a saved config while they have these values.
+_FROM_FORMAT_2 = {"term_types": None, "use_mean": False}
+_FROM_FORMAT_3 = {"sentence_pooling": "mean", "unpooled_tokens": 0}
 
 # The pooling within spans, and that across them.
 HEAD_TYPES = ("cnn-cnn", "cnn-aligned", "cnn-max", "attention-max", "attention-attention")
@@ -70,6 +75,9 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         format_version: The version of the checkpoint format.
         term_types: The types of a term list whose matches the model reads: the tokenizer's `term_types`.
         use_mean: Whether a sequence's logits read that mean beside a span head.
+        sentence_pooling: What takes the mean's place for a sentence encoder that was trained with another pooling:
+            `"cls"`, `"max"`, `"weightedmean"` or `"lasttoken"`. `from_encoder_pretrained` reads it from the encoder.
+        unpooled_tokens: How many of a row's first tokens that pooling leaves out, as some encoders do their prompt.
     """
 
     model_type = "lasa"
@@ -85,6 +93,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
     format_version: int = 1
     term_types: Any = None
     use_mean: bool = False
+    sentence_pooling: str = "mean"
+    unpooled_tokens: int = 0
 
     hidden_size = _from_encoder("hidden_size")
     vocab_size = _from_encoder("vocab_size")
@@ -116,6 +126,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
             self.term_types = read_term_types(self.term_types)
         if self.head_type not in (known := (*HEAD_TYPES, MEAN_HEAD)):
             raise LaSAError(f"`head_type` has to be one of {known}, not {self.head_type!r}.")
+        if self.sentence_pooling not in (modes := tuple(SENTENCE_POOLINGS)):
+            raise LaSAError(f"`sentence_pooling` has to be one of {modes}, not {self.sentence_pooling!r}.")
         if type(self.kernel_size) is not int or self.kernel_size < 1 or self.kernel_size % 2 == 0:
             raise LaSAError(f"`kernel_size` has to be a positive odd number, not {self.kernel_size!r}.")
         if not isinstance(self.classifier_dropout, int | float) or not 0 <= self.classifier_dropout < 1:
@@ -165,14 +177,15 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         # PEFT calls this just before it looks its defaults up, whichever package was imported first.
         _register_adapter_targets(self.model_type)
         settings = super().to_dict()
-        if self.term_types is None:
-            del settings["term_types"]
-        if not self.use_mean:
-            del settings["use_mean"]
+        for name, default in (_FROM_FORMAT_2 | _FROM_FORMAT_3).items():
+            if settings[name] == default:
+                del settings[name]
         text_config = without_local_paths(settings["text_config"])
         return settings | {"text_config": text_config, "format_version": self._lowest_format_version()}
 
     def _lowest_format_version(self) -> int:
+        if any(getattr(self, name) != default for name, default in _FROM_FORMAT_3.items()):
+            return 3
         return 1 if self.term_types is None and not self.reads_mean else 2
 
     def save_pretrained(self, save_directory: StrPath, push_to_hub: bool = False, **kwargs: Any) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 
 import torch
 from transformers import (
+    CONFIG_MAPPING,
     MODEL_MAPPING,
+    AutoConfig,
     AutoModel,
     AutoTokenizer,
     PreTrainedConfig,
@@ -36,6 +38,21 @@ _UNUSABLE = {
 }
 
 
+def load_own_config(name: StrPath, **download: Any) -> PreTrainedConfig:
+    """`AutoConfig.from_pretrained`, but without its advice to upgrade or to trust code, where neither would help."""
+    try:
+        return AutoConfig.from_pretrained(name, trust_remote_code=False, **download)
+    except ValueError as error:
+        settings, _ = PreTrainedConfig.get_config_dict(name, **download)
+        if settings.get("model_type") == "model2vec" or "apply_pca" in settings:
+            reason = "it is a model2vec table of static word vectors, with no Transformer encoder to fine-tune"
+        elif "auto_map" in settings and str(settings.get("model_type")) not in CONFIG_MAPPING:
+            reason = "its architecture is custom code, which LaSA does not run, as a checkpoint could not carry it"
+        else:
+            raise
+        raise LaSAError(f"LaSA cannot use {name}: {reason}. Tested encoders: {', '.join(sorted(TESTED))}.") from error
+
+
 def check_encoder(config: PreTrainedConfig) -> None:
     """Refuse an architecture that LaSA cannot sit on, with the reason."""
     name = config.model_type
@@ -45,6 +62,8 @@ def check_encoder(config: PreTrainedConfig) -> None:
         reason = "it is an encoder-decoder model"
     elif getattr(config, "is_decoder", False):
         reason = "it is set up as a decoder (`is_decoder=True`), so its first token cannot see the text"
+    elif name not in MODEL_FOR_MASKED_LM_MAPPING_NAMES and _attends_both_ways(config):
+        reason = "it is a decoder's architecture made bidirectional, which LaSA does not support"
     elif name not in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
         reason = "it is not a bidirectional text encoder"
     else:
@@ -53,6 +72,10 @@ def check_encoder(config: PreTrainedConfig) -> None:
         raise LaSAError(f"LaSA cannot use a {name!r} model: {reason}. Tested encoders: {', '.join(sorted(TESTED))}.")
     if name not in TESTED:
         logger.warning_once(f"LaSA is untested on {name!r} encoders. Check that padding leaves your logits unchanged.")
+
+
+def _attends_both_ways(config: PreTrainedConfig) -> bool:
+    return bool(getattr(config, "use_bidirectional_attention", False)) or not getattr(config, "is_causal", True)
 
 
 def without_pooler(config: PreTrainedConfig) -> dict[str, bool]:

@@ -180,9 +180,21 @@ def _group_by_span(hidden: Tensor, span_ids: Tensor, sizes: Sizes | None = None)
     return *Groups.select(hidden.flatten(0, 1), number.flatten(), count), slots
 
 
-def _mean_direction(hidden: Tensor) -> Tensor:
+def _sentence_direction(hidden: Tensor, mask: Tensor | None, pooling: str, unpooled: int) -> Tensor:
     """Of each row's vectors, which are zero at padding. Its values are as large as one vector's: 1 on average."""
-    total = hidden.to(torch.promote_types(hidden.dtype, torch.float32)).sum(dim=1)
+    vectors = hidden.to(torch.promote_types(hidden.dtype, torch.float32))
+    if pooling != "mean" or unpooled:
+        real = torch.ones_like(hidden[:, :, :1]) if mask is None else mask.to(hidden.device).unsqueeze(2)
+        # Each token's place in its row from 1, and 0 at padding.
+        place = (real != 0).long().cumsum(dim=1) * (real != 0)
+        last = place.amax(dim=1, keepdim=True)
+        first = last.clamp(max=unpooled + 1)
+        if pooling == "max":
+            vectors = vectors.masked_fill(place < first, torch.finfo(vectors.dtype).min).amax(dim=1, keepdim=True)
+        else:
+            weights = {"cls": place == first, "lasttoken": place == last, "weightedmean": place}
+            vectors = vectors * (place >= first) * weights.get(pooling, 1)
+    total = vectors.sum(dim=1)
     return (total * (total.square().mean(dim=1, keepdim=True) + 1e-12).rsqrt()).to(hidden.dtype)
 
 
@@ -193,6 +205,7 @@ class SequenceHead(nn.Module):
         super().__init__()
         self._uses_spans, self._uses_mean = config.head_type != MEAN_HEAD, config.reads_mean
         self._uses_first_token = config.use_first_token and self._uses_spans
+        self._sentence_pooling = config.sentence_pooling, config.unpooled_tokens
         weightless = MaxPooling(config.hidden_size, config.kernel_size)
         self.within_spans = _pooling(config, 0) if self._uses_spans else weightless
         self.across_spans = _pooling(config, 1) if self._uses_spans else weightless
@@ -215,7 +228,7 @@ class SequenceHead(nn.Module):
         input_ids: Tensor | None = None,
         sizes: Sizes | None = None,
     ) -> tuple[Tensor, Tensor | None]:
-        mean = [_mean_direction(hidden)] if self._uses_mean else []
+        mean = [_sentence_direction(hidden, mask, *self._sentence_pooling)] if self._uses_mean else []
         if not self._uses_spans and not output_span_vectors:
             return self.sequence_output(*mean), None
         batch_size, _, width = hidden.shape

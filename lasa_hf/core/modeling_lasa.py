@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel, PreTrainedModel, initialization
+from transformers import AutoModel, PreTrainedModel, initialization
 from transformers.loss.loss_utils import ForSequenceClassificationLoss, ForTokenClassification
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput, can_return_tuple
@@ -17,12 +17,13 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .adapters_lasa import adapter_settings, merged_weights
 from .checkpoint_lasa import SavesOwnCode, is_hub_name
 from .configuration_lasa import LaSAConfig
-from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, without_pooler
+from .encoders_lasa import DOWNLOAD_ARGUMENTS, build_encoder, check_encoder, load_own_config, without_pooler
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath
 from .heads_lasa import SequenceHead, TokenHead
 from .operations_lasa import Sizes, measure, needs_static_shapes
 from .packing_lasa import EncoderRunner, allow_packing
+from .sentence_encoders_lasa import pooling_settings
 from .term_layers_lasa import ListedTags, TermLayer, TypeVectors, check_term_ids
 
 _HOW_TO_GET_THEM = (
@@ -126,7 +127,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
         weight_files = {name: kwargs.pop(name) for name in _WEIGHT_FILE_ARGUMENTS if name in kwargs}
         # An encoder's own code could not be loaded again from inside a LaSA checkpoint.
         kwargs.pop("trust_remote_code", None)
-        encoder_config = AutoConfig.from_pretrained(encoder_name_or_path, trust_remote_code=False, **download)
+        encoder_config = load_own_config(encoder_name_or_path, **download)
         check_encoder(encoder_config)
         encoder, loading = AutoModel.from_pretrained(
             encoder_name_or_path,
@@ -142,7 +143,7 @@ class LaSAPreTrainedModel(SavesOwnCode, PreTrainedModel):
             # Saving leaves a folder's name out, and a relative one could by then pass for a name on the Hub.
             encoder.config.name_or_path = os.path.abspath(encoder_name_or_path)
 
-        settings = {"text_config": encoder.config}
+        settings = {"text_config": encoder.config, **pooling_settings(encoder_name_or_path, download)}
         config, kwargs = cls.config_class.from_dict(settings, return_unused_kwargs=True, **kwargs)
         prefix = cls._encoder_prefix()
         weights = {prefix + name: tensor for name, tensor in encoder.state_dict().items()}

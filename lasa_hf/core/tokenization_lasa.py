@@ -26,7 +26,6 @@ from .checkpoint_lasa import (
     write_json,
 )
 from .dictionary_lasa import PhraseDictionary
-from .encoders_lasa import load_encoder_tokenizer
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath
 from .integrity_lasa import (
@@ -41,6 +40,7 @@ from .integrity_lasa import (
     read_terms,
 )
 from .segmenters_lasa import SEGMENTERS, slices
+from .sentence_encoders_lasa import AFTER_PROMPT, load_sentence_tokenizer
 from .term_ids_lasa import PUBLISHED, check_known_types, read_term_types
 from .term_list_lasa import TERMS_FILE, TermList, TermSource
 from .words_lasa import SURROGATE
@@ -175,7 +175,7 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
         term_types: Sequence[str] | None = None,
         **kwargs: Any,
     ) -> Self:
-        """Add spans to a plain encoder's tokenizer.
+        """Add spans to a plain encoder's tokenizer. A sentence encoder's keeps its own prompt and length.
 
         Args:
             encoder_name_or_path: A Hub name or a folder.
@@ -184,9 +184,9 @@ class LaSATokenizer(SavesOwnCode, PreTrainedTokenizerFast):
             **kwargs: What `AutoTokenizer.from_pretrained` takes.
         """
         dictionary = cls._default_dictionary() if dictionary is None else cls._dictionary_class.of(dictionary)
-        plain = load_encoder_tokenizer(encoder_name_or_path, **kwargs)
+        plain = load_sentence_tokenizer(encoder_name_or_path, **kwargs)
         inherited = {name: getattr(plain, name) for name in _INHERITED_SETTINGS} | plain.special_tokens_map
-        if kwargs.get("add_prefix_space"):
+        if kwargs.get("add_prefix_space") or plain.init_kwargs.get(AFTER_PROMPT):
             inherited["add_prefix_space"] = True
         return cls(
             tokenizer_object=plain.backend_tokenizer,

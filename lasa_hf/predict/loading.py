@@ -15,7 +15,6 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import (
-    AutoConfig,
     AutoModel,
     AutoTokenizer,
     PreTrainedConfig,
@@ -28,7 +27,7 @@ from ..common.messages import listed
 from ..common.new_folder import WORK_FOLDER
 from ..core.checkpoint_lasa import is_hub_name
 from ..core.configuration_lasa import LaSAConfig
-from ..core.encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
+from ..core.encoders_lasa import LONGEST_ROW, load_own_config, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError
 from ..core.files_lasa import StrPath
 from ..tasks import Task, task_of
@@ -91,7 +90,7 @@ def load_config(name: StrPath, **download: Any) -> PreTrainedConfig:
     if download.get("revision") is not None and not is_hub_name(name):
         raise LaSAError(f"`revision` names a version on the Hub, and {name} is a folder.")
     with _reading("config", name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False, **download)
+        config = load_own_config(name, **download)
         task_of(config)  # Which reads its labels.
     return config
 

@@ -87,9 +87,10 @@ def explained_refusal(unless: Callable[[], bool] = lambda: False) -> Iterator[No
         raise LaSAError(f"The Trainer cannot use these settings: {error}") from error
 
 
-def choose_max_length(asked: int | None, limit: int | None) -> int:
+def choose_max_length(asked: int | None, limit: int | None, own: int = DEFAULT_MAX_LENGTH) -> int:
+    """`own` is the length that the model was trained with, which may be under the `limit` of its positions."""
     if asked is None:
-        return min(DEFAULT_MAX_LENGTH, limit or DEFAULT_MAX_LENGTH)
+        return min(DEFAULT_MAX_LENGTH, own, limit or own)
     if asked < _SHORTEST_MAX_LENGTH or asked > (limit or asked):
         bounds = (
             f"from {_SHORTEST_MAX_LENGTH} to {limit} for this encoder" if limit else f"{_SHORTEST_MAX_LENGTH} or more"

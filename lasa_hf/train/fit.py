@@ -50,7 +50,9 @@ class Run:
         self._task = self.task.for_training(column(data.train, "text"), answers_of(data.train))
         set_seed(options.seed)
         self.model, self.tokenizer = model, tokenizer = start.load(self._task)
-        tokenizer.model_max_length = choose_max_length(options.max_length, length_limit(model))
+        tokenizer.model_max_length = choose_max_length(
+            options.max_length, length_limit(model), tokenizer.model_max_length
+        )
         if len(self.task.texts) == 2 and not start.plain:
             warn_on_pairs(model.config, tokenizer, options.freeze_encoder)
         self.added_phrases = self._extend_dictionary() if options.extend_dictionary and not start.plain else 0
