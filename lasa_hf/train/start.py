@@ -30,9 +30,6 @@ from ..tokenizer import LaSATokenizer
 from .term_lists import add_terms, keep_type_vectors
 from .variants import Variant
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-
 
 @dataclass(frozen=True)
 class Start:
