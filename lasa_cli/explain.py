@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-import warnings
 from typing import Any
 
 from .commands import add_command, add_model_flags, model_options
@@ -59,7 +58,7 @@ def _data_options(args: argparse.Namespace) -> dict[str, Any]:
     if options and not args.data:
         raise UsageError(f"--{next(iter(options)).replace('_', '-')} is for a whole file, so it goes with --data.")
     if not args.data and (args.texts[0] == "-" or os.path.isfile(args.texts[0])):
-        warnings.warn(f"{args.texts[0]} is explained as a text. To read it as a file, add --data.", stacklevel=1)
+        raise UsageError(f"{args.texts[0]} names a file. Add --data to read it, or a space to explain it as a text.")
     return options
 
 

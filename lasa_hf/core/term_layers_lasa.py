@@ -137,6 +137,12 @@ class CountedEvidence(TermLayer):
             return self._shifted(logits.float(), term_ids, config).to(logits.dtype)
         if labels is not None:
             self._count(logits.detach(), term_ids, labels.to(logits.device), config)
+        elif logits.requires_grad and not self.labelled.any():
+            raise LaSAError(
+                "This model learns how far to trust its term list from `labels`, and is training without them. Turn "
+                "off the Trainer's `label_smoothing_factor` and `compute_loss_func`, which withhold them. A loss of "
+                "your own works if it passes `labels` to the model too."
+            )
         return logits
 
     def _count(self, logits: Tensor, term_ids: Tensor, labels: Tensor, config: Any) -> None:
@@ -209,6 +215,12 @@ class ListedTags(CountedEvidence):
     _loss = 5.0
 
     def _count(self, logits: Tensor, term_ids: Tensor, labels: Tensor, config: Any) -> None:
+        tags = [str(tag) for tag in config.id2label.values()]
+        if closing := [tag for tag in tags if tag[:2] in ("E-", "S-", "L-", "U-", "M-") and f"B-{tag[2:]}" in tags]:
+            raise LaSAError(
+                f"A term list needs IOB2 tags, and the model has {closing[0]!r}. Replace S- and U- by B-, and E-, L- "
+                "and M- by I-. `lasa train` does that itself."
+            )
         right = labels.unsqueeze(2) == torch.arange(logits.shape[2], device=logits.device)
         self.labelled += right.sum((0, 1))
         outside = self._outside(config)

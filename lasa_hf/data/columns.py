@@ -9,6 +9,7 @@ from ..core.errors_lasa import LaSAError
 from ..tasks import PAIR, Task, asked_task
 from . import names
 from .dialects.predictions import predicted_column
+from .labels.cells import label_name
 from .labels.classes import is_indicator
 from .lists import as_list
 from .names import name_key
@@ -21,6 +22,7 @@ from .table import NoLabelsError, Row, Table, cell_text
 _HASH_OR_DATE = re.compile(
     r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}|\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", re.IGNORECASE
 )
+_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/={}-]{6,200}", re.ASCII)
 _LEAST_ONE_HOT_COLUMNS = 3
 _ASPECTS = frozenset(["price", "quality"])
 _SPAN_SAMPLE_ROWS = 2000
@@ -176,19 +178,33 @@ def find_label(
         columns = _infer_label(table, rows, free, spans, task)
     if spans and not task and columns[0] not in spans and predicted_column(table) != spans[0]:
         warn(f"{table.name} also has entities, which are not used. To learn those, pass `label={spans[0]!r}`.")
-    _check_for_predictions(table, columns[0], known if scoring else None)
+    if columns[0] == predicted_column(table) or f"input_{columns[0]}" in table.columns:
+        is_scored = bool(known and scoring) and (columns[0] == "entities" or columns[0] not in spans)
+        _check_predictions(table, rows, columns[0], free, is_scored)
     return columns
 
 
-def _check_for_predictions(table: Table, column: str, known: Task | None) -> None:
-    predicted = predicted_column(table)
-    if (original := f"input_{column}") in table.columns:
-        problem = f"{table.name} looks like the output of `lasa predict`, with predictions in {quoted(column)}."
-        if known:
-            raise LaSAError(f"{problem} Pass `label={original!r}` for the original labels, or `label={column!r}`.")
-        warn(f"{problem} Those are read. For the original labels, pass `label={original!r}`.")
-    elif known and predicted and column in ("label", "score", predicted):
-        warn(f"{table.name} has labels with scores, as predictions do. Scored against those, a model is perfect.")
+def _check_predictions(table: Table, rows: Sequence[Row], column: str, free: Sequence[str], is_scored: bool) -> None:
+    """Only the user knows whether predictions were corrected, and so are better than the labels beside them."""
+
+    def answers(name: str) -> list[str]:
+        return [label_name(row.cells[name]) for row in rows]
+
+    predicted = answers(column)
+    # A regression gives the name of the column that it learned as every row's label.
+    learned = max(answers("label")) if column == "score" and "label" in table.columns else column
+    originals = [name for name in dict.fromkeys([f"input_{learned}", learned]) if name in free and name != "label"]
+    if column == "label":
+        known = set(predicted) - {""}
+        originals += (name for name in free if 2 * len(known.intersection(given := set(answers(name)))) > len(given))
+    problem = f"{table.name} looks like the output of `lasa predict`, with predictions in {quoted(column)}."
+    for name in (name for name in originals if name != column):
+        if any(given and (is_scored or given != own) for given, own in zip(answers(name), predicted, strict=True)):
+            raise LaSAError(
+                f"{problem} Pass `label={name!r}` for the original labels, or `label={column!r}` for the predictions."
+            )
+    if is_scored:
+        raise LaSAError(f"{problem} Against its own, a model is perfect. If they are true, pass `label={column!r}`.")
 
 
 def _infer_label(
@@ -220,9 +236,11 @@ def _infer_label(
     if len(candidates) == 1:
         return (candidates[0],)
     if not candidates:
+        empty = [column for column in free if not _values(rows, column)]
         raise NoLabelsError(
             f"{table.name} has no column that looks like labels among {_shown(table, table.columns)}. "
-            "Name one with `label`."
+            + (f"{quoted(empty[0])} is empty: fill it in, or name another" if empty else "Name one")
+            + " with `label`."
         )
     raise LaSAError(
         f"{table.name}: the label could be in {_shown(table, candidates)}. Name it with `label`; "
@@ -237,8 +255,9 @@ def _is_ticked(rows: Sequence[Row], column: str) -> bool:
 
 def _could_be_label(column: str, values: list[str]) -> bool:
     distinct = set(values)
-    if names.is_identifier(column) or len(distinct) < 2:
+    if names.is_identifier(column) or name_key(column) in names.ORIGINS or len(distinct) < 2:
         return False
     counts_rows = len(distinct) == len(values) > 2 and all(map(str.isdigit, values))
     is_free_text = len(distinct) == len(values) > 10 and not all(is_number(v) or as_list(v) for v in values)
-    return not counts_rows and not is_free_text
+    are_keys = len(distinct) == len(values) > 2 and all(_KEY.fullmatch(v) and not is_number(v) for v in values)
+    return not (counts_rows or is_free_text or are_keys)

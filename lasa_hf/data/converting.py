@@ -11,6 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..tasks import Entities, MultiLabel, Tagging, Task
 from .columns import find_texts
+from .conflicts import watch_conflicts
 from .examples import describe_columns, stream_examples
 from .labels.entities import entities_of_tags, entity_text
 from .options import ReadOptions
@@ -90,7 +91,7 @@ def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
     task, examples = stream_examples(table, rows, sample, options)
     logger.info(f"Read {describe_columns(table, task.texts, task.label)}")
     logger.info(f"Task: {task.name}" + (f"\nLabels: {listed_quoted(task.labels)}" if task.has_classes else ""))
-    return (_plain(task, row) for row in examples)
+    return (_plain(task, row) for row in watch_conflicts(examples, table.name, task, options))
 
 
 def _plain(task: Task, example: dict[str, Any]) -> dict[str, Any]:

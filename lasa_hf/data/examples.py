@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, listed_quoted, quoted, warn
 from ..core.errors_lasa import LaSAError
-from ..tasks import Task, asked_task
+from ..tasks import MultiLabel, Task, asked_task
 from .columns import find_column, find_label, find_texts
+from .conflicts import is_one_label, with_labels_joined
 from .dialects.reviews import is_review
+from .frames import is_blank
 from .labels.cells import LabelCells, are_unnamed
 from .labels.detection import infer_task
 from .labels.reading import READERS, prepare_cells, read_text
@@ -19,6 +21,7 @@ from .numbers import parse_number
 from .omissions import Places
 from .options import ReadOptions
 from .rows import GIVEN, REVIEWED, TEXT_KEYS, answers_of, make_rows
+from .spool import Spool
 from .table import NoLabelsError, Row, Table, cell_text, check_length
 
 if TYPE_CHECKING:
@@ -63,14 +66,12 @@ def stream_examples(
 ) -> tuple[Task, Iterator[dict[str, Any]]]:
     """The task, and a stream of its examples. It goes through `rows` several times, and finds columns in `sample`."""
     texts = find_texts(table, options, known)
-    for row in rows:
-        for column in texts:
-            check_length(table, row, column)
+    rows = _with_text(table, rows, texts)
     group = (find_column(table, name, "`group_by`"),) if (name := column_name(group_by)) else ()
     label = find_label(table, sample, texts + group, options, known)
     if len({*texts, *label}) < len(texts) + len(label):
         raise LaSAError(f"{table.name}: each text and label needs its own column, not {listed_quoted(texts + label)}.")
-    _check_for_spills(table, rows, texts, label)
+    _check_for_spills(table, rows, texts, label, options)
     kind = type(known) if known else asked_task(options.task)
     if len(label) > 1 and kind and not kind.takes_label_columns:
         raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {kind.name}.")
@@ -83,14 +84,36 @@ def stream_examples(
     source = prepare_cells(kind, source)
     answers, names = READERS[kind.name](source)
     task = kind(texts, label, tuple(names), kind.takes_label_columns and not source.are_strings)
-    return replace(task, integer_labels=task.gives_integers), _examples(kind, source, answers, group)
+    examples = _examples(kind, source, answers, group)
+    if kind is MultiLabel and len(label) == 1 and all(map(is_one_label, source.cells)):
+        examples = with_labels_joined(examples)
+    return replace(task, integer_labels=task.gives_integers), examples
+
+
+def _with_text(table: Table, rows: Iterable[Row], texts: Sequence[str]) -> Iterable[Row]:
+    """A row without text gets no prediction, so it is neither learned from nor scored."""
+    blank, halves, filled = Places(), Places(), set[str]()
+    for row in rows:
+        for column in texts:
+            check_length(table, row, column)
+        filled.update(present := [column for column in texts if not is_blank(row.cells[column])])
+        if len(present) < len(texts):
+            (halves if present else blank).add(row.place)
+    if empty := [column for column in texts if column not in filled]:
+        raise LaSAError(f"{table.name} has no text in {quoted(empty[0])}. Name another column with `text`.")
+    if halves.count:
+        warn(f"{table.name}: kept {counted(halves.count, 'pair')} with one text blank: {halves}.")
+    if not blank.count:
+        return rows
+    warn(f"{table.name}: left out {counted(blank.count, 'row')} with no text in {listed_quoted(texts)}: {blank}.")
+    return Spool(row for row in rows if not is_blank([row.cells[column] for column in texts]))
 
 
 def _examples(
     kind: type[Task], source: LabelCells, answers: Iterable[Any], group: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
     table, texts = source.table, dict(zip(TEXT_KEYS, source.texts, strict=False))
-    unlabelled, empty = Places(), {key: Places() for key in texts}
+    unlabelled = Places()
     marks: set[str] = set()
     totals = _Totals()
     count, labeller = 0, REVIEWED if is_review(table) else GIVEN
@@ -101,8 +124,6 @@ def _examples(
             marks.add(cell_text(row.cells[source.columns[0]])[:100])
             continue
         example = {key: read_text(kind, table, row, column, answer) for key, column in texts.items()}
-        for key in (key for key in texts if not example[key]):
-            empty[key].add(row.place)
         count += 1
         yield (
             example
@@ -110,7 +131,7 @@ def _examples(
             | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
         )
 
-    totals.check(table)
+    totals.check(table, source.texts)
     marked = listed_quoted(sorted(marks), 3)
     if not count:
         raise NoLabelsError(f"{table.name} has no labels in {listed_quoted(source.columns)}, but only {marked}.")
@@ -119,44 +140,52 @@ def _examples(
             f"{table.name}: left out {counted(unlabelled.count, 'row')} without a label ({marked}): {unlabelled}. "
             "`no_label` says what stands for none."
         )
-    for key, column in texts.items():
-        if empty[key].count == count:
-            raise LaSAError(f"{table.name} has no text in {quoted(column)}. Name another column with `text`.")
-        if (places := empty[key]).count:
-            warn(f"{table.name}: kept {counted(places.count, 'row')} with no text in {quoted(column)}: {places}.")
 
 
-def _check_for_spills(table: Table, rows: Iterable[Row], texts: Sequence[str], label: Sequence[str]) -> None:
+def _check_for_spills(
+    table: Table, rows: Iterable[Row], texts: Sequence[str], label: Sequence[str], options: ReadOptions
+) -> None:
     """A text with an unquoted delimiter runs on into columns that the header does not name."""
-    used = {*texts, *label}
-    for column, following in pairwise(table.columns if table.is_grid else ()):
-        if column in used and not column.isdigit() and following.isdigit() and following not in used:
-            spilled = (row for row in rows if any(map(str.isalpha, cell_text(row.cells[following]))))
+    for column, following in pairwise(table.columns if table.is_grid and not options.text else ()):
+        if column in texts and not column.isdigit() and following.isdigit() and following not in (*texts, *label):
+            spilled = (row for row in rows if _has_letters(row.cells[following]))
             if row := next(spilled, None):
-                warn(
+                raise LaSAError(
                     f"{table.name}, {row.place}: {quoted(row.cells[following])} stands in a column without a name. If "
-                    "it is the rest of a text, that text is read cut off: put quotes around it."
+                    f"it is the rest of a text, put quotes around that text. If it is a note, pass `text={column!r}`."
                 )
 
 
+def _has_letters(cell: Any) -> bool:
+    return any(map(str.isalpha, cell_text(cell)))
+
+
+def _says_total(cell: Any) -> bool:
+    return cell_text(cell).strip(" :").casefold() in _TOTALS
+
+
 class _Totals:
-    """A spreadsheet's last row is often a sum, which would be a gross outlier."""
+    """A spreadsheet's last row is often a sum, which would be a gross outlier or a class of its own."""
 
     def __init__(self) -> None:
-        self._row, self._last = Row("", {}), 0.0
+        self._row, self._last, self._is_new = Row("", {}), 0.0, False
         self._count, self._sum, self._largest = 0, 0.0, 0.0
+        self._classes: set[str] = set()
 
     def add(self, row: Row, answer: Any) -> None:
         self._count, self._sum, self._largest = self._count + 1, self._sum + self._last, max(self._largest, self._last)
-        is_one = isinstance(answer, str | float)
-        self._row, self._last = row, (is_one and parse_number(cell_text(answer), ".")) or 0.0
+        self._is_new = isinstance(answer, str | float) and answer not in self._classes
+        self._row, self._last = row, (isinstance(answer, str | float) and parse_number(cell_text(answer), ".")) or 0.0
+        if isinstance(answer, str):
+            self._classes.add(answer)
 
-    def check(self, table: Table) -> None:
-        if not any(cell_text(cell).strip(" :").casefold() in _TOTALS for cell in self._row.cells.values()):
-            return
-        if self._count > 2 and self._last > self._largest and math.isclose(self._last, self._sum, rel_tol=1e-3):
+    def check(self, table: Table, texts: Sequence[str]) -> None:
+        """With a label that other rows have too, or with a text of its own and no sum, it is a row like them."""
+        cells = self._row.cells
+        is_sum = self._last > self._largest and math.isclose(self._last, self._sum, rel_tol=1e-3)
+        has_text = any(_has_letters(cells[name]) and not _says_total(cells[name]) for name in texts)
+        if self._count > 2 and self._is_new and any(map(_says_total, cells.values())) and (is_sum or not has_text):
             raise LaSAError(f"{table.name}, {self._row.place} is a row of totals. Remove it.")
-        warn(f"{table.name}, {self._row.place} looks like a row of totals. If it is, remove it.")
 
 
 def check_known(name: str, values: list[Any], known: Task) -> None:

@@ -54,7 +54,7 @@ class Variant:
             if 0 < self.dictionary_size < len(tokenizer.dictionary) and not any(
                 n for _, n in tokenizer.dictionary.items()
             ):
-                warn("The dictionary has no counts, so `dictionary_size` keeps the alphabetically first phrases.")
+                raise LaSAError("`dictionary_size` keeps the commonest phrases, and this dictionary has no counts.")
             tokenizer.dictionary = tokenizer.dictionary.most_frequent(self.dictionary_size)
         return tokenizer
 

@@ -19,7 +19,9 @@ def weigh_rows(trainer: Any, task: Task, model: Model, rows: Dataset) -> None:
 
     Its data set is `rows` as the task encodes them, and then any examples that a recipe has added.
     """
-    if not is_weighted(rows):
+    # The Trainer's own label smoothing withholds the labels, which a term layer has to count.
+    has_counts = task.marks_entities and getattr(model.tokenizer, "terms", None) is not None
+    if not (is_weighted(rows) or (has_counts and trainer.label_smoother)):
         return
     encoded, collate, own_loss = trainer.train_dataset, trainer.data_collator, trainer.compute_loss
     aims = list(_aims(task, model, rows))

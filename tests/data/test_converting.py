@@ -113,5 +113,5 @@ def test_predictions_are_training_data(tmp_path, task, writer):
 @pytest.mark.parametrize("known", [Entities(("text",), ("entities",), ("PER",)), Regression(("text",), ("warmth",))])
 def test_no_task_is_scored_against_its_predictions_in_silence(known):
     rows = [{"text": TEXTS[0]} | PREDICTIONS[known.name][0][0]]
-    with pytest.warns(UserWarning, match="as predictions do"):
+    with pytest.raises(ValueError, match="a model is perfect"):
         examples(rows, known=known)

@@ -173,11 +173,3 @@ def test_a_line_over_the_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(input_file, "MAX_LINE_CHARACTERS", 30)
     with pytest.raises(ValueError, match="line 8: over the limit of 30"):
         read(write(tmp_path, "a.csv", CLEAN + "x" * 29 + ",a\n"))
-
-
-def test_a_row_of_totals_is_reported(tmp_path):
-    content = "text,score\ngood one,1.5\nbad one,2\nTotal,{}\n"
-    with pytest.raises(ValueError, match="line 4 is a row of totals"):
-        read(write(tmp_path, "a.csv", content.format(3.5)))
-    with pytest.warns(UserWarning, match="line 4 looks like a row of totals"):
-        assert len(examples(write(tmp_path, "a.csv", content.format(1.75)))) == 3

@@ -110,18 +110,9 @@ def test_unlabelled_rows_are_left_out_aloud(cells, options, message):
     assert f"text number {len(cells) - 1}" not in dict(rows)
 
 
-def test_labels_that_differ_by_case_or_spaces_are_reported():
-    with pytest.warns(UserWarning, match="'Top up', 'top up', 'topup' differ only by case or spaces"):
-        assert len(read(labelled(["top up", "Top up", "topup", "other"]))[0].labels) == 4
+def test_spaces_around_a_label_are_reported():
     with pytest.warns(UserWarning, match="'a ' without the spaces"):
         assert read(labelled(["a", "a ", "b"]))[0].labels == ("a", "b")
-
-
-def test_stray_spellings_are_reported():
-    with pytest.warns(UserWarning, match="'ok', 'ok.', 'ｏｋ' differ only"):
-        read(labelled(["ok", "ok.", "ｏｋ", "other"]))
-    with pytest.warns(UserWarning, match="most labels are numbers, and 'n/a' became classes too"):
-        read(labelled([0, 1, 0, 1, "n/a"]))
 
 
 def test_class_numbers_match_a_model_without_label_names():
@@ -160,8 +151,9 @@ def test_minus_one_among_numbers():
     with pytest.warns(UserWarning, match=r"left out 1 row without a label \('-1.0'\): row 2"):
         assert values([3.5, -1.0, 0]) == [3.5, 0]
     for scale in ([-1, 0.5, 1], [-1, 0, 3], [-1, 20.5]):
-        with pytest.warns(UserWarning, match="-1 is read as a value, in 1 row.*`no_label='-1'`"):
-            assert values(scale) == scale
+        with pytest.raises(ValueError, match=r"-1 in 1 row could be a value.*`no_label='-1'`"):
+            values(scale)
+        assert values(scale, no_label="") == scale
     with pytest.raises(ValueError, match=r"no labels in 'label', but only '-1\.0'"):
         read(labelled([-1.0, -1.0]), Regression(labels=("label",)))
 
@@ -194,11 +186,6 @@ def test_one_hot_columns():
     assert (schema.name, [label for _, label in rows][:3]) == ("classes", ["a", "b", "c"])
     with pytest.warns(UserWarning, match="give `label` for each"):
         assert read(table(text=PROSE, sentiment=[1, 0], reply=[0, 1, 1], paid=[0, 0, 1]))[0].label == ("sentiment",)
-
-
-def test_an_empty_text_is_kept_aloud():
-    with pytest.warns(UserWarning, match="kept 1 row with no text in 'text': row 2"):
-        assert examples([{"text": "a", "label": "x"}, {"label": "y"}]) == [("a", "x"), ("", "y")]
 
 
 def test_a_comma_before_three_digits_needs_the_flag():

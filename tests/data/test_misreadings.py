@@ -203,7 +203,7 @@ def test_predictions_are_not_scored_against_themselves():
     with pytest.raises(ValueError, match="`label='input_label'`"):
         read(rows, MODEL)
     assert labels(rows, known=MODEL, label="input_label") == ["1"]
-    with pytest.warns(UserWarning, match="as predictions do"):
+    with pytest.raises(ValueError, match="a model is perfect"):
         read([{"review": "good", "label": 2, "score": 0.9}], MODEL)
 
 
@@ -212,8 +212,9 @@ def test_texts_that_run_on_into_unnamed_columns(tmp_path):
     with pytest.raises(ValueError, match=r"line 2: a text seems to run on.*Put quotes"):
         read(path)
     path = write(tmp_path, "a.csv", "label,text,\nbad,Slow,ask Ann\ngood,Fine,\n")
-    with pytest.warns(UserWarning, match="line 2: 'ask Ann' stands in a column without a name"):
-        assert examples(path) == [("Slow", "bad"), ("Fine", "good")]
+    with pytest.raises(ValueError, match=r"line 2: 'ask Ann' stands in a column without a name.*`text='text'`"):
+        read(path)
+    assert examples(path, text="text") == [("Slow", "bad"), ("Fine", "good")]
 
 
 @pytest.mark.parametrize("fields", [{"ticket": "T{}"}, {"word": "w{}", "sentence_id": "1"}])

@@ -75,9 +75,10 @@ def test_where_nothing_shows_the_counting():
 
 def test_an_included_end_is_not_taken_in_silence():
     rows = [{"text": TEXT, "label": [[1, 7, "PER"], [14, 17, "LOC"]]}]
-    with pytest.warns(UserWarning, match="2 of the 2 entities .* inside a word, as 'Ann Le'.*inclusive"):
+    with pytest.raises(ValueError, match=r"2 of the 2 entities .* inside a word, as 'Ann Le'.*inclusive"):
         read(rows)
     assert marked(rows, offsets="inclusive") == FOUND[:1]
+    assert marked(rows, offsets="characters")[0][0] == "Ann Le/PER"
 
 
 def test_one_text_that_changed_after_annotation_is_noticed():

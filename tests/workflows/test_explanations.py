@@ -245,8 +245,8 @@ def test_output_files_take_their_format_from_their_name(lasa, trained):
     for name, start in (("a.html", "<!doctype html>"), ("a.json", '{"text": "good"'), ("a.txt", "liked: probability")):
         assert lasa("explain", folder, "good", "--output", name).out == ""
         assert Path(name).read_text().startswith(start)
-    assert "add --data" in lasa("explain", folder, "a.txt").err
-    assert "trained on single texts" in lasa("explain", folder, "good", "bad").err
+    assert "Add --data" in lasa("explain", folder, "a.txt", status=1).err
+    assert "takes one text, not a pair" in lasa("explain", folder, "good", "bad", status=1).err
 
 
 @pytest.mark.parametrize(

@@ -134,5 +134,5 @@ def test_a_frozen_run_resumes(steady_base, tmp_path, monkeypatch):
 def test_settings_without_effect_are_reported(encoder_folder, tmp_path):
     with pytest.raises(ValueError, match="A tagger pools nothing across spans"):
         train(samples.rows("tagging"), encoder_folder(), tmp_path, variant={"head_type": "cnn-max"})
-    with pytest.warns(UserWarning, match="has no counts"):
+    with pytest.raises(ValueError, match="has no counts"):
         init_checkpoint(encoder_folder(), tmp_path, tiny.dictionary(), variant={"dictionary_size": 2})

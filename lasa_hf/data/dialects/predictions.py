@@ -25,9 +25,10 @@ def predicted_column(table: Table) -> str | None:
         labels = {cell_text(cell) for cell in sampled(table, "label")}
         scores = [parse_number(cell_text(cell), ".") or 0.0 for cell in sampled(table, "score")]
         names = SURE_LABELS | LIKELY_LABELS | {"label0", *map(name_key, columns)}
-        is_quantity = len(labels) == 1 and (name_key(min(labels)) in names or not all(0 <= x <= 1 for x in scores))
+        are_chances = all(0 <= score <= 1 for score in scores)
+        is_quantity = len(labels - {""}) == 1 and (name_key(max(labels)) in names or not are_chances)
         is_constant = is_quantity and all(cell_text(row.cells["label"]) in (*labels, "") for row in table.rows())
-        return "score" if is_constant else "label"
+        return "score" if is_constant else "label" if are_chances else None
     if columns[-1:] == ["entities"]:
         first = next((item for row in table.rows() for item in span_items(row.cells["entities"]) or ()), None)
         return "entities" if isinstance(first, dict) and "score" in first else None
@@ -51,7 +52,7 @@ class Predictions(Dialect):
 
         def rows(omissions: Omissions) -> Iterator[Row]:
             for place, cells in table.rows():
-                if cells.get("error") and not cell_text(cells[column]):
+                if cells.get("error") and cell_text(cells[column]) in ("", "[]"):
                     omissions.add("row", "with an error in place of a prediction", place)
                 elif cell_text(cells.get("abstained")).lower() == "true" and not cell_text(cells[column]).strip():
                     omissions.add("row", "on which the model abstained", place)

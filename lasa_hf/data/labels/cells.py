@@ -1,7 +1,7 @@
 """The cells that hold a table's labels, and what every task does to read them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,8 @@ Labels = tuple[Iterable[Any], Sequence[str]]
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|(\.\d+)?[eE][+-]0\d)", re.ASCII)
 _OBJECT = re.compile(r"""\[?\{\s*(["'])[^"']*\1\s*:""")
 _SEPARATORS = "|;,"
+# What spreadsheets, R, pandas and people write for a number that is missing. "None" may well be an answer.
+_NO_NUMBER = re.compile(r"<?n[./]?a\.?>?|nan|null|\\n|[-–—?.]+|#(n/a|div/0!|value!|ref!|num!)", re.IGNORECASE)
 
 
 def label_name(cell: Any, decimal: str | None = None) -> str:
@@ -91,7 +93,7 @@ class LabelCells:
     def are_strings(self) -> bool:
         """Whether the data says that its labels are text, as "1" does in JSON. A spreadsheet's cells say nothing."""
         items = (item for cell in self.cells for item in (cell if isinstance(cell, list) else [cell]))
-        return not self.table.is_grid and any(isinstance(item, str) and item for item in items)
+        return not self.table.is_grid and any(isinstance(item, str) and item.isdigit() for item in items)
 
     @cached_property
     def declared(self) -> Sequence[str]:
@@ -129,31 +131,38 @@ class LabelCells:
         name = label_name(cell, self.options.decimal)
         return "" if name == self.options.no_label else name
 
+    def is_no_number(self, name: str) -> bool:
+        """Whether a label that stands among numbers says that there is none."""
+        return self.options.no_label != "" and bool(_NO_NUMBER.fullmatch(name))
+
     def ordered(self, names: Iterable[str]) -> list[str]:
         if self.declared:
             return [name for name in map(label_name, self.declared) if name != self.options.no_label]
         return in_order(set(names) - {""})
 
-    def respell(self, names: Iterable[str]) -> dict[str, str]:
-        """Report labels that differ only by case or spaces, and give each the known labels' spelling if it has one."""
-        known = self.known.labels if self.known else ()
-        alike, known_alike = defaultdict(list), defaultdict(list)
-        for name in known:
+    def respell(self, names: Iterable[str], are_typed: bool = True) -> dict[str, str]:
+        """Labels that differ only by case or spaces get the known labels' spelling, or else their commonest one.
+
+        Those that nobody typed row by row, such as parts of speech or the names of columns, differ on purpose.
+        """
+        counts, known_alike = Counter(names), defaultdict(list)
+        for name in self.known.labels if self.known else ():
             for spelled in {name, name.removeprefix("LABEL_"), name.removeprefix("__label__")}:
                 known_alike[loose_name(spelled)].append(name)
-        spelling = {}
-        for name in sorted(set(names)):
-            matches = known_alike[loose_name(name)]
-            spelling[name] = matches[0] if len(matches) == 1 else name
-            alike[loose_name(name)].append(name)
-        if changed := [name for name in spelling if spelling[name] != name]:
-            warn(f"{self.table.name}: read the labels {listed_quoted(changed)} as they are spelled in training.")
-        for group in alike.values():
-            if len(group) > 1 and not known:
-                warn(
-                    f"{self.table.name}: the labels {listed_quoted(group)} differ only by case or spaces, or the like."
-                    " They are kept apart; if they are one label, correct the file."
+        spelling, commonest = {}, dict[str, str]()
+        for name in sorted(counts, key=lambda name: (-counts[name], name)):
+            if matches := known_alike[key := loose_name(name)]:
+                spelling[name] = matches[0] if len(matches) == 1 else name
+                continue
+            spelling[name] = commonest.setdefault(key, name) if are_typed and not self.declared else name
+            if len(name) == len(spelling[name]) == 1 and spelling[name] != name:
+                raise LaSAError(
+                    f"{self.table.name}: the labels {quoted(spelling[name])} and {quoted(name)} could be one or two. "
+                    "Spell them alike, or give them names that differ by more than case."
                 )
+        if changed := sorted(name for name in spelling if spelling[name] != name):
+            where = "training" if self.known else "other rows"
+            warn(f"{self.table.name}: read the labels {listed_quoted(changed)} as they are spelled in {where}.")
         return spelling
 
     def check_lists(self) -> None:

@@ -20,21 +20,30 @@ def read_classes(source: LabelCells) -> Labels:
     written = {cell for cell in source.cells if isinstance(cell, str)}
     if padded := sorted(cell for cell in written if cell.strip() and cell.strip() in written - {cell}):
         warn(f"{source.table.name}: read the labels {listed_quoted(padded)} without the spaces around them.")
+    _drop_stray_words(source, counts)
     if "-1" in counts and source.options.no_label is None and _minus_one_means_none(source, set(counts) - {"-1", ""}):
-        counts[""] += counts.pop("-1")
-    spelling = source.respell(counts)
-    words = {name for name in spelling if name and not is_number(name)}
-    if (
-        words
-        and not source.known
-        and sum(counts[name] for name in words) < counts.total() / 4
-        and any(map(is_number, spelling))
-    ):
-        warn(
-            f"{source.table.name}: most labels are numbers, and {listed_quoted(sorted(words))} became classes "
-            "too. `no_label` leaves out the rows with such a value."
-        )
+        del counts["-1"]
+    spelling = source.respell(counts, are_typed=len(source.columns) == 1)
     return (spelling.get(name) or None for name in _names(source)), source.ordered(spelling.values())
+
+
+def _drop_stray_words(source: LabelCells, counts: Counter[str]) -> None:
+    """Among numbers, N/A means no label, and a few other words could mean that too."""
+    words = {name for name in counts if name and not is_number(name)}.difference(source.declared)
+    numbers = sum(count for name, count in counts.items() if is_number(name))
+    others = sorted(name for name in words if not source.is_no_number(name))
+    if not numbers or sum(counts[name] for name in others) >= numbers / 3:
+        return
+    for name in words.difference(others, source.known.labels if source.known else ()):
+        del counts[name]
+    # Whoever has named a number as `no_label` cannot name a word too.
+    if others and not source.known and source.options.no_label != "" and not is_number(source.options.no_label or ""):
+        row = next(row for row, name in zip(source.rows, _names(source), strict=True) if name == others[0])
+        raise source.error(
+            row,
+            f"most labels are numbers, so {listed_quoted(others)} may be no class. Correct that, pass "
+            f"`no_label={others[0][:60]!r}` to leave such rows out, or `no_label=''` to keep every label as a class.",
+        )
 
 
 def _names(source: LabelCells) -> Iterator[str]:
@@ -64,7 +73,7 @@ def _minus_one_means_none(source: LabelCells, others: set[str]) -> bool:
 
 def read_label_sets(source: LabelCells) -> Labels:
     if len(source.columns) > 1:
-        spelling = source.respell(source.columns)
+        spelling = source.respell(source.columns, are_typed=False)
         rows = (flagged(source, row) for row in source.rows)
         return (columns and [spelling[column] for column in columns] for columns in rows), source.columns
     source.check_lists()

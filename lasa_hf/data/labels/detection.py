@@ -41,7 +41,7 @@ def infer_task(source: LabelCells) -> type[Task]:
     decimal = options.decimal or decimal_mark(written, table.decimal)
     names: Counter[str] = Counter()
     for cell in source.cells:
-        if (name := label_name(cell, decimal)) and name != options.no_label:
+        if (name := label_name(cell, decimal)) and name != options.no_label and not source.is_no_number(name):
             names[name] += 1
         if len(names) > _MOST_NAMES:
             break

@@ -186,10 +186,10 @@ class _SpanReader:
         if messages and kept < given / 2:
             raise LaSAError(f"Most entities do not fit their texts. {' '.join(messages)} {advice}")
         if cutting and not self._source.options.offsets:
-            messages.append(
-                f"{self._name}: {cutting:,} of the {kept:,} entities begin or end inside a word, as {example} does. "
-                + (advice if cutting > kept / 10 else "Was the text changed after it was annotated?")
-            )
+            cut = f"{self._name}: {cutting:,} of the {kept:,} entities begin or end inside a word, as {example} does."
+            if cutting > max(1, kept / 2):
+                raise LaSAError(f"{cut} {advice} If they are meant so, pass `offsets={CHARACTERS!r}`.")
+            messages.append(f"{cut} {advice if cutting > kept / 10 else 'Was the text changed after annotating?'}")
         if self._blank_is_empty and (blank := sum(not cell for cell in self._source.cells)):
             messages.append(
                 f"{self._name}: read {counted(blank, 'row')} with nothing in {quoted(self._source.columns[0])} as "

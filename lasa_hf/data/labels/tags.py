@@ -99,9 +99,11 @@ def read_tags(source: LabelCells) -> Labels:
                     raise source.error(row, f"word {number} has {quoted(tag)} in place of {expected}.")
     if marks_entities(names):
         spelling = source.respell(iob2_labels(names))
-        answers = (tags and [spelling[tag] for tag in to_iob2(tags)] for tags in rows(standard))
+        # First, or "B-PER I-per" would be two entities.
+        types = {tag[2:]: other[2:] for tag, other in spelling.items()}
+        answers = (tags and to_iob2([tag[:2] + types[tag[2:]] for tag in tags]) for tags in rows(standard))
         return answers, iob2_labels(spelling.values())
     if all(map(str.isdigit, names)):
         warn(f"{source.table.name}: the tags are numbers without names, so words are scored, and not entities.")
-    spelling = source.respell(names)
+    spelling = source.respell(names, are_typed=False)
     return rows(spelling), source.ordered(spelling.values())

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from ...common.messages import counted, quoted, warn
+from ...common.messages import counted, quoted
+from ...core.errors_lasa import LaSAError
 from ..numbers import decimal_mark, is_number, parse_number
 from ..table import cell_text
 from .cells import LabelCells, Labels, label_name
@@ -28,7 +29,7 @@ def _values(source: LabelCells, decimal: str | None) -> Iterator[float | None]:
             raise source.error(
                 row, f"{quoted(text)} has a decimal or a thousands mark. Pass `decimal=','` or `decimal='.'`."
             )
-        if not text or source.options.no_label in (text, label_name(text)):
+        if not text or source.options.no_label in (text, label_name(text)) or source.is_no_number(text):
             yield None
             continue
         value = parse_number(text, decimal if decimal and isinstance(cell, str) else ".")
@@ -42,7 +43,7 @@ def _values(source: LabelCells, decimal: str | None) -> Iterator[float | None]:
 
 
 def _minus_one_means_none(source: LabelCells, values: Iterable[float | None]) -> bool:
-    """It does where it is the only negative number, unless the scale could well begin there or pass through it."""
+    """It does where it is the only negative number. If the scale could well begin there, only the user knows."""
     count, highest, are_whole = 0, -1.0, True
     for value in values:
         if value is not None:
@@ -50,9 +51,8 @@ def _minus_one_means_none(source: LabelCells, values: Iterable[float | None]) ->
                 return False
             count, highest, are_whole = count + (value == -1), max(highest, value), are_whole and value.is_integer()
     if count and highest >= 0 and (highest <= 1 or are_whole or highest > _HIGHEST_RATING):
-        warn(
-            f"{source.table.name}: -1 is read as a value, in {counted(count, 'row')}. If it means that a row has no "
-            "label, pass `no_label='-1'`."
+        raise LaSAError(
+            f"{source.table.name}: the -1 in {counted(count, 'row')} could be a value or mean that a row has no "
+            "label. Pass `no_label='-1'` to leave those rows out, or `no_label=''` to keep -1 as a value."
         )
-        return False
     return count > 0

@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import PreTrainedModel
 
-from ...common.messages import listed_quoted, warn
+from ...common.messages import listed_quoted
 from ...core.errors_lasa import ArgumentTypeError, LaSAError
 from ...core.modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification
 from ...core.tokenization_lasa import LaSATokenizer
@@ -96,7 +96,7 @@ def explain_with(backend: Backend, text: str, text_pair: str | None, label: str 
     if is_blank(list(texts)):
         raise LaSAError("There is no text to explain.")
     if task.texts and len(task.texts) != len(texts):
-        warn(f"The model was trained on {'pairs' if text_pair is None else 'single texts'}, so this means little.")
+        raise LaSAError(f"This model takes {'a pair, not one text' if text_pair is None else 'one text, not a pair'}.")
     masked = masked_text(backend, texts)
     logits, baseline, contributions = attribute(masked)
     chosen = int(logits.argmax()) if chosen is None else chosen
