@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import torch
 from datasets import Dataset, concatenate_datasets
-from transformers import EvalPrediction, PreTrainedModel, set_seed
+from transformers import EvalPrediction, PreTrainedModel, TrainingArguments, set_seed
 
 from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
@@ -56,27 +56,22 @@ class Run:
         if len(self.task.texts) == 2 and not start.plain:
             warn_on_pairs(model.config, tokenizer, options.freeze_encoder)
         self.added_phrases = self._extend_dictionary() if options.extend_dictionary and not start.plain else 0
-        self._fitting = self._fitting_rows()
+        self._fitting = self._fitting_rows(work)
         self.has_long_texts = self._fitting is not plan.rows
         self.encoded, self.losses = encode_examples(self._task, model, tokenizer, self._fitting)
         _warn_of_entities(self.losses, model)
         if not plan.recipe.trains_embeddings:
             model.get_input_embeddings().requires_grad_(False)
         self._trainable = plan.tuning.prepare(model, self.task, start)
-        rows, overrides = len(self.encoded), {**options.arguments, "seed": options.seed}
         # `arguments` are those of `args` that decide the result.
-        self.args, self.arguments = training_arguments(
-            work, rows, plan.schedule(rows, model.config.hidden_size), options.batch_size, overrides, options.device
-        )
+        self.args, self.arguments = self._arguments(work, len(self.encoded))
         self._held_out = self._encode_held_out()
 
     def fit(self, checkpoint: str | None = None) -> Self:
         """Train, from the start or from one of the Trainer's checkpoints."""
         plan, task, model, tokenizer, args = self.plan, self._task, self.model, self.tokenizer, self.args
         with plan.tuning.running(model, plan.start):
-            # FSDP and DeepSpeed place the model themselves, and it may not fit one device.
-            placed = model if args.fsdp or args.deepspeed else model.to(args.device)
-            reader = TorchBackend(placed, tokenizer, task, args.per_device_eval_batch_size)
+            reader = TorchBackend(self._placed(args), tokenizer, task, args.per_device_eval_batch_size)
             self.trainer = quiet_trainer(
                 self._trainable,
                 args,
@@ -106,6 +101,15 @@ class Run:
             model = self.trainer.accelerator.unwrap_model(self.model, keep_fp32_wrapper=False)
             yield TorchBackend(model, self.tokenizer, self.task, self.args.per_device_eval_batch_size)
 
+    def _arguments(self, work: Path, rows: int) -> tuple[TrainingArguments, dict[str, Any]]:
+        options, schedule = self.plan.options, self.plan.schedule(rows, self.model.config.hidden_size)
+        overrides = {**options.arguments, "seed": options.seed}
+        return training_arguments(work, rows, schedule, options.batch_size, overrides, options.device)
+
+    def _placed(self, args: TrainingArguments) -> PreTrainedModel:
+        """FSDP and DeepSpeed place the model themselves, and it may not fit one device."""
+        return self.model if args.fsdp or args.deepspeed else self.model.to(args.device)
+
     def _extend_dictionary(self) -> int:
         plan, base = self.plan, self.tokenizer.dictionary
         self.tokenizer.dictionary = extended(base, texts_of(plan.rows), plan.options.extend_dictionary, plan.data.name)
@@ -113,12 +117,16 @@ class Run:
         logger.info(f"Added {counted(added, 'phrase')} to a dictionary that covered {covered:.0%} of training words.")
         return added
 
-    def _fitting_rows(self) -> Dataset:
+    def _fitting_rows(self, work: Path) -> Dataset:
         """Without windows, long texts are cut, whatever the model that training starts from did with them."""
         plan, tokenizer = self.plan, self.tokenizer
         before = window_length(tokenizer) if plan.start.kept_labels else None
         tokenizer.init_kwargs.pop(WINDOW_LENGTH, None)
-        rows = windowed(TorchBackend(self.model, tokenizer, self._task), plan.rows) if plan.windows else plan.rows
+        rows = plan.rows
+        if plan.windows:  # The model reads every long text, so it goes to this process's device for that.
+            placed = self._placed(self._arguments(work, len(rows))[0])
+            rows = windowed(TorchBackend(placed, tokenizer, self._task), rows)
+            placed.cpu()
         if before:  # The old labels were learned on texts of that length.
             tokenizer.init_kwargs[WINDOW_LENGTH] = before
         return rows

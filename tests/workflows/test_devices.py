@@ -3,11 +3,13 @@
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
+from transformers import TrainingArguments
 
 from lasa_hf import LaSAError, LaSAForTokenClassification, LaSATokenizer
 from lasa_hf.predict import devices
 from lasa_hf.predict.devices import bf16_is_fast, choose_device
 from lasa_hf.train.arguments import check_device, training_arguments
+from lasa_hf.workflows import train
 from tests import tiny
 from tests.workflows import samples
 
@@ -102,3 +104,14 @@ def test_bf16_is_chosen_where_a_gpu_has_it_natively(monkeypatch, cuda, native):
         torch.cuda, "is_bf16_supported", lambda including_emulation=True: native or including_emulation
     )
     assert bf16_is_fast(on_cpu=False) == native
+
+
+def test_long_texts_are_read_on_the_device_that_trains(steady_base, tmp_path, monkeypatch):
+    def stop(backend, _):
+        raise InterruptedError(backend.model.device.type)
+
+    setup = TrainingArguments.device.fget
+    monkeypatch.setattr(TrainingArguments, "device", property(lambda args: setup(args) and torch.device("meta")))
+    monkeypatch.setattr("lasa_hf.train.fit.windowed", stop)
+    with pytest.raises(InterruptedError, match="meta"):
+        train(samples.topics(3), steady_base(), tmp_path, bf16=False)
