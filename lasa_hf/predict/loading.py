@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from logging import LogRecord
 from pathlib import Path
 from typing import Any
 
@@ -125,8 +126,19 @@ def load_own_tokenizer(name: StrPath, config: PreTrainedConfig, **download: Any)
 
 def load_weights(loader: Any, name: StrPath, **settings: Any) -> Any:
     """In full precision: weights that were saved in half precision would stay so, and Adam fails on them."""
-    with _reading("weights or the config", name):
-        return loader(name, dtype=torch.float32, **settings)
+    reporter = logging.get_logger("transformers.modeling_utils")
+    reporter.addFilter(_is_news)
+    try:
+        with _reading("weights or the config", name):
+            return loader(name, dtype=torch.float32, **settings)
+    finally:
+        reporter.removeFilter(_is_news)
+
+
+def _is_news(record: LogRecord) -> bool:
+    """Transformers reports that a new head is untrained and that the encoder's old one is unused. Both are meant."""
+    message = record.getMessage()
+    return "LOAD REPORT" not in message or re.search(r"encoder\..*MISSING", message) is not None
 
 
 def check_base(name: StrPath, config: PreTrainedConfig, **download: Any) -> None:
