@@ -18,7 +18,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         commands, "convert", "Write a data file's rows as they are read, in one plain form.", _EXAMPLES
     )
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
-    parser.add_argument("destination", metavar="OUT.jsonl", help="the file to write, or - for standard output")
+    parser.add_argument("destination", metavar="OUT", help="a .jsonl or .xlsx file, or - for standard output")
     add_overwrite_flag(parser)
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set (default: train)")
     parser.add_argument("--texts-only", action="store_true", help="write every row's text, and no labels")

@@ -3,16 +3,19 @@
 import argparse
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
+from .messages import UsageError
 from .reporting import utf8_output
 from .terminal import printable_lines
 
 if TYPE_CHECKING:
     from lasa_hf.common.output import Output
+
+ROW_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", "": "jsonl"}
 
 # The arguments, of any command, that name something to read.
 _MODELS = ("model", "against", "fallback")
@@ -63,3 +66,21 @@ def open_output(output: "Output | None", encoding: str) -> Iterator[TextIO]:
             text = io.TextIOWrapper(file, encoding if file.seekable() else "utf-8", newline="")
             yield text
             text.detach()
+
+
+def write_rows(
+    rows: Iterable[Mapping[str, Any]], output: "Output | None", form: str, fields: Iterable[str] = ()
+) -> None:
+    """In one of the `ROW_FORMATS`. A table without rows has the `fields` for its header."""
+    from lasa_hf.data import writing
+
+    if form == "xlsx":
+        if output is None:
+            raise UsageError("A workbook is a file. Name it with --output.")
+        with output.open() as file:
+            return writing.write_xlsx(rows, file, fields)
+    # Without the byte order mark, Excel does not read CSV as UTF-8.
+    with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
+        if form == "csv":
+            return writing.write_csv(rows, stream, fields)
+        return (writing.write_json_array if form == "json" else writing.write_json_lines)(rows, stream)

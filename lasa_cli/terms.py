@@ -6,7 +6,7 @@ from typing import Any
 
 from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError, plain_reporting
-from .output import add_output_flags, guarded_output, open_output
+from .output import ROW_FORMATS, add_output_flags, guarded_output, write_rows
 from .reading import DATA_HELP, add_model_and_data, add_reading_flags, add_task_flag, reading_options
 from .reporting import reporting, utf8_output
 from .terminal import printable
@@ -26,8 +26,6 @@ _SET_EXAMPLES = """examples:
   lasa terms set tagger drugs.tsv
   lasa terms set tagger tagger new.tsv    # its own list, and more"""
 
-_ROW_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", "")
-
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     summary = "Use, check, grow or replace a list of terms with types."
@@ -36,7 +34,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
     match = add_command(actions, "match", "Label each row of a file with a list alone.", _MATCH_EXAMPLES)
     _add_list_and_data(match, needs_data=True)
-    add_output_flags(match, ".jsonl, .json or .csv (default: standard output)")
+    add_output_flags(match, ".jsonl, .json, .csv or .xlsx (default: standard output)")
     add_reading_flags(match, labels=False)
     match.set_defaults(handler=_match)
 
@@ -50,7 +48,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     suggest = add_command(
         actions, "suggest", "Rank entities that a model finds and its list lacks.", _SUGGEST_EXAMPLES
     )
-    add_output_flags(suggest, ".tsv or .csv (default: standard output)")
+    add_output_flags(suggest, ".tsv, .csv or .xlsx (default: standard output)")
     add_terms_flag(suggest, "not to suggest from")
     suggest.add_argument("--min-count", metavar="N", type=int, default=1, help="fewest finds of a term (default: 1)")
     suggest.add_argument("--top", metavar="N", type=int, help="most terms (default: all)")
@@ -87,18 +85,15 @@ def _loaded(paths: list[str], encoding: str | None) -> list[Any]:
 
 def _match(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower() if args.output else ""
-    if suffix not in _ROW_SUFFIXES:
-        raise UsageError(f"{args.output}: matches are written as .jsonl, .json or .csv.")
+    if suffix not in ROW_FORMATS:
+        raise UsageError(f"{args.output}: matches are written as .jsonl, .json, .csv or .xlsx.")
     output = guarded_output(args)
-    from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
     from lasa_hf.terms import match_terms
 
-    writers: dict[str, Any] = {".csv": write_csv, ".json": write_json_array}
     with plain_reporting() as logger:
         options = reading_options(args)
         rows = match_terms(_lists(args), args.data, split=args.split, match_case=args.match_case, **options)
-        with open_output(output, "utf-8-sig" if suffix == ".csv" else "utf-8") as stream:
-            writers.get(suffix, write_json_lines)(rows, stream)
+        write_rows(rows, output, ROW_FORMATS[suffix])
         if args.output:
             logger.info(f"Saved the matches in {args.output}.")
 
@@ -120,8 +115,8 @@ def _info(args: argparse.Namespace) -> None:
 
 def _suggest(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower() if args.output else ""
-    if suffix not in (".tsv", ".csv", ""):
-        raise UsageError(f"{args.output}: suggestions are written as .tsv or .csv.")
+    if suffix not in (".tsv", ".csv", ".xlsx", ""):
+        raise UsageError(f"{args.output}: suggestions are written as .tsv, .csv or .xlsx.")
     output = guarded_output(args)
     from lasa_hf.common.messages import counted
     from lasa_hf.data.writing import table_bytes

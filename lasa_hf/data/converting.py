@@ -1,7 +1,7 @@
 """Writing data in the plain form, as it is read."""
 
+import itertools
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,9 @@ from .rows import TEXT_KEYS
 from .sources import Data, Source
 from .spool import Spool
 from .table import NoLabelsError, Table
-from .writing import to_json
+from .writing import to_json, write_xlsx
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json", "")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".xlsx", "")
 # Enough to tell which column holds the labels.
 _SAMPLE_ROWS = 2000
 
@@ -35,7 +35,7 @@ def convert(
     overwrite: bool = False,
     **options: Any,
 ) -> int:
-    """Write each row as training would read it, to JSON Lines, and return the number of rows.
+    """Write each row as training would read it, to JSON Lines or `.xlsx`, and return the number of rows.
 
     A row is `text`, perhaps `text_pair`, and `label`, `labels` or `entities`. Words with tags that mark no entities
     stay `tokens` and `tags`. Data without labels gives only its texts.
@@ -53,7 +53,7 @@ def convert(
     """
     reading = ReadOptions(**options)
     if Path(output).suffix.lower() not in _SUFFIXES:
-        raise LaSAError(f"The rows are written as JSON Lines, so {output} needs a name that ends in .jsonl.")
+        raise LaSAError(f"{output} needs a name that ends in .jsonl, for JSON Lines, or in .xlsx.")
     file = Output(output, [data], overwrite)
     source = Source(data, reading)
     split = source.choose(split, "train")
@@ -68,11 +68,14 @@ def convert(
 
 
 def _write(rows: Iterator[dict[str, Any]], output: Output) -> int:
-    count = 0
+    numbers = itertools.count()
+    rows = (row for row, _ in zip(rows, numbers, strict=False))
     with output.open() as stream:
-        for row in rows:
-            stream.write(f"{to_json(row)}\n".encode())
-            count += 1
+        if output.path.suffix.lower() == ".xlsx":
+            write_xlsx(rows, stream)
+        else:
+            stream.writelines(f"{to_json(row)}\n".encode() for row in rows)
+    count = next(numbers)
     if output.is_file:
         logger.info(f"Saved {counted(count, 'row')} in {output.path}.")
     return count
@@ -87,7 +90,7 @@ def _texts(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
 
 def _labelled(table: Table, options: ReadOptions) -> Iterator[dict[str, Any]]:
     rows = Spool(table.rows())
-    sample = list(islice(rows, 0, None, 1 + len(rows) // _SAMPLE_ROWS))
+    sample = list(itertools.islice(rows, 0, None, 1 + len(rows) // _SAMPLE_ROWS))
     task, examples = stream_examples(table, rows, sample, options)
     logger.info(f"Read {describe_columns(table, task.texts, task.label)}")
     logger.info(f"Task: {task.name}" + (f"\nLabels: {listed_quoted(task.labels)}" if task.has_classes else ""))

@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from ..tasks import Task
 from .columns import find_column, find_label, find_texts
 from .dialects.reviews import ID, is_review
 from .formats import is_data_suffix
+from .formats.workbook import sheet_grid
 from .frames import is_frame, names_files
 from .labels.cells import label_name
 from .lists import as_list
@@ -96,8 +98,12 @@ def open_parts(
 def _for_review(item: Any, options: ReadOptions) -> ReadOptions | None:
     if not (isinstance(item, str | os.PathLike) and os.path.isfile(item)):
         return None
-    start = InputFile(item, options.encoding).first_bytes
-    if ID.encode() not in start.partition(b"\n")[0].lower():
+    start = (file := InputFile(item, options.encoding)).first_bytes
+    header = start.partition(b"\n")[0]
+    if file.suffix == ".xlsx":
+        with suppress(LaSAError):  # It has several sheets, or gets its error when it is read.
+            header = ascii(next(sheet_grid(file, None, "")[1]())).encode()
+    if ID.encode() not in header.lower():
         return None
     encoding = None if start.startswith(codecs.BOM_UTF8) else options.encoding
     return ReadOptions(task=options.task, no_label=options.no_label, encoding=encoding)

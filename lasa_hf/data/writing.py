@@ -6,9 +6,10 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from .table import cell_text
+from .workbooks import workbook_bytes
 
 # JSON allows these raw, but terminals obey them, or line readers split at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -43,10 +44,14 @@ def write_json_array(rows: Iterable[Mapping[str, Any]], stream: TextIO) -> None:
     stream.write("\n]\n")
 
 
+def _flat(value: Any) -> Any:
+    return to_json(value) if isinstance(value, list | tuple | Mapping) else value
+
+
 def _csv_cell(value: Any) -> Any:
     if type(value) in (int, float) and _finite(value) is not None:
         return value
-    text = to_json(value) if isinstance(value, list | tuple | Mapping) else cell_text(value)
+    text = cell_text(_flat(value))
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
@@ -55,19 +60,28 @@ def unguarded(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
 
 
-def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO, fields: Iterable[str] = ()) -> None:
+def _as_table(rows: Iterable[Mapping[str, Any]], fields: Iterable[str]) -> tuple[list[str], Iterable[Iterable[Any]]]:
     """The header is the first row's keys or, if there is no row, the `fields`."""
-    # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
-    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     rest = iter(rows)
     first = list(islice(rest, 1))
-    if header := list(first[0] if first else fields):
-        writer.writerow(map(_csv_cell, header))
-    writer.writerows(map(_csv_cell, row.values()) for row in chain(first, rest))
+    return list(first[0] if first else fields), (map(_flat, row.values()) for row in chain(first, rest))
+
+
+def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO, fields: Iterable[str] = ()) -> None:
+    # Quoting all text keeps a spreadsheet that splits at semicolons from finding a formula inside a cell.
+    writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    header, lines = _as_table(rows, fields)
+    writer.writerows(map(_csv_cell, line) for line in chain([header] if header else [], lines))
+
+
+def write_xlsx(rows: Iterable[Mapping[str, Any]], stream: BinaryIO, fields: Iterable[str] = ()) -> None:
+    stream.write(workbook_bytes(*_as_table(rows, fields)))
 
 
 def table_bytes(rows: Iterable[Iterable[Any]], suffix: str, header: Sequence[str] = ("term", "type")) -> bytes:
-    """A `.csv` or `.tsv` file, of numbers and of texts without tabs or line breaks."""
+    """A `.csv`, `.tsv` or `.xlsx` file, of numbers and of texts without tabs or line breaks."""
+    if suffix == ".xlsx":
+        return workbook_bytes(header, rows)
     mark = "," if suffix == ".csv" else "\t"
 
     def written(cell: Any) -> str:

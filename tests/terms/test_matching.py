@@ -67,7 +67,7 @@ def test_matches_read_back_as_training_data(folder, name):
     [
         ("match terms.tsv notes.csv --output notes.csv", "notes.csv is part of the input"),
         ("match terms.tsv notes.csv --terms more.csv --output more.csv", "more.csv is part of the input"),
-        ("match terms.tsv notes.csv --output out.xlsx", "written as .jsonl, .json or .csv"),
+        ("match terms.tsv notes.csv --output out.ods", "written as .jsonl, .json, .csv or .xlsx"),
         ("match - -", "can be read only once"),
         ("match none.tsv notes.csv", "The term list none.tsv does not exist"),
         ("info terms.tsv --match-case", "none is named"),

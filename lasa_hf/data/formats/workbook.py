@@ -10,6 +10,7 @@ from ...common.input_file import InputFile, check_unpacked
 from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ..table import Table
+from ..workbooks import unescaped
 from .base import Format, Request, reporting_damage
 from .grid import Grid, grid_table
 
@@ -49,8 +50,7 @@ def sheet_grid(file: InputFile, named: str | None, advice: str) -> tuple[str, Gr
     def grid() -> Iterator[tuple[int, list[Any]]]:
         with _workbook(file) as workbook:
             for number, cells in enumerate(workbook[title].values, start=1):
-                # Excel's spelling of a carriage return.
-                yield number, [cell.replace("_x000D_", "") if isinstance(cell, str) else cell for cell in cells]
+                yield number, [unescaped(cell) if isinstance(cell, str) else cell for cell in cells]
 
     return title, grid
 
