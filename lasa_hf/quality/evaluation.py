@@ -1,34 +1,38 @@
-"""Scoring a trained model on labelled data."""
+"""Scoring a trained model on labelled data. For an export, this needs no more than predicting does."""
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from datasets import Dataset
+from typing import TYPE_CHECKING, Any
 
 from ..common.messages import logger, warn
 from ..common.output import Output
 from ..common.progress import progress_bar
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
-from ..data.examples import describe_columns, read_examples
+from ..data.examples import check_known, describe_columns, stream_examples
 from ..data.labels.reading import task_to_score
 from ..data.options import ReadOptions
-from ..data.rows import answers_of, text_columns
+from ..data.rows import Example, text_columns
 from ..data.sources import Data, Source
+from ..data.table import Table
 from ..predict.backends.base import DEFAULT_BATCH_SIZE, Backend, for_each
-from ..predict.devices import Device
-from ..predict.loaded import Trained, load_backend
+from ..predict.loaded import Loaded, Trained, load_backend, runs_without_torch
 from ..tasks import Task
+from ..tasks.labelling import LabellingTask
 from ..tasks.mistakes import KINDS
 from ..tasks.whole_text import WholeTextTask
-from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
+from .against import side_by_side
 from .baseline import warn_if_no_better
-from .mistakes_page import mistakes_page, row_mistakes
+from .intervals import interval
+from .scored import Scored
+
+if TYPE_CHECKING:
+    from ..predict.devices import Device
 
 _NOTABLE_LOSS = 0.005
 
@@ -37,12 +41,13 @@ def evaluate(
     model: Trained,
     data: Data,
     *,
+    against: Trained | None = None,
     split: str | None = None,
     terms: Terms | None = None,
     report: StrPath | None = None,
     overwrite: bool = False,
     batch_size: int = DEFAULT_BATCH_SIZE,
-    device: Device = None,
+    device: "Device" = None,
     revision: str | None = None,
     show_progress: bool = False,
     **options: Any,
@@ -50,10 +55,11 @@ def evaluate(
     """Score a model on labelled data.
 
     Args:
-        model: The folder or Hub name of a trained model, or what `load` gives.
+        model: The folder or Hub name of a trained model or an export, or what `load` gives.
         data: Whatever `load_data` takes.
+        against: Another model to score on the same rows, without `terms` and `revision`.
         split: For a folder or a data set with several. By default the validation split.
-        report: For entities, an HTML file to write, which shows the mistakes in their texts.
+        report: An HTML file to write, with the scores and each mistake in its text.
         overwrite: Whether to replace `report` if it exists.
         terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
@@ -61,54 +67,103 @@ def evaluate(
         **options: The reading flags, as for `load_data`.
 
     Returns:
-        The `task`, the number of `rows`, the overall `metrics`, scores for each of the `classes`, and the commonest
-        `confusions`. For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
+        The `task`, the number of `rows`, the overall `metrics`, the 95% `interval` of the first of them, scores for
+        each of the `classes`, and the commonest `confusions`.
+        For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
         For labels also the `calibration_error`, and the `accuracy_by_coverage` at some values of `abstain_below`.
+        With `against` also that key: how many rows `model` has `fixed` and `broken`, the `p_value` of the `difference`
+        in the `metric`, the change for each of the `classes`, the `changed_rows`, and the other model's `metrics`.
     """
     lists = terms if isinstance(terms, list | tuple) else [terms]
-    page = None if report is None else Output(report, [str(model), data, *lists], overwrite)
-    backend = load_backend(model, batch_size, device, revision, terms)
-    if page and not backend.task.marks_entities:
-        raise LaSAError(f"`report` is for a model that finds entities, and {model} is not one.")
-    name, task, examples = read_to_score(backend.task, data, split, ReadOptions(**options))
-    backend.task = task
-    if not (isinstance(task, WithinTextTask) and task.marks_entities):
-        scores = score_examples(backend, examples, show_progress)
-        warn_if_no_better(task, answers_of(examples), scores["metrics"])
-        return scores
-    true, predicted = answers_of(examples), predicted_answers(backend, examples, show_progress)
-    columns = examples.select_columns(["place", "text"]).to_dict()
-    mistakes = row_mistakes(task, zip(columns["place"], columns["text"], true, predicted, strict=True))
-    kinds = Counter(mistake.kind for *_, mistake in mistakes)
-    scores = task.score(true, predicted) | {"mistakes": {kind: kinds[kind] for kind in KINDS}}
+    page = None if report is None else Output(report, [str(model), against and str(against), data, *lists], overwrite)
     if page:
-        page.write(mistakes_page(Path(name).name, scores, mistakes).encode())
-        logger.info(f"Saved the page of mistakes as {report}.")
+        from .report import report_page  # Before the work, since the runtime leaves its library out.
+    backend = load_backend(model, batch_size, device, revision, terms)
+    other = None if against is None else _load_other(against, backend.task, batch_size, device)
+    table = _open(backend.task, data, split, reading := ReadOptions(**options))
+    backend.task, columns, examples = _read(backend.task, table, reading)
+    logger.info(f"Read {describe_columns(table, columns.texts, columns.label)}")
+    its_examples = _read_again(other, str(against), table, reading, columns, examples) if other else []
+    scored = _score(backend, examples, show_progress)
+    scores = scored.scores
+    warn_if_no_better(scored.task, scored.true, scores["metrics"])
+    if scored.task.marks_entities:
+        kinds = Counter(mistake.kind for _, mistake in scored.mistakes)
+        scores["mistakes"] = {kind: kinds[kind] for kind in KINDS}
+    if other:
+        scores["against"] = side_by_side(scored, _score(other, its_examples, show_progress), str(against))
+    if page:
+        page.write(report_page(scored, str(model), Path(table.name).name).encode())
+        logger.info(f"Saved the report as {report}.")
     return scores
 
 
-def read_to_score(task: Task, data: Data, split: str | None, options: ReadOptions) -> tuple[str, Task, Dataset]:
-    """The data's name, the task as this data can score it, and the examples."""
+def _load_other(name: Trained, task: Task, batch_size: int, device: "Device") -> Backend:
+    is_placed = isinstance(name, Loaded) or runs_without_torch(name, None)
+    other = load_backend(name, batch_size, None if is_placed else device)
+    kinds = ["entities" if each.marks_entities else each.name for each in (task, other.task)]
+    if kinds[0] != kinds[1]:
+        raise LaSAError(f"`against` needs a model for {kinds[0]}, and {name} is for {kinds[1]}.")
+    if {len(task.texts), len(other.task.texts)} == {1, 2}:
+        raise LaSAError(f"Only one of the two models reads pairs of texts, so {name} cannot be compared.")
+    return other
+
+
+def _open(task: Task, data: Data, split: str | None, options: ReadOptions) -> Table:
     source = Source(data, options)
-    table = source.open(source.choose(split, "validation"), task, needs_labels=True)
-    task = task_to_score(task, table, options)
-    read, examples = read_examples(table, options, task)
-    logger.info(f"Read {describe_columns(table, read.texts, read.label)}")
-    return table.name, task, examples
+    return source.open(source.choose(split, "validation"), task, needs_labels=True)
 
 
-def score_examples(backend: Backend, examples: Dataset, show_progress: bool) -> dict[str, Any]:
-    task, true = backend.task, answers_of(examples)
-    if not isinstance(task, WholeTextTask):
-        return task.score(true, predicted_answers(backend, examples, show_progress))
-    logits = _scoring(task.logits, backend, examples, show_progress)
-    backend.warn_of_truncation()
-    return task.score_logits(true, logits)
+def _read(task: Task, table: Table, options: ReadOptions) -> tuple[Task, Task, list[Example]]:
+    """The task as this data can score it, one that has the data's columns, and the examples."""
+    task, rows = task_to_score(task, table, options), list(table.rows())
+    columns, stream = stream_examples(table, rows, rows, options, task)
+    examples = list(stream)
+    if task.has_classes:
+        check_known(table.name, [row["label"] for row in examples], task)
+    return task, columns, examples
 
 
-def export_loss(model: Backend, export: Backend, task: Task, examples: Dataset) -> dict[str, Any]:
+def _read_again(
+    other: Backend, name: str, table: Table, options: ReadOptions, columns: Task, examples: list[Example]
+) -> list[Example]:
+    """A second model reads the same columns in its own way, as a tagger and an entity model differ in that."""
+    try:
+        other.task, _, again = _read(replace(other.task, texts=columns.texts, label=columns.label), table, options)
+    except LaSAError as error:
+        raise LaSAError(f"{name} cannot be scored on these rows. {error}") from error
+    if [row["place"] for row in again] != [row["place"] for row in examples]:
+        raise LaSAError(f"{name} finds labels in other rows of {table.name}, so the two cannot be compared.")
+    return again
+
+
+def read_to_score(task: Task, data: Data, split: str | None, options: ReadOptions) -> tuple[Task, list[Example]]:
+    task, columns, examples = _read(task, table := _open(task, data, split, options), options)
+    logger.info(f"Read {describe_columns(table, columns.texts, columns.label)}")
+    return task, examples
+
+
+def score_examples(backend: Backend, examples: Collection[Example], show_progress: bool) -> dict[str, Any]:
+    return _score(backend, list(examples), show_progress).scores
+
+
+def _score(backend: Backend, examples: list[Example], show_progress: bool) -> Scored:
+    task, true, confidences = backend.task, [row["label"] for row in examples], []
+    if isinstance(task, WholeTextTask):
+        logits = _scoring(task.logits, backend, examples, show_progress)
+        backend.warn_of_truncation()
+        predicted, scores = list(map(task.answer, logits)), task.score_logits(true, logits)
+        if isinstance(task, LabellingTask):
+            confidences = [task.confidence(task.probabilities(row)) for row in logits]
+    else:
+        predicted = predicted_answers(backend, examples, show_progress)
+        scores = task.score(true, predicted)
+    return Scored(task, examples, predicted, scores | {"interval": interval(task, true, predicted)}, confidences)
+
+
+def export_loss(model: Backend, export: Backend, task: Task, examples: list[Example]) -> dict[str, Any]:
     """What an export loses against the model that it was made from."""
-    true = answers_of(examples)
+    true = [row["label"] for row in examples]
     model.task = export.task = task
     answers = [predicted_answers(backend, examples, show_progress=False) for backend in (model, export)]
     before, after = (task.score(true, each)["metrics"] for each in answers)
@@ -123,12 +178,14 @@ def export_loss(model: Backend, export: Backend, task: Task, examples: Dataset) 
     return report
 
 
-def predicted_answers(backend: Backend, examples: Dataset, show_progress: bool) -> list[Any]:
+def predicted_answers(backend: Backend, examples: Collection[Example], show_progress: bool) -> list[Any]:
     """The model's answer for each example, in the form of its `label` column."""
     return _scoring(backend.task.answers, backend, examples, show_progress)
 
 
-def _scoring(read: Callable[..., list[Any]], backend: Backend, examples: Dataset, show_progress: bool) -> list[Any]:
+def _scoring(
+    read: Callable[..., list[Any]], backend: Backend, examples: Collection[Example], show_progress: bool
+) -> list[Any]:
     answers: list[Any] = []
     with progress_bar("Scoring", "row", show_progress, total=len(examples)) as bar:
         for answer in for_each(partial(read, backend), map(text_columns, examples)):

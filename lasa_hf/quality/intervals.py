@@ -13,6 +13,8 @@ LEVEL = 0.95
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 # About how many mistakes it takes before the rows' own spread counts for more than the worst case.
 _PRIOR_MISTAKES = 2.0
+_SWAPS = 9999
+_CELLS_AT_ONCE = 1 << 22
 
 
 def interval(task: Task, true: Sequence[Any], predicted: Sequence[Any]) -> list[float] | None:
@@ -72,3 +74,20 @@ def sign_test(wins: int, losses: int) -> float:
     tosses, fewer = wins + losses, np.arange(1, min(wins, losses) + 1)
     log_ways = np.cumsum(np.log([1, *((tosses + 1 - fewer) / fewer)]))
     return min(1.0, 2 * float(np.exp(log_ways - tosses * math.log(2)).sum()))
+
+
+def swap_test(first: np.ndarray, second: np.ndarray, rows: Sequence[int]) -> float:
+    """The two-sided p-value of the difference between two ratios, by swapping these rows between them at random.
+
+    Each array has two lines: the rows' parts in the numerator and in the denominator.
+    """
+    moves, generator = (second - first)[:, list(rows)].T, np.random.default_rng(0)
+
+    def distance(moved: np.ndarray) -> np.ndarray:
+        one, other = (np.divide(a, b.clip(min=1e-9)) for a, b in ((first.sum(1) + moved).T, (second.sum(1) - moved).T))
+        return abs(one - other)
+
+    step = max(1, _CELLS_AT_ONCE // max(1, len(rows)))
+    swaps = (generator.random((min(step, _SWAPS - done), len(rows))) < 0.5 for done in range(0, _SWAPS, step))
+    distances = distance(np.concatenate([each @ moves for each in swaps]))
+    return float(1 + (distances >= distance(np.zeros((1, 2))) * (1 - 1e-9)).sum()) / (1 + _SWAPS)

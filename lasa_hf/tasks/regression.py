@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean, pstdev
 from typing import Any, Self
 
+import numpy as np
+
 from .encoding import Linear, Logits, Tensor
 from .metrics import Measures
 from .whole_text import WholeTextTask
@@ -68,13 +70,19 @@ class Regression(WholeTextTask):
         return {f"the mean, {fmean(true):g}": fmean(true)}
 
     def measure(self, true: Sequence[float], predicted: Sequence[float]) -> Measures:
-        from scipy import stats
-
-        correlations = {"pearson": stats.pearsonr, "spearman": stats.spearmanr}
-        overall = {
-            name: r(true, predicted).statistic if len(true) > 1 else math.nan for name, r in correlations.items()
-        }
+        both = np.array([true, predicted], float)
+        overall = {"pearson": _correlation(*both), "spearman": _correlation(*map(_ranks, both))}
         return Measures(overall | {"rmse": math.dist(true, predicted) / math.sqrt(len(true))}, {}, [])
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return np.corrcoef(one, other)[0, 1] if np.ptp(one) and np.ptp(other) else math.nan
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share their mean rank. SciPy has this, but an export is scored without it."""
+    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return (sizes.cumsum() - (sizes - 1) / 2)[groups]
 
 
 def _rescale(layer: Linear, shift: float, factor: float) -> None:

@@ -77,7 +77,7 @@ def export(
     check_new_folder(output)
     network, tokenizer, task = load_trained(model, revision)
     # First, so that a mistake in the data fails before the export is made.
-    scored = None if data is None else read_to_score(task, data, split, reading)[1:]
+    scored = None if data is None else read_to_score(task, data, split, reading)
     batches = list(_check_batches(tokenizer))
     with torch.no_grad():
         expected = [network.eval()(**batch).logits for batch in batches]
