@@ -73,7 +73,9 @@ def figure(value: float | None) -> str:
 
 
 def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
-    metrics = scores["metrics"] | {name: scores[name] for name in ("calibration_error",) if name in scores}
+    metrics = scores["metrics"] | {
+        name: scores[name] for name in ("calibration_error",) if scores.get(name) is not None
+    }
     print_table([("rows scored", f"{scores['rows']:,}"), *((name, figure(value)) for name, value in metrics.items())])
     if details and "accuracy_by_coverage" in scores:
         steps = [

@@ -17,6 +17,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "review", "List the rows to label next, and the labels that look wrong.", _EXAMPLES)
     add_output_flags(parser, "the CSV file to write (default: stdout)")
     parser.add_argument("--rows", metavar="N", type=int, default=50, help="at most N of each kind (default: 50)")
+    parser.add_argument(
+        "--audit", metavar="N", type=int, help="N random rows over all rounds, to score models on (default: as --rows)"
+    )
     add_model_and_data(parser, labels=True, several=True)
     parser.set_defaults(handler=_review)
 
@@ -32,6 +35,7 @@ def _review(args: argparse.Namespace) -> None:
             args.output,
             overwrite=args.overwrite,
             rows=args.rows,
+            audit=args.audit,
             split=args.split,
             batch_size=args.batch_size,
             show_progress=True,

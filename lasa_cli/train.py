@@ -80,7 +80,7 @@ def _train(args: argparse.Namespace) -> None:
             return
         options |= {"resume": args.resume, "unlabelled": args.unlabelled}
         report = train(data, args.model, args.output, **options, **arguments)
-    if report:
+    if report and (report["rows"] or not sys.stdout.isatty()):
         print_scores(report, details=False)
         if (estimate := report.get("estimate")) and sys.stdout.isatty():
             print(f"These are estimates, by {estimate['method']}.")

@@ -11,7 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..tasks import MultiLabel, Task, asked_task
 from .columns import find_column, find_label, find_texts
 from .conflicts import is_one_label, with_labels_joined
-from .dialects.reviews import is_review
+from .dialects.reviews import source_of
 from .frames import is_blank
 from .labels.cells import LabelCells, are_unnamed
 from .labels.detection import infer_task
@@ -20,7 +20,7 @@ from .names import column_name
 from .numbers import parse_number
 from .omissions import Places
 from .options import ReadOptions
-from .rows import GIVEN, REVIEWED, TEXT_KEYS, answers_of, make_rows
+from .rows import TEXT_KEYS, answers_of, make_rows
 from .spool import Spool
 from .table import NoLabelsError, Row, Table, cell_text, check_length
 
@@ -116,7 +116,7 @@ def _examples(
     unlabelled = Places()
     marks: set[str] = set()
     totals = _Totals()
-    count, labeller = 0, REVIEWED if is_review(table) else GIVEN
+    count = 0
     for row, answer in zip(source.rows, answers, strict=True):
         totals.add(row, answer)
         if answer is None:
@@ -127,7 +127,7 @@ def _examples(
         count += 1
         yield (
             example
-            | {"label": answer, "place": row.place, "source": labeller}
+            | {"label": answer, "place": row.place, "source": source_of(table, row)}
             | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
         )
 

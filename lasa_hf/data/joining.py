@@ -19,7 +19,7 @@ from .labels.detection import infer_task
 from .names import column_name
 from .options import ReadOptions
 from .parts import Part, open_parts, several
-from .rows import REVIEWED, TEXT_KEYS, Example, make_rows, text_columns
+from .rows import CHECKED, TEXT_KEYS, Example, make_rows, text_columns
 from .sources import Data, Origin, Source
 from .table import NoLabelsError, cell_text
 
@@ -136,7 +136,9 @@ def _apply(reviewed: dict[str, Example], examples: list[Example], parts: Sequenc
     for example in examples:
         if review := reviewed.get(key := example_id(example)):
             corrected += example["label"] != review["label"]
-            example.update(label=review["label"], source=REVIEWED)
+            # A row whose label was only checked is part of the data as it came, which would be easier without it.
+            source = example["source"] if review["source"] == CHECKED else review["source"]
+            example.update(label=review["label"], source=source)
             new.pop(key, None)
     # The original has the text as it was before a spreadsheet saw it.
     for part in (part for part in parts if new and not is_review(part.table)):

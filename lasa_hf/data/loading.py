@@ -13,9 +13,11 @@ from ..tasks import Task
 from .examples import describe_columns, read_examples
 from .joining import read_labelled
 from .options import ReadOptions
-from .rows import answers_of, by_people
+from .rows import SCORED, answers_of, by_people, column
 from .sources import Data, Origin, Source
-from .splitting import check_overlap, split_document, split_examples
+from .splitting import check_overlap, split_audit, split_document, split_examples
+
+AUDIT_ROWS = "the audit rows"
 
 _SMALL_DATA_ROWS = 1000
 
@@ -35,6 +37,7 @@ class LabelledData:
         seed: Decides any sample that is held out.
         held_out: In words, which rows are.
         repeated_rows: How many of them have a text that also trains.
+        distinct_rows: The numbers of the others, with one row for a text and its copies.
     """
 
     train: Dataset
@@ -46,6 +49,7 @@ class LabelledData:
     seed: int
     held_out: str = ""
     repeated_rows: int = 0
+    distinct_rows: tuple[int, ...] = ()
     are_descriptions: bool = False
 
     @property
@@ -62,6 +66,12 @@ class LabelledData:
     def is_sampled(self) -> bool:
         """Whether any held-out rows were taken from the training data."""
         return self.origins[0] is self.origins[1]
+
+    @property
+    def scored(self) -> Dataset:
+        """The held-out rows that give an honest figure."""
+        sources = column(self.validation, "source")
+        return self.validation.select([row for row in self.distinct_rows if sources[row] in SCORED])
 
     @property
     def metric_names(self) -> list[str]:
@@ -96,8 +106,8 @@ def load_data(
     Args:
         data: A file, a folder of splits, the name of a Hub data set, a DataFrame, a `Dataset`, a `DatasetDict` or a
             list of dicts; or a list of several files or DataFrames.
-        validation: Data to score on, or the name of a split. By default the validation split, if there is one, or
-            else a stratified sample. A test split is never chosen unasked.
+        validation: Data to score on, or the name of a split. By default a review's audit rows, or the validation
+            split, or else a stratified sample. A test split is never chosen unasked.
         validation_share: The share to sample: by default 0.1, or 0.2 of fewer than 1,000 rows. `"auto"` leaves it to
             `train`, as the command does: few labelled texts then all train, and may have a single label.
         group_by: A column, such as the author. Rows with the same value stay on one side of the sample.
@@ -119,10 +129,12 @@ def load_data(
     if task.has_one_class and (rare := [label for label, rows in task.count(answers_of(train)).items() if rows == 1]):
         warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")
 
+    whole = LabelledData(train, train.select([]), task, origin.name, (origin, origin), (*readings,), seed)
     if validation is None and not samples:
+        if audited := split_audit(train, task):
+            return _split(whole, *audited, AUDIT_ROWS)
         found = source.find("validation", "Name one with `validation`.")
         validation = None if found == train_split else found
-    whole = LabelledData(train, train.select([]), task, origin.name, (origin, origin), (*readings,), seed)
     if validation is None:
         return whole if is_open and not samples else hold_out(whole, validation_share, group_by)
     if isinstance(validation, str) and validation in source:
@@ -156,22 +168,23 @@ def hold_out(data: LabelledData, share: float | None = None, group_by: str | Non
 def _split(data: LabelledData, train: Dataset, held_out: Dataset, how: str) -> LabelledData:
     if not data.kind.takes_pairs and not any(map(data.kind.classes_in, answers_of(held_out))):
         warn("The held-out rows hold no entity, so the scores will mean nothing. Add data, or pass `validation`.")
-    repeated = len(train) if held_out is train else check_overlap(train, held_out)
-    return replace(data, train=train, validation=held_out, held_out=how, repeated_rows=repeated)
+    distinct, repeated = check_overlap(train, held_out, data.kind)
+    data = replace(data, train=train, validation=held_out, held_out=how)
+    return replace(data, repeated_rows=repeated, distinct_rows=tuple(distinct))
 
 
 def check_learnable(name: str, task: Task, values: list[Any], described: Collection[str] = ()) -> None:
     """Refuse answers that teach nothing. The `described` labels need no rows."""
-    column = listed_quoted(task.label)
+    named = listed_quoted(task.label)
     counts = task.count(values)
     if not task.takes_pairs and not any(map(task.classes_in, values)):
-        raise LaSAError(f"{name} has no entities in {column}.")
+        raise LaSAError(f"{name} has no entities in {named}.")
     if len({*counts, *described}) < 2 and not task.marks_entities:
         found = listed_quoted(list(counts)) or "empty labels"
-        raise LaSAError(f"{name} has only {found} in {column}. Training takes two labels or more.")
+        raise LaSAError(f"{name} has only {found} in {named}. Training takes two labels or more.")
     rare = [label for label, count in counts.items() if count == 1 and label not in described]
     if task.has_one_class and len(rare) > max(10, len(values) / 2):
         raise LaSAError(
-            f"{name}: most rows have a label of their own in {column}. Name another `label` or `task`, or learn "
+            f"{name}: most rows have a label of their own in {named}. Name another `label` or `task`, or learn "
             "from one row a label with `recipe='few-labels'`."
         )

@@ -6,7 +6,7 @@
 | `label` | The task's answer. Beside a soft label it is the likeliest one, by which rows are counted and split |
 | `soft_label` | `None`, or the `label` and `score` of each label, which training then aims at. One left out has 0 |
 | `weight` | The factor on the row's loss |
-| `source` | `GIVEN`, `REVIEWED`, or the name of the teacher that labelled it, such as "list" or "model" |
+| `source` | One of `PEOPLE`, or the name of the teacher that labelled it, such as "list" or "model" |
 | `place` | Where it stands, such as "line 4" or, among several files, "a.csv, line 4" |
 | `group`, with `group_by` | What keeps rows on one side of a split |
 """
@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 Example = dict[str, Any]
 
 TEXT_KEYS = ("text", "text_pair")
-GIVEN, REVIEWED = "given", "reviewed"
+# A review's rows are drawn at random, picked for being hard, or checked for a wrong label. Planning marks as seen
+# those that the model to start from has trained on.
+PEOPLE = GIVEN, AUDIT, REVIEWED, CHECKED, SEEN = "given", "audit", "reviewed", "checked", "seen"
+# Only these are like the texts that a model will get.
+SCORED = (GIVEN, AUDIT)
 BOOKKEEPING = frozenset(["soft_label", "weight", "source", "place"])
 
 
@@ -51,7 +55,7 @@ def answers_of(rows: "Dataset") -> list[Any]:
 
 def by_people(rows: "Dataset") -> "Dataset":
     """Without the rows that a teacher labelled."""
-    kept = [row for row, source in enumerate(column(rows, "source")) if source in (GIVEN, REVIEWED)]
+    kept = [row for row, source in enumerate(column(rows, "source")) if source in PEOPLE]
     return rows if len(kept) == len(rows) else rows.select(kept)
 
 

@@ -1,33 +1,70 @@
-"""Choosing rows by their labels: a sample to hold out, folds, or a few of each class."""
+"""Choosing rows by their labels: a sample to hold out, folds, or a few of each class.
+
+Copies and near-copies of a text stay on one side of every split, and one of them stands for all in a score.
+"""
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import Any
 
 from datasets import Dataset
 
 from ..common.messages import listed_quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Task
-from ..tasks.encoding import joined
+from .copies import find_copies, linked
 from .cutting import cut_document
-from .rows import answers_of, make_rows, text_columns
+from .rows import AUDIT, SCORED, answers_of, column, make_rows, text_columns
+
+
+def copies_in(task: Task, *splits: Dataset) -> list[int]:
+    """For each row of these splits in turn, the number of the first that it is a copy of."""
+    parts = [rows.to_dict() for rows in splits]
+    texts = [list(chain(*cells)) for cells in zip(*map(text_columns, parts), strict=True)]
+    return find_copies(texts, [answer for part in parts for answer in part["label"]], task)
+
+
+def scorable(rows: Dataset, copies: Sequence[int]) -> list[int]:
+    """The rows that can score a model: one of each text, and only those that are like the texts it will get."""
+    first: dict[int, int] = {}
+    for row, source in enumerate(column(rows, "source")):
+        if source in SCORED:
+            first.setdefault(copies[row], row)
+    return list(first.values())
+
+
+def _groups(examples: Dataset, task: Task) -> tuple[list[list[int]], list[list[int]]]:
+    """The rows that stay together, as copies or by their `group`: those that can score a model, and all."""
+    copies, named = copies_in(task, examples), column(examples, "group") if "group" in examples.column_names else []
+    first: dict[str, int] = {}
+    links = [*enumerate(copies), *((row, first.setdefault(name, row)) for row, name in enumerate(named) if name)]
+    groups, honest = defaultdict(list), set(scorable(examples, copies))
+    for row, group in enumerate(linked(len(examples), links)):
+        groups[group].append(row)
+    return [rows for rows in groups.values() if not honest.isdisjoint(rows)], list(groups.values())
 
 
 def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tuple[Dataset, Dataset]:
-    """Hold out about `share` of each label's rows: at least one, and never all. A `group` stays on one side.
+    """Hold out about `share` of each label's rows: at least one, and never all.
 
     scikit-learn's stratified splits refuse a class of one row and more classes than held-out rows, and take no sets
     of labels.
     """
-    columns = examples.to_dict()
-    groups: dict[Hashable, list[int]] = defaultdict(list)
-    for row in range(len(examples)):
-        groups[("group" in columns and columns["group"][row]) or row].append(row)
+    is_grouped = "group" in examples.column_names
+    # Rows that cannot score a model are the last resort: they still serve the Trainer's own evaluations.
+    for groups in (*_groups(examples, task), [] if is_grouped else [[row] for row in range(len(examples))]):
+        if held_out := _sample(groups, answers_of(examples), task, share, seed):
+            return _sides(examples, held_out)
+    unit = "group" if is_grouped else "row"
+    raise LaSAError(f"Nothing can be held out: no label has more than one {unit}. Add data, or pass `validation`.")
+
+
+def _sample(groups: list[list[int]], answers: list[Any], task: Task, share: float, seed: int) -> set[int]:
     generator = random.Random(seed)
     held_out: set[int] = set()
-    for members in _strata(groups.values(), task.strata(columns["label"])):
+    for members in _strata(groups, task.strata(answers)):
         generator.shuffle(members)
         wanted = max(1, round(share * sum(map(len, members))))
         taken: list[int] = []
@@ -37,27 +74,32 @@ def split_examples(examples: Dataset, task: Task, share: float, seed: int) -> tu
         if not taken and len(members) > 1:
             taken = min(members, key=len)
         held_out.update(taken)
-    if not held_out and not task.has_one_class:
-        held_out = _any_groups(list(groups.values()), [task.classes_in(answer) for answer in columns["label"]], share)
-    if not held_out:
-        unit = "group" if "group" in columns else "row"
-        raise LaSAError(f"Nothing can be held out: no label has more than one {unit}. Add data, or pass `validation`.")
-    return examples.select([row for row in range(len(examples)) if row not in held_out]), examples.select(
-        sorted(held_out)
-    )
+    return held_out if held_out or task.has_one_class else _any_groups(groups, [*map(task.classes_in, answers)], share)
+
+
+def split_audit(examples: Dataset, task: Task) -> tuple[Dataset, Dataset] | None:
+    """Hold out the audit rows and their copies, if there are such rows and others."""
+    if AUDIT not in (sources := column(examples, "source")):
+        return None
+    groups = [rows for rows in _groups(examples, task)[0] if any(sources[row] == AUDIT for row in rows)]
+    return _sides(examples, held_out) if len(held_out := set(chain(*groups))) < len(examples) else None
+
+
+def _sides(examples: Dataset, held_out: set[int]) -> tuple[Dataset, Dataset]:
+    return examples.select(sorted({*range(len(examples))} - held_out)), examples.select(sorted(held_out))
 
 
 def deal_folds(examples: Dataset, task: Task, folds: int, seed: int) -> list[tuple[int, ...]]:
-    """Deal each label's rows out in turn, equal texts together. A class's only text is in no fold."""
-    alike = defaultdict(list)
-    for row, text in enumerate(_comparable_texts(examples)):
-        alike[text].append(row)
-    shuffled = random.Random(seed).sample(list(alike.values()), len(alike))
+    """Deal each label's texts out in turn. A class's only text is in no fold.
+
+    Nor is a row that cannot score a model, unless none can: the folds then serve to calibrate it.
+    """
+    groups = next(filter(None, _groups(examples, task)))
     dealt = [
         rows
-        for members in _strata(shuffled, task.strata(answers_of(examples)))
+        for members in _strata(random.Random(seed).sample(groups, len(groups)), task.strata(answers_of(examples)))
         for rows in members
-        if len(members) > 1 or (len(alike) > 1 and not task.has_one_class)
+        if len(members) > 1 or (len(groups) > 1 and not task.has_one_class)
     ]
     return [tuple(sorted(chain(*dealt[fold::folds]))) for fold in range(folds)]
 
@@ -112,22 +154,15 @@ def split_document(examples: Dataset, name: str, share: float) -> tuple[Dataset,
             "that document, and may be too high for others."
         )
         return make_rows([examples[0] | parts[0]]), make_rows([examples[0] | parts[1]]), "the end of the one document"
-    warn(f"{name} is too little to hold anything out. The scores are for the training row, and say nothing of others.")
     return examples, examples, "the training row itself"
 
 
-def _comparable_texts(examples: Dataset) -> list[tuple[str, ...]]:
-    rows = zip(*text_columns(examples.to_dict()), strict=True)
-    return [tuple(" ".join(joined(text).casefold().split()) for text in row) for row in rows]
-
-
-def check_overlap(train: Dataset, validation: Dataset) -> int:
-    """Warn of held-out rows whose text is in the training data too, and count them."""
-    seen = set(_comparable_texts(train))
-    repeated = sum(text in seen for text in _comparable_texts(validation))
-    if repeated:
+def check_overlap(train: Dataset, validation: Dataset, task: Task) -> tuple[list[int], int]:
+    """The held-out rows that can score a model, and how many cannot because their text is in training too."""
+    copies = copies_in(task, train, validation)[len(train) :]
+    if repeated := sum(first < len(train) for first in copies):
         warn(
-            f"The text of {repeated:,} of the {len(validation):,} held-out rows also occurs in training, so the "
-            "scores may be too high. In a held-out sample, `group_by` keeps such rows on one side."
+            f"The text of {repeated:,} of the {len(validation):,} held-out rows also occurs in training, or nearly "
+            "so. Such rows score too high, and `lasa train` leaves them out of its scores."
         )
-    return repeated
+    return [row for row in scorable(validation, copies) if copies[row] >= len(train)], repeated

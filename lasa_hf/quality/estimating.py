@@ -1,83 +1,117 @@
-"""Predictions for rows that a model did not train on, when it trains on all: to calibrate it, and to estimate it."""
+"""Predictions for rows that a model did not train on: to calibrate it, and for the figure that training reports."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from statistics import geometric_mean
 from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
 import torch
 from datasets import Dataset
-from torch import Tensor
 from transformers.utils import logging as library_logging
 
-from ..common.messages import logger, warn
+from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
-from ..data.rows import answers_of, text_columns
-from ..predict.backends.base import for_each
+from ..data.rows import SCORED, SEEN, answers_of, by_people, column, text_columns
+from ..data.splitting import copies_in, scorable
+from ..predict.backends.base import Backend, for_each
+from ..tasks import Task
 from ..tasks.labelling import LabellingTask
+from ..tasks.whole_text import WholeTextTask
+from ..teach.model import taught_by_model
 from ..train.calibration import Unseen, calibrate, target_matrix
 from ..train.fit import Run, fit
+from ..train.plan import Plan
 from ..train.planning import FOLDS
 from ..train.start import output_layer
 from .baseline import warn_if_no_better
-from .intervals import LEVEL, interval
+from .extrapolating import extrapolate, gain_from, widened
+from .intervals import LEVEL, effective_rows, row_shares, wilson
+
+_HOW = "For a figure, label a random sample of new texts, and pass it to `lasa evaluate` or as validation data."
+_OR_AUDIT = " The audit rows of `lasa review` are such a sample."
 
 
-def calibrate_and_estimate(run: Run) -> dict[str, Any] | None:
-    """Calibrate the run's model. If it held no rows out, give an estimate in place of their scores."""
-    plan, task = run.plan, run.task
-    if not isinstance(task, LabellingTask):
-        return None
-    if len(held_out := plan.data.validation):
-        known = [row for row, answer in enumerate(answers_of(held_out)) if task.to_target(answer) is not None]
-        if plan.calibrates and len(rows := held_out.select(known)):
-            _calibrate(task, run, answers_of(rows), _logits(run, rows))
-        return None
-    if plan.recipe.takes_steps and run.recipe.estimates_itself(run.has_long_texts):
+def calibrate_and_estimate(run: Run, plan: Plan) -> dict[str, Any] | None:
+    """Calibrate the run's model, and give an estimate unless held-out rows can score it. `plan` is before teaching."""
+    task, unseen = run.task, None
+    if plan.folds:
+        copies = copies_in(task, plan.rows)
+        if plan.recipe.takes_steps and run.recipe.estimates_itself(run.has_long_texts):
+            with run.predicting() as reader:
+                unseen = run.recipe.estimate(reader, copies)
+        if not unseen and (unseen := _cross_validate(run, plan, copies)):
+            unseen = unseen._replace(outputs=_calibrate(run, plan.rows.select(unseen.rows), unseen.outputs))
+    elif plan.calibrates and len(plan.data.validation):
+        rows = plan.data.scored or plan.data.validation
         with run.predicting() as reader:
-            return _estimate(task, run.recipe.estimate(reader, len(run.encoded)))
-    if (unseen := _cross_validate(run)) and plan.calibrates:
-        unseen = unseen._replace(logits=_calibrate(task, run, unseen.answers, unseen.logits))
-    return _estimate(task, unseen)
+            _calibrate(run, rows, _outputs(reader, rows))
+    if len(plan.data.validation):
+        return None if plan.can_score(answers_of(plan.data.scored)) else _no_figure(plan)
+    return (unseen and _estimate(plan, unseen, scorable(plan.rows, copies))) or _no_figure(plan)
 
 
-def _calibrate(task: LabellingTask, run: Run, answers: list[Any], logits: Tensor) -> Tensor:
+def _estimate(plan: Plan, unseen: Unseen, honest: list[int]) -> dict[str, Any] | None:
+    outputs = dict(zip(unseen.rows, unseen.outputs, strict=True))
+    rows = [row for row in honest if row in outputs]
+    true = answers_of(plan.rows.select(rows))
+    if not plan.can_score(true) or not any(map(plan.data.kind.classes_in, true)):
+        return None
+    scores = _scores(plan.data.kind, true, [outputs[row] for row in rows], unseen.gain)
+    estimate = {"method": unseen.method, "metric": next(iter(scores["metrics"])), "level": LEVEL}
+    return scores | {"estimate": estimate | {"interval": scores["interval"]}}
+
+
+def _outputs(backend: Backend, rows: Dataset) -> list[Any]:
+    """Logits for whole texts, and otherwise answers."""
+    task = backend.task
+    read = task.logits if isinstance(task, WholeTextTask) else task.answers
+    return list(for_each(partial(read, backend), map(text_columns, rows)))
+
+
+def _calibrate(run: Run, rows: Dataset, outputs: list[Any]) -> list[Any]:
     """Change the model by these logits of rows that it has not seen, and give them as they then are."""
-    targets = target_matrix(list(map(task.to_target, answers)), len(task.labels))
-    calibration = calibrate(task, logits, targets, run.recipe.prior)
+    if not (run.plan.calibrates and isinstance(task := run.task, LabellingTask)):
+        return outputs
+    targets, logits = list(map(task.to_target, answers_of(rows))), torch.from_numpy(np.stack(outputs))
+    if not (known := [row for row, target in enumerate(targets) if target is not None]):
+        return outputs
+    matrix = target_matrix([targets[row] for row in known], len(task.labels))
+    calibration = calibrate(task, logits[known], matrix, run.recipe.prior)
     calibration.fold_into(output_layer(run.model))
-    return calibration(logits)
+    return list(calibration(logits).numpy())
 
 
-def _logits(run: Run, examples: Dataset) -> Tensor:
-    assert isinstance(run.task, LabellingTask)
-    with run.predicting() as predictor:
-        rows = for_each(partial(run.task.logits, predictor), map(text_columns, examples))
-        return torch.from_numpy(np.stack(list(rows)))
-
-
-def _cross_validate(run: Run) -> Unseen | None:
-    """Train as the run did, without each fold in turn."""
-    rows, plan = run.plan.rows, run.plan.with_arguments(num_train_epochs=run.args.num_train_epochs)
-    plan = replace(plan, options=replace(plan.options, show_progress=False))
-    answers: list[Any] = []
-    logits = []
+def _cross_validate(run: Run, plan: Plan, copies: list[int]) -> Unseen | None:
+    """Train as the run did, without each fold in turn. So does a teacher, which would pass the fold on."""
+    rows, asked = plan.rows, replace(plan, options=replace(plan.options, show_progress=False))
+    if not plan.unlabelled:
+        asked = asked.with_arguments(num_train_epochs=run.args.num_train_epochs)
+    honest = set(scorable(rows, copies) or copies)
+    scored: list[int] = []
+    outputs, growths = [], []
     for number, fold in enumerate(plan.folds, 1):
-        logger.info(f"Estimating the quality: extra fit {number} of {len(plan.folds)}.")
-        train, scored = rows.select(sorted({*range(len(rows))} - {*fold})), rows.select(fold)
+        logger.info(f"Estimating the quality: fold {number} of {len(plan.folds)}.")
+        train, chosen = sorted({*range(len(rows))} - {*fold}), sorted(honest.intersection(fold))
+        part = replace(asked.with_rows(rows.select(train)), unlabelled=plan.unlabelled)
         try:
-            with _silence():
-                logits.append(_logits(fit(plan.with_rows(train)), scored))
+            with _silence(), fit(taught_by_model(part) if part.unlabelled else part).predicting() as reader:
+                outputs += _outputs(reader, rows.select(chosen))
         except LaSAError as error:  # The model itself is trained, and must not be lost for its estimate.
             warn(f"Fold {number} of the cross-validation is left out. {error}")
             continue
-        answers += answers_of(scored)
-    method = f"{FOLDS}-fold cross-validation" + (f", of which {len(logits)} ran" if len(logits) < FOLDS else "")
-    return Unseen(answers, torch.cat(logits), method) if answers else None
+        scored += chosen
+        growths.append(len(set(copies)) / len({copies[row] for row in train}))
+    if not scored:
+        return None
+    method = f"{FOLDS}-fold cross-validation" + (f", of which {len(growths)} ran" if len(growths) < FOLDS else "")
+    # A trained model has learned from other rows too, beside which a fold is little.
+    gain = gain_from(geometric_mean(growths)) if plan.seen == frozenset() else 1.0
+    return Unseen(scored, outputs, method, gain)
 
 
 @contextmanager
@@ -94,26 +128,50 @@ def _silence() -> Iterator[None]:
         library_logging.set_verbosity(verbosity)
 
 
-def _estimate(task: LabellingTask, unseen: Unseen | None) -> dict[str, Any]:
-    """The keys that `evaluate` gives, and `estimate`, which says how they came about."""
-    if unseen is None:
-        any_answer = task.answer(torch.zeros(len(task.labels)))
-        metrics = dict.fromkeys(task.score([any_answer], [any_answer])["metrics"])
-        scores: dict[str, Any] = {"task": task.name, "rows": 0, "metrics": metrics, "classes": {}, "confusions": []}
-        return scores | {"calibration_error": None, "accuracy_by_coverage": [], "estimate": None}
-    scores = task.score_logits(unseen.answers, list(unseen.logits))
-    warn_if_no_better(task, unseen.answers, scores["metrics"])
-    bounds = interval(task, unseen.answers, list(map(task.answer, unseen.logits)))
-    metric = next(iter(scores["metrics"]))
-    return scores | {"estimate": {"method": unseen.method, "metric": metric, "level": LEVEL, "interval": bounds}}
+def _scores(task: Task, true: Sequence[Any], outputs: Sequence[Any], gain: float) -> dict[str, Any]:
+    """The keys that `evaluate` gives. The outputs are those of other models than the saved one."""
+    if isinstance(task, WholeTextTask):
+        scores, predicted = task.score_logits(true, outputs), list(map(task.answer, outputs))
+    else:
+        scores, predicted = task.score(true, outputs), list(outputs)
+    warn_if_no_better(task, true, scores["metrics"])
+    hits, sizes = row_shares(task, true, predicted)
+    scores = extrapolate(task, true, scores, gain)
+    score = next(iter(scores["metrics"].values()))
+    ends = widened(wilson(score, effective_rows(hits, sizes)), score)
+    # The saved model is calibrated by these very outputs, so they cannot say how well.
+    return scores | {"interval": ends} | dict.fromkeys(scores.keys() & {"calibration_error"})
 
 
-def estimate_in_words(report: dict[str, Any]) -> str:
-    if (estimate := report["estimate"]) is None:
-        return "No row is left to score this model on. For a figure, run `lasa evaluate` on labelled rows."
-    low, high = estimate["interval"]
-    return (
-        f"Estimated {estimate['metric']}: {report['metrics'][estimate['metric']] or 0:.3f} ({estimate['level']:.0%} "
-        f"interval {low:.3f} to {high:.3f}), by {estimate['method']}. The saved model learned from every row, and "
-        "tends to score higher."
-    )
+def _no_figure(plan: Plan) -> dict[str, Any]:
+    data, has_logits = plan.data, isinstance(plan.data.kind, LabellingTask)
+    sources = {*column(data.validation or plan.rows, "source")}
+    if SEEN in sources and plan.seen is None:
+        why = "The model that training started from does not record which rows it has seen."
+    elif SEEN in sources:
+        why = "The model that training started from has seen the rows that could score its labels."
+    elif data.are_descriptions or not len(by_people(data.validation or plan.rows)):
+        why = "No row was labelled by a person."
+    elif sources.isdisjoint(SCORED):
+        why = "The rows were picked for being hard."
+    elif data.repeated_rows:
+        why = "The held-out texts also occur in training."
+    elif plan.start.kept_labels:
+        why = "Too few rows have the labels that the model already knew."
+    else:
+        why = "Too few different texts have each label."
+    scores = {"task": data.task, "rows": 0, "metrics": dict.fromkeys(data.metric_names), "interval": None}
+    scores |= {"classes": {}, "confusions": [], "estimate": None, "unscored": f"{why} {_HOW}{_OR_AUDIT * has_logits}"}
+    return scores | ({"calibration_error": None, "accuracy_by_coverage": []} if has_logits else {})
+
+
+def figure_in_words(report: dict[str, Any]) -> str:
+    if not report["rows"]:
+        return f"This model has no score. {report['unscored']}"
+    (metric, score), estimate = next(iter(report["metrics"].items())), report.get("estimate")
+    if score is None or not report.get("interval"):
+        return f"The {metric} is undefined on these rows."
+    figure = "{:.3f} ({:.0%} interval {:.3f} to {:.3f})".format(score, LEVEL, *report["interval"])
+    if not estimate:
+        return f"The {metric} is {figure}, on {counted(report['rows'], 'held-out row')}."
+    return f"Estimated {metric} of the saved model: {figure}, by {estimate['method']}."

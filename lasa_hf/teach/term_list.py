@@ -69,7 +69,7 @@ def _load_raw(data: Data, terms: TermList, options: ReadOptions, seed: int, held
     rows = _labelled_by_list(raw, terms)
     warn(
         f"{raw.name} has no labels, so the model learns from the list's matches in {counted(len(rows), 'sentence')}."
-        + (" Its scores are against those matches too. For true ones, label some rows." if is_sample else "")
+        + (" Those matches cannot say how good it is. For that, label some rows." if is_sample else "")
     )
     if options.text and not options.text.isdigit():  # The held-out rows and `predict` look for this name.
         rows = [{options.text: row["text"], "entities": row["entities"]} for row in rows]
@@ -85,7 +85,7 @@ def _load_raw(data: Data, terms: TermList, options: ReadOptions, seed: int, held
         origins=(origin, origin if is_sample else loaded.origins[1]),
         readings=(*raw.readings, *loaded.readings[1:]),
     )
-    return hold_out(taught, None if share == "auto" else share) if is_sample else taught
+    return hold_out(taught, share) if is_sample and share != "auto" else taught
 
 
 def _validation(data: Data, validation: Data | None, options: ReadOptions) -> Any:

@@ -16,11 +16,15 @@ _MOST_ROWS = 5000
 
 
 class Unseen(NamedTuple):
-    """Rows' answers, their logits from a model that did not train on them, and in words how those were got."""
+    """Numbers of rows, their logits or entities from models that did not train on them, and in words how.
 
-    answers: list[Any]
-    logits: Tensor
+    `gain` is the factor by which the saved model is expected to better those models' odds.
+    """
+
+    rows: list[int]
+    outputs: list[Any]
     method: str
+    gain: float
 
 
 class Calibration(NamedTuple):

@@ -41,10 +41,11 @@ def describe_cost(plan: Plan, config: Any) -> str:
         first = plan.with_rows(plan.data.train)
         fits.append(_training(first, _windows(first, _texts(first.rows))[0], width)[1])
         work += ", after 1 extra fit that labels the raw text"
-    elif plan.folds and not plan.new_recipe().estimates_itself(bool(long_tokens)):
-        fits += [fits[0] * (1 - len(fold) / len(texts)) for fold in plan.folds]
-        work += f", then {counted(len(plan.folds), 'extra fit')} to estimate the quality"
-    else:
+    if plan.folds and not plan.new_recipe().estimates_itself(bool(long_tokens)):
+        count, aim = len(fits) * len(plan.folds), "calibrate" if plan.data.held_out else "estimate the quality"
+        fits += [sum(fits) * (1 - len(fold) / len(texts)) for fold in plan.folds]
+        work += f", then {counted(count, 'extra fit')} to {aim}"
+    elif not plan.unlabelled:
         work += ", and no extra fit"
     scored = sum(map(_tokens, _texts(plan.data.validation))) * (1 + plan.calibrates)
     # A layer has 12 squares of weights, and reading a token multiplies by and adds each.

@@ -12,8 +12,8 @@ from ..core.checkpoint_lasa import is_hub_name
 from ..core.configuration_lasa import MEAN_HEAD, LaSAConfig
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
-from ..data.loading import LabelledData
 from .hub import Upload
+from .plan import Plan
 
 
 def _code(value: object) -> str:
@@ -45,7 +45,7 @@ def _render(template: str, metadata: ModelCardData, location: Upload | Path, **v
 
 
 def model_card(
-    data: LabelledData,
+    plan: Plan,
     report: dict[str, Any],
     tokenizer: LaSATokenizer,
     location: Upload | Path,
@@ -53,9 +53,9 @@ def model_card(
     config: LaSAConfig,
 ) -> str:
     """The card for the model at `location`, from the report that `train` returns. It quotes no row of the data."""
-    task = data.kind
+    data, task = plan.data, plan.data.kind
     origin, scored = data.origins
-    sample = "a cross-validated estimate" if "estimate" in report else "a held-out sample"
+    sample = "a cross-validated estimate" if report.get("estimate") else "a held-out sample"
     name = f"{scored.name}, {sample}" if data.is_sampled else scored.name
     part = {"dataset_config": scored.config, "dataset_split": scored.split}
     results = [
@@ -82,6 +82,7 @@ def model_card(
         "tokenizer": tokenizer,
         "mean_alone": config.head_type == MEAN_HEAD,
         "estimate": report.get("estimate"),
+        "records_rows": plan.seen is not None,
         "version": transformers.__version__,
     }
     return _render("model_card", metadata, location, source=_pipeline_source(location), **report | facts)

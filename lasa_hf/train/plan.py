@@ -12,6 +12,7 @@ from ..data.rows import by_people
 from ..data.splitting import sample_shots
 from .options import Options
 from .recipe import Recipe
+from .seen import Record
 from .start import Start
 from .tuning import Tuning
 
@@ -30,7 +31,8 @@ class Plan:
         model_reason: Why this encoder, if the user named none.
         windows: Whether a classifier reads long texts whole, in training and once it is saved.
         calibrates: Whether the scores are calibrated on the held-out rows or the folds.
-        folds: If no rows are held out, the numbers of the rows that each further model is scored on.
+        folds: The numbers of the rows that each further model does without, and is scored on.
+        seen: The checksums of the rows that the model to start from has trained on.
         unlabelled: Texts that a first model labels, before the run itself.
     """
 
@@ -44,6 +46,7 @@ class Plan:
     windows: bool = True
     calibrates: bool = False
     folds: tuple[tuple[int, ...], ...] = ()
+    seen: Record = frozenset()
     unlabelled: tuple[str, ...] = ()
 
     @cached_property
@@ -56,6 +59,11 @@ class Plan:
     def taught_rows(self) -> int:
         """How many of them no person labelled."""
         return len(self.rows) - len(by_people(self.rows))
+
+    def can_score(self, answers: list[Any]) -> bool:
+        """Rows of a new label alone would give its recall, and say nothing of the labels that the model had."""
+        old = self.data.labels[: self.start.kept_labels]
+        return bool(answers) and not (old and self.data.kind.count(answers).keys().isdisjoint(old))
 
     def new_recipe(self) -> Recipe:
         return self.recipe(self.data.kind, self.options, self.start.kept_labels)

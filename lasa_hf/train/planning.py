@@ -6,13 +6,14 @@ from typing import Any
 
 from ..core.errors_lasa import LaSAError
 from ..data.examples import check_known
-from ..data.loading import LabelledData, check_learnable, hold_out
-from ..data.rows import answers_of
-from ..data.splitting import deal_folds
+from ..data.loading import AUDIT_ROWS, LabelledData, check_learnable, hold_out
+from ..data.rows import SCORED, answers_of, column
+from ..data.splitting import copies_in, deal_folds, scorable
 from ..tasks.labelling import LabellingTask
 from .options import Options
 from .plan import Plan
 from .recipes import PROPOSALS, standard
+from .seen import mark_seen, read_record
 from .start import Start
 from .tuning import choose_tuning
 
@@ -20,8 +21,8 @@ FOLDS = 3
 
 # Below this many rows, a held-out sample costs too much and says too little.
 _ENOUGH_TO_SPARE = 3000
-# Later folds are skipped once this many rows are scored.
-_ENOUGH_SCORED = 250
+# Later folds are skipped once this many rows are scored. A row counts for each of its entities, up to a limit.
+_ENOUGH_SCORED, _MOST_OF_A_ROW = 250, 5
 _NEED_HELD_OUT_ROWS = ("eval_on_start", "load_best_model_at_end", "metric_for_best_model")
 
 
@@ -36,14 +37,36 @@ def plan_training(data: LabelledData, start: Start, options: Options, config: An
         plan = next(filter(None, (propose(draft, config) for propose in PROPOSALS)))
     _check_labels(plan)
     _check_arguments(plan)
-    if len(plan.data.validation) or data.are_descriptions:
+    seen = read_record(start, config)
+    return _with_scoring(replace(plan, data=mark_seen(plan.data, seen), seen=seen))
+
+
+def _with_scoring(plan: Plan) -> Plan:
+    """With the held-out rows or the folds that score and calibrate the model, if it has use for any."""
+    data, given = plan.data, plan.options.arguments
+    is_few = plan.recipe is not standard.Standard and 1 < len(data.train) < _ENOUGH_TO_SPARE
+    has_folds = is_few and plan.options.shots is None
+    if len(data.validation):
+        # Audit rows that chose the thresholds would flatter them.
+        return _with_folds(plan) if data.held_out == AUDIT_ROWS and has_folds and plan.calibrates else plan
+    if data.are_descriptions:
         return plan
-    given = options.arguments
-    needs_rows = any(map(given.get, _NEED_HELD_OUT_ROWS)) or given.get("eval_strategy", "no") != "no"
-    if needs_rows or not plan.recipe.starts_head or len(data.train) >= _ENOUGH_TO_SPARE or options.shots is not None:
-        return replace(plan, data=hold_out(plan.data))
-    folds = deal_folds(plan.rows, plan.data.kind, FOLDS, options.seed)
-    needed = (fold for at, fold in enumerate(folds) if fold and sum(map(len, folds[:at])) < _ENOUGH_SCORED)
+    if any(map(given.get, _NEED_HELD_OUT_ROWS)) or given.get("eval_strategy", "no") != "no":
+        return replace(plan, data=hold_out(data))
+    rows = zip(column(data.train, "source"), answers_of(data.train), strict=True)
+    if not plan.calibrates and not plan.can_score([answer for source, answer in rows if source in SCORED]):
+        return plan
+    return _with_folds(plan) if has_folds else replace(plan, data=hold_out(data))
+
+
+def _with_folds(plan: Plan) -> Plan:
+    rows, task = plan.rows, plan.data.kind
+    copies, answers = copies_in(task, rows), answers_of(rows)
+    entities = [len(task.claims("entity_f1", answer)) if task.marks_entities else 1 for answer in answers]
+    worth = {row: min(max(1, entities[row]), _MOST_OF_A_ROW) for row in scorable(rows, copies) or copies}
+    folds = deal_folds(rows, task, FOLDS, plan.options.seed)
+    sizes = [sum(worth.get(row, 0) for row in fold) for fold in folds]
+    needed = (fold for at, fold in enumerate(folds) if fold and sum(sizes[:at]) < _ENOUGH_SCORED)
     return replace(plan, folds=tuple(needed))
 
 

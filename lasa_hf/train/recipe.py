@@ -58,8 +58,11 @@ class Recipe(ABC):
         """Whether `estimate` takes the place of training again without each fold."""
         return False
 
-    def estimate(self, reader: TorchBackend, rows: int) -> Unseen | None:
-        """Calibrate the trained model, and predict each of the first `rows` as if it had not trained."""
+    def estimate(self, reader: TorchBackend, copies: list[int]) -> Unseen | None:
+        """Calibrate the trained model, and predict each row as if neither it nor its `copies` had trained.
+
+        `None` leaves both to the folds.
+        """
         raise NotImplementedError
 
 

@@ -22,7 +22,7 @@ from ..predict.backends.torch import TorchBackend
 from ..predict.devices import Device
 from ..predict.loading import is_adapter, load_config, load_trained, model_checksums, name_settings
 from ..quality.baseline import warn_if_no_better
-from ..quality.estimating import calibrate_and_estimate, estimate_in_words
+from ..quality.estimating import calibrate_and_estimate, figure_in_words
 from ..quality.evaluation import score_examples
 from ..teach.model import taught_by_model, with_unlabelled
 from ..teach.term_list import load_for_terms
@@ -38,6 +38,7 @@ from ..train.options import Options
 from ..train.plan import Plan
 from ..train.planning import plan_training
 from ..train.run_folder import RunFolder
+from ..train.seen import save_record
 from ..train.start import Start
 from ..train.term_lists import describe_terms
 from ..train.variants import Variant
@@ -99,8 +100,9 @@ def train(
 
     Returns:
         What `evaluate` returns, with the `settings` and facts about the `training`. If every row trained, the
-        scores are cross-validated, and `estimate` has the `method` and an `interval`. In a distributed run, `None` in
-        every process but the first.
+        scores are extrapolated from cross-validation, and `estimate` has the `method`. If no row can give an honest
+        score, the metrics are `None` and `unscored` says why. In a distributed run, `None` in every process but the
+        first.
 
     Example:
         >>> train("tickets.csv", output="out")["metrics"]
@@ -137,24 +139,23 @@ def train(
     plan = replace(plan_run(data, start, options, config, unlabelled), model_reason=why)
     logger.info(f"{plan}\n{describe_cost(plan, config)}")
     run = Run(taught_by_model(plan) if plan.unlabelled else plan, folder.work)
-    labelled, args, tokenizer, config = run.plan.data, run.args, run.tokenizer, run.model.config
+    args, tokenizer, config = run.args, run.tokenizer, run.model.config
     facts = {"settings": _settings(run), "training": _describe_examples(run)}
     if tokenizer.terms is not None and hub_arguments.get("push_to_hub"):
         warn(PUBLISHED)
     with folder.start(args, facts["settings"], _checksums(run), hub_arguments, resume) as (checkpoint, upload):
-        estimate = calibrate_and_estimate(run.fit(checkpoint))
+        scores = calibrate_and_estimate(run.fit(checkpoint), plan)
         if not _save(run, folder.staging):
             return None
+        save_record(folder.staging, run.plan.rows, plan.seen)
         del run
-        if estimate:
-            report = estimate | facts
-            logger.info(estimate_in_words(report))
-        else:
+        if not scores:
             # The model as it is on disk, so that `evaluate` will give the same figures.
             saved = TorchBackend.load(folder.staging, args.per_device_eval_batch_size, args.device)
-            report = score_examples(saved, labelled.validation, show_progress) | facts
-            warn_if_no_better(saved.task, answers_of(labelled.validation), report["metrics"])
-        card = model_card(labelled, report, tokenizer, upload or folder.path, model, config)
+            scores = score_examples(saved, plan.data.scored, show_progress)
+            warn_if_no_better(saved.task, answers_of(plan.data.scored), scores["metrics"])
+        logger.info(figure_in_words(report := scores | facts))
+        card = model_card(plan, report, tokenizer, upload or folder.path, model, config)
         folder.publish({"README.md": card, "training.json": to_json(report, indent=2) + "\n"})
     logger.info(f"Saved the model in {output}.")
     if upload:

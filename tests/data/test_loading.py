@@ -149,8 +149,8 @@ def test_a_single_document_is_cut_between_sentences(task):
         assert [last["text"][each["start"] : each["end"]] for each in last["label"]] == ["Ann Lee8", "Ann Lee9"]
 
 
-def test_a_single_short_row_is_scored_on_itself_aloud():
-    with pytest.warns(UserWarning, match="scores are for the training row"):
+def test_a_single_short_row_cannot_score_itself():
+    with pytest.warns(UserWarning, match="leaves them out of its scores"):
         data = load_data([{"text": "Ann left", "entities": [[0, 3, "PER"]]}])
     assert data.train.to_list() == data.validation.to_list()
     with pytest.raises(ValueError, match="no entities"):

@@ -1,6 +1,7 @@
 import pytest
 
 from lasa_cli.main import main
+from lasa_hf.data import load_data
 from lasa_hf.workflows import export, init_checkpoint, train
 from tests import tiny
 from tests.workflows import samples
@@ -32,7 +33,7 @@ def trained(once, steady_base):
         settings = {"max_steps": 100, "learning_rate": 0.01, "bf16": False, "save_strategy": "no", "max_length": 40}
         # The other recipes leave the word vectors as they are, and a tiny encoder's are noise.
         settings["recipe"] = "auto" if task == "entities" else "standard"
-        return str(folder), train(samples.rows(task), steady_base(architecture), folder, **settings)
+        return str(folder), train(load_data(samples.rows(task)), steady_base(architecture), folder, **settings)
 
     return make
 

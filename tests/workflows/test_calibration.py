@@ -5,6 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import f1_score
 
 from lasa_hf.data.descriptions import in_words
+from lasa_hf.data.rows import make_rows
 from lasa_hf.data.splitting import deal_folds
 from lasa_hf.tasks import Classes, MultiLabel
 from lasa_hf.train.calibration import calibrate
@@ -47,7 +48,7 @@ def test_thresholds_bring_rare_labels_out_and_fold_into_the_layer():
 def test_leaving_one_out_equals_fitting_without_it():
     targets = torch.eye(3).repeat(5, 1)
     vectors = torch.randn(15, 8) + targets @ torch.randn(3, 8)
-    logits, _ = leave_one_out(Points([{"input_ids": [n]} for n in range(15)], vectors, targets), 15)
+    logits, _ = leave_one_out(Points([{}] * 15, vectors, targets), list(range(15)))
     unit = torch.nn.functional.normalize(vectors - vectors.mean(0), dim=1)
     ridge = KernelRidge(alpha=0.1, kernel="rbf", gamma=0.75).fit(unit[1:], targets[1:] - 1 / 3)
     expected = torch.tensor(ridge.predict(unit[:1])[0]).float()
@@ -56,7 +57,7 @@ def test_leaving_one_out_equals_fitting_without_it():
 
 def test_folds_spread_each_class_keep_copies_together_and_leave_out_a_lone_text():
     rows = {"text": ["1", "2", "3", "x", "X ", "y", "lone"], "label": [*"aaabbbc"]}
-    dealt = deal_folds(Dataset.from_dict(rows), CLASSES, 3, seed=0)
+    dealt = deal_folds(make_rows(Dataset.from_dict(rows)), CLASSES, 3, seed=0)
     folds = {row: number for number, fold in enumerate(dealt) for row in fold}
     assert {folds[0], folds[1], folds[2]} == {0, 1, 2}
     assert folds[3] == folds[4] != folds[5]

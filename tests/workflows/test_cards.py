@@ -32,7 +32,7 @@ def hub_data_set(name, config):
         ({"config": "de", "validation": "test"}, ("org/reviews", "org/reviews", "de", "test")),
         ({"validation_share": 0.5}, ("org/reviews", "org/reviews, a held-out sample", "plain_text", "train")),
         ({"validation": "org/other"}, ("org/other", "org/other", "plain_text", "dev")),
-        ({"validation": samples.rows("classes", 4)}, ("custom", "the data set", None, None)),
+        ({"validation": samples.rows("classes", 4, seed=5)}, ("custom", "the data set", None, None)),
     ],
 )
 def test_the_card_names_the_rows_that_were_scored(steady_base, tmp_path, monkeypatch, options, expected):

@@ -108,7 +108,8 @@ def test_the_released_recipe_is_there_by_name(steady_base, tmp_path):
 
 def test_lora_and_the_export_give_the_same_entities(steady_base, tmp_path):
     settings = {"max_steps": 100, "learning_rate": 0.01, "bf16": False, "max_length": 40, "lora_rank": 4}
-    assert train(samples.rows("entities"), steady_base(), tmp_path / "out", **settings)["metrics"]["entity_f1"] > 0.8
+    data = load_data(samples.rows("entities"))
+    assert train(data, steady_base(), tmp_path / "out", **settings)["metrics"]["entity_f1"] > 0.8
     export(tmp_path / "out/adapter", tmp_path / "onnx")
     texts = [document(samples.rows("entities", count, seed=3))["text"] for count in (1, 20)]
     merged, *others = (list(map(claims, predict(tmp_path / name, texts))) for name in ("out", "out/adapter", "onnx"))
@@ -193,7 +194,7 @@ def test_a_tagger_cuts_a_text_with_offsets_as_its_tokenizer_will(words, gap, ent
 
 def test_training_on_from_an_entity_model(trained, tmp_path):
     folder, _ = trained("entities")
-    rows, still = samples.rows("entities", 20), BRIEF | {"learning_rate": 1e-9}
+    rows, still = samples.rows("entities", 20, seed=1), BRIEF | {"learning_rate": 1e-9}
     assert train(rows, folder, tmp_path / "same", lora_rank=2, **still)["metrics"]["entity_f1"] > 0.9
     renamed = [row | {"entities": [each | {"label": each["label"] * 2} for each in row["entities"]]} for row in rows]
     train(renamed, folder, tmp_path / "other", **still)

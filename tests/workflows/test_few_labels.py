@@ -45,7 +45,7 @@ def saved_config(folder):
 def test_every_row_trains_and_the_scores_are_an_estimate(few):
     folder, report = few
     assert report["settings"]["recipe"] == "few-labels"
-    assert report["training"]["rows"] == report["rows"] == 18
+    assert report["training"]["rows"] == 18 > report["rows"] > 10  # Some are near-copies.
     low, high = report["estimate"]["interval"]
     assert 0.5 < low < report["metrics"]["accuracy"] <= high <= 1
     assert "These are estimates, by 3-fold cross-validation." in (folder / "README.md").read_text()
@@ -105,7 +105,7 @@ def test_other_tasks_fall_back(encoder, tmp_path, task):
     rows = [row | {"text_pair": "good"} for row in topics(5)] if task == "pairs" else samples.rows(task, 20)
     with pytest.warns(UserWarning, match="falls back"):
         report = train(rows, encoder, tmp_path, recipe="few-labels", **BRIEF)
-    assert "estimate" not in report
+    assert report["settings"]["recipe"] != "few-labels"
     assert saved_config(tmp_path)["format_version"] == 1
     assert "use_mean" not in saved_config(tmp_path)
 
@@ -139,7 +139,7 @@ def test_it_goes_with_other_options(encoder, tmp_path, option):
     assert report["metrics"]["accuracy"] > 0.9
     assert saved_config(tmp_path)["head_type"] == option.get("variant", {}).get("head_type", "mean")
     if "lora_rank" in option:
-        adapter = evaluate(tmp_path / "adapter", data.validation)
+        adapter = evaluate(tmp_path / "adapter", data.scored)
         assert adapter["calibration_error"] == pytest.approx(report["calibration_error"], abs=1e-4)
 
 

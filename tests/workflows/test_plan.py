@@ -12,7 +12,7 @@ from tests.workflows import samples
 CASES = {
     "few-labels": (samples.topics(9), 3),
     "standard": (samples.rows("regression", 20), 0),
-    "entities": (samples.rows("entities", 20), 0),
+    "entities": (samples.rows("entities", 20), 3),
 }
 
 

@@ -8,6 +8,7 @@ import pytest
 from safetensors.torch import load_file
 
 from lasa_hf import LaSAError, TermList
+from lasa_hf.data import load_data
 from lasa_hf.data.options import ReadOptions
 from lasa_hf.teach import raw_text, term_list
 from lasa_hf.teach.term_list import load_for_terms
@@ -76,7 +77,7 @@ def test_the_command_needs_no_labels(lasa, name):
     TERMS.save("terms.tsv")
     printed = lasa("train", name, "--terms", "terms.tsv", "--dry-run").out
     assert "Task: entities" in printed
-    assert "Rows: 40, of which 32 train and 8 are held out (a sample that the term list labelled" in printed
+    assert "Rows: 40, and none is held out" in printed
 
 
 def write(name, lines):
@@ -91,7 +92,7 @@ def dry_run(lasa):
     return lambda *arguments, status=0: lasa("train", *arguments, "--terms", "terms.tsv", "--dry-run", status=status)
 
 
-FROM_THE_LIST = "Rows: 40, of which 32 train and 8 are held out (a sample that the term list labelled"
+FROM_THE_LIST = "Task: entities"
 SOURCES = ["web", "mail"] * 20
 
 
@@ -130,7 +131,7 @@ def test_labels_that_are_all_empty_are_none(dry_run, name, lines, flags):
 
 @pytest.mark.parametrize(
     ("lines", "expected"),
-    [(TEXTS, "Read standard input: a text to a line"), (map(json.dumps, samples.rows("entities")), "'ORG' (64)")],
+    [(TEXTS, "Read standard input: a text to a line"), (map(json.dumps, samples.rows("entities")), "'ORG' (80)")],
 )
 def test_standard_input(dry_run, monkeypatch, lines, expected):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\n".join(lines).encode())))
@@ -167,7 +168,8 @@ def test_the_column_of_the_texts_is_named_once(dry_run):
 def test_a_model_from_a_list_alone(steady_base, tmp_path, task):
     data = load_for_terms(TEXTS, TERMS, 0, task=task) if task else TEXTS
     report = train(data, steady_base(), tmp_path, terms=TERMS, max_steps=40, **QUICK)
-    assert (report["task"], report["training"]["guessed_rows"]) == (task or "entities", 32)
+    assert (report["task"], report["training"]["guessed_rows"]) == (task or "entities", 32 if task else 40)
+    assert (report["rows"], report["metrics"]["entity_f1"]) == (0, None)
     # Rows that the list labelled must not vouch for it.
     assert not any(
         counts.any() for name, counts in load_file(tmp_path / "model.safetensors").items() if "listed" in name
@@ -181,7 +183,8 @@ def test_a_model_from_a_list_alone(steady_base, tmp_path, task):
 def test_unlabelled_text_beside_labelled_rows(steady_base, tmp_path, task, terms):
     rows = samples.rows(task, 20)
     known = [row.get("text") or " ".join(row["tokens"]) for row in rows]
-    report = train(rows, steady_base(), tmp_path, terms=terms, unlabelled=TEXTS + known, max_steps=40, **QUICK)
+    data = load_data(rows)
+    report = train(data, steady_base(), tmp_path, terms=terms, unlabelled=TEXTS + known, max_steps=40, **QUICK)
     assert (report["training"]["rows"], report["training"]["guessed_rows"], report["rows"]) == (56, 40, 4)
     assert report["metrics"]["entity_f1"] > 0.8
     if terms:
@@ -208,10 +211,10 @@ def test_refusals(steady_base, tmp_path, data, settings, message):
 @pytest.mark.parametrize(
     ("labelled", "raw", "work"),
     [
-        (0, 1600, "180 steps on 1,440 rows, and no extra fit"),
-        (0, 200, "160 steps on 160 rows"),
-        (250, 1600, "225 steps on 1,800 rows, after 1 extra fit"),
-        (2000, 1600, "850 steps on 3,400 rows"),
+        (0, 1600, "200 steps on 1,600 rows, and no extra fit"),
+        (0, 200, "175 steps on 200 rows"),
+        (250, 1600, "232 steps on 1,850 rows, after 1 extra fit that labels the raw text, then 2 extra fits"),
+        (2000, 1600, "900 steps on 3,600 rows"),
     ],
 )
 def test_taught_rows_are_seen_once_unless_that_leaves_too_few_steps(dry_run, labelled, raw, work):

@@ -53,7 +53,7 @@ def flipped(count=40, wrong=(3, 8)):
 
 def test_wrong_labels_come_first_and_then_rows_without(model):
     rows = flipped() + [row | {"verdict": None} for row in samples.rows("classes", 30, seed=1)]
-    listed = review(model, pd.DataFrame(rows), rows=2)
+    listed = review(model, pd.DataFrame(rows), rows=2, audit=0)
     assert [row["reason"] for row in listed] == ["looks wrong"] * 2 + ["worth labelling"] * 2
     assert {(row["place"], row["current"], row["suggested"]) for row in listed[:2]} == {
         ("row 4", "liked", "disliked"),
@@ -116,7 +116,7 @@ def test_only_the_most_uncertain_are_listed(model, monkeypatch):
 
     monkeypatch.setattr(listing._Reviewer, "_probabilities", scores)
     texts = [f"{word} {n}" for n in range(20) for word in ("good", "or")]
-    assert [row["text"][:2] for row in review(model, texts, rows=2)] == ["or", "or"]
+    assert [row["text"][:2] for row in review(model, texts, rows=2, audit=0)] == ["or", "or"]
 
 
 @pytest.mark.parametrize("columns", [["channel"], ["channel", "country"]])
@@ -204,6 +204,7 @@ def test_refusals(model, trained):
         ((model, data, data), {}, "part of the input"),
         ((model, data, "a.xlsx"), {}, "ends in .csv"),
         ((model, data), {"rows": 1001}, "from 1 to 1,000"),
+        ((model, data), {"audit": -1}, "at least 0"),
     ]:
         with pytest.raises(LaSAError, match=message):
             review(*arguments, **settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from transformers import BertTokenizer, XLMRobertaTokenizer
 
+from lasa_hf.data import load_data
 from lasa_hf.tasks.tagged_words import Tagged, given_words, without_fragments
 from lasa_hf.workflows import evaluate, predict, train
 from tests import tiny
@@ -37,7 +38,7 @@ def tagger(architecture, folder):
         pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{each}" for each in characters)]
         BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(encoder)
     settings = {"max_steps": 120, "learning_rate": 0.01, "bf16": False, "max_length": 40, "save_strategy": "no"}
-    train(rows, encoder, folder / "out", dictionary=tiny.dictionary(), **settings)
+    train(load_data(rows), encoder, folder / "out", dictionary=tiny.dictionary(), **settings)
     return folder / "out", rows
 
 

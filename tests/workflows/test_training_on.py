@@ -95,7 +95,7 @@ def test_a_multi_label_model_takes_a_file_of_one_label(trained, tmp_path):
 
 
 def test_old_labels_are_known_in_another_case(first, tmp_path):
-    rows = [row | {"label": row["label"].title()} for row in topics(4, [*OLD, "bad"])]
+    rows = [row | {"label": row["label"].title()} for row in topics(8, [*OLD, "bad"], seed=1)]
     with pytest.warns(UserWarning, match="read the labels 'City', 'Film', 'York' as 'city', 'film', 'york'"):
         report = train(load_data(rows), first, tmp_path, **BRIEF)
     assert list(report["classes"]) == [*sorted(OLD), "Bad"]

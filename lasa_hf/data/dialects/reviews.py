@@ -8,11 +8,13 @@ from typing import Any
 from ...core.errors_lasa import LaSAError
 from ..formats.base import Request
 from ..omissions import Omissions
+from ..rows import AUDIT, CHECKED, GIVEN, REVIEWED
 from ..table import Row, Table, cell_text
 from ..writing import unguarded
 from .base import Dialect, rewritten
 
-ID = "lasa_id"
+ID, REASON = "lasa_id", "reason"
+LOOKS_WRONG, WORTH_LABELLING = "looks wrong", "worth labelling"
 
 
 def text_id(texts: Iterable[str]) -> str:
@@ -22,6 +24,13 @@ def text_id(texts: Iterable[str]) -> str:
 
 def is_review(table: Table) -> bool:
     return bool(table.columns_called(ID))
+
+
+def source_of(table: Table, row: Row) -> str:
+    """How the row came to be labelled. One of a review is taken for hard unless it says otherwise."""
+    if ID not in table.bookkeeping or not cell_text(row.cells[ID]).strip():
+        return GIVEN
+    return {AUDIT: AUDIT, LOOKS_WRONG: CHECKED}.get(cell_text(row.cells.get(REASON)).strip().lower(), REVIEWED)
 
 
 def _as_written(cells: Mapping[str, Any], columns: Sequence[str]) -> dict[str, str]:
@@ -36,9 +45,9 @@ class Reviews(Dialect):
         return request.needs_labels and is_review(table)
 
     def read(self, table: Table, request: Request) -> Table:
-        found = {name: table.columns_called(name) for name in ("text", "text_pair", "label", ID)}
+        found = {name: table.columns_called(name) for name in ("text", "text_pair", "label", ID, REASON)}
         for name, matches in found.items():
-            if len(matches) > 1 or (not matches and name != "text_pair"):
+            if name != REASON and (len(matches) > 1 or (not matches and name != "text_pair")):
                 raise LaSAError(f"{table.name} is a review, so it needs one column named {name!r}.")
         columns = [name for name in ("text", "text_pair") if found[name]]
 
@@ -46,8 +55,8 @@ class Reviews(Dialect):
             for place, written in table.rows():
                 cells = {name: written[matches[0]] for name, matches in found.items() if matches}
                 if cell_text(cells["label"]).strip():
-                    yield Row(place, _as_written(cells, columns) | {"label": unguarded(cells["label"]), ID: cells[ID]})
+                    yield Row(place, cells | _as_written(cells, columns) | {"label": unguarded(cells["label"])})
                 else:
                     omissions.add("row", "whose label was left blank", place)
 
-        return rewritten(table, "a review", rows, annotations=("label",), bookkeeping=frozenset([ID]))
+        return rewritten(table, "a review", rows, annotations=("label",), bookkeeping=frozenset([ID, REASON]))

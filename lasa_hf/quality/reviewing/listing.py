@@ -15,10 +15,11 @@ from ...common.output import Output
 from ...common.progress import progress_bar
 from ...core.errors_lasa import LaSAError
 from ...core.files_lasa import StrPath
-from ...data.dialects.reviews import ID, text_id
+from ...data.copies import find_copies
+from ...data.dialects.reviews import ID, LOOKS_WRONG, REASON, WORTH_LABELLING, text_id
 from ...data.options import ReadOptions
 from ...data.parts import open_parts, several
-from ...data.rows import TEXT_KEYS
+from ...data.rows import AUDIT, TEXT_KEYS
 from ...data.sources import Data
 from ...data.writing import write_csv
 from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks, for_each
@@ -29,10 +30,10 @@ from ...tasks.encoding import encode_texts
 from ...tasks.labelling import LabellingTask
 from .held_out import LEAST_ODDS, held_out_scores, odds_against, untrained_encoder
 from .rows import Item, sort_rows
-from .selection import CANDIDATES, uncertainty, varied
+from .selection import CANDIDATES, random_sample, uncertainty, varied
 
 MOST_ROWS = 1000
-FIELDS = ("text", "label", "suggested", "score", "current", "reason", "place", ID)
+FIELDS = ("text", "label", "suggested", "score", "current", REASON, "place", ID)
 
 
 def review(
@@ -42,6 +43,7 @@ def review(
     *,
     overwrite: bool = False,
     rows: int = 50,
+    audit: int | None = None,
     split: str | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: Device = None,
@@ -49,7 +51,7 @@ def review(
     show_progress: bool = False,
     **options: Any,
 ) -> list[dict[str, Any]]:
-    """List the labelled rows that look wrong, and then the unlabelled ones that are most worth labelling.
+    """List the labelled rows that look wrong, the unlabelled ones most worth labelling, and a random sample.
 
     Args:
         model: The folder or Hub name of a trained model, or what `load` gives. For classes or multi-label.
@@ -57,6 +59,8 @@ def review(
         output: A CSV file to write the list to. With labels filled in, it goes into `train` beside the data.
         overwrite: Whether to replace `output` if it exists.
         rows: The most rows to list of each kind.
+        audit: How many random rows to have labelled, with those of earlier reviews. By default as many as `rows`.
+            `train` holds them out and scores on them, so they come without a suggestion.
         split: For a folder or a data set with several. By default the training split.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
@@ -72,6 +76,8 @@ def review(
     reading = ReadOptions(**options)
     if not (isinstance(rows, Integral) and 1 <= rows <= MOST_ROWS):
         raise LaSAError(f"`rows` has to be a whole number from 1 to {MOST_ROWS:,}, not {rows!r}.")
+    if audit is not None and not (isinstance(audit, Integral) and audit >= 0):
+        raise LaSAError(f"`audit` has to be a whole number of at least 0, not {audit!r}.")
     if output is not None and os.path.splitext(output)[1].lower() not in (".csv", ""):
         raise LaSAError(f"A review is written as CSV, so {output} needs a name that ends in .csv.")
     file = None if output is None else Output(output, [str(model), *several(data)], overwrite)
@@ -82,17 +88,30 @@ def review(
         raise LaSAError(f"{model} is an ONNX export, which gives no vectors. Name the model that it was made from.")
     parts = open_parts(several(data), reading, task, split)
     labelled, unlabelled = sort_rows(parts, task)
+    lacking = (rows if audit is None else audit) - sum(item.is_audit for item in labelled)
+    drawn = random_sample(unlabelled(), max(0, lacking))
+    taken = {tuple(item.texts) for item in drawn}
+    others = (item for item in unlabelled() if tuple(item.texts) not in taken)
     with progress_bar("Reviewing", "row", show_progress) as bar:
         reviewer = _Reviewer(backend, task, bar)
-        wrong, wanted = reviewer.looking_wrong(labelled, rows), reviewer.worth_labelling(unlabelled, rows)
+        wrong, wanted = reviewer.looking_wrong(labelled, rows), reviewer.worth_labelling(others, rows)
     backend.warn_of_truncation()
-    logger.info(f"Listed {counted(len(wrong), 'label')} to check, and {counted(len(wanted), 'row')} to label.")
+    logger.info(
+        f"Listed {counted(len(wrong), 'label')} to check, {counted(len(wanted), 'row')} to label, and "
+        f"{counted(len(drawn), 'audit row')} to measure the model on."
+    )
+    listed = [*wrong, *wanted, *(_row(item, AUDIT) for item in drawn)]
     if file:
-        write_csv(wrong + wanted, text := io.StringIO(), FIELDS)
+        write_csv(listed, text := io.StringIO(), FIELDS)
         # Without the byte order mark, Excel does not read CSV as UTF-8.
         file.write(text.getvalue().encode("utf-8-sig"))
         logger.info(f"Saved them in {output}. Fill in 'label' where you can, and train on it beside the data.")
-    return wrong + wanted
+    return listed
+
+
+def _row(item: Item, reason: str, suggested: Any = None, score: float | None = None) -> dict[str, Any]:
+    cells = (None, suggested, score, item.label, reason, item.place, text_id(item.texts))
+    return dict(zip(TEXT_KEYS, item.texts, strict=False)) | dict(zip(FIELDS[1:], cells, strict=True))
 
 
 class _Reviewer:
@@ -108,11 +127,15 @@ class _Reviewer:
         for target, item in zip(targets, items, strict=True):
             target[[task.numbers[name] for name in task.names_in(item.label)]] = 1
         own = self._probabilities(items)
-        held_out = held_out_scores(_vectors(items, *untrained_encoder(self._backend)), targets, one_class)
+        # Near-copies would vouch for each other, so the first stands for all.
+        texts, answers = list(zip(*(item.texts for item in items), strict=True)), [item.label for item in items]
+        first, place = np.unique(find_copies(texts, answers, task), return_inverse=True)
+        vectors = _vectors([items[row] for row in first], *untrained_encoder(self._backend))
+        held_out = held_out_scores(vectors, targets[first], one_class)[place]
         odds = np.stack([odds_against(scores, targets, one_class) for scores in (own, held_out)], axis=1)
         doubted = (row for row, item in enumerate(items) if odds[row].max() >= LEAST_ODDS and not item.is_reviewed)
         worst = heapq.nlargest(count, doubted, key=lambda row: odds[row].max())
-        return [self._row(items[row], (own, held_out)[odds[row].argmax()][row], "looks wrong") for row in worst]
+        return [self._row(items[row], (own, held_out)[odds[row].argmax()][row], LOOKS_WRONG) for row in worst]
 
     def worth_labelling(self, items: Iterable[Item], count: int) -> list[dict[str, Any]]:
         """Uncertain rows that are unlike each other, the most uncertain first."""
@@ -127,7 +150,7 @@ class _Reviewer:
             return []
         weights, kept, scores = zip(*candidates, strict=True)
         chosen = varied(_vectors(kept, self._backend, 1.0), np.array(weights), count)
-        return [self._row(kept[row], scores[row], "worth labelling") for row in sorted(chosen)]
+        return [self._row(kept[row], scores[row], WORTH_LABELLING) for row in sorted(chosen)]
 
     def _probabilities(self, items: Sequence[Item]) -> np.ndarray:
         logits = []
@@ -138,15 +161,8 @@ class _Reviewer:
 
     def _row(self, item: Item, scores: np.ndarray, reason: str) -> dict[str, Any]:
         labels = np.array(self._task.labels, dtype=object)
-        return dict(zip(TEXT_KEYS, item.texts, strict=False)) | {
-            "label": None,
-            "suggested": labels[scores.argmax()] if self._task.has_one_class else sorted(labels[scores > 0.5]),
-            "score": round(self._task.confidence(scores), 3),
-            "current": item.label,
-            "reason": reason,
-            "place": item.place,
-            ID: text_id(item.texts),
-        }
+        suggested = labels[scores.argmax()] if self._task.has_one_class else sorted(labels[scores > 0.5])
+        return _row(item, reason, suggested, round(self._task.confidence(scores), 3))
 
 
 def _vectors(items: Sequence[Item], backend: TorchBackend, depth: float) -> np.ndarray:

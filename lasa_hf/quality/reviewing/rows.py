@@ -1,7 +1,7 @@
 """Sorting the rows under review into those with a label and those without."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from ...data.dialects.reviews import ID, is_review, text_id
 from ...data.examples import describe_columns
 from ...data.joining import join_examples
 from ...data.parts import Part
-from ...data.rows import text_columns
+from ...data.rows import AUDIT, text_columns
 from ...data.table import cell_text
 from ...tasks import Task
 
@@ -20,10 +20,11 @@ class Item(NamedTuple):
     texts: list[str]
     label: Any = None
     is_reviewed: bool = False
+    is_audit: bool = False
 
 
-def sort_rows(parts: Sequence[Part], task: Task) -> tuple[list[Item], Iterator[Item]]:
-    """The rows whose labels the model knows, and a stream of the unlabelled texts. No copy or empty text."""
+def sort_rows(parts: Sequence[Part], task: Task) -> tuple[list[Item], Callable[[], Iterator[Item]]]:
+    """The rows whose labels the model knows, and what streams the unlabelled texts. No copy or empty text."""
     for part in parts:
         logger.info(f"Read {describe_columns(part.table, part.texts, part.label)}")
 
@@ -39,18 +40,18 @@ def sort_rows(parts: Sequence[Part], task: Task) -> tuple[list[Item], Iterator[I
     distinct: dict[tuple[str, frozenset[str]], Item] = {}
     for row in (row for row in examples if any(text_columns(row))):
         key = text_id(texts := text_columns(row))
-        item = Item(place(row["file"], row["place"]), texts, row["label"], key in reviewed)
+        item = Item(place(row["file"], row["place"]), texts, row["label"], key in reviewed, row["source"] == AUDIT)
         distinct.setdefault((key, frozenset(task.classes_in(item.label))), item)
     labelled = list(distinct.values())
     if unknown := sorted(task.count(item.label for item in labelled).keys() - task.numbers.keys()):
         warn(f"The model lacks the labels {listed_quoted(unknown)}, so their rows are not checked.")
-    seen = {key for key, _ in distinct}
 
     def unlabelled() -> Iterator[Item]:
+        seen = {key for key, _ in distinct}
         for part in (part for part in parts if not is_review(part.table)):
             for row, texts in part.all_rows():
                 if any(texts) and (key := text_id(texts)) not in seen:
                     seen.add(key)
                     yield Item(place(part.table.name, row.place), texts)
 
-    return [item for item in labelled if task.classes_in(item.label) <= task.numbers.keys()], unlabelled()
+    return [item for item in labelled if task.classes_in(item.label) <= task.numbers.keys()], unlabelled

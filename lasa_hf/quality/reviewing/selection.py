@@ -1,11 +1,22 @@
-"""The unlabelled rows that a model would learn the most from."""
+"""The unlabelled rows that a model would learn the most from, and those that would tell how good it is."""
 
+import heapq
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 
+from ...data.dialects.reviews import text_id
+from .rows import Item
+
 # For each row that is wanted, so many of the most uncertain are considered.
 CANDIDATES = 10
+
+
+def random_sample(items: Iterable[Item], count: int) -> list[Item]:
+    """At most half of the items. Their checksums decide, so every round draws the same, whatever the model."""
+    drawn = heapq.nsmallest(2 * count, items, key=lambda item: text_id(item.texts))
+    return drawn[: len(drawn) // 2]
 
 
 def uncertainty(probabilities: np.ndarray, one_class: bool) -> np.ndarray:

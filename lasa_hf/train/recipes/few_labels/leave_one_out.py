@@ -11,17 +11,21 @@ _KERNEL_SHARPNESS = 1.5
 _RIDGE = 0.1
 # Fine-tuning widens the margins of unseen rows more than those of its own. Measured on validation splits.
 _AFTER_TUNING = 0.8
+# A row that is left out leaves its class one short while the rival classes stay whole, which costs about three times
+# as much as if all were smaller. Measured on validation splits, as is the gain from fine-tuning.
+_SHORTFALL_POWER, _TUNING_GAIN = 1.5, 1.1
 
 
-def leave_one_out(points: Points, count: int) -> tuple[Tensor, float]:
-    """Calibrated logits for the first `count` points by kernel ridge regression, and the margin that goes with them.
+def leave_one_out(points: Points, copies: list[int]) -> tuple[Tensor, float]:
+    """Calibrated logits for the rows among the points by kernel ridge regression, and the margin that goes with them.
 
     A fine-tuned model is about as well calibrated when its training rows have that `margin`: both fit those rows
     closely, and treat an unseen one by its likeness to them.
     """
     # A row's copies would give its label away, so they are left out with it.
-    keys = {tuple(row["input_ids"]): place for place, row in enumerate(points.rows)}
-    places = torch.tensor([keys[tuple(row["input_ids"])] for row in points.rows])
+    count, first = len(copies), dict[tuple[int, ...], int]()
+    texts = enumerate(points.rows[count:], count)
+    places = torch.tensor([*copies, *(first.setdefault(tuple(row["input_ids"]), place) for place, row in texts)])
     distinct, place_of = places.unique(return_inverse=True)
     targets = torch.zeros(len(distinct), points.targets.shape[1]).index_add(0, place_of, points.targets)
     targets = nn.functional.normalize(targets, p=1, dim=1)
@@ -40,6 +44,14 @@ def leave_one_out(points: Points, count: int) -> tuple[Tensor, float]:
     true = points.targets[:count]
     scale = fit_scale(10 * unseen, true, torch.zeros(true.shape[1])) * 10
     return scale * unseen, _AFTER_TUNING * scale * margin(seen, true)
+
+
+def expected_gain(points: Points, copies: list[int], logits: Tensor) -> float:
+    """How many times as good the fine-tuned model's odds should be as those of these logits."""
+    labels, count = points.targets.argmax(1), len(copies)
+    sizes = points.targets[[*set(copies), *range(count, len(labels))]].sum(0).clamp(min=2)
+    wrong = sizes[labels[:count][logits.argmax(1) != labels[:count]]]
+    return _TUNING_GAIN * float((wrong / (wrong - 1)).log().mean().nan_to_num().exp()) ** _SHORTFALL_POWER
 
 
 def margin(logits: Tensor, targets: Tensor) -> float:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from datasets import Dataset
+from torch import Tensor
 from transformers import PreTrainedModel
 
 from ....common.messages import counted, logger, warn
@@ -18,7 +19,7 @@ from ...recipe import Recipe, move_to_own_group
 from ...start import output_layer
 from .class_means import saved_prior, shift_logits, start_from_means, training_prior
 from .label_texts import label_examples
-from .leave_one_out import leave_one_out, margin
+from .leave_one_out import expected_gain, leave_one_out, margin
 from .schedule import MANY_LABELS, name_copies, output_rate, schedule
 from .vectors import Points
 
@@ -27,6 +28,7 @@ FEW_ROWS = 3000
 FEW_ROWS_A_LABEL = 100
 
 _MARGIN_ROWS = 250
+_CLEARLY_WORSE = 0.05
 _LEAST_SCALE, _MOST_SCALE = 0.25, 4.0
 
 
@@ -64,18 +66,24 @@ class FewLabelsRecipe(Recipe):
         # The parts of a long text would vouch for each other, and were chosen by their label.
         return self.task.has_one_class and len(self.task.labels) >= MANY_LABELS and not has_long_texts
 
-    def estimate(self, reader: TorchBackend, rows: int) -> Unseen | None:
-        points, output = self.points, output_layer(reader.model)
-        if points.targets[:rows].sum(0).max() < 2:
-            return None
-        logits, wanted = leave_one_out(points._replace(vectors=points.vectors[:, -reader.config.hidden_size :]), rows)
+    def estimate(self, reader: TorchBackend, copies: list[int]) -> Unseen | None:
+        points, output, rows = self.points, output_layer(reader.model), len(copies)
+        frozen = points._replace(vectors=points.vectors[:, -reader.config.hidden_size :])
+        logits, wanted = leave_one_out(frozen, copies)
         tuned = Points.read(reader, points.rows[0 : rows : -(-rows // _MARGIN_ROWS)])
         weight, bias = (tensor.detach().cpu().float() for tensor in (output.weight, output.bias))
-        found = margin(tuned.vectors @ weight.T + bias - self.prior, tuned.targets)
+        seen = tuned.vectors @ weight.T + bias
+        if _accuracy(seen, tuned.targets) < _accuracy(logits, points.targets[:rows]) - _CLEARLY_WORSE:
+            return None  # Training has done harm, which the frozen encoder knows nothing of.
+        found = margin(seen - self.prior, tuned.targets)
         scale = min(max(wanted / max(found, 1e-6), _LEAST_SCALE), _MOST_SCALE)
         Calibration(scale, (1 - scale) * self.prior).fold_into(output)
-        answers = [self.task.labels[label] for label in points.targets[:rows].argmax(1)]
-        return Unseen(answers, logits, "leave-one-out cross-validation on the frozen encoder")
+        method = "leave-one-out cross-validation on the frozen encoder"
+        return Unseen(list(range(rows)), list(logits.numpy()), method, expected_gain(points, copies, logits))
+
+
+def _accuracy(logits: Tensor, targets: Tensor) -> float:
+    return float((logits.argmax(1) == targets.argmax(1)).float().mean())
 
 
 class FromDescriptions(FewLabelsRecipe):
