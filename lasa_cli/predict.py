@@ -17,6 +17,7 @@ _EXAMPLES = """examples:
   lasa predict out new.csv > labelled.jsonl
   lasa predict out new.xlsx --output labelled.csv
   lasa predict out new.csv --top-k 3 --abstain-below 0.8
+  lasa predict intents slots new.csv
   echo "My card has not arrived." | lasa predict out - --spans"""
 
 _SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", "": "jsonl"}
@@ -33,7 +34,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
     parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label where the score is below P")
     add_terms_flag(parser, "to add to the model's own")
-    add_model_and_data(parser, labels=False)
+    add_model_and_data(parser, labels=False, models="+")
     parser.set_defaults(handler=_predict)
 
 

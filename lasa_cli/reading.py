@@ -45,9 +45,11 @@ def _add_data(parser: argparse.ArgumentParser, several: bool, optional: bool = F
         parser.add_argument("more", metavar="DATA", nargs="*", default=[], help="more, such as a filled-in review")
 
 
-def add_model_and_data(parser: argparse.ArgumentParser, *, labels: bool, several: bool = False) -> None:
-    """The arguments of a command that runs a trained model on data."""
-    parser.add_argument("model", metavar="DIR", help="a trained model: a folder or a Hub name")
+def add_model_and_data(
+    parser: argparse.ArgumentParser, *, labels: bool, several: bool = False, models: str | None = None
+) -> None:
+    """The arguments of a command that runs a trained model on data, or as many as `models` says to argparse."""
+    parser.add_argument("model", metavar="DIR", nargs=models, help="a trained model: a folder or a Hub name")
     _add_data(parser, several)
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
     parser.add_argument("--batch-size", metavar="N", type=int, default=32, help="rows at a time (default: 32)")

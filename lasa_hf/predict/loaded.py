@@ -96,9 +96,10 @@ def load_backend(
     return model._backend.for_call(batch_size).with_terms(terms)
 
 
-def runs_without_torch(model: StrPath, revision: str | None) -> bool:
+def runs_without_torch(model: StrPath | list[StrPath], revision: str | None) -> bool:
     """Where torch is not installed, anything is taken for an export: its loader then says what it needs."""
-    return find_spec("torch") is None or names_export(model, revision)
+    models = model if isinstance(model, list) else [model]
+    return find_spec("torch") is None or all(names_export(each, revision) for each in models)
 
 
 def _check_name(name: object) -> None:

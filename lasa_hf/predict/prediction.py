@@ -1,6 +1,7 @@
 """Labelling data with a trained model, as a stream."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ from .inputs import Input, Inputs, lacks_text, open_inputs
 from .loaded import Trained, load_backend, version_of
 from .rows import EntityRows, Results, as_row
 from .rows import FailedRow as FailedRow
+from .several import together
 from .unfinished import Unfinished
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ _MOST_ADDED_TOKENS = 8
 
 
 def predict(
-    model: Trained,
+    model: Trained | list[Trained],
     data: Any,
     *,
     split: str | None = None,
@@ -58,7 +60,8 @@ def predict(
     A model with a term list says of each entity whether it is `listed`, or adds the `terms` that match in the text.
 
     Args:
-        model: The folder or Hub name of a trained model or an export, or what `load` gives.
+        model: The folder or Hub name of a trained model or an export, or what `load` gives. A list of a classifier
+            and an entity model gives rows with both answers.
         data: Whatever `load_data` takes, a file with one text to a line, or a list of texts, of pairs, of a
             tagger's word lists, or of dicts.
         split: For a folder or a data set with several.
@@ -77,17 +80,21 @@ def predict(
     Example:
         >>> next(predict("out", ["My card has not arrived."]))["label"]
     """
-    version = keep_beside and version_of(model, revision)
-    backend = load_backend(model, batch_size, device, revision, terms).choosing(Choice(top_k, abstain_below), spans)
+    models = model if isinstance(model, list) else [model]
+    versions = keep_beside and [version_of(each, revision) for each in models]
+    backend = together([(each, load_backend(each, batch_size, device, revision)) for each in models], terms)
+    backend = backend.choosing(Choice(top_k, abstain_below), spans)
     if per_entity and (spans or not isinstance(backend.task, WithinTextTask)):
         raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
+    if per_entity and backend.labeller:
+        raise LaSAError("With `per_entity`, both models would give 'label' and 'score'. Name the entity model alone.")
     inputs = open_inputs(backend.task, data, split, options, needs_columns=per_entity)
     for places, problem in zip(inputs.failing, ("too long a text", "no text"), strict=True):
         if places.count:
             warn(f"{inputs.table.name} has {counted(places.count, 'row')} with {problem} to predict on: {places}.")
     kept = None
     if keep_beside:
-        run = version, backend.task, spans, backend.terms and backend.terms.checksum
+        run = versions, spans, [(part.task, part.terms and part.terms.checksum) for part in backend.parts]
         kept = Unfinished(keep_beside, run, inputs.read())
     results = _stream(backend, inputs, spans, kept)
     results = with_progress(results, show_progress, inputs.count, kept.rows if kept else 0)
@@ -99,8 +106,9 @@ def predict(
 def answer(backend: Backend, inputs: Iterable[Input], spans: bool, among_cut: bool = False) -> Results:
     """Each input with its prediction: the task's result, the term list's matches and, if asked, the spans."""
     for items, columns in _batches(inputs):
-        for item, result in zip(items, backend.task.results(backend, columns), strict=True):
-            result = _with_given_labels(result, backend.task)
+        labels = _labels_beside(backend, items, among_cut)
+        for item, label, result in zip(items, labels, backend.task.results(backend, columns), strict=True):
+            result = label | _with_given_labels(result, backend.task)
             if among_cut:
                 result.setdefault("truncated", False)
             texts = list(map(joined, item.texts))
@@ -112,6 +120,18 @@ def answer(backend: Backend, inputs: Iterable[Input], spans: bool, among_cut: bo
             if item.error and not (lacks_text(item.error) and "entities" in result):
                 result = dict.fromkeys(result)
             yield item, result | {"error": item.error} if item.among_errors else result
+
+
+def _labels_beside(backend: Backend, items: list[Input], among_cut: bool) -> list[dict[str, Any]]:
+    if backend.labeller is None:
+        return [{}] * len(items)
+    labeller = replace(backend.labeller, before_batch=backend.before_batch)
+    return [label for _, label in answer(labeller, _as_running_text(items), False, among_cut)]
+
+
+def _as_running_text(inputs: Iterable[Input]) -> Iterator[Input]:
+    """A tagger beside a classifier may be given lists of words."""
+    return (item._replace(texts=list(map(joined, item.texts))) for item in inputs)
 
 
 def _batches(inputs: Iterable[Input]) -> Iterator[tuple[list[Input], list[list[Any]]]]:
@@ -131,7 +151,7 @@ def _cuts_any(backend: Backend, inputs: Inputs) -> bool:
         is_short = item.characters + _MOST_ADDED_TOKENS <= tokenizer.model_max_length
         return not (is_short and all(map(str.isascii, item.texts))) and not takes_windows(tokenizer, item.texts)
 
-    batches = _batches(filter(may_be_cut, inputs.read()))
+    batches = _batches(filter(may_be_cut, _as_running_text(inputs.read())))
     return any(any(encode_and_mark(tokenizer, columns)[1]) for _, columns in batches)
 
 
@@ -155,12 +175,12 @@ def _matches(result: dict[str, Any], texts: Sequence[str], terms: TermList) -> d
 
 
 def _stream(backend: Backend, inputs: Inputs, spans: bool, kept: Unfinished | None) -> Results:
-    run = partial(answer, backend, spans=spans, among_cut=_cuts_any(backend, inputs))
+    run = partial(answer, backend, spans=spans, among_cut=_cuts_any(backend.labeller or backend, inputs))
     halves = 0
     for item, result in kept.answer(inputs.read(), run) if kept else run(inputs.read()):
         halves += not item.error and any(map(is_blank, item.texts))
         yield item, result
-    backend.warn_of_truncation()
+    (backend.labeller or backend).warn_of_truncation()
     if halves:
         warn(f"{inputs.table.name} has {counted(halves, 'pair')} with one text blank, so the other alone decides.")
 

@@ -47,7 +47,10 @@ def for_each(read: Callable[[list[list[Any]]], Iterable[Item]], rows: Iterable[S
 
 @dataclass
 class Backend(ABC):
-    """`losses` counts what it could not encode so far. `before_batch` can raise, to end a call early."""
+    """`losses` counts what it could not encode so far. `before_batch` can raise, to end a call early.
+
+    Beside an entity model, a `labeller` adds its label to each row.
+    """
 
     model: Any
     tokenizer: Any
@@ -55,11 +58,17 @@ class Backend(ABC):
     batch_size: int = DEFAULT_BATCH_SIZE
     losses: Counter[str] = field(default_factory=Counter)
     before_batch: Callable[[], None] | None = None
+    labeller: "Backend | None" = None
 
     def __post_init__(self) -> None:
         if self.batch_size < 1:
             raise LaSAError(f"`batch_size` has to be at least 1, not {self.batch_size}.")
         self.task.prepare_tokenizer(self.tokenizer)
+
+    @property
+    def parts(self) -> "list[Backend]":
+        """Each of its models alone."""
+        return [self.labeller, replace(self, labeller=None)] if self.labeller else [self]
 
     @property
     def config(self) -> Any:
@@ -89,6 +98,8 @@ class Backend(ABC):
         """For one call that asks for these, if the model can give them."""
         if spans and "span_ids" not in self.tokenizer.model_input_names:
             raise LaSAError("This is not a LaSA model, so it has no spans.")
+        if self.labeller:
+            return replace(self, labeller=self.labeller.choosing(choice, False), losses=Counter())
         return replace(self, task=self.task.choosing(choice), losses=Counter())
 
     def for_call(self, batch_size: int) -> Self:
