@@ -4,19 +4,22 @@ import argparse
 import os
 import re
 
-from .commands import add_command, add_model_flags, add_terms_flag, model_options
+from .commands import add_command, add_model_flags, add_terms_flag
 from .messages import UsageError
 from .reporting import reporting_for
 
 _EXAMPLES = """examples:
   lasa serve out-int8
   curl http://127.0.0.1:8000/predict --json '{"inputs": ["My card has not arrived."]}'
+  lasa serve intents slots
   LASA_TOKEN=secret lasa serve out-int8 --host 0.0.0.0 --port 8080"""
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "serve", "Answer HTTP requests with a trained model or an export.", _EXAMPLES)
-    parser.add_argument("model", metavar="DIR", help="a trained model or an export: a folder or a Hub name")
+    parser.add_argument(
+        "model", metavar="DIR", nargs="+", help="a trained model or an export, or a classifier and an entity model"
+    )
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", metavar="N", type=int, default=8000, help="0 picks a free port (default: 8000)")
     add_terms_flag(parser, "to add to the model's own")
@@ -72,13 +75,13 @@ def _serve(args: argparse.Namespace) -> None:
     from lasa_hf.serve.access import Access
     from lasa_hf.serve.app import create_app
     from lasa_hf.serve.server import bind, is_loopback, run
+    from lasa_hf.serve.service import Service
 
     with bind(args.host, args.port) as listener, reporting_for(args):
-        model = load(args.model, **model_options(args))
+        models = [load(name, device=args.device, revision=args.revision) for name in args.model]
         if not token and not is_loopback(listener):
             warn("Whoever can reach this machine can use the model. `token` prevents that.")
         # Checking its name protects a server only if nothing but its address does.
         hosts = hosts or (("*",) if token or not is_loopback(listener) else (args.host,))
         access = Access(token, tuple(map(str.lower, hosts)), tuple(map(str.lower, origins)), root_path)
-        app = create_app(model, access=access, max_body=args.max_body, max_queue=args.max_queue)
-        run(app, listener, args.keep_alive)
+        run(create_app(Service(models, access, args.max_body, args.max_queue, args.terms)), listener, args.keep_alive)

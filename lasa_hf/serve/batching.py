@@ -34,6 +34,7 @@ class _AbandonedError(Exception):
 class Job(NamedTuple):
     """`size` is the request's, in bytes."""
 
+    backend: Backend
     inputs: list[Input]
     choice: Choice
     spans: bool
@@ -42,6 +43,10 @@ class Job(NamedTuple):
     @property
     def characters(self) -> int:
         return sum(item.characters for item in self.inputs)
+
+    @property
+    def options(self) -> tuple[int, Choice, bool]:
+        return id(self.backend), self.choice, self.spans
 
     @property
     def lane(self) -> int:
@@ -59,8 +64,8 @@ class Batcher:
     The lanes' threads share the cores, so a request waits only for others of about its own size.
     """
 
-    def __init__(self, backend: Backend, most_rows: int, most_bytes: int):
-        self._backend, self._most_rows, self._most_bytes = backend, most_rows, most_bytes
+    def __init__(self, most_rows: int, most_bytes: int):
+        self._most_rows, self._most_bytes = most_rows, most_bytes
         self._queues: defaultdict[int, deque[Waiting]] = defaultdict(deque)
         self._rows = self._bytes = 0
         self._workers: dict[int, asyncio.Task[None]] = {}
@@ -104,7 +109,7 @@ class Batcher:
 
         jobs = [job for job, _ in batch]
         try:
-            backend = replace(self._backend.choosing(jobs[0].choice, jobs[0].spans), before_batch=stop_if_abandoned)
+            backend = replace(jobs[0].backend.choosing(jobs[0].choice, jobs[0].spans), before_batch=stop_if_abandoned)
             results = answer(backend, [item for job in jobs for item in job.inputs], jobs[0].spans)
             rows = (as_row(item.cells, result) for item, result in results)
             return [list(islice(rows, len(job.inputs))) for job in jobs]
@@ -121,7 +126,7 @@ def _next_batch(queue: deque[Waiting]) -> list[Waiting]:
     while queue and rows < _BATCH_ROWS and len(passed) < _BATCH_ROWS:
         job, _ = waiting = queue.popleft()
         fits = rows + len(job.inputs) <= _BATCH_ROWS and characters + job.characters <= _BATCH_CHARACTERS
-        if not batch or (fits and (job.choice, job.spans) == (batch[0][0].choice, batch[0][0].spans)):
+        if not batch or (fits and job.options == batch[0][0].options):
             batch.append(waiting)
             rows, characters = rows + len(job.inputs), characters + job.characters
         else:

@@ -3,10 +3,10 @@
 import asyncio
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.types import Receive, Scope, Send
 
 from ..common.messages import quoted
@@ -14,24 +14,23 @@ from ..data.writing import to_json
 
 BODY_SECONDS = 30
 _LINGER_SECONDS = 5
-_EXAMPLE: dict[str, Any] = {"inputs": ["My card has not arrived."]}
 
-
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, title="Request", json_schema_extra={"examples": [_EXAMPLE]})
-
-    inputs: list[Any] = Field(description="Texts, pairs of texts, or objects with `text` and perhaps `text_pair`")
-    top_k: int | None = Field(None, description="How many of the likeliest labels to add")
-    abstain_below: float | None = Field(None, description="The confidence that an answer needs")
-    spans: bool = Field(False, description="Whether to add each text's spans")
+Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class RefusedError(Exception):
-    """`unread` says that the client may still be sending its body."""
-
     def __init__(self, status: int, detail: str, headers: dict[str, str] | None = None, unread: bool = False):
-        kind = _Lingering if unread else Response
-        self.response = kind(to_json({"detail": detail}), status, headers, "application/json")
+        super().__init__(detail)
+        # Hugging Face's clients show the reason from this header.
+        headers = {"X-Error-Message": detail[:500].strip().encode("unicode_escape").decode(), **(headers or {})}
+        self.response, self.unread = json_response({"detail": detail}, status, headers, unread), unread
+
+
+def json_response(
+    value: Any, status: int = 200, headers: dict[str, str] | None = None, unread: bool = False
+) -> Response:
+    """`unread` says that the client may still be sending its body."""
+    return (_Lingering if unread else Response)(to_json(value), status, headers, "application/json")
 
 
 class _Lingering(Response):
@@ -72,15 +71,23 @@ async def read_body(request: Request, limit: int) -> bytes:
         raise RefusedError(408, f"The body took over {BODY_SECONDS} seconds.", {"Connection": "close"}) from None
 
 
-def parse_body(body: bytes) -> Body:
+def parse_body(body: bytes, shape: type[Shape]) -> Shape:
     try:
         value = json.loads(body)
     except ValueError as error:
-        raise RefusedError(400, f"The body is not JSON: {error}. Send one like {json.dumps(_EXAMPLE)}.") from None
+        raise RefusedError(400, f"The body is not JSON: {error}.") from None
     if not isinstance(value, dict):
-        raise RefusedError(422, f"The body has to be an object like {json.dumps(_EXAMPLE)}.")
+        raise RefusedError(422, f"The body has to be an object. {_fields(shape)}")
+    return validated(shape, value)
+
+
+def validated(shape: type[Shape], value: dict[str, Any]) -> Shape:
     try:
-        return Body.model_validate(value)
+        return shape.model_validate(value)
     except ValidationError as error:
         problems = "; ".join(f"{quoted(*each['loc'][:1] or [''])}: {each['msg']}" for each in error.errors()[:3])
-        raise RefusedError(422, f"{problems}. The fields are {', '.join(Body.model_fields)}.") from None
+        raise RefusedError(422, f"{problems}. {_fields(shape)}") from None
+
+
+def _fields(shape: type[BaseModel]) -> str:
+    return f"The fields are {', '.join(field.alias or name for name, field in shape.model_fields.items())}."

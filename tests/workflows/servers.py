@@ -9,16 +9,17 @@ import lasa_runtime
 from lasa_hf.serve.access import Access
 from lasa_hf.serve.app import create_app
 from lasa_hf.serve.server import Server, bind
+from lasa_hf.serve.service import Service
 from tests.processes import ROOT
 
 EXPORT = ROOT / "tests/workflows/fixtures/export-1"
+MARKUP = "<img src=x onerror='document.title=1'> 😀 </p><script>document.title=2</script> &amp;"
 
 
 @contextmanager
-def serving(model=None, max_body=10_000, max_queue=8, keep_alive=5, **access):
-    model = model or lasa_runtime.load(EXPORT)
-    app = create_app(model, access=Access(**access), max_body=max_body, max_queue=max_queue)
-    server = Server(app, keep_alive)
+def serving(*models, max_body=10_000, max_queue=8, keep_alive=5, **access):
+    service = Service(models or [lasa_runtime.load(EXPORT)], Access(**access), max_body, max_queue)
+    server = Server(create_app(service), keep_alive)
     with bind("127.0.0.1", 0) as listener, ThreadPoolExecutor(1) as pool:
         listener.listen()
         running = pool.submit(server.run, [listener])

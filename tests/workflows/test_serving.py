@@ -3,29 +3,24 @@
 import http.client
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from contextlib import closing
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 import lasa_runtime
 from lasa_hf.serve import batching, requests
 from lasa_hf.workflows import predict
 from tests import tiny
 from tests.workflows import samples
-from tests.workflows.servers import EXPORT, call, receive, send, serving, settle
+from tests.workflows.servers import EXPORT, MARKUP, call, receive, send, serving, settle
 
 pytestmark = pytest.mark.one_version
-
-MARKUP = "<img src=x onerror='document.title=1'> 😀 </p><script>document.title=2</script> &amp;"
 
 
 @pytest.fixture(scope="module")
@@ -56,14 +51,13 @@ def test_the_rows_are_those_of_the_runtime(port):
     expected = lasa_runtime.load(EXPORT).predict(inputs, spans=True, **options)
     assert call(port, {"inputs": inputs, "spans": True, **options}) == (200, expected)
     assert call(port, {"inputs": []}) == (200, [])
+    assert call(port, {"inputs": "good"}) == (200, [lasa_runtime.load(EXPORT)("good")])
     status, schema = call(port, None, "/openapi.json")
     request = schema["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert (status, call(port, request["examples"][0])[0]) == (200, 200)
     with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("HEAD", "/health")
         assert connection.getresponse().status == 200
-    with closing(send(port, None, "/docs")) as connection:
-        assert b"openapi.json" in connection.getresponse().read()
 
 
 @pytest.mark.parametrize(
@@ -75,7 +69,7 @@ def test_the_rows_are_those_of_the_runtime(port):
         (b"[" * 5000, 400, "nested too deeply"),
         (b'["a"]', 422, "has to be an object"),
         ({}, 422, "'inputs': Field required"),
-        ({"inputs": "a"}, 422, "'inputs': Input should be a valid list"),
+        ({"inputs": 5}, 422, "'inputs': Input should be a valid list"),
         ({"inputs": ["a"], "topk": 1}, 422, "The fields are inputs, top_k"),
         ({"inputs": ["a"], "\ud83d": 1}, 422, "The fields are"),
         ({"inputs": ["a"], "top_k": "2"}, 422, "'top_k'"),
@@ -187,58 +181,3 @@ def test_the_commands_mistakes(lasa, monkeypatch):
     assert "not empty" in lasa("serve", EXPORT, status=1).err
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert 'pip install "uvicorn' in lasa("serve", EXPORT, "--token=t", status=1).err
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        with playwright.chromium.launch(executable_path=chromium, args=[*offline, "--disable-gpu"]) as launched:
-            yield launched
-
-
-@contextmanager
-def visiting(browser, model, **settings):
-    problems = []
-    with serving(model, **settings) as port, browser.new_page() as page:
-        page.on("pageerror", lambda error: problems.append(error))
-        page.goto(f"http://127.0.0.1:{port}/")
-        yield page
-        assert (page.title(), problems, page.locator("img").count()) == ("Try the model", [], 0)
-
-
-def submit(page, text):
-    page.get_by_label("Text", exact=True).fill(text)
-    page.get_by_role("button", name="Predict").click()
-
-
-def test_the_page_highlights_nested_entities_among_markup(browser, trained):
-    folder, text = trained("entities")[0], f"{MARKUP}\nshe moved to new york city as well Bob"
-    entities = next(predict(folder, [text]))["entities"]
-    assert {"new york city", "new york", "Bob"} <= {entity["text"] for entity in entities}
-    with visiting(browser, lasa_runtime.load(folder)) as page:
-        submit(page, text)
-        expect(page.locator("#result tr")).to_have_count(len(entities) + 1)
-        assert page.locator("#marked").text_content() == text
-        assert "new york" in page.locator("mark > mark[data-label=LOC]").all_text_contents()
-        assert "Bob" in page.locator("mark[data-label=PER]").all_text_contents()
-
-
-def test_the_page_shows_labels_and_asks_for_the_token(browser):
-    model = lasa_runtime.load(EXPORT)
-    model._backend.task = replace(model._backend.task, labels=(f"a {MARKUP}", f"b {MARKUP}"), texts=("one", "other"))
-    with visiting(browser, model, token="secret") as page:
-        submit(page, MARKUP)
-        expect(page.get_by_role("alert")).to_contain_text("needs its token")
-        page.get_by_label("Token").fill("secret")
-        page.get_by_label("Second text").fill("good")
-        submit(page, MARKUP)
-        (row,) = lasa_runtime.load(EXPORT).predict([(MARKUP, "good")])
-        expect(page.locator("h2")).to_have_text(model.labels[int(row["label"][-1])])
-        expect(page.locator("#result td").nth(1)).to_have_text(f"{row['score']:.2f}")
-        expect(page.get_by_role("alert")).to_be_empty()
-        page.route("**/predict", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
-        submit(page, "good")
-        expect(page.get_by_role("alert")).to_have_text("The server answered with status 502.")

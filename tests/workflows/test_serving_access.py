@@ -46,7 +46,7 @@ def test_a_request_is_judged_by_its_headers(port, headers, status):
 
 
 def test_a_refusal_covers_every_route_and_names_its_flag(port):
-    for path in ("/", "/docs", "/openapi.json", "/health"):
+    for path in ("/", "/info", "/docs", "/openapi.json", "/health"):
         assert "--allow-host" in call(port, None, path, Host="other.example")[1]["detail"]
         assert "--allow-origin" in call(port, None, path, Origin="https://other.example")[1]["detail"]
 
