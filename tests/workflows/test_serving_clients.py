@@ -47,7 +47,10 @@ def test_text_classification(client, labeller):
         assert [dict(each) for each in client(port).text_classification(TEXT)] == expected
         assert len(client(port).text_classification(TEXT, top_k=1, function_to_apply="softmax")) == 1
         assert client(port, provider="hf-inference").health_check()
-        assert client(port, provider="hf-inference").get_endpoint_info()["models"][0]["labels"] == ["negative", "positive"]
+        assert client(port, provider="hf-inference").get_endpoint_info()["models"][0]["labels"] == [
+            "negative",
+            "positive",
+        ]
         for ask, message in [
             (lambda: client(port, token="wrong").text_classification(TEXT), "needs its token"),
             (lambda: client(port, token="wrong", provider="hf-inference").get_endpoint_info(), "needs its token"),
