@@ -52,7 +52,7 @@ def selection(seed: int, folder: Path) -> Result:
     labels, first, others = draw(seed, LABELS, FIRST_ROWS)
     pool, test = others[:POOL], intents("test", labels)
     model = trained(first, folder / "first", seed)
-    listed = {row["text"] for row in model.review([row["text"] for row in pool], rows=ADDED)}
+    listed = {row["text"] for row in model.review([row["text"] for row in pool], rows=ADDED, audit=0)}
     added = {"random": pool[:ADDED], "review": [row for row in pool if row["text"].strip() in listed][:ADDED]}
     after = {name: accuracy(trained(first + rows, folder / name, seed), test) for name, rows in added.items()}
     return {"before": accuracy(model, test), **after}
