@@ -83,7 +83,13 @@ def _calibrate(run: Run, rows: Dataset, outputs: list[Any]) -> list[Any]:
     matrix = target_matrix([targets[row] for row in known], len(task.labels))
     calibration = calibrate(task, logits[known], matrix, run.recipe.prior)
     calibration.fold_into(output_layer(run.model))
-    return list(calibration(logits).numpy())
+    calibrated = calibration(logits)
+    if run.plan.folds and not task.has_one_class and len(rows) > 1:
+        # Thresholds flatter the rows that chose them.
+        for part in range(FOLDS):
+            own = torch.arange(len(rows)) % FOLDS == part
+            calibrated[own] = calibrate(task, logits[~own], matrix[~own], run.recipe.prior)(logits[own])
+    return list(calibrated.numpy())
 
 
 def _cross_validate(run: Run, plan: Plan, copies: list[int]) -> Unseen | None:
@@ -169,7 +175,7 @@ def figure_in_words(report: dict[str, Any]) -> str:
     if not report["rows"]:
         return f"This model has no score. {report['unscored']}"
     (metric, score), estimate = next(iter(report["metrics"].items())), report.get("estimate")
-    if score is None or not report.get("interval"):
+    if score is None or report["interval"] is None:
         return f"The {metric} is undefined on these rows."
     figure = "{:.3f} ({:.0%} interval {:.3f} to {:.3f})".format(score, LEVEL, *report["interval"])
     if not estimate:
