@@ -25,7 +25,6 @@ def fine_tuned(corpus: Corpus, encoder: str, seed: int, folder: Path, schedule: 
         per_device_eval_batch_size=16,
         warmup_steps=0.1,
         weight_decay=0.01,
-        bf16=True,
         use_cpu=True,
         seed=seed,
         save_strategy="no",
