@@ -17,7 +17,11 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     """For a command that leaves one model in --output."""
     parser.add_argument("--resume", action="store_true", help="continue the unfinished run in --output")
     parser.add_argument(
-        "--push-to-hub", metavar="REPO", nargs="?", const="", help="upload the result (default: the folder's name)"
+        "--push-to-hub",
+        metavar="REPO",
+        nargs="?",
+        const="",
+        help="upload the result, privately (default: the folder's name)",
     )
 
 

@@ -90,4 +90,10 @@ def _register() -> None:
     )
 
 
+def _add_callback() -> None:
+    callback = _importlib.import_module(".train.private_terms", __name__).PrivateTermsCallback
+    _importlib.import_module("transformers.trainer").DEFAULT_CALLBACKS.append(callback)
+
+
 _after_import("transformers", _register, needs=__name__)
+_after_import("transformers.trainer", _add_callback, needs=__name__)

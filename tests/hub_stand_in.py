@@ -102,6 +102,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.private.add(repo)
         return self._reply({"url": f"{self.server.url}/{repo}"})
 
+    def _change_settings(self, repo):
+        request = json.loads(self.body)
+        if request.get("private") or request.get("visibility") == "private":
+            self.server.private.add(repo)
+        self._reply({})
+
     def _check_writable(self, repo):
         self._reply({}, 403 if repo in self.server.read_only else 200)
 
@@ -167,6 +173,7 @@ class _Handler(BaseHTTPRequestHandler):
         ("POST /api/repos/create", _create),
         ("POST /api/validate-yaml", _accept),
         (f"POST /api/models/{_REPO}/branch/(?P<branch>.+)", _branch),
+        (f"PUT /api/models/{_REPO}/settings", _change_settings),
         (f"GET /api/models/{_REPO}/auth-check/write", _check_writable),
         (f"POST /api/models/{_REPO}/preupload/.+", _preupload),
         (f"POST /api/models/{_REPO}/commit/{_REVISION}", _commit),

@@ -9,6 +9,7 @@ from typing import Any
 
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath, detach_from_cache, write_atomically
+from .publishing_lasa import KeepsTermsPrivate
 
 MODEL_AUTO_MAP = {
     "AutoConfig": "auto_lasa.LaSAConfig",
@@ -109,7 +110,7 @@ def _replace_code(folder: Path, code: dict[str, Path]) -> tuple[str, ...]:
     return tuple(str(folder / name) for name in code)
 
 
-class SavesOwnCode:
+class SavesOwnCode(KeepsTermsPrivate):
     """Replaces Transformers' saving of custom code, for classes that call `save_code`."""
 
     @classmethod
@@ -118,6 +119,8 @@ class SavesOwnCode:
 
     def save_pretrained(self, save_directory: StrPath, *args: Any, **kwargs: Any) -> Any:
         """As in Transformers, but never writing through a link into the Hub's cache."""
+        if kwargs.get("push_to_hub"):
+            self._prepare_repository(kwargs.get("repo_id", Path(save_directory).name), kwargs)
         detach_from_cache(save_directory)
         return super().save_pretrained(save_directory, *args, **kwargs)  # type: ignore[misc]
 

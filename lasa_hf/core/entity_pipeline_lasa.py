@@ -12,6 +12,7 @@ from .configuration_lasa import LaSAEntityConfig
 from .decoding_lasa import Entity, as_results, check_threshold, select_entities, window_candidates
 from .encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
 from .errors_lasa import ArgumentTypeError, LaSAError
+from .publishing_lasa import KeepsTermsPrivate
 from .term_ids_lasa import mark_listed
 from .windows_lasa import Window, window_batches
 
@@ -25,7 +26,7 @@ class _Reading:
     candidates: Sequence[Entity] = ()
 
 
-class EntityRecognitionPipeline(ChunkPipeline):
+class EntityRecognitionPipeline(KeepsTermsPrivate, ChunkPipeline):
     """Finds the entities of a text of any length, each as its `label`, `score`, `text`, `start` and `end`.
 
     With a term list, `listed` says whether the entity is one of its matches.

@@ -10,12 +10,13 @@ from transformers.pipelines.text_classification import TextClassificationPipelin
 
 from .configuration_lasa import LaSAConfig
 from .encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
+from .publishing_lasa import KeepsTermsPrivate
 from .whole_text_lasa import Inputs, encode_and_mark, takes_windows, windowed_logits
 
 _WINDOWS_A_BATCH = 32
 
 
-class LaSATextClassificationPipeline(TextClassificationPipeline):
+class LaSATextClassificationPipeline(KeepsTermsPrivate, TextClassificationPipeline):
     """Reads a long text in windows, if the model was saved for that. Else it cuts it, and adds `truncated`.
 
     Tokenizer arguments that ask for something else, such as `max_length`, work as in the stock pipeline.

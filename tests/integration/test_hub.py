@@ -44,8 +44,28 @@ model.term_layer.vectors.data.normal_()
 for part in (model, tokenizer):
     part.save_pretrained("listed")
     part.push_to_hub("org/listed")
+
+def by_trainer(name, later=False, private=None):
+    arguments = TrainingArguments(name, push_to_hub=not later, hub_model_id=name, hub_private_repo=private)
+    Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
+
+for way, push in {
+    "push": tokenizer.push_to_hub,
+    "save": lambda name, **options: tokenizer.save_pretrained(name, push_to_hub=True, repo_id=name, **options),
+    "pipeline": pipeline("text-classification", model, tokenizer=tokenizer).push_to_hub,
+    "trainer": by_trainer,
+    "later": lambda name, **options: by_trainer(name, later=True, **options),
+}.items():
+    push(f"new/{way}")
+    push(f"asked/{way}", private=False)
+    try:
+        push("old/public")
+    except lasa_hf.LaSAError as error:
+        print(error, file=sys.stderr)
 print("\\n" + json.dumps({"local": logits("out"), "hub": logits("org/trained"), "listed": logits("listed")}))
 """
+
+WAYS = ("push", "save", "pipeline", "trainer", "later")
 
 LOAD = """
 pipe = pipeline("text-classification", "org/trained", trust_remote_code=True)
@@ -58,9 +78,17 @@ print(json.dumps({**found, "label": pipe("good")[0]["label"]}))
 def pushed(base_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("push")
     with HubStandIn() as hub:
+        hub.repos["old/public"] = {"README.md": b"Ours"}
         result = forked_python("-c", PRELUDE + PUSH, base_folder(), cwd=folder, env=hub.environment(folder))
-        assert result.stderr.count("The term list is published with the model") == 1
+        assert result.stderr.count("old/public exists and is public") == len(WAYS)
         yield hub, json.loads(result.stdout.splitlines()[-1])
+
+
+def test_a_term_list_becomes_public_only_on_request(pushed):
+    hub, _ = pushed
+    holding = {name for name, files in hub.repos.items() if "terms.lasa.gz" in files}
+    assert hub.private == {"org/listed", *(f"new/{way}" for way in WAYS)}
+    assert holding == hub.private | {f"asked/{way}" for way in WAYS}
 
 
 def test_a_pushed_model_loads_by_name(pushed, tmp_path):
@@ -73,7 +101,7 @@ def test_a_pushed_model_loads_by_name(pushed, tmp_path):
     assert found["label"].startswith("LABEL_")
 
     # No commit, even one in the middle of training, leaves a config without its code.
-    assert len(hub.history) == 5
+    assert len(hub.history) == 5 + 2 * len(WAYS)
     assert len(hub.history["org/trained"]) >= 2
     for commits in hub.history.values():
         for files in commits:
