@@ -13,14 +13,6 @@ from .messages import plain_reporting
 from .terminal import table_text
 
 
-def _is_news(record: logging.LogRecord) -> bool:
-    """Transformers reports that a new head is untrained and that the encoder's old one is unused. Both are meant."""
-    message = record.getMessage()
-    return "LOAD REPORT" not in message or any(
-        "encoder." in line and "MISSING" in line for line in message.split("\n")
-    )
-
-
 @contextmanager
 def reporting() -> Iterator[logging.Logger]:
     """Show the package's messages, from the first process only, in place of the libraries' bars."""
@@ -32,9 +24,6 @@ def reporting() -> Iterator[logging.Logger]:
         if os.environ.get("RANK", "0") != "0":
             logger.setLevel(logging.WARNING)
             warnings.simplefilter("ignore")
-        for handler in logging.getLogger("transformers").handlers:
-            handler.addFilter(_is_news)
-            stack.callback(handler.removeFilter, _is_news)
         if library_logging.is_progress_bar_enabled():
             library_logging.disable_progress_bar()
             stack.callback(library_logging.enable_progress_bar)
