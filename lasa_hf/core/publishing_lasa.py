@@ -13,7 +13,7 @@ def create_repository(name: str, private: bool | None, token: Any, has_terms: bo
     # Of a repository that exists, this checks neither that it is private nor that it can be written.
     repo = api.create_repo(name, private=private is not False, exist_ok=True).repo_id
     if (private or (has_terms and private is None)) and not api.repo_info(repo).private:
-        others = f" To publish the model's term list, pass `{setting}=False`." if private is None else ""
+        others = f" To publish the model's term list, set {setting} to false." if private is None else ""
         raise LaSAError(f"{repo} exists and is public. Make it private in its settings, or name another.{others}")
     return repo
 

@@ -12,6 +12,7 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from ..common.messages import logger
 from ..core.errors_lasa import LaSAError, UnavailableError
+from ..core.publishing_lasa import create_repository
 
 HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_private_repo", "hub_token", "hub_revision")
 
@@ -54,7 +55,7 @@ class Upload:
         logger.info(f"Uploaded it as {self.repo}{f', revision {self.revision}' if self.revision else ''}.")
 
 
-def prepare_upload(folder: Path, arguments: Mapping[str, Any]) -> Upload | None:
+def prepare_upload(folder: Path, arguments: Mapping[str, Any], has_terms: bool) -> Upload | None:
     """Create the repository before training, so that a refusal costs no time."""
     if not arguments.get("push_to_hub"):
         return None
@@ -63,13 +64,7 @@ def prepare_upload(folder: Path, arguments: Mapping[str, Any]) -> Upload | None:
     # The command line reads a branch such as 2 as a number.
     revision = None if arguments.get("hub_revision") in (None, "") else str(arguments["hub_revision"])
     try:
-        # Of a repository that exists, this checks neither that it is private nor that it can be written.
-        repo = api.create_repo(name, private=private, exist_ok=True).repo_id
-        if private and not api.repo_info(repo).private:
-            raise LaSAError(
-                f"{repo} exists and is public, and `hub_private_repo` only applies to a new repository. Make it "
-                "private in its settings, or name another."
-            )
+        repo = create_repository(name, private, api.token, has_terms, "hub_private_repo")
         if not (revision or "").startswith("refs/pr/"):  # A pull request exists already, and is its author's to write.
             _check_writable(api, repo)
             if revision:

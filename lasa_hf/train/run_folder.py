@@ -70,7 +70,7 @@ class RunFolder:
             upload = None
             with args.main_process_first(local=False):
                 if args.process_index == 0:
-                    upload = prepare_upload(self.path, hub_arguments)
+                    upload = prepare_upload(self.path, hub_arguments, has_terms="terms" in checksums)
                     stack.enter_context(self._claim(settings | checksums))
                 checkpoint = self.last_checkpoint() if resume else None
             if checkpoint:

@@ -14,11 +14,12 @@ from tests.workflows import samples
 
 # The client takes its address on import, so one new process does it all, and reports what it saw.
 SCRIPT = """
-import contextlib, io, json
+import contextlib, io, json, pickle
 import lasa_hf
 from huggingface_hub import HfApi
 from transformers import AutoModelForSequenceClassification, Trainer, pipeline
 from lasa_cli.main import main
+from lasa_hf.workflows import load
 
 seen, api, text = {}, HfApi(), "The film was bad"
 
@@ -40,6 +41,11 @@ def classify(name, model, **options):
 for name in ("public", "locked", "failing"):
     train(name, f"--model org/encoder --push-to-hub org/{name} --set hub_revision=v2 "
           f"--set hub_private_repo={name == 'public'}")
+
+open("FILM.txt", "w").write("film")
+train("listed", "--model org/encoder --terms FILM.txt --recipe standard --push-to-hub org/public")
+for name, flags in (("secret", ""), ("open", "--set hub_private_repo=false")):
+    train(name, f"--model org/encoder --terms FILM.txt --recipe standard --push-to-hub org/{name} {flags}")
 
 # Only the branch v1 of org/branched is a model.
 lasa("init", "init org/branched base --revision v1 --dictionary phrases.txt")
@@ -81,7 +87,10 @@ for command in ("predict", "evaluate", "explain --data"):
 lasa("predict-main", "predict org/lora data.csv")
 lasa("predict-none", "predict org/lora data.csv --revision v3")
 seen["with-adapter"] = api.list_repo_files("org/lora", revision="v2")
+model = load("org/lora", revision="v2")
 train("again", f"--model {__import__('os').path.abspath('base')} --push-to-hub org/lora --set hub_revision=v2")
+versions = [model, load("org/lora", revision="v2")]
+seen["pickled"] = [[each(text), pickle.loads(pickle.dumps(each))(text), pickle.dumps(each).hex()] for each in versions]
 print(json.dumps(seen))
 """
 OWN_FILES = {"notes.txt": b"Mine", "v0/old_lasa.py": b"", "adapter/notes.txt": b"Mine"}
@@ -104,13 +113,32 @@ def session(encoder_folder, tmp_path_factory):
         yield hub, folder, json.loads(printed.stdout)
 
 
-@pytest.mark.parametrize(("name", "message"), [("public", "exists and is public"), ("locked", "Could not write to")])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("public", "exists and is public"),
+        ("listed", "To publish the model's term list"),
+        ("locked", "Could not write to"),
+    ],
+)
 def test_a_repository_that_will_not_do_is_refused_before_training(session, name, message):
     hub, folder, seen = session
     assert seen[name]["status"] == 1
     assert message in seen[name]["err"]
     assert not (folder / name).exists()
     assert hub.files(f"org/{name}", "v2") is None
+
+
+def test_a_new_repository_is_private_unless_told_otherwise(session):
+    hub = session[0]
+    assert {name for name, files in hub.repos.items() if "terms.lasa.gz" in files} == {"org/secret", "org/open"}
+    assert hub.private & {"org/secret", "org/open"} == {"org/secret"}
+
+
+def test_a_pickle_holds_the_commit_that_was_loaded(session):
+    (old, old_again, old_pickle), (new, new_again, new_pickle) = session[2]["pickled"]
+    assert old == old_again != new == new_again
+    assert old_pickle != new_pickle  # Which `datasets.map` names its cache after.
 
 
 def test_a_failed_upload_says_how_to_repeat_it(session):
