@@ -15,7 +15,7 @@ _EXAMPLES = """examples:
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "review", "List the rows to label next, and the labels that look wrong.", _EXAMPLES)
-    add_output_flags(parser, "the CSV file to write (default: stdout)")
+    add_output_flags(parser, "a .csv or .xlsx file (default: CSV on stdout)")
     parser.add_argument("--rows", metavar="N", type=int, default=50, help="at most N of each kind (default: 50)")
     parser.add_argument(
         "--audit", metavar="N", type=int, help="N random rows over all rounds, to score models on (default: as --rows)"

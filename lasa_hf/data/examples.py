@@ -146,14 +146,17 @@ def _check_for_spills(
     table: Table, rows: Iterable[Row], texts: Sequence[str], label: Sequence[str], options: ReadOptions
 ) -> None:
     """A text with an unquoted delimiter runs on into columns that the header does not name."""
-    for column, following in pairwise(table.columns if table.is_grid and not options.text else ()):
+    for column, following in pairwise(table.columns if table.is_grid else ()):
         if column in texts and not column.isdigit() and following.isdigit() and following not in (*texts, *label):
             spilled = (row for row in rows if _has_letters(row.cells[following]))
             if row := next(spilled, None):
-                raise LaSAError(
+                problem = (
                     f"{table.name}, {row.place}: {quoted(row.cells[following])} stands in a column without a name. If "
-                    f"it is the rest of a text, put quotes around that text. If it is a note, pass `text={column!r}`."
+                    "it is the rest of a text, put quotes around that text."
                 )
+                if not options.text:
+                    raise LaSAError(f"{problem} If it is a note, pass `text={column!r}`.")
+                warn(problem)
 
 
 def _has_letters(cell: Any) -> bool:

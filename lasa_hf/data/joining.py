@@ -1,6 +1,6 @@
 """The examples of several files as one set, with the labels of reviews in place of the old ones."""
 
-from collections import defaultdict
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ..core.errors_lasa import LaSAError
 from ..tasks import Classes, Entities, MultiLabel, Regression, Tagging, Task, asked_task
 from ..tasks.encoding import joined
 from .columns import find_column
+from .conflicts import watch_conflicts
 from .dialects.reviews import ID, is_review, text_id
 from .examples import describe_columns, read_examples, stream_examples
 from .labels.cells import LabelCells, in_order
@@ -45,6 +46,7 @@ def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Lab
         split = source.choose(None, "train", "Name the file to train on.")
         table = source.open(split, None, needs_labels=True)
         task, examples = read_examples(table, options, group_by=group_by)
+        deque(watch_conflicts(examples.to_list(), table.name, task, options), maxlen=0)
         reading = describe_columns(table, task.texts, task.label)
         return Labelled(source, split, source.origin(split), table.name, task, examples, [reading])
 
@@ -56,7 +58,8 @@ def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Lab
             raise NoLabelsError(f"{part.table.name} has no labels. Name their column with `label`, or leave it out.")
         warn(f"{part.table.name} has no labels, so it adds no rows.")
     task, rows = join_examples(parts, None, column_name(group_by))
-    examples = make_rows(row | {"place": f"{row['file']}, {row['place']}"} for row in rows)
+    placed = (row | {"place": f"{row['file']}, {row['place']}"} for row in rows)
+    examples = make_rows(watch_conflicts(placed, "The data", task, options))
     first = min(parts, key=lambda part: (not part.label, is_review(part.table)))
     origin = Origin(listed([part.source.origin(part.split).name for part in parts]), None, None, None)
     readings = [describe_columns(part.table, part.texts, part.label) for part in parts]
@@ -85,7 +88,6 @@ def join_examples(parts: Sequence[Part], known: Task | None, group_by: str = "")
         find_column(parts[0].table, group_by, "`group_by`")
     before = task.count(example["label"] for example in examples)
     examples = _apply(reviewed, examples, parts, group_by)
-    _warn_of_conflicts(examples)
     # A label that was corrected wherever it stood is no class.
     gone = before.keys() - task.count(example["label"] for example in examples).keys()
     return replace(task, labels=tuple(name for name in task.labels if name not in gone)), examples
@@ -151,17 +153,3 @@ def _apply(reviewed: dict[str, Example], examples: list[Example], parts: Sequenc
         warn(f"The text has changed since the review was written, and is read as it stands: {listed(changed)}.")
     logger.info(f"Reviewing has corrected {counted(corrected, 'label')} and added {counted(len(new), 'row')}.")
     return examples + list(new.values())
-
-
-def _warn_of_conflicts(examples: Sequence[Example]) -> None:
-    alike = defaultdict(list)
-    for example in examples:
-        alike[example_id(example)].append(example)
-    conflicts = [
-        f"{row['file']}, {row['place']}"
-        for first, *others in alike.values()
-        for row in others
-        if row["file"] != first["file"] and row["label"] != first["label"]
-    ]
-    if conflicts:
-        warn(f"Kept {counted(len(conflicts), 'row')} that an earlier file labels otherwise: {listed(conflicts)}.")

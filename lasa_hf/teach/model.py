@@ -6,6 +6,7 @@ from itertools import islice
 from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..data.examples import read_examples
+from ..data.labels.offsets import CHARACTERS
 from ..data.options import ReadOptions
 from ..data.rows import column, make_rows
 from ..data.sources import Data, Source
@@ -44,5 +45,5 @@ def taught_by_model(plan: Plan) -> Plan:
     plain = [{"text": text, "entities": entities} for text, entities in zip(texts, found, strict=True)]
     # Reading turns them into tags, if the task has those.
     table = Source(plain, ReadOptions()).open("", None, needs_labels=True)
-    taught = read_examples(table, ReadOptions(task=task.name))[1].select_columns(["text", "label"])
+    taught = read_examples(table, ReadOptions(task=task.name, offsets=CHARACTERS))[1].select_columns(["text", "label"])
     return plan.with_rows(make_rows([*plan.data.train, *make_rows(taught, "model")]))

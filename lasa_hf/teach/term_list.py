@@ -11,6 +11,7 @@ from ..common.messages import counted, listed_quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..core.term_list_lasa import TermList
 from ..data.folders import Files
+from ..data.labels.offsets import CHARACTERS
 from ..data.loading import LabelledData, hold_out, load_data
 from ..data.options import ReadOptions
 from ..data.parts import several
@@ -49,7 +50,10 @@ def load_for_terms(data: Data, terms: TermList | None, seed: int, **options: Any
             error.args = (f"{error} To learn entities from its texts too, pass it as `unlabelled`.",)
         raise
     if is_doubtful and not loaded.kind.marks_entities:
-        warn(f"{loaded.name}: read {listed_quoted(loaded.labels, 3)} as the labels to learn. {_FROM_THE_LIST}")
+        raise LaSAError(
+            f"{loaded.name}: if {listed_quoted(loaded.labels, 3)} are the labels to learn, pass "
+            f"`task={loaded.task!r}`. {_FROM_THE_LIST}"
+        )
     return loaded
 
 
@@ -76,7 +80,7 @@ def _load_raw(data: Data, terms: TermList, options: ReadOptions, seed: int, held
     share = held_out["validation_share"]
     if is_sample:  # It is drawn once the rows have their source.
         held_out = {"validation_share": "auto"}
-    loaded = load_data(rows, task=options.task or Entities.name, seed=seed, **held_out)
+    loaded = load_data(rows, task=options.task or Entities.name, offsets=CHARACTERS, seed=seed, **held_out)
     origin = Origin(raw.name, None, None, None)
     taught = replace(
         loaded,

@@ -84,7 +84,7 @@ def test_files_that_do_not_go_together(second, options, message):
 
 
 def test_files_that_disagree_are_both_kept():
-    with pytest.warns(UserWarning, match="1 row that an earlier file labels otherwise: b.csv, line 2"):
+    with pytest.warns(UserWarning, match="1 text with different labels in different rows: b.csv, line 2 against"):
         assert len(read(FIRST, "body,team\nmy card is lost,fees\n").examples) == 5
 
 

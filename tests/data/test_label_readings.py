@@ -4,7 +4,7 @@ import pytest
 from datasets import ClassLabel, Dataset
 
 from lasa_hf import LaSAError
-from lasa_hf.data import convert
+from lasa_hf.data import convert, load_data
 from lasa_hf.tasks import Classes, Regression
 from tests.data.helpers import examples, labelled, marked, read, write
 
@@ -13,6 +13,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 def answers(data, **options):
     return [row[-1] for row in examples(data, **options)]
+
+
+def trained_on(data, **options):
+    return load_data(data, validation_share="auto", **options).train
 
 
 def test_spellings_of_one_label_become_the_commonest():
@@ -58,17 +62,17 @@ def test_a_stray_word_among_numbers_is_asked_about():
 def test_a_few_texts_with_two_labels_still_train(tmp_path):
     rows = labelled(["a", "b"] * 20)
     rows += [row | {"label": "c"} for row in rows[:3]]
-    for count in (lambda: convert(rows, tmp_path / "a.jsonl"),):
+    for count in (lambda: len(trained_on(rows)), lambda: convert(rows, tmp_path / "a.jsonl")):
         with pytest.warns(UserWarning, match="3 texts with different labels in different rows: row 41 against row 1,"):
             assert count() == 43
 
 
-def test_a_row_for_each_label_of_a_text_is_not_read_as_classes(tmp_path):
+def test_a_row_for_each_label_of_a_text_is_not_read_as_classes():
     rows = labelled(["food"] * 4) + labelled(["staff"] * 3)
     with pytest.raises(LaSAError, match=r"3 texts with different labels.*`task='multi-label'`"):
-        convert(rows, tmp_path / "a.jsonl")
+        trained_on(rows)
     assert answers(rows, task="multi-label") == [["food", "staff"]] * 3 + [["food"]]
-    assert convert(rows, tmp_path / "a.jsonl", task="classes") == 7
+    assert len(trained_on(rows, task="classes")) == 7
     assert len(examples(labelled([["food"]] * 4) + labelled([["staff", "food"]] * 3))) == 7
 
 

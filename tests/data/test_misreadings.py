@@ -214,7 +214,8 @@ def test_texts_that_run_on_into_unnamed_columns(tmp_path):
     path = write(tmp_path, "a.csv", "label,text,\nbad,Slow,ask Ann\ngood,Fine,\n")
     with pytest.raises(ValueError, match=r"line 2: 'ask Ann' stands in a column without a name.*`text='text'`"):
         read(path)
-    assert examples(path, text="text") == [("Slow", "bad"), ("Fine", "good")]
+    with pytest.warns(UserWarning, match="put quotes"):
+        assert examples(path, text="text") == [("Slow", "bad"), ("Fine", "good")]
 
 
 @pytest.mark.parametrize("fields", [{"ticket": "T{}"}, {"word": "w{}", "sentence_id": "1"}])

@@ -11,6 +11,7 @@ from transformers import pipeline
 from lasa_hf.data import load_data
 from lasa_hf.workflows import export, load, train
 from tests.workflows import samples
+from tests.workflows.servers import call, serving
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -30,7 +31,7 @@ def stars(once, encoder_folder):
     return make()
 
 
-def test_a_model_and_its_export_give_integers(stars, lasa):
+def test_a_model_its_export_and_the_server_give_integers(stars, lasa):
     export(stars, "export")
     Path("new.txt").write_text("\n".join(TEXTS))
     for folder in (stars, "export"):
@@ -40,6 +41,9 @@ def test_a_model_and_its_export_give_integers(stars, lasa):
         assert [(row["label"], row["top_k"][0]["label"]) for row in rows] == [(1, 1), (2, 2), (5, 5)]
         assert model(TEXTS[0], abstain_below=1)["label"] is None
         assert [json.loads(line)["label"] for line in lasa("predict", folder, "new.txt").out.splitlines()] == [1, 2, 5]
+    with serving(model) as port:
+        _, rows = call(port, {"inputs": [TEXTS[2], " ", None]})
+    assert [(row["label"], bool(row["error"])) for row in rows] == [(5, False), (None, True), (None, True)]
 
 
 def test_explaining_takes_and_gives_the_label_itself(stars, lasa):

@@ -97,16 +97,22 @@ SOURCES = ["web", "mail"] * 20
 
 
 @pytest.mark.parametrize(
-    ("name", "lines", "status"),
+    ("name", "lines"),
     [
-        ("notes.csv", ["text,source", *map(",".join, zip(TEXTS, SOURCES, strict=True))], 0),
-        ("notes.csv", ["day,source,text", *(f"May {n % 7},{SOURCES[n]},{text}" for n, text in enumerate(TEXTS))], 1),
-        ("notes.txt", [f"{('Patient', 'Mother')[n % 2]} {text}" for n, text in enumerate(TEXTS)], 0),
+        ("notes.csv", ["text,channel", *map(",".join, zip(TEXTS, SOURCES, strict=True))]),
+        ("notes.csv", ["day,channel,text", *(f"May {n % 7},{SOURCES[n]},{text}" for n, text in enumerate(TEXTS))]),
+        ("notes.txt", [f"{('Patient', 'Mother')[n % 2]} {text}" for n, text in enumerate(TEXTS)]),
     ],
 )
-def test_what_could_be_classes_is_left_aside_on_request(dry_run, name, lines, status):
-    assert "entities are to be learned, pass --task entities" in dry_run(write(name, lines), status=status).err
+def test_what_could_be_classes_is_left_aside_on_request(dry_run, name, lines):
+    assert "entities are to be learned, pass --task entities" in dry_run(write(name, lines), status=1).err
     assert FROM_THE_LIST in dry_run(name, "--task", "entities").out
+
+
+def test_a_source_is_not_learned_as_classes(dry_run):
+    write("notes.csv", ["text,source", *map(",".join, zip(TEXTS, SOURCES, strict=True))])
+    assert FROM_THE_LIST in dry_run("notes.csv").out
+    assert "Task: classes" in dry_run("notes.csv", "--label", "source").out
 
 
 def test_named_classes_are_not_doubted(dry_run):

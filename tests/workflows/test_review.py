@@ -202,7 +202,7 @@ def test_refusals(model, trained):
         ((trained("regression")[0], data), {}, "is trained for regression"),
         ((ROOT / "tests/workflows/fixtures/export-1", data), {}, "is an ONNX export"),
         ((model, data, data), {}, "part of the input"),
-        ((model, data, "a.xlsx"), {}, "ends in .csv"),
+        ((model, data, "a.ods"), {}, "ends in .csv or .xlsx"),
         ((model, data), {"rows": 1001}, "from 1 to 1,000"),
         ((model, data), {"audit": -1}, "at least 0"),
     ]:

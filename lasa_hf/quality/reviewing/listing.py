@@ -21,7 +21,7 @@ from ...data.options import ReadOptions
 from ...data.parts import open_parts, several
 from ...data.rows import AUDIT, TEXT_KEYS
 from ...data.sources import Data
-from ...data.writing import write_csv
+from ...data.writing import write_csv, write_xlsx
 from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks, for_each
 from ...predict.backends.torch import TorchBackend, mean_vectors
 from ...predict.devices import Device
@@ -56,7 +56,7 @@ def review(
     Args:
         model: The folder or Hub name of a trained model, or what `load` gives. For classes or multi-label.
         data: Whatever `load_data` takes, with labels for all, some or none of its rows.
-        output: A CSV file to write the list to. With labels filled in, it goes into `train` beside the data.
+        output: A `.csv` or `.xlsx` file to write. With labels filled in, it goes into `train` beside the data.
         overwrite: Whether to replace `output` if it exists.
         rows: The most rows to list of each kind.
         audit: How many random rows to have labelled, with those of earlier reviews. By default as many as `rows`.
@@ -78,8 +78,8 @@ def review(
         raise LaSAError(f"`rows` has to be a whole number from 1 to {MOST_ROWS:,}, not {rows!r}.")
     if audit is not None and not (isinstance(audit, Integral) and audit >= 0):
         raise LaSAError(f"`audit` has to be a whole number of at least 0, not {audit!r}.")
-    if output is not None and os.path.splitext(output)[1].lower() not in (".csv", ""):
-        raise LaSAError(f"A review is written as CSV, so {output} needs a name that ends in .csv.")
+    if (suffix := os.path.splitext(output or "")[1].lower()) not in (".csv", ".xlsx", ""):
+        raise LaSAError(f"A review is a spreadsheet, so {output} needs a name that ends in .csv or .xlsx.")
     file = None if output is None else Output(output, [str(model), *several(data)], overwrite)
     backend = load_backend(model, batch_size, device, revision)
     if not isinstance(task := backend.task, LabellingTask):
@@ -102,9 +102,12 @@ def review(
     )
     listed = [*wrong, *wanted, *(_row(item, AUDIT) for item in drawn)]
     if file:
-        write_csv(listed, text := io.StringIO(), FIELDS)
-        # Without the byte order mark, Excel does not read CSV as UTF-8.
-        file.write(text.getvalue().encode("utf-8-sig"))
+        with file.open() as stream:
+            if suffix == ".xlsx":
+                write_xlsx(listed, stream, FIELDS)
+            else:  # Without the byte order mark, Excel does not read CSV as UTF-8.
+                write_csv(listed, text := io.StringIO(), FIELDS)
+                stream.write(text.getvalue().encode("utf-8-sig"))
         logger.info(f"Saved them in {output}. Fill in 'label' where you can, and train on it beside the data.")
     return listed
 
