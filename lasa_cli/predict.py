@@ -4,30 +4,27 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from .commands import add_command, add_terms_flag, model_options
 from .messages import UsageError
-from .output import add_output_flags, guarded_output, open_output
+from .output import ROW_FORMATS, add_output_flags, guarded_output, write_rows
 from .reading import add_model_and_data, reading_options
 from .reporting import reporting_for
 
 _EXAMPLES = """examples:
   lasa predict out new.csv > labelled.jsonl
-  lasa predict out new.xlsx --output labelled.csv
+  lasa predict out new.xlsx --output labelled.xlsx
   lasa predict out new.csv --top-k 3 --abstain-below 0.8
   lasa predict intents slots new.csv
   echo "My card has not arrived." | lasa predict out - --spans"""
 
-_SUFFIXES = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", "": "jsonl"}
-
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = add_command(commands, "predict", "Label each row of a file with a trained model or an export.", _EXAMPLES)
-    add_output_flags(parser, "a .jsonl, .json or .csv file (default: stdout)")
+    add_output_flags(parser, "a .jsonl, .json, .csv or .xlsx file (default: stdout)")
     parser.add_argument(
-        "--format", choices=("jsonl", "json", "csv"), help="the output format (default: by its name, or jsonl)"
+        "--format", choices=("jsonl", "json", "csv", "xlsx"), help="the output format (default: by its name, or jsonl)"
     )
     parser.add_argument("--spans", action="store_true", help="add the phrases that each text is split into")
     parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
@@ -39,16 +36,16 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def _predict(args: argparse.Namespace) -> None:
-    form = args.format or _SUFFIXES.get(args.output.suffix.lower() if args.output else "")
+    form = args.format or ROW_FORMATS.get(args.output.suffix.lower() if args.output else "")
     if form is None:
         raise UsageError(
-            f"{args.output}: predictions are written as .jsonl, .json or .csv. For another name, pass --format."
+            f"{args.output}: predictions are written as .jsonl, .json, .csv or .xlsx. For another name, pass --format."
         )
     output = guarded_output(args)
     from lasa_hf import LaSAError
     from lasa_hf.common.messages import counted
-    from lasa_hf.data.writing import write_csv, write_json_array, write_json_lines
-    from lasa_hf.predict.prediction import EntityRows, FailedRow, predict
+    from lasa_hf.predict.prediction import predict
+    from lasa_hf.predict.rows import EntityRows, FailedRow
 
     errors = []
     # A file may be writable where its folder is not.
@@ -75,11 +72,7 @@ def _predict(args: argparse.Namespace) -> None:
             **model_options(args),
             **reading_options(args),
         )
-        as_csv = partial(write_csv, fields=rows.fields if isinstance(rows, EntityRows) else ())
-        writers: dict[str, Any] = {"jsonl": write_json_lines, "json": write_json_array, "csv": as_csv}
-        # Without the byte order mark, Excel does not read CSV as UTF-8.
-        with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
-            writers[form](noting_errors(rows), stream)
+        write_rows(noting_errors(rows), output, form, rows.fields if isinstance(rows, EntityRows) else ())
         if output:
             logger.info(f"Saved the predictions in {args.output}.")
     if errors:

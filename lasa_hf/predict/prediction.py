@@ -24,7 +24,6 @@ from .backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
 from .inputs import Input, Inputs, lacks_text, open_inputs
 from .loaded import Trained, load_backend, version_of
 from .rows import EntityRows, Results, as_row
-from .rows import FailedRow as FailedRow
 from .several import together
 from .unfinished import Unfinished
 

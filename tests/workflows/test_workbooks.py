@@ -1,5 +1,6 @@
 """Every command that writes a table writes a workbook too, and reads it back."""
 
+import json
 from pathlib import Path
 
 import openpyxl
@@ -22,6 +23,23 @@ def records(path):
 def learned(*files, **options):
     data = load_data(list(files), validation_share="auto", **options)
     return {row["text"]: row["label"] for row in (*data.train, *data.validation)}
+
+
+def test_predictions_are_a_workbook_to_train_on(lasa, trained):
+    samples.write_csv("new.csv", [{"review": text} for text in TEXTS])
+    lasa("predict", trained("classes")[0], "new.csv", "--top-k", 1, "--output", "a.xlsx")
+    first, second = records("a.xlsx")
+    assert (first["review"], first["label"], second["review"]) == ("=good film", "liked", "bad_x001B_ film")
+    assert first["score"] == pytest.approx(json.loads(first["top_k"])[0]["score"])
+    assert learned("a.xlsx") == dict(zip(TEXTS, ["liked", "disliked"], strict=True))
+
+
+def test_each_entitys_row_has_its_sentence(lasa, trained):
+    sentences = ["she moved to Bob as well or was.", "The film was in new york as well"]
+    Path("a.txt").write_text(" ".join(sentences))
+    lasa("predict", trained("tagging")[0], "a.txt", "--per-entity", "--output", "a.xlsx")
+    found = {row["text"]: row["sentence"] for row in records("a.xlsx")}
+    assert [found["Bob"], found["new york"]] == sentences
 
 
 def test_a_review_is_filled_in_and_trained_on(lasa, trained):
