@@ -160,11 +160,9 @@ def test_the_page_of_mistakes(lasa, trained, task):
     assert set(re.findall(r">(line \d+)<", page)) == {"line 3"}
 
 
-def test_a_classifier_has_no_page_and_no_row_for_each_entity(lasa, trained):
+def test_a_classifier_has_no_row_for_each_entity(lasa, trained):
     data = samples.write_csv("a.csv", samples.rows("classes"))
-    for command, *flags in (("evaluate", "--report", "a.html"), ("predict", "--per-entity")):
-        assert f"{flags[0]} is for" in lasa(command, trained("classes")[0], data, *flags, status=1).err
-    assert not Path("a.html").exists()
+    assert "--per-entity is for" in lasa("predict", trained("classes")[0], data, "--per-entity", status=1).err
 
 
 def test_one_csv_row_for_each_entity(lasa, trained):

@@ -96,9 +96,17 @@ def test_a_pair_that_is_cut_says_so_in_its_row(exported, lasa):
     assert [lines[at].rpartition(",")[2] for at in (0, 1, -1)] == ['"truncated"', '"false"', '"true"']
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning", "error:.*are truncated")
-def test_a_comparison_trains_on_windows(encoder_folder, tmp_path):
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_comparison_trains_on_windows_unless_it_began_without(encoder_folder, tmp_path):
     rows = [row | {"review": filler(10, n) + row["review"]} for n, row in enumerate(samples.rows("classes", 20))]
     settings = {"arms": ["plain", "lasa"], "seeds": 1, "recipe": "standard", "max_steps": 1, "max_length": 40}
     report = compare(rows, encoder_folder("bert"), tmp_path, bf16=False, **settings)
     assert [run["truncated_rows"] for run in report["runs"]] == [0, 0]
+
+    recipe = json.loads((file := tmp_path / "runs/recipe.json").read_text())
+    del recipe["windows"]
+    file.write_text(json.dumps(recipe))
+    (tmp_path / "runs/lasa.seed-42.json").unlink()
+    with pytest.warns(UserWarning, match="began without windows"):
+        report = compare(rows, encoder_folder("bert"), tmp_path, bf16=False, **settings)
+    assert report["runs"][1]["truncated_rows"] == report["runs"][1]["training_rows"]

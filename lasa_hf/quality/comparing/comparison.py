@@ -135,7 +135,8 @@ def _report(data: LabelledData, metric: str, runs: dict[str, list[dict[str, Any]
             warn("The arms' recipes differ, since defaults follow the encoder and the hardware. Set them explicitly.")
             break
     if truncated := max(run["truncated_rows"] for run in every):
-        advice = "" if windows else " This comparison began without the windows of `train`: name a new `output`."
+        could_read_whole = not windows and len(data.kind.texts) == 1
+        advice = " This comparison began without windows. A new `output` reads them whole." * could_read_whole
         warn(f"Up to {truncated:,} training rows are truncated. `max_length` sets the length.{advice}")
     facts = {"name": data.name, "task": data.task, "held_out": data.held_out, "held_out_rows": len(data.validation)}
     return {
