@@ -65,7 +65,9 @@ def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
     metrics = scores["metrics"] | {
         name: scores[name] for name in ("calibration_error",) if scores.get(name) is not None
     }
-    print_table([("rows scored", f"{scores['rows']:,}"), *((name, figure(value)) for name, value in metrics.items())])
+    main, *others = ((name, figure(value)) for name, value in metrics.items())
+    bounds = [("95% interval", " to ".join(map(figure, scores["interval"])))] if scores.get("interval") else []
+    print_table([("rows scored", f"{scores['rows']:,}"), main, *bounds, *others])
     if details and "accuracy_by_coverage" in scores:
         steps = [
             (f"{step['abstain_below']:g}", f"{step['coverage']:.1%}", figure(step["accuracy"]))

@@ -20,7 +20,7 @@ from lasa_hf.workflows import evaluate, load
 from tests.processes import python
 from tests.workflows import samples
 from tests.workflows.test_runtime import edited
-from tests.workflows.test_serving import browser  # noqa: F401
+from tests.workflows.test_serving_page import browser  # noqa: F401
 
 pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.one_version]
 
@@ -127,6 +127,7 @@ def test_the_command_against_a_model_with_swapped_labels(lasa, trained, tmp_path
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     printed = lasa(*command).out
     assert re.search(r"fixed +line 2 +liked +disliked +liked", printed)
+    assert re.search(r"accuracy +1.0000\n95% interval +0.7575 to 1.0000", printed)
     assert "These are 10 of 12 changed rows" in printed
     assert "This model is better: 12 rows fixed and 0 broken" in printed
     assert "--against needs a model for classes" in lasa(*command[:-1], trained("regression")[0], status=1).err
