@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score, matthews_corrcoef
 
-from ..entities.corpora import Row
+from lasa_hf.tasks.labelling import calibration_error
 
-_BINS = 15
+from ..entities.corpora import Row
 
 
 def figures(rows: Sequence[Row], labels: Sequence[str], scores: Any) -> dict[str, Any]:
@@ -19,9 +19,9 @@ def figures(rows: Sequence[Row], labels: Sequence[str], scores: Any) -> dict[str
 
 def _classes(rows: Sequence[Row], labels: Sequence[str], scores: np.ndarray) -> dict[str, float]:
     true, predicted = np.array([row["label"] for row in rows]), np.array(labels)[scores.argmax(1)]
-    right, best = true == predicted, scores.max(1)
-    gaps = np.bincount(np.ceil(best * _BINS).astype(int), weights=best - right)
-    return {"accuracy": right.mean(), "mcc": matthews_corrcoef(true, predicted), "ece": abs(gaps).sum() / len(rows)}
+    right = true == predicted
+    error = calibration_error(scores.max(1), right)
+    return {"accuracy": right.mean(), "mcc": matthews_corrcoef(true, predicted), "ece": error}
 
 
 def _label_sets(rows: Sequence[Row], labels: Sequence[str], scores: np.ndarray) -> dict[str, float]:

@@ -13,7 +13,7 @@ from ..core.errors_lasa import LaSAError
 from .encoding import Logits, Tensor
 from .whole_text import WholeTextTask
 
-_BINS = 10
+_BINS = 15
 _THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
@@ -57,7 +57,7 @@ class LabellingTask(WholeTextTask):
 
 
 def calibration_error(scores: Sequence[float], are_right: Sequence[bool]) -> float | None:
-    """The expected calibration error: within each tenth of the scale, how far the scores are from the share right."""
+    """The expected calibration error: within each of 15 equal bins, how far the scores are from the share right."""
     if not len(scores):
         return None
     stated = np.asarray(scores, dtype=float)

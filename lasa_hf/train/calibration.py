@@ -13,6 +13,8 @@ _SHIFTS = torch.linspace(-6, 2, 81)
 # The width, in logits, over which a row near a threshold counts in part: a threshold then keeps clear of the rows.
 _SOFTNESS = 0.25
 _MOST_ROWS = 5000
+# A few dozen rows say less of the right scale than a recipe that knows its own. Hundreds outweigh this.
+_FIRMNESS = 5.0
 
 
 class Unseen(NamedTuple):
@@ -48,24 +50,25 @@ def target_matrix(targets: Sequence[Any], labels: int) -> Tensor:
     return (nn.functional.one_hot(given, labels) if given.ndim == 1 else given).float()
 
 
-def calibrate(task: Task, logits: Tensor, targets: Tensor, prior: Tensor) -> Calibration:
+def calibrate(task: Task, logits: Tensor, targets: Tensor, prior: Tensor, firm: bool = False) -> Calibration:
     """From logits of rows that the model did not train on. It fits three numbers at most, so it hardly overfits.
 
     Args:
         prior: The part of each label's logit that stands for its frequency.
+        firm: Whether the logits of classes are about right already, and change only if the rows clearly say so.
     """
     step = -(-len(logits) // _MOST_ROWS)
     logits, targets = logits[::step], targets[::step]
     if task.has_one_class:
-        scale = fit_scale(logits - prior, targets, prior)
+        scale = fit_scale(logits - prior, targets, prior, firm)
         return Calibration(scale, (1 - scale) * prior)
     thresholds = _fit_thresholds(logits, targets)
     scale = fit_scale(logits - thresholds, targets, None)
     return Calibration(scale, -scale * thresholds)
 
 
-def fit_scale(logits: Tensor, targets: Tensor, prior: Tensor | None) -> float:
-    """The likeliest factor for logits, whose logarithm is taken to be standard normal before the rows are seen.
+def fit_scale(logits: Tensor, targets: Tensor, prior: Tensor | None, firm: bool = False) -> float:
+    """The likeliest factor for logits, whose logarithm is taken to be standard normal or, if `firm`, near 0.
 
     With a `prior` to add to them, the logits are those of a softmax. Without, each is a sigmoid's.
     """
@@ -76,7 +79,7 @@ def fit_scale(logits: Tensor, targets: Tensor, prior: Tensor | None) -> float:
             misfit = nn.functional.binary_cross_entropy_with_logits(scaled, targets, reduction="sum")
         else:
             misfit = nn.functional.cross_entropy(scaled + prior, targets, reduction="sum")
-        return float(misfit + log_scale**2 / 2)
+        return float(misfit + (_FIRMNESS * log_scale.abs() if firm else log_scale**2 / 2))
 
     return float(min(_LOG_SCALES, key=loss).exp())
 

@@ -84,7 +84,7 @@ def _training(plan: Plan, windows: Sequence[float], width: int) -> tuple[int, fl
     """The steps, and their cost as a number of tokens to read. Training on a token costs as much as reading three."""
     given = plan.schedule(len(windows), width) | dict(plan.options.arguments)
     batch = given.get("per_device_train_batch_size", given["batch_size"]) * given.get("gradient_accumulation_steps", 1)
-    an_epoch = math.ceil((len(windows) + plan.new_recipe().added_rows(len(windows))) / batch)
+    an_epoch = math.ceil((len(windows) + plan.new_recipe().added_rows()) / batch)
     steps = max(0, given.get("max_steps", 0)) or math.ceil(given["num_train_epochs"] * an_epoch)
     steps *= plan.recipe.takes_steps
     if plan.options.freeze_encoder:

@@ -35,13 +35,15 @@ class Recipe(ABC):
         self.task, self.options, self.kept_labels = task, options, kept_labels
         self.prior = torch.zeros(len(task.labels))
         """After `finish`, the part of each label's logit that stands for its frequency."""
+        self.knows_scale = False
+        """After `finish`, whether the logits have the scale that usually calibrates them."""
 
     @abstractmethod
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
         """Fields of `TrainingArguments`, and `batch_size` over all devices."""
 
-    def added_rows(self, rows: int) -> int:
-        """How many examples `start_head` is expected to add to so many rows."""
+    def added_rows(self) -> int:
+        """How many examples `start_head` is expected to add."""
         return 0
 
     def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:

@@ -33,6 +33,14 @@ def test_a_few_right_answers_do_not_make_a_model_certain():
     assert calibrate(CLASSES, 2 * torch.eye(3), torch.eye(3), torch.zeros(3)).scale < 2
 
 
+@pytest.mark.parametrize(("rows", "scale"), [(30, 1), (3000, 1.3)])
+def test_a_firm_scale_gives_way_only_to_many_rows(rows, scale):
+    logits = torch.randn(rows, 3)
+    chances = (1.3 * logits).softmax(1)
+    assert calibrate(CLASSES, logits, chances, torch.zeros(3), firm=True).scale == pytest.approx(scale, rel=0.03)
+    assert calibrate(CLASSES, logits, chances, torch.zeros(3)).scale > 1.2
+
+
 def test_thresholds_bring_rare_labels_out_and_fold_into_the_layer():
     inputs, layer = torch.randn(2000, 3), torch.nn.Linear(3, 3).requires_grad_(False)
     layer.weight.copy_(torch.eye(3))

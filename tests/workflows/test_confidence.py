@@ -118,8 +118,8 @@ def test_an_abstained_row_counts_once_it_is_labelled():
 
 def test_calibration_error():
     assert calibration_error([0.75] * 4, [True, True, True, False]) == 0
-    # Too sure in one tenth and too modest in another do not cancel out.
-    assert calibration_error([1.0, 0.9, 0.55, 0.55], [True, False, True, True]) == pytest.approx(0.45)
+    # Too sure in one bin and too modest in another do not cancel out.
+    assert calibration_error([1.0, 0.94, 0.56, 0.56], [True, False, True, True]) == pytest.approx(0.455)
     assert calibration_error([], []) is None
 
 

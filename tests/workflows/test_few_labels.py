@@ -249,10 +249,11 @@ def test_ones_own_trainer(encoder, tmp_path):
         FewLabels(model, tokenizer, ["good"], ["other"])
 
 
-@pytest.mark.parametrize(("count", "copies"), [(1, 1), (10, 2), (40, 3)])
-def test_the_names_of_few_classes_keep_their_weight_among_more_rows(encoder, count, copies):
-    texts, labels = zip(*map(dict.values, topics(count)), strict=True)
-    assert len(own_recipe(encoder, texts, labels).dataset) == 3 * (count + copies)
+@pytest.mark.parametrize(("count", "epochs"), [(1, 60), (16, 15), (80, 5)])
+def test_few_classes_get_sixty_small_steps_and_each_name_once(encoder, count, epochs):
+    recipe = own_recipe(encoder, *zip(*map(dict.values, topics(count)), strict=True))
+    assert len(recipe.dataset) == 3 * (count + 1)
+    assert (recipe.arguments["num_train_epochs"], recipe.arguments["learning_rate"]) == (epochs, 6e-5)
 
 
 def test_one_row_of_many_labels_has_to_be_asked_for(encoder, tmp_path):

@@ -4,7 +4,6 @@ from torch import nn
 
 from ....data.descriptions import Described, in_words
 from ....predict.backends.torch import TorchBackend
-from .schedule import name_copies
 from .vectors import Points
 
 # Names that are noise reach a half, and those of the usual data sets nearly 1.
@@ -20,8 +19,7 @@ def label_points(reader: TorchBackend, texts: Described) -> Points:
 
 def label_examples(reader: TorchBackend, rows: Points, described: Described | None) -> Points:
     """The descriptions, and the names unless they say nothing of these rows."""
-    copies = name_copies(reader.task, len(rows.rows))
-    names = label_points(reader, {label: [in_words(label)] * copies for label in reader.task.labels})
+    names = label_points(reader, {label: [in_words(label)] for label in reader.task.labels})
     descriptions = label_points(reader, described or {})
     return descriptions.plus(names) if _agreement(names, rows.plus(descriptions)) >= _LEAST_AGREEMENT else descriptions
 

@@ -101,7 +101,8 @@ class FewLabels:
             task = self._task
             logits = torch.from_numpy(np.stack(task.logits(TorchBackend(self._model, self._tokenizer, task), [texts])))
             targets = target_matrix(list(map(task.to_target, answers)), len(task.labels))
-            calibrate(task, logits, targets, self._recipe.prior).fold_into(output_layer(self._model))
+            calibration = calibrate(task, logits, targets, self._recipe.prior, self._recipe.knows_scale)
+            calibration.fold_into(output_layer(self._model))
 
     def _read(self, texts: Sequence[str], labels: Sequence[Any]) -> tuple[list[str], list[Any]]:
         if isinstance(texts, str) or len(texts) != len(labels):

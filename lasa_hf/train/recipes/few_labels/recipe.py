@@ -20,7 +20,7 @@ from ...start import output_layer
 from .class_means import saved_prior, shift_logits, start_from_means, training_prior
 from .label_texts import label_examples
 from .leave_one_out import expected_gain, leave_one_out, margin
-from .schedule import MANY_LABELS, name_copies, output_rate, schedule
+from .schedule import MANY_LABELS, has_few_classes, output_rate, schedule, softening
 from .vectors import Points
 
 FEW_ROWS = 3000
@@ -40,10 +40,10 @@ class FewLabelsRecipe(Recipe):
     points: Points
 
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
-        return schedule(self.task, rows + self.added_rows(rows), hidden_size, self.options.batch_size)
+        return schedule(self.task, rows + self.added_rows(), hidden_size, self.options.batch_size)
 
-    def added_rows(self, rows: int) -> int:
-        return name_copies(self.task, rows) * sum(bool(in_words(label)) for label in self.task.labels)
+    def added_rows(self) -> int:
+        return sum(bool(in_words(label)) for label in self.task.labels)
 
     def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:
         own = Points.read(reader, rows.to_list())
@@ -60,7 +60,10 @@ class FewLabelsRecipe(Recipe):
 
     def finish(self, model: PreTrainedModel) -> None:
         self.prior = saved_prior(self.task, self.points.targets)
-        shift_logits(output_layer(model), self.prior - training_prior(self.task, self.points.targets))
+        self.knows_scale = has_few_classes(self.task) and self.takes_steps and not self.options.freeze_encoder
+        scale = softening(self.task) if self.knows_scale else 1.0
+        shift = self.prior - scale * training_prior(self.task, self.points.targets)
+        Calibration(scale, shift).fold_into(output_layer(model))
 
     def estimates_itself(self, has_long_texts: bool) -> bool:
         # The parts of a long text would vouch for each other, and were chosen by their label.

@@ -23,7 +23,7 @@ from ...start import output_layer
 from ..few_labels.class_means import shift_logits, training_prior
 from ..few_labels.label_texts import label_points
 from ..few_labels.recipe import suits as suits_few_labels
-from ..few_labels.schedule import schedule
+from ..few_labels.schedule import schedule, tolerable_rate
 from ..few_labels.vectors import Points
 from .new_labels import fit_new_labels
 
@@ -40,7 +40,8 @@ class TrainingOn(Recipe):
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
         usual = schedule(self.task, rows, hidden_size, self.options.batch_size)
         epochs = min(usual["num_train_epochs"], _MOST_EPOCHS)
-        return usual | {"num_train_epochs": epochs, "learning_rate": _RATE_FACTOR * usual["learning_rate"]}
+        rate = _RATE_FACTOR * tolerable_rate(self.task, hidden_size)
+        return usual | {"num_train_epochs": epochs, "learning_rate": rate}
 
     def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:
         labels = self.task.labels
