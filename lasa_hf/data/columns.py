@@ -15,6 +15,7 @@ from .lists import as_list
 from .names import name_key
 from .numbers import is_number
 from .options import ReadOptions
+from .paths import follow, paths_in
 from .rows import BOOKKEEPING
 from .spans import as_nested, holds_spans
 from .table import NoLabelsError, Row, Table, cell_text
@@ -23,6 +24,7 @@ _HASH_OR_DATE = re.compile(
     r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|[0-9a-f]{24,}|\d{4}-\d\d-\d\d([ T][\d:.+Z-]+)?", re.IGNORECASE
 )
 _KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/={}-]{6,200}", re.ASCII)
+_FILE_NAME = re.compile(r"(/data/upload/|s3://|gs://)\S+|(\S++ ){0,2}\S+\.(txt|md|eml|pdf|docx?)", re.IGNORECASE)
 _LEAST_ONE_HOT_COLUMNS = 3
 _ASPECTS = frozenset(["price", "quality"])
 _SPAN_SAMPLE_ROWS = 2000
@@ -43,10 +45,28 @@ def _values(rows: Sequence[Row], column: str) -> list[str]:
 
 def _shown(table: Table, columns: Sequence[str]) -> str:
     """Columns with a value of each, since a number alone says little."""
-    firsts = ((_values(table.sample, column) or [""])[0] for column in columns)
-    return listed(
-        [f"{quoted(name)} (such as {quoted(first[:30])})" for name, first in zip(columns, firsts, strict=True)], 12
+    shown: list[str] = []
+    for column in columns:
+        row = next((row for row in table.sample if _values([row], column)), table.sample[0])
+        inner = {path: follow(row.cells, path) for path in paths_in(row.cells[column], column)} or {column: ""}
+        shown += (f"{quoted(path)} (such as {quoted(cell_text(cell).strip()[:30])})" for path, cell in inner.items())
+    return listed(shown, 12)
+
+
+def _check_holds_texts(table: Table) -> None:
+    """An export can name each text's file in place of the text."""
+    values = {column: _values(table.sample, column) for column in table.columns}
+    files = [name for name, cells in values.items() if cells and all(_FILE_NAME.fullmatch(c[:500]) for c in cells)]
+    others = (
+        [column for column in table.columns if column not in files and not _is_nested(table, column)] if files else []
     )
+    if files and not (
+        _named(others, names.SURE_TEXTS | names.LIKELY_TEXTS) or any(_is_prose(table, c) for c in others)
+    ):
+        raise LaSAError(
+            f"{table.name} has no column of texts: {_shown(table, files)} names files. Put each file's text in place "
+            "of its name. If the names are the texts, name their column with `text`."
+        )
 
 
 def _is_prose(table: Table, column: str) -> bool:
@@ -102,6 +122,7 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
         if count == 2 and not second:
             raise LaSAError("This task takes two texts to a row. Name the second with `text_pair`.")
         return (find_column(table, options.text, "`text`"), *second)
+    _check_holds_texts(table)
     texts = _remembered(table, known.texts) if known and not second else ()
     # The same number can be another column in another file.
     if texts and all(not column.isdigit() or _is_prose(table, column) for column in texts):
@@ -176,6 +197,8 @@ def find_label(
     columns = _remembered(table, known.label) if known else ()
     if not columns or set(columns) & set(taken) or (task and task.has_offsets and spans and columns[0] not in spans):
         columns = _infer_label(table, rows, free, spans, task)
+    if columns[0] not in spans and isinstance(as_nested(table.sample[0].cells[columns[0]]), dict):
+        raise LaSAError(f"{table.name}: the label could be in {_shown(table, columns)}. Name its path with `label`.")
     if spans and not task and columns[0] not in spans and predicted_column(table) != spans[0]:
         warn(f"{table.name} also has entities, which are not used. To learn those, pass `label={spans[0]!r}`.")
     if columns[0] == predicted_column(table) or f"input_{columns[0]}" in table.columns:

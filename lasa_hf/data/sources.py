@@ -17,6 +17,8 @@ from .dialects import in_plain_terms
 from .folders import ROLES, SHARD, Files, are_documents, folder_splits, role_of
 from .formats import is_data_suffix, named_format, read_table
 from .formats.base import Request
+from .formats.documents import is_document
+from .formats.json_records import keys_with_rows
 from .formats.parquet import BATCH_ROWS, class_names
 from .frames import is_frame, native, read_frame
 from .names import namesakes
@@ -61,7 +63,7 @@ class Source:
         if path.is_dir():
             self._folder, self._splits = path, _folder_splits(path, Request(options))
         elif path.exists() or self.name == STANDARD_INPUT:
-            self._splits = {"": Files([self.name])}
+            self._splits = dict.fromkeys(_splits_in_file(path, options), Files([self.name]))
         elif _HUB_NAME.fullmatch(self.name) and not is_data_suffix(content_suffix(path)) and not path.parent.exists():
             self.hub_name = self.name
             self._splits = _hub_splits(self.name, options.config)
@@ -95,6 +97,12 @@ class Source:
         elif split not in self._splits and split in ROLES:
             split = self.find(split, advice)
         if split is None or split not in self._splits:
+            documents = [path.name for path in self.files if is_document(path) and not role_of(path.name)]
+            if documents and (tables := [path.name for path in self.files if not is_document(path)]):
+                advice += (
+                    f" If {listed_quoted(tables, 3)} has the labels of texts in {listed_quoted(documents, 3)}, that "
+                    "layout is not read: write each text with its labels in one row, or give each a brat .ann file."
+                )
             raise LaSAError(f"{self.name} has the splits {listed_quoted(list(self._splits))}. {advice}")
         return split
 
@@ -104,7 +112,7 @@ class Source:
 
     def open(self, split: str, known: Task | None, needs_labels: bool, quiet: bool = False) -> Table:
         """`quiet` is for a second reading, whose warnings have been given."""
-        part, request = self._splits[split], Request(self._options, known, needs_labels)
+        part, request = self._splits[split], Request(self._options, known, needs_labels, "" if self._folder else split)
         if isinstance(part, Files):
             if isinstance(part[0], str) and (part[0] == STANDARD_INPUT or not os.path.isfile(part[0])):
                 part[0] = InputFile(part[0], self._options.encoding)  # A pipe can be opened only once.
@@ -148,6 +156,14 @@ def _read_list(items: Sequence[Any]) -> Table:
             raise ArgumentTypeError(f"A row is a str or a dict, not {type(item).__name__}.")
         records.append({name: native(cell) for name, cell in record.items()})
     return table_of_records("the list", "Python objects", lambda: numbered(records))
+
+
+def _splits_in_file(path: Path, options: ReadOptions) -> list[str]:
+    if content_suffix(path) != ".json" or options.input_format not in (None, "json") or not path.is_file():
+        return [""]
+    keys = keys_with_rows(InputFile(path, options.encoding))
+    roles = set(map(role_of, keys))
+    return keys if len(roles) > 1 and None not in roles else [""]
 
 
 def _folder_splits(folder: Path, request: Request) -> Mapping[str, Any]:

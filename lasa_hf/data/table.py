@@ -155,7 +155,10 @@ def row_text(table: Table, row: Row, column: str) -> str:
     cell = row.cells[column]
     words = cell if isinstance(cell, list) else [cell]
     if any(isinstance(word, dict | list | bytes) for word in words):
-        raise LaSAError(f"{table.name}, {row.place}: expected text in {quoted(column)}, not {quoted(cell)}.")
+        raise LaSAError(
+            f"{table.name}, {row.place}: expected text in {quoted(column)}, not {quoted(cell)}. `text` takes the "
+            "path of an inner field, such as messages.0.content."
+        )
     return " ".join(map(cell_text, words))
 
 

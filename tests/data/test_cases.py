@@ -31,16 +31,18 @@ def as_expected(row):
 @pytest.mark.parametrize("name", READ)
 def test_a_case_gives_its_rows(tmp_path, name):
     case, first, second = READ[name], tmp_path / "first.jsonl", tmp_path / "second.jsonl"
-    assert main(["convert", str(CASES / case["input"]), str(first)]) == 0
+    options = case.get("options", {})
+    flags = [f"--{flag}={value}" for flag, value in options.items()]
+    assert main(["convert", str(CASES / case["input"]), str(first), *flags]) == 0
     rows = list(map(json.loads, first.read_text(encoding="utf-8").splitlines()))
     assert {tuple(row) for row in rows} == {("text", KEYS[case["task"]])}
     assert sorted(map(as_expected, rows)) == sorted(comparable(**row) for row in case["rows"])
     convert(first, second)
     assert second.read_bytes() == first.read_bytes()
 
-    data = load_data(CASES / case["input"])
+    data = load_data(CASES / case["input"], **options)
     assert data.task in TASKS[case["task"]]
-    assert len(data.train) + len(data.validation) == len(rows)
+    assert len(data.train) + len(data.validation) * data.is_sampled == len(rows)
 
 
 @pytest.mark.parametrize("name", READ)
@@ -51,7 +53,7 @@ def test_a_case_has_the_same_texts_to_predict_on(tmp_path, name):
     assert texts >= {row["text"] for row in case["rows"]}
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - READ.keys()))
+@pytest.mark.parametrize("name", [name for name, case in EXPECTED.items() if "refusal" in case])
 def test_an_ambiguous_case_names_the_flag(tmp_path, capsys, name):
     assert main(["convert", str(CASES / EXPECTED[name]["input"]), str(tmp_path / "out.jsonl")]) == 1
     message = capsys.readouterr().err

@@ -37,7 +37,7 @@ def test_a_folder_of_documents(tmp_path):
 def test_wrapped_lines_are_noticed(tmp_path):
     prose = "The patient was admitted with acute renal failure, and she was given fluids for three days. " * 6
     for content in (textwrap.fill(prose, 72), NOTE):
-        with pytest.warns(UserWarning, match="run over line ends.*`input_format='paragraphs'`"):
+        with pytest.raises(ValueError, match=r"run over line ends.*`input_format='paragraphs'`"):
             cells(write(tmp_path, "a.txt", content))
     for content in ("my card is lost\nwhere is my parcel\nhow do i pay\n", prose.replace(". ", ".\n")):
         assert len(cells(write(tmp_path, "a.txt", content))[0]) == content.count("\n")

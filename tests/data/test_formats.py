@@ -145,7 +145,7 @@ def test_a_lone_surrogate_becomes_a_replacement_character(tmp_path):
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.json", "[]", "holds no rows"),
         ("a.json", "{}", "holds no rows"),
-        ("a.json", json.dumps({"train": RECORDS, "test": RECORDS}), "several lists of rows"),
+        ("a.json", json.dumps({"old": RECORDS, "new": RECORDS}), "several lists of rows"),
         ("a.jsonl", '{"text": {"en": "a"}, "label": 1}', "line 1: expected text"),
         ("a.parquet", FILES["rows.parquet"][:-20], "is damaged, or is not Parquet"),
         ("a.xlsx", FILES["rows.xlsx"][:-200], "is damaged, or is not an xlsx"),

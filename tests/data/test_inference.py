@@ -201,7 +201,7 @@ def test_a_comma_before_three_digits_needs_the_flag():
         (labelled([0.5, 1.5, 2.5, "about 3"]), {}, "row 4: 'about 3' is not a number"),
         (labelled([0.5, 1.5, 2.5, float("inf")]), {}, "row 4: 'inf' is not a number"),
         (labelled(["O O B-X", "O B-X"]), {}, "row 2: 3 words and 2 tags"),
-        (labelled([{"a": 1}, {"a": 2}]), {}, "row 1: expected one label"),
+        (labelled([{"a": 1}, {"a": 2}]), {}, "Name its path"),
         (table(text=[""], label=TEAM), {}, "no text in 'text'"),
         (table(id="{}", date="2024-05-0{}", label=TEAM), {}, "`text`"),
         (labelled([None, None]), {}, "has no labels"),

@@ -88,9 +88,7 @@ def test_spilled_texts_under_other_headers(tmp_path, header):
         read(write(tmp_path, "a.csv", content), header=True)
 
 
-@pytest.mark.parametrize(
-    ("kind", "label"), [(Classes, ["a", "b"]), (Classes, {"a": "b"}), (Regression, "a"), (Entities, "a")]
-)
+@pytest.mark.parametrize(("kind", "label"), [(Classes, ["a", "b"]), (Regression, "a"), (Entities, "a")])
 def test_scoring_a_model_gets_no_advice_on_the_task(kind, label):
     with pytest.raises(ValueError, match="`task"):
         read(labelled([label]), task=kind.name)

@@ -89,5 +89,5 @@ def test_predicted_entities_do_not_lie_in_their_files_names():
 
 
 def test_an_object_in_a_cell_is_no_class(tmp_path):
-    with pytest.raises(ValueError, match="line 2: expected one label"):
+    with pytest.raises(ValueError, match=r"could be in .*label\.PER.*Name its path"):
         read(write(tmp_path, "a.csv", f"text,label\n{TEXT},{{'PER': 'Ann'}}\nBo came,{{'PER': 'Bo'}}\n"))

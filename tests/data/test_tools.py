@@ -110,8 +110,10 @@ def test_doccano():
 
 
 def test_prodigy():
+    hashes = iter(range(99))
+
     def row(answer="accept", **fields):
-        return {"text": TEXT, "_input_hash": 1, "answer": answer} | fields
+        return {"text": TEXT, "_input_hash": next(hashes), "answer": answer} | fields
 
     options = [{"id": 0, "text": "bad"}, {"id": 1, "text": "good"}]
     rows = [row(accept=[1], options=options), row("ignore", accept=[]), row(accept=["bad"])]

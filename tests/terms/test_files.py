@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import warnings
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -15,6 +16,7 @@ from lasa_hf.terms import to_term_list
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
+CASES = Path(__file__).parents[1] / "cases"
 PAIRS = [("aspirin", "Chemical"), ("1,2-DMH", "Chemical"), ("Ménière's disease", "Disease")]
 TERMS = TermList(PAIRS)
 TSV = "aspirin\tChemical\n1,2-DMH\tChemical\nMénière's disease\tDisease\n"
@@ -88,6 +90,10 @@ def test_every_form_gives_the_same_list(tmp_path, name, content):
         ("a.tsv", '"a\tb"\tA\n', {"a b": "A"}),
         ("a.tsv", "name\tCategory\nage\tCategory\n", {"name": "Category", "age": "Category"}),
         ("a.csv", "NA,Code\nnull,Code\n007,Code\n", {"NA": "Code", "null": "Code", "007": "Code"}),
+        ("Sign.txt", "D1|D2||high fever|pyrexia\n3||ache\n", dict.fromkeys(["high fever", "pyrexia", "ache"], "Sign")),
+        ("City.txt", "term\nParis,TX\nRome,NY\n", {"Paris,TX": "City", "Rome,NY": "City"}),
+        ("Drug.csv", "Mittel,Anzahl\na,70\nb,3\nc,12\n", dict.fromkeys("abc", "Drug")),
+        ("a.yml", "no: Word\n007: Agent\n", {"no": "Word", "007": "Agent"}),
         ("a.json", '{"x": "A", "x": "B", "y": "C"}', {"x": ["A", "B"], "y": "C"}),
         ("a.json", '{"label": "ORG", "pattern": [{"LOWER": "a"}]}', {"a": "ORG"}),
     ],
@@ -113,6 +119,17 @@ def test_terms_are_read_as_written(tmp_path, name, content, expected):
         ("a.csv", "type,note\nA,seen twice\n", "holds the terms"),
         ("a.csv", "term,definition\na,the first\nb,the second\n", "holds the types"),
         ("a.txt", "a\n" * 1500 + "b\tB\n", "line 1501: a tab"),
+        ("a.tsv", "Begriff\tTyp\n" + "".join(f"t{n}\tA\n" for n in range(9)), "line 1: .* could be a header"),
+        ("a.tsv", "".join(f"t{n}\tD{n * 2 // 3}\n" for n in range(60)), "does not look like types"),
+        ("a.tsv", "a\tD001\nb\tD002\nc\tD003\n", "does not look like types"),
+        ("a.json", json.dumps({f"t{n}": f"D{n}" for n in range(30)}), "a value of their own, such as 'D0'"),
+        ("a.txt", "aspirin,Drug\nfever,Sign\n", "'aspirin,Drug', which seem to hold more than a term"),
+        ("terms.txt", "a Drug\nb Drug\nc Sign\nd Sign\n", "more than a term"),
+        ("a.txt", "C01|ENG|aspirin|\nC02|ENG|fever|\n", "more than a term"),
+        ("a.obo", "[Term]\nid: X:1\nname: fever\n", "more than a term"),
+        ("a.md", "# Drugs\n- aspirin\n- codeine\n", "more than a term"),
+        ("a.txt", "D1||a|b\n" * 1000 + "c\n", "line 1001: 'c' is not like id"),
+        ("a.yml", "nlu:\n- intent: greet\n  examples: |\n    - hi\n", "has no lookup"),
         ("a.txt", " \n", "holds no terms"),
         ("a.csv", "", "holds no terms"),
         ("a.txt", "word " * 200, "no usable term.*line 1"),
@@ -137,12 +154,9 @@ def test_what_is_bad_or_ambiguous_is_named(tmp_path, name, content, message):
         ("a.csv", f"Our terms\n\nterm,type\n{CSV}", r"above the header: line 1 \('Our terms'\)", 3),
         ("a.csv", CSV.encode("cp1252"), r"Windows-1252.*TermList.load\(path, encoding", 3),
         ("a.tsv", f"{TSV}{'a ' * 101}\tA\n", "left out 1 term, as .*: line 4", 3),
-        ("a.tsv", "Begriff\tTyp\n" + "".join(f"t{n}\tA\n" for n in range(9)), "line 1: .* If it is a header", 10),
-        ("a.tsv", "a\tDrug\nb\tdrug\n", "differ only in letter case", 2),
-        ("a.tsv", "a\tDrug\nb\tDrug|Food\n", "is read as one type", 2),
-        ("a.tsv", "".join(f"t{n}\tD{n}\n" for n in range(30)), "30 types for 30 terms", 30),
+        ("a.tsv", "a\tA-B\nb\tAB\n", "differ only in letter case or punctuation", 2),
+        ("a.tsv", "term\ttype\n" + "".join(f"t{n}\tD{n}\n" for n in range(30)), "30 types for 30 terms", 30),
         ("terms.tsv", "aspirin Drug\n", "no column of types, so each line is a term of the type 'terms'", 1),
-        ("a.txt", "aspirin,Drug\nfever,Sign\n", "If the file is a table", 2),
         ("a.json", '{"drug": ["aspirin", "codeine"]}', "read 'aspirin' as a term of the type 'drug'", 2),
         ("a.tsv", "term\ttype\n", "holds no terms", 0),
     ],
@@ -151,6 +165,23 @@ def test_what_is_bad_or_ambiguous_is_named(tmp_path, name, content, message):
 def test_what_is_doubtful_gets_a_warning(tmp_path, name, content, message, count):
     with pytest.warns(UserWarning, match=message):
         assert len(load(tmp_path, name, content)) == count
+
+
+def test_types_are_read_as_they_are_meant(tmp_path):
+    with pytest.warns(UserWarning, match="'drug' as 'Drug', 'Drug.Food' as 'Drug', 'Food'"):
+        terms = load(tmp_path, "a.tsv", "a\tDrug\nb\tdrug\nc\tDrug|Food\nd\tDrug, oral\ne\tDrug\n")
+    assert terms == TermList(dict.fromkeys("abe", "Drug") | {"c": ["Drug", "Food"], "d": "Drug, oral"})
+
+
+def test_lists_from_other_tools():
+    stations = TermList(dict.fromkeys(["Vellmouth", "Sarn Ridge", "Old Marrin"], "station"))
+    for name in ("rasa-lookup/station.yml", "with-counts/station.txt"):
+        assert TermList.load(CASES / f"terms-{name}") == stations
+    for name in ("column-per-type/lists.csv", "dialogflow-csv/station.csv", "dialogflow-json/station.json"):
+        with pytest.raises(LaSAError, match=r"a column for each type or synonym|each synonym a record"):
+            TermList.load(CASES / f"terms-{name}")
+    with pytest.warns(UserWarning, match="left out 1 token pattern.*line 2"):
+        assert TermList.load(CASES / "terms-spacy-empty-token/patterns.jsonl") == TermList({".GRID": "SKILL"})
 
 
 def test_token_patterns_are_terms_where_they_are_plain(tmp_path):

@@ -151,7 +151,7 @@ def test_labels_are_never_left_aside_for_what_lacks_them(dry_run):
     for arguments in (["data"], ["data/train.jsonl", "--validation", "data/validation.txt"]):
         assert "validation.txt reads as plain text" in dry_run(*arguments, status=1).err
     write("faulty.jsonl", [row | {"entities": [{"from": 0, "kind": "PER"}]} for row in rows])
-    assert "'entities'" in dry_run("faulty.jsonl", "--task", "entities", status=1).err
+    assert "'entities.from'" in dry_run("faulty.jsonl", "--task", "entities", status=1).err
 
 
 @pytest.mark.parametrize("flags", [(), ("--validation", "validation")])

@@ -1,12 +1,14 @@
 """What tools put into a table, one file a tool. A dialect is the same in JSON, in CSV and in a list of dicts."""
 
 from ..formats.base import Request
-from ..table import Table
+from ..table import Table, check_length
 from .base import Dialect
 from .doccano import Doccano
 from .fasttext import FastTextCells
 from .gliner import Gliner
 from .label_studio import LabelStudio, LabelStudioFlat
+from .listed_texts import ListedTexts
+from .nested import with_inner_fields
 from .predictions import Predictions
 from .prodigy import Prodigy
 from .reviews import Reviews
@@ -24,6 +26,7 @@ DIALECTS: list[Dialect] = [
     Prodigy(),
     Doccano(),
     Gliner(),
+    ListedTexts(),
     SpacyCats(),
     FastTextCells(),
     WordRows(),
@@ -31,5 +34,8 @@ DIALECTS: list[Dialect] = [
 
 
 def in_plain_terms(table: Table, request: Request) -> Table:
+    for row in table.sample if request.needs_labels else ():
+        for column in table.columns:
+            check_length(table, row, column)  # Before every dialect has searched that cell.
     dialect = next((dialect for dialect in DIALECTS if table.sample and dialect.claims(table, request)), None)
-    return dialect.read(table, request) if dialect else table
+    return with_inner_fields(dialect.read(table, request) if dialect else table, request)

@@ -8,6 +8,7 @@ from ..formats.base import Request
 from ..omissions import Omissions
 from ..spans import holds_spans
 from ..table import Row, Table
+from ..unopened import without_unopened
 from .base import Dialect, expected_task, rewritten, sampled
 
 _BOOKKEEPING = frozenset(["Comments", "annotation_approver", "meta", "metadata", "user", "relations"])
@@ -29,6 +30,11 @@ class Doccano(Dialect):
             for cell in sampled(table, "annotations")
         )
         is_marked = has_users or columns & {"Comments", "annotation_approver"} or {"id", "data"} <= columns
+        # Some versions write no more than these.
+        is_marked = is_marked or (
+            columns in ({"id", "text", "label"}, {"id", "text", "entities", "relations"})
+            and any(holds_spans(cell) for column in _LABELS for cell in sampled(table, column))
+        )
         has_lists = any(isinstance(cell, list) for column in _LABELS for cell in sampled(table, column))
         return bool(is_marked and columns & {"text", "data"} and has_lists)
 
@@ -56,4 +62,6 @@ class Doccano(Dialect):
                     omissions.add("relation", "between entities", place)
                 yield Row(place, cells | {column: plain(column, cells[column]) for column in columns})
 
-        return rewritten(table, form, rows, annotations=tuple(columns), **hints)
+        read = rewritten(table, form, rows, annotations=tuple(columns), **hints)
+        empty = [(place, all(cells[column] == [] for column in columns)) for place, cells in read.rows()]
+        return without_unopened(read, empty, request.options.no_label)

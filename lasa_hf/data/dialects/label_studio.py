@@ -7,8 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from ..formats.base import Request
+from ..formats.json_rows import is_phrase
+from ..names import LIKELY_LABELS, SURE_LABELS, name_key
 from ..omissions import Omissions
-from ..spans import as_nested, holds_spans
+from ..spans import as_nested, holds_spans, span_items
 from ..table import Row, Table, cell_text
 from .base import Dialect, rewritten, sampled
 
@@ -64,16 +66,39 @@ def _answers(annotation: dict[str, Any], place: str, omissions: Omissions) -> di
     return verdicts | ({"entities": [span for group in spans.values() for span in group]} if spans else {})
 
 
-def _with_no_entities(table: Table) -> Table:
-    """An annotation that found no entity lacks the field."""
-    columns: set[str] = set()
+def _with_all_entities(table: Table, request: Request) -> Table:
+    """An annotation that found no entity lacks the field, and each set of labels has a field of its own."""
+    found: set[str] = set()
     for row in table.rows():
-        columns.update(name for name, cell in row.cells.items() if name not in columns and holds_spans(cell))
+        found.update(name for name, cell in row.cells.items() if name not in found and holds_spans(cell))
+    columns = [name for name in table.columns if name in found]
+    others = [] if request.options.label else columns[1:]
 
     def rows() -> Iterator[Row]:
-        return (Row(place, cells | {name: cells[name] or [] for name in columns}) for place, cells in table.rows())
+        for place, cells in table.rows():
+            spans = {name: cells[name] or [] for name in columns}
+            if others:
+                spans[columns[0]] = [span for cell in spans.values() for span in span_items(cell) or ()]
+            yield Row(place, cells | spans)
 
-    return replace(table, rows=rows)
+    annotations = tuple(name for name in table.annotations if name not in others)
+    return replace(table, rows=rows, annotations=annotations, bookkeeping=table.bookkeeping.union(others))
+
+
+def _rival_labels(table: Table, request: Request) -> tuple[str, ...]:
+    """The flat exports do not say which column was imported with the text, and which is the annotator's."""
+    names = [name for name in table.columns if name not in _BOOKKEEPING and name != request.options.text]
+    # JSON-MIN has the answers after the id.
+    later = table.columns[table.columns.index("id") :] if "id" in table.columns and not table.is_grid else []
+
+    def is_answer(name: str) -> bool:
+        values = {cell_text(cell) for cell in sampled(table, name)}
+        is_text = name == "text" or (len(values) > len(table.sample) / 2 and all(map(is_phrase, values)))
+        is_control = name in later and len(values) > 1 and not is_text
+        return is_control or name_key(name) in SURE_LABELS | LIKELY_LABELS
+
+    rivals = tuple(filter(is_answer, names))
+    return rivals if len(rivals) > 1 else ()
 
 
 class LabelStudio(Dialect):
@@ -111,7 +136,7 @@ class LabelStudio(Dialect):
             return rewritten(table, form, tasks)
         for _ in annotated(Omissions()):
             pass  # To learn the controls' names.
-        return _with_no_entities(rewritten(table, form, annotated, annotations=tuple(controls)))
+        return _with_all_entities(rewritten(table, form, annotated, annotations=tuple(controls)), request)
 
 
 class LabelStudioFlat(Dialect):
@@ -137,4 +162,5 @@ class LabelStudioFlat(Dialect):
                 else:
                     yield Row(place, {column: _verdict(cell) for column, cell in cells.items()})
 
-        return _with_no_entities(rewritten(table, form, annotated, bookkeeping=_BOOKKEEPING))
+        read = rewritten(table, form, annotated, annotations=_rival_labels(table, request), bookkeeping=_BOOKKEEPING)
+        return _with_all_entities(read, request)

@@ -8,7 +8,7 @@ from typing import Any
 from ..formats.base import Request
 from ..names import name_key
 from ..omissions import Omissions
-from ..spans import as_nested, span_items
+from ..spans import as_nested, as_span, span_items
 from ..table import Row, Table, cell_text
 from .base import Dialect, rewritten, sampled
 
@@ -40,17 +40,52 @@ def _spans(cell: Any, place: str, omissions: Omissions) -> list[Any]:
     return kept
 
 
-def _text_hash(cells: dict[str, Any]) -> int:
-    return hash(cell_text(cells.get("text")))
+def _input(cells: dict[str, Any]) -> int:
+    """What Prodigy merges its tasks by. Only a hash is kept, since a text can be long."""
+    return hash((cell_text(cells.get("_input_hash")), cell_text(cells.get("text"))))
 
 
-def _accepted_labels(table: Table) -> dict[int, list[str]]:
-    """Each text's labels, if some text has several: Prodigy asks about one label to a row."""
-    labels = defaultdict(list)
+def _labels_by_text(table: Table, questions: set[str]) -> dict[int, list[str]]:
+    """Prodigy asks about one label to a row. Empty unless some text has several labels, or is known to have none."""
+    accepted: dict[int, list[str]] = defaultdict(list)
+    rejected: dict[int, set[str]] = defaultdict(set)
     for _, cells in table.rows():
         if cells["answer"] == "accept" and cells.get("text") and isinstance(cells["label"], str):
-            labels[_text_hash(cells)].append(cells["label"])
-    return labels if any(len(set(names)) > 1 for names in labels.values()) else {}
+            accepted[_input(cells)].append(cells["label"])
+        elif cells["answer"] == "reject":
+            rejected[_input(cells)].add(cell_text(cells["label"]))
+    labels: dict[int, list[str]] = {key: [] for key, names in rejected.items() if len(names) == len(questions) > 1}
+    labels |= accepted
+    return labels if any(len(set(names)) != 1 for names in labels.values()) else {}
+
+
+def _redraws(new: Any, old: Any) -> bool:
+    one, other = as_span(new), as_span(old)
+    return bool(one and other and one.label == other.label and one.start < other.end and other.start < one.end)
+
+
+def _merged(rows: Iterator[Row], omissions: Omissions) -> Iterator[Row]:
+    """A text can be shown several times, each for other labels. Alone, a pass would teach that those do not apply."""
+    merged: dict[Any, Row] = {}
+    whole = set()
+    for place, cells in rows:
+        key: Any = _input(cells)
+        if key in merged and "spans" not in cells and cells.get("options") == merged[key].cells.get("options"):
+            key = place  # A second opinion on the same question.
+        if (first := merged.setdefault(key, Row(place, cells)).cells) is not cells:
+            if "spans" in cells:
+                kept = [old for old in first["spans"] if not any(_redraws(new, old) for new in cells["spans"])]
+                first["spans"] = kept + cells["spans"]
+            if isinstance(cells.get("accept"), list):
+                first["accept"] = [*(first["accept"] or ()), *cells["accept"]]
+        if cells.get("_view_id") != "ner":
+            whole.add(key)
+    for key, row in merged.items():
+        if key in whole:
+            yield row
+        else:
+            advice = "Their other entities are unknown. Mark those, as with Prodigy's ner.silver-to-gold."
+            omissions.add("text", "with only yes-or-no answers about single spans", row.place, advice)
 
 
 class Prodigy(Dialect):
@@ -69,34 +104,33 @@ class Prodigy(Dialect):
         questions: set[str] = set()
         for _, cells in table.rows():
             used.update(key for key in _ANNOTATIONS if cells.get(key) not in (None, "", [], "[]"))
-            if len(questions) < 2:
-                questions.add(cell_text(cells.get("label")))
+            questions.add(cell_text(cells.get("label")))
         views = {cell_text(view) for view in sampled(table, "_view_id")}
         # Where a label is asked about, the spans only show what a pattern matched.
         annotations = ("label",) if views == {"classification"} else tuple(key for key in _ANNOTATIONS if key in used)
         is_one_question = annotations == ("label",) and len(questions) == 1
         advice = "To learn whether its one label applies, pass `label='answer'` and `no_label='ignore'`."
 
-        several = _accepted_labels(table) if annotations == ("label",) and _MARKS & set(table.columns) else {}
+        is_marked = bool(_MARKS & set(table.columns))
+        several = _labels_by_text(table, questions) if annotations == ("label",) and is_marked else {}
 
         def accepted(omissions: Omissions) -> Iterator[Row]:
             waiting = dict(several)
             for place, cells in table.rows():
-                if (answer := cells["answer"]) != "accept":
+                if several and (key := _input(cells)) in several:
+                    if key in waiting:
+                        yield Row(place, cells | {"label": waiting.pop(key)})
+                elif (answer := cells["answer"]) != "accept":
                     reason = f"answered {answer!r}" if answer else "without an answer"
                     omissions.add("row", reason, place, advice if is_one_question and answer == "reject" else "")
-                    continue
-                if several:
-                    if labels := waiting.pop(_text_hash(cells), None):
-                        yield Row(place, cells | {"label": labels})
-                    continue
-                plain = {"accept": _chosen(cells), "spans": _spans(cells.get("spans"), place, omissions)}
-                yield Row(place, cells | {key: cell for key, cell in plain.items() if key in cells})
+                else:
+                    plain = {"accept": _chosen(cells), "spans": _spans(cells.get("spans"), place, omissions)}
+                    yield Row(place, cells | {key: cell for key, cell in plain.items() if key in cells})
 
-        read = rewritten(table, form, accepted, annotations=annotations, bookkeeping=bookkeeping)
-        if "ner" in views:
-            read.cautions.append(
-                f"{table.name} has answers to yes-or-no questions about single spans. A text's other entities are "
-                "not marked, and are learned as being none."
-            )
-        return read
+        def merged(omissions: Omissions) -> Iterator[Row]:
+            return _merged(accepted(omissions), omissions)
+
+        has_passes = "text" in table.columns and annotations and "label" not in annotations
+        return rewritten(
+            table, form, merged if has_passes else accepted, annotations=annotations, bookkeeping=bookkeeping
+        )

@@ -19,12 +19,14 @@ from .labelled_lines import LabelledLines
 from .parquet import Parquet
 from .plain_lines import PlainLines
 from .workbook import Workbook
+from .yaml_files import Yaml
 
 # The first to claim a file reads it, so a dialect stands before the format that it narrows.
 FORMATS: list[Format] = [
     Parquet(),
     Workbook(),
     Brat(),
+    Yaml(),
     JsonRecords(),
     FastText(),
     BarredWords(),
@@ -77,6 +79,8 @@ def read_table(path: StrPath | InputFile, request: Request) -> Table:
     if form.signatures:
         return form.read(file, request)
     file.check_text()
+    if file.head[0].startswith("#FORMAT=WebAnno TSV") and request.options.input_format != PlainLines.name:
+        raise LaSAError(f"{file.name} is WebAnno TSV, which is not read. Export the project as CoNLL 2002 instead.")
     table = form.read(file, request)
     table.cautions += [caution for caution in file.cautions if caution not in table.cautions]
     return table

@@ -19,6 +19,8 @@ class Request:
     options: ReadOptions
     known: Task | None = None
     needs_labels: bool = False
+    # The key to read, in a file that holds several splits.
+    split: str = ""
 
     @property
     def expected_columns(self) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from ..labels.offsets import COUNTINGS, Ruler
 from ..omissions import Omissions
 from ..spans import Span
 from ..table import Row, Table
+from ..unopened import without_unopened
 from .base import Format, Request
 from .documents import check_documents, files_in, is_about_the_data, whole_text
 
@@ -74,11 +75,13 @@ def _table(name: str, folder: Path, texts: Callable[[], Iterator[Path]], request
 
     omissions = Omissions()
     cautions = check_documents(texts(), request)
-    for _ in rows(omissions):
-        pass
+    empty = [(place, cells.get("entities") == []) for place, cells in rows(omissions)]
+    # People go from 9.txt to 10.txt.
+    empty.sort(key=lambda row: re.sub(r"\d+", lambda number: number[0].zfill(20), row[0]))
     columns = ["file", "text", "entities"][: 2 + request.needs_labels]
     cautions += omissions.messages(name)
-    return Table(name, "brat", columns, lambda: rows(Omissions()), cautions, annotations=tuple(columns[2:]))
+    table = Table(name, "brat", columns, lambda: rows(Omissions()), cautions, annotations=tuple(columns[2:]))
+    return without_unopened(table, empty, request.options.no_label)
 
 
 def _check_text_exists(annotations: Path) -> None:

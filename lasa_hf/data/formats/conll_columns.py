@@ -80,6 +80,7 @@ class Columns:
     def _find_words(self, marking: list[int], numbered: bool) -> int:
         """The first column that holds neither tags, nor numbers, nor the name of a document."""
         free = [at for at in range(numbered, self.width) if at not in marking] or [0]
+        free = [at for at in free if any(map(str.isalpha, "".join(self._cells[at])))] or free
         first = self._cells[free[0]]
         is_named = len(free) > 1 and sum(1 for _ in groupby(first)) <= len(first) / 3
         return free[is_named]

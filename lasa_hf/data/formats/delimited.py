@@ -176,6 +176,8 @@ class Delimited(Format):
         name = _DELIMITERS.get(delimiter, repr(delimiter))
         form = f"{name}-separated{'' if quotes else ' with quotes as text'}, {file.encoding.upper()}"
         advice = f"Put quotes around a cell that holds a {name} or a line break, or name another `delimiter`."
+        if any(f"{delimiter}'" in f"{delimiter}{line}" for line in file.head):
+            advice += " Single quotes do not enclose a cell: import the file with ' as its quote, and save it again."
         table = grid_table(file.name, form, partial(delimited_rows, file, delimiter, quotes), request, "line", advice)
         for _ in table.rows():  # A bad row is met now, and not an hour into the work.
             pass

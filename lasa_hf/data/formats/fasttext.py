@@ -2,10 +2,13 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
 from ...common.input_file import InputFile
+from ...common.messages import quoted
+from ...core.errors_lasa import LaSAError
 from ..names import KNOWN, name_key
 from ..table import Row, Table
 from .base import Format, Request, filled_lines
@@ -18,6 +21,7 @@ _LABEL = re.compile(rf"(?<![^\s,]){PREFIX}((?:(?!,{PREFIX})\S)*)")
 _LABEL_AND_COMMA = re.compile(rf"(?<![^\s,]){PREFIX}([^\s,]*)(?: *,)?")
 _COMMA_AFTER = re.compile(rf"{PREFIX}[^\s,]*+ *+,(?! *{PREFIX})")
 _COMMA_BEFORE = re.compile(rf", *{PREFIX}")
+_LABEL_AND_WORD = re.compile(rf"{PREFIX}(\S+) (?!{PREFIX})(\w\S*) (\S)")
 _COMMENTS = " __comment__"  # doccano's.
 _TABS_BETWEEN = re.compile(rf"({PREFIX}\S*+)\t(?={PREFIX})")
 _QUOTED_CELLS = re.compile(rf'(?:(?:"(?:[^"]|"")*+"|{PREFIX}[^\s"]*+)(?: |$))++')
@@ -47,6 +51,22 @@ def _is_table(lines: list[str]) -> bool:
     return has_columns or any(re.search(r'[,\t]"|"[,\t]|\t.*\t(?!__)|^__label__\w+[;|]', line) for line in lines)
 
 
+def _check_spaces_in_labels(file: InputFile) -> None:
+    """doccano writes such a label as it is, and a space after each text. Its second word would begin every text."""
+    after = defaultdict(list)
+    for line in file.head:
+        if match := _LABEL_AND_WORD.match(line):
+            after[match[1]].append((match[2], line.endswith(" ") or (match[2].islower() and match[3].isupper())))
+    for label, found in after.items():
+        words, signs = zip(*found, strict=True)
+        if len(words) > 2 and len(set(words)) == 1 and sum(signs) > 0.8 * len(signs):
+            raise LaSAError(
+                f"{file.name}: {quoted(f'{label} {words[0]}')} seems to be one label, and in fastText's lines a label "
+                "cannot hold a space. Join its words with _, or export JSON Lines. If the word belongs to the texts, "
+                "pass `input_format='fasttext'`."
+            )
+
+
 class FastText(Format):
     name = "fasttext"
     names_columns = False
@@ -64,6 +84,8 @@ class FastText(Format):
         return True
 
     def read(self, file: InputFile, request: Request) -> Table:
+        if request.needs_labels and not request.options.input_format:
+            _check_spaces_in_labels(file)
         head, has_quotes = _head(file), _has_quotes(file)
         lines = list(filter(_LABEL.search, head))
         has_header = name_key(head[0]) in KNOWN if request.options.header is None else request.options.header

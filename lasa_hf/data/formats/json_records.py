@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from ...common.input_file import MAX_ROW_CHARACTERS, InputFile
-from ...common.messages import listed_quoted, quoted
+from ...common.messages import quoted
 from ...core.errors_lasa import LaSAError
-from ..names import LIKELY_TEXTS, SURE_TEXTS, name_key
-from ..spans import holds_spans
+from ..omissions import Omissions
 from ..table import Row, Table, as_record, table_of_records
 from .base import Format, Request
+from .grid import grid_table
+from .json_rows import as_rows, find_rows, is_array_row
 
 _OBJECT_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*(\[\s*){1,2}"(?:[^"\\\n]|\\.)*+"\s*,\s*\{')
 # Python's own tools, from `repr` to `pickle`, fail at a few hundred levels.
@@ -24,7 +25,7 @@ TOO_DEEP = f"is nested too deeply, over the limit of {MAX_DEPTH} levels"
 Fields = Callable[[list[tuple[str, Any]]], dict[str, Any]]
 
 
-def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def distinct_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON parsers keep only the last value of a repeated key."""
     fields = dict(pairs)
     if len(fields) < len(pairs):
@@ -43,7 +44,7 @@ def check_depth(value: Any) -> None:
     raise RecursionError
 
 
-def _parse(text: str, file: InputFile, line: int | None = None, fields: Fields = _fields) -> Any:
+def _parse(text: str, file: InputFile, line: int | None = None, fields: Fields = distinct_fields) -> Any:
     """The value of one line, or of the whole file."""
     where = f"{file.name}, line {line}" if line else file.name
     try:
@@ -83,7 +84,7 @@ def is_json_lines(file: InputFile) -> bool:
     return False
 
 
-def json_value(file: InputFile, fields: Fields = _fields) -> Any:
+def json_value(file: InputFile, fields: Fields = distinct_fields) -> Any:
     with file.text() as stream:
         text = stream.read(MAX_ROW_CHARACTERS + 1)
     if len(text) > MAX_ROW_CHARACTERS:
@@ -95,51 +96,47 @@ def placed(records: Iterable[Any]) -> Iterator[tuple[str, Any]]:
     return ((f"record {number}", record) for number, record in enumerate(records, start=1))
 
 
-def _text_rank(record: dict[str, Any], texts: Collection[str]) -> int:
-    """How surely a record has a text of its own: 3 under an expected name, down to 0 under no familiar one."""
-    firsts = {key: value[0] if isinstance(value, list) and value else value for key, value in record.items()}
-    keys = {name_key(key) for key, value in firsts.items() if isinstance(value, str)}
-    ranked = enumerate((LIKELY_TEXTS, SURE_TEXTS, set(map(name_key, texts))), start=1)
-    return max((rank for rank, names in ranked if keys & names), default=0)
-
-
-def _unwrap(file: InputFile, whole: dict[str, Any], texts: Collection[str]) -> list[Any] | None:
-    """The records in a file that is one object: under a key, or column by column as pandas writes them."""
-    if isinstance(whole.get("data"), dict) and whole.keys() & {"annotations", "completions", "predictions"}:
-        return None  # One task of Label Studio's.
-    holders = [key for key, value in whole.items() if isinstance(value, list) and value and as_record(value[0])]
-    holders = [key for key in holders if not isinstance(whole[key][0], str) and not holds_spans(whole[key])]
-    own = _text_rank(whole, texts)
-    nested = max((_text_rank(as_record(whole[key][0]) or {}, texts) for key in holders), default=0)
-    # A data set has a "title" or a "description" too, so such a name alone settles nothing.
-    if own > max(nested, 1):
-        holders = []
-    elif holders and (own > nested or own == nested > 1):
-        raise LaSAError(
-            f"{file.name} could be one row, or hold its rows in {listed_quoted(holders)}. Name the text with `text`; "
-            "if both have that field, save the rows as an array or as .jsonl."
-        )
-    if len(holders) > 1:
-        raise LaSAError(f"{file.name} holds several lists of rows: {listed_quoted(holders)}. Give each its own file.")
-    if holders:
-        return whole[holders[0]]
-    columns = list(whole.values())
-    if columns and all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
-        if all(key.isdigit() for key in columns[0]):
-            return [{name: column[key] for name, column in whole.items()} for key in columns[0]]
-        return columns
-    same_length = all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns)
-    if same_length and not whole.keys() & {"tokens", "words", "tokenized_text"}:
-        return [dict(zip(whole, cells, strict=True)) for cells in zip(*columns, strict=True)]
-    return None
-
-
-def _records(file: InputFile, request: Request) -> list[Any]:
+def keys_with_rows(file: InputFile) -> list[str]:
+    """Those keys of a file's one object that could each be a split."""
+    if not "".join(file.head[:10]).lstrip().startswith("{") or is_json_lines(file):
+        return []
     whole = json_value(file)
+    return [key for key in whole if as_rows(whole[key])] or [key for key in whole if isinstance(whole[key], list)]
+
+
+def _table(file: InputFile, form: str, records: Callable[[], Iterator[tuple[str, Any]]], request: Request) -> Table:
+    def refuse(place: str, record: Any) -> LaSAError:
+        return LaSAError(f"{file.name}, {place}: expected an object with named fields, not {quoted(record)}.")
+
+    def arrays() -> Iterator[tuple[int, list[Any]]]:
+        for place, record in records():
+            if not isinstance(record, list | None):
+                raise refuse(place, record)
+            yield int(place.split()[-1]), record or []
+
+    place, first = next((item for item in records() if item[1] is not None), ("", None))
+    if is_array_row(first):
+        return grid_table(file.name, form, arrays, request, place.split()[0], "Give each row the same fields.")
+
+    def objects(omissions: Omissions) -> Iterator[Row]:
+        for place, record in records():
+            if record is None:
+                omissions.add("row", "of nothing but null", place)
+            elif (fields := as_record(record)) is None:
+                raise refuse(place, record)
+            else:
+                yield Row(place, fields)
+
+    first_pass = iter([nulls := Omissions()])
+    table = table_of_records(file.name, form, lambda: objects(next(first_pass, Omissions())))
+    table.cautions += nulls.messages(file.name)
+    return table
+
+
+def table_of_value(file: InputFile, form: str, whole: Any, request: Request) -> Table:
     texts = (request.options.text,) if request.options.text else request.known.texts if request.known else ()
-    if isinstance(whole, dict) and (records := _unwrap(file, whole, texts)) is not None:
-        return records
-    return whole if isinstance(whole, list) and as_record(whole) is None else [whole]
+    records = find_rows(file.name, whole[request.split] if request.split else whole, texts, request.expected_columns)
+    return _table(file, form, lambda: placed(records), request)
 
 
 class JsonRecords(Format):
@@ -150,13 +147,9 @@ class JsonRecords(Format):
         return file.suffix in self.suffixes or bool(_OBJECT_START.match("\n".join(file.head)))
 
     def read(self, file: InputFile, request: Request) -> Table:
-        records = None if is_json_lines(file) else _records(file, request)
-
-        def objects() -> Iterator[Row]:
-            for place, record in json_lines(file) if records is None else placed(records):
-                if (fields := as_record(record)) is None:
-                    problem = f"expected an object with named fields, not {quoted(record)}"
-                    raise LaSAError(f"{file.name}, {place}: {problem}.")
-                yield Row(place, fields)
-
-        return table_of_records(file.name, f"JSON, {file.encoding.upper()}", objects)
+        form = f"JSON, {file.encoding.upper()}"
+        if is_json_lines(file):
+            return _table(file, form, lambda: json_lines(file), request)
+        return table_of_value(
+            file, form + f", under {quoted(request.split)}" * bool(request.split), json_value(file), request
+        )

@@ -1,5 +1,6 @@
 """A label and a text to a line."""
 
+import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
@@ -9,6 +10,10 @@ from .base import Format, Request, filled_lines
 from .fasttext import PREFIX, FastText
 
 _MOST_LABELS = 100
+# Neither a bullet, a heading's mark, a tag nor a key with its colon.
+_LABEL = re.compile(r"[+-]?\w(\S*\w)?")
+# Questions and requests begin with few different words too, and so do the fields of records.
+_OPENERS = {"i", "my", "we", "the", "please", "can", "do", "is", "how", "what", "when", "where", "who", "why", "text"}
 
 
 def _first_words(file: InputFile) -> list[str]:
@@ -26,6 +31,8 @@ def first_words_could_be_labels(file: InputFile) -> bool:
     """Whether lines begin with few different words, which are rare elsewhere, unlike "the" and "I"."""
     first_words = _first_words(file)
     labels = {word.casefold() for word in first_words}
+    if labels & _OPENERS or not all(map(_LABEL.fullmatch, labels)):
+        return False
     elsewhere = sum(word in labels for line in file.head for word in line.casefold().split()[1:])
     return len(labels) <= min(_MOST_LABELS, 0.7 * len(first_words)) and elsewhere < len(first_words) / 2
 

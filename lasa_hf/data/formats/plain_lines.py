@@ -3,6 +3,7 @@
 from itertools import islice, pairwise
 
 from ...common.input_file import InputFile
+from ...common.messages import quoted
 from ...core.errors_lasa import LaSAError
 from ..table import NoLabelsError, Row, Table
 from .base import Format, Request, filled_lines
@@ -11,23 +12,24 @@ from .labelled_lines import LabelledLines, first_words_could_be_labels, starts_w
 _WIDEST_WRAP = 135
 
 
-def _wrapping(file: InputFile) -> list[str]:
-    """What to say if many full lines stop within a sentence, which the next line goes on with."""
+def _check_wrapping(file: InputFile) -> None:
+    """Refuse a file in which many full lines stop within a sentence, which the next line goes on with."""
     lines = [line.strip() for line in file.head]
     lengths = sorted(map(len, filter(None, lines)))
     width = lengths[len(lengths) * 9 // 10]
     cut = [
         number
         for number, (line, following) in enumerate(pairwise(lines), start=1)
-        if len(line) > 0.6 * width and (line[-1].isalnum() or line[-1] in ",-") and following[:1].islower()
+        if len(line) + len(following.partition(" ")[0]) > 0.85 * width
+        and following[:1].islower()
+        and (line[-1:].isalnum() or line.endswith((",", "-")))
     ]
     has_sentences = any(line[:1].isupper() for line in lines) and any(line.endswith((".", "?", "!")) for line in lines)
-    if width > _WIDEST_WRAP or len(cut) < len(lengths) / 4 or not has_sentences:
-        return []
-    return [
-        f"{file.name} is read a line to a row, but its sentences run over line ends, as after line {cut[0]}. To keep "
-        "them whole, pass `input_format='paragraphs'` or `input_format='document'`."
-    ]
+    if width <= _WIDEST_WRAP and len(cut) >= len(lengths) / 3 and has_sentences:
+        raise LaSAError(
+            f"{file.name}: its sentences run over line ends, as after line {cut[0]}. To keep them whole, pass "
+            "`input_format='paragraphs'` or `input_format='document'`; for a text to a line, `input_format='text'`."
+        )
 
 
 class PlainLines(Format):
@@ -48,8 +50,9 @@ class PlainLines(Format):
             if unmarked and (has_known_labels or first_words_could_be_labels(file)):
                 return LabelledLines().read(file, request)
             raise NoLabelsError(
-                f"{file.name} reads as plain text, without labels. If each line begins with its label, pass "
-                "`input_format='labelled-lines'`; if it is a table, name its `delimiter`."
+                f"{file.name} reads as plain text, without labels: it begins {quoted(next(filled_lines(file))[1])}. "
+                "If each line begins with its label, pass `input_format='labelled-lines'`; if it is a table, name its "
+                "`delimiter`. Save any other layout as CSV, with the columns 'text' and 'label'."
             )
         # A text to predict on can happen to begin with a label, so there one is not enough.
         if unmarked and known and starts_with_labels(file, known.labels, least=2):
@@ -57,11 +60,12 @@ class PlainLines(Format):
                 f"{file.name}: the lines begin with the model's labels, which could be part of the texts. "
                 "Pass `input_format='text'` or `input_format='labelled-lines'`."
             )
+        if unmarked:
+            _check_wrapping(file)
         column = next(filled_lines(file))[1].strip() if header else "text"
         return Table(
             file.name,
             f"a text to a line, {file.encoding.upper()}",
             [column],
             lambda: (Row(place, {column: line}) for place, line in islice(filled_lines(file), header, None)),
-            _wrapping(file) if unmarked else [],
         )

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -64,8 +65,14 @@ class Ruler:
         self._marks: dict[str, tuple[list[int], list[int], list[int]]] = {}
 
     @cached_property
-    def _word_starts(self) -> list[int]:
-        return word_starts(self.words or ())
+    def _splittings(self) -> list[list[tuple[int, int]]]:
+        """Each word's edges. In running text, punctuation may or may not count as words."""
+        if self.words is not None:
+            return [[(start, following - 1) for start, following in pairwise(word_starts(self.words))]]
+        return [[word.span() for word in re.finditer(words, self.text)] for words in (r"\S+", r"\w+|\S")]
+
+    def _has_surface(self, span: Span, edges: tuple[int, int]) -> bool:
+        return _comparable(self.text[slice(*edges)]) == _comparable(span.surface or "")
 
     def _index(self, offset: int, name: str) -> int:
         """-1 for an offset inside a character."""
@@ -84,15 +91,17 @@ class Ruler:
         """A span's offsets in code points, if it lies within the text."""
         start, end = span.start, span.end + COUNTINGS[name].extra_end
         if name.startswith("words"):
-            starts = self._word_starts
-            return (starts[start], starts[end] - 1) if 0 <= start < end < len(starts) else None
+            found = [
+                (words[start][0], words[end - 1][1]) for words in self._splittings if 0 <= start < end <= len(words)
+            ]
+            return next((edges for edges in found if self._has_surface(span, edges)), found[0] if found else None)
         start, end = self._index(start, name), self._index(end, name)
         return (start, end) if 0 <= start < end <= len(self.text) else None
 
     def quotes(self, span: Span, name: str) -> bool:
         """Whether the span's surface stands at its offsets."""
         found = self.locate(span, name)
-        return found is not None and _comparable(self.text[slice(*found)]) == _comparable(span.surface or "")
+        return found is not None and self._has_surface(span, found)
 
     def cuts_words(self, start: int, end: int) -> int:
         return sum(edge > 0 and _INSIDE_A_WORD.match(self.text, edge - 1) is not None for edge in (start, end))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...common.messages import listed_quoted, quoted, warn
+from ...common.messages import counted, listed_quoted, quoted, warn
 from ...tasks.tags import OUTSIDE, iob2_labels, is_entity_tag, marks_entities, to_iob2
 from ..lists import as_tags
 from .cells import LabelCells, Labels
@@ -16,6 +16,7 @@ _DIALECTS = (
     re.compile(r"(?P<part>[BI])(?P<type>)", re.IGNORECASE),
 )
 _UNTYPED = "ENTITY"
+_UNKNOWN = "-"  # spaCy's tag for a word that nobody has annotated.
 _LEAST_OUTSIDE_SHARE = 0.25
 _SEPARATED = re.compile(r"[^\s,;|]++(?:([,;|]) ?[^\s,;|]++)++")
 
@@ -84,9 +85,15 @@ def read_tags(source: LabelCells) -> Labels:
     def rows(spelling: dict[str, str]) -> Iterator[Any]:
         for row, cell in zip(source.rows, source.cells, strict=True):
             tags = [source.name(row, tag) for tag in tags_in(cell)]
-            yield [spelling.get(tag, tag) for tag in tags] if any(tags) else None
+            yield [spelling.get(tag, tag) for tag in tags] if any(tags) and unknown not in tags else None
 
+    unknown = None
     written = Counter(tag for tags in rows({}) for tag in tags or ())
+    if _UNKNOWN in written and OUTSIDE in written and could_mark_entities(written.keys() - {_UNKNOWN}):
+        partial = sum(_UNKNOWN in (tags or ()) for tags in rows({}))
+        warn(f"{source.table.name}: left out {counted(partial, 'sentence')} with the tag '-', which means unknown.")
+        unknown = _UNKNOWN
+        written = Counter(tag for tags in rows({}) for tag in tags or ())
     standard = _entity_spelling(source, written)
     names = {standard.get(tag, tag) for tag in written}
     marking = sum(count for tag, count in written.items() if is_entity_tag(standard.get(tag, tag)))

@@ -6,24 +6,25 @@ from collections import Counter
 from pathlib import Path
 
 from ...common.input_file import STANDARD_INPUT, InputFile, content_suffix
-from ...common.messages import counted, listed_quoted, quoted, warn
+from ...common.messages import counted, listed, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError, MissingFileError
 from ...core.files_lasa import StrPath
 from ...core.term_list_lasa import MAX_FILE_BYTES, TERMS_FILE, TOO_LONG, has_signature, make_entry, read_entries
 from ..formats import Delimited, JsonRecords, Workbook
+from ..formats.yaml_files import SUFFIXES as YAML_SUFFIXES
+from ..formats.yaml_files import is_yaml
 from ..names import name_key
 from ..omissions import Places
 from ..options import ReadOptions
-from .json_files import read_json
-from .tables import Records, read_text, read_workbook
+from .json_files import read_json, read_yaml
+from .tables import MANY_TYPES, Records, read_text, read_workbook
 
-_SUFFIXES = ("", ".txt", ".lst", ".list", ".xlsx", ".lasa", *Delimited.suffixes, *JsonRecords.suffixes)
+_SUFFIXES = ("", ".txt", ".lst", ".list", ".xlsx", ".lasa", *Delimited.suffixes, *JsonRecords.suffixes, *YAML_SUFFIXES)
 # Hidden files, Excel's locks, editors' backups, and what describes a folder.
 _NOT_A_LIST = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:readme|thumbs|desktop)\.\w+|README|(LICEN[CS]E|NOTICE)(\.\w+)?")
 _DICTIONARY_SIGNATURE = b'{"format": "lasa-dictionary"'
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
 _SEVERAL_TYPES = re.compile(r"\s*[|;,]\s*")
-_MANY_TYPES = 20
 
 
 def read_terms(path: StrPath, encoding: str | None) -> list[str]:
@@ -71,6 +72,8 @@ def _records(file: InputFile) -> Records:
     file.check_text()
     if file.cautions:
         warn(_for_lists(file.cautions[0]))
+    if is_yaml(file):
+        return read_yaml(file)
     looks_like_json = file.suffix not in Delimited.suffixes and _JSON_START.match("\n".join(file.head))
     return read_json(file) if file.suffix in JsonRecords.suffixes or looks_like_json else read_text(file)
 
@@ -100,13 +103,31 @@ def _read_file(path: StrPath, encoding: str | None, in_folder: bool = False) -> 
         if not in_folder and not (file.suffix in Delimited.suffixes and "".join(file.head).strip()):
             raise LaSAError(f"{file.name} holds no terms.")
         warn(f"{file.name} holds no terms.")
-    return entries
+    return _with_plain_types(entries, file.name)
+
+
+def _with_plain_types(entries: list[str], name: str) -> list[str]:
+    """`Drug|Food` is two types, and `drug` beside a commoner `Drug` is that one."""
+    types = Counter(entry.rpartition("\t")[2] for entry in entries)
+    usual = {kind.casefold(): kind for kind, _ in reversed(types.most_common())}
+    meant = {}
+    for kind in types:
+        parts = _SEVERAL_TYPES.split(kind)
+        known = [part.casefold() in usual for part in parts]
+        is_list = all(len(part) > 2 for part in parts) and (all(known) or (any(known) and "," not in kind))
+        if (names := [usual.get(part.casefold(), part) for part in (parts if is_list else [kind])]) != [kind]:
+            meant[kind] = names
+    if not meant:
+        return entries
+    warn(f"{name}: read the type {listed([f'{quoted(kind)} as {listed_quoted(meant[kind])}' for kind in meant])}.")
+    split = (entry.rpartition("\t") for entry in entries)
+    return [f"{term}\t{each}" for term, _, kind in split for each in meant.get(kind, [kind])]
 
 
 def _check_types(entries: list[str], path: StrPath) -> None:
     """Warn of types that their author can hardly have meant."""
     types = Counter(entry.rpartition("\t")[2] for entry in entries)
-    if len(types) > max(_MANY_TYPES, len(entries) / 2):
+    if len(types) > max(MANY_TYPES, len(entries) / 2):
         warn(
             f"{path} has {len(types):,} types for {len(entries):,} terms, such as {listed_quoted(list(types), 3)}. "
             "A type is a kind of thing, such as Chemical, and not an identifier or a definition."
@@ -115,7 +136,3 @@ def _check_types(entries: list[str], path: StrPath) -> None:
     spellings = Counter(map(name_key, types))
     if alike := sorted((kind for kind in types if spellings[name_key(kind)] > 1), key=name_key):
         warn(f"{path} has types that differ only in letter case or punctuation: {listed_quoted(alike)}.")
-    for kind in types:
-        if len(parts := _SEVERAL_TYPES.split(kind)) > 1 and any(part in types for part in parts):
-            warn(f"{path}: {quoted(kind)} is read as one type. For a term with several, give each a row of its own.")
-            break

@@ -1,4 +1,4 @@
-"""Term files in JSON: mappings, records, and the patterns of spaCy's EntityRuler."""
+"""Term files in JSON or YAML: mappings, records, and the patterns of spaCy's EntityRuler."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -9,8 +9,9 @@ from ...common.input_file import InputFile
 from ...common.messages import counted, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError
 from ..formats.json_records import is_json_lines, json_lines, json_value, placed
+from ..formats.yaml_files import rasa_examples, yaml_value
 from ..omissions import Places
-from .tables import Records, named_places, type_from_name
+from .tables import MANY_TYPES, Records, named_places, type_from_name
 
 _PLAIN_ATTRIBUTES = ("ORTH", "TEXT", "LOWER")
 _AS_RECORDS = 'write records, as [{"term": "aspirin", "type": "Chemical"}].'
@@ -21,7 +22,16 @@ _CLEAR_MAJORITY = 5
 def read_json(file: InputFile) -> Records:
     if is_json_lines(file):
         return _read_records(file, json_lines(file))
-    whole = json_value(file, _merged)
+    return _read_value(file, json_value(file, _merged))
+
+
+def read_yaml(file: InputFile) -> Records:
+    whole = yaml_value(file, _merged)
+    lookups = rasa_examples(file, whole, "lookup")
+    return ((place, term, kind) for place, kind, term in lookups) if lookups else _read_value(file, whole)
+
+
+def _read_value(file: InputFile, whole: Any) -> Records:
     if isinstance(whole, dict):
         return _read_object(file, whole)
     return _read_records(file, placed(whole if isinstance(whole, list) else [whole]))
@@ -72,6 +82,11 @@ def _read_mapping(file: InputFile, whole: Mapping[str, Any]) -> Records:
     values = {key: _texts(file, f"key {quoted(key)}", value) for key, value in whole.items()}
     if _keys_are_types(file, whole, values):
         return ((f"key {quoted(key)}", term, key) for key, terms in values.items() for term in terms)
+    if len(names := {name for types in values.values() for name in types}) > max(MANY_TYPES, len(values) / 2):
+        raise LaSAError(
+            f"{file.name} gives most terms a value of their own, such as {quoted(min(names))}, which is no type. To "
+            f"give each its type, {_AS_RECORDS}"
+        )
     return ((f"key {quoted(key)}", key, kind) for key, types in values.items() for kind in types or [""])
 
 
@@ -122,7 +137,7 @@ def _plain_words(pattern: list[Any]) -> str | None:
         if not isinstance(token, dict) or len(token) != 1:
             return None
         [(attribute, word)] = token.items()
-        if attribute.upper() not in _PLAIN_ATTRIBUTES or not isinstance(word, str):
+        if attribute.upper() not in _PLAIN_ATTRIBUTES or not isinstance(word, str) or not word:
             return None
         words.append(word)
     return " ".join(words)
@@ -142,7 +157,7 @@ def _read_records(file: InputFile, records: Iterable[tuple[str, Any]]) -> Record
         elif None in (fields := _fields(tuple(record))):
             raise LaSAError(
                 f"{file.name}, {place}: expected the fields 'term' and 'type', or spaCy's 'pattern' and 'label', not "
-                f"{listed_quoted(list(record)) or 'none'}."
+                f"{listed_quoted(list(record)) or 'none'}. Give each term and each synonym a record with those two."
             )
         else:
             term, types = (record[field] for field in fields)
@@ -154,6 +169,6 @@ def _read_records(file: InputFile, records: Iterable[tuple[str, Any]]) -> Record
             yield from ((place, text, kind) for kind in _texts(file, place, types) or [""])
     if rules.count:
         warn(
-            f"{file.name}: left out {counted(rules.count, 'token pattern')} with more than one plain ORTH, TEXT or "
-            f"LOWER to a token: {rules}."
+            f"{file.name}: left out {counted(rules.count, 'token pattern')} without exactly one plain ORTH, TEXT or "
+            f"LOWER to each token: {rules}."
         )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ...common.input_file import InputFile, content_suffix
 from ...common.messages import counted, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError
+from ..formats.base import filled_lines
 from ..formats.delimited import (
     Delimited,
     delimited_rows,
@@ -22,6 +23,7 @@ from ..formats.grid import skipped_titles, used_width
 from ..formats.headers import MOST_TITLE_ROWS, filled_cells, repeats
 from ..formats.workbook import sheet_grid
 from ..names import name_key
+from ..numbers import is_number
 from ..table import cell_text, most_common
 from ..writing import unguarded
 
@@ -38,10 +40,16 @@ TYPE_NAMES = (
     *("class", "kind", "tag", "tags", "entity"),
 )
 
+MANY_TYPES = 20
 _HEAD_ROWS = 1000
+_HEADER = "Give the file a header that names the columns 'term' and 'type'"
 _NO_TYPES = ("terms", "termlist", "list", "glossary", "dictionary", "gazetteer", "entities")
 _OTHER_NAMES = ("id", "note", "notes", "comment", "description", "definition", "source", "count")
 _TWO_CELLS = re.compile(r".*[^\s\d][,;][^\s,;]+")
+# As in "D003|D004||name|other name".
+_ID_AND_NAMES = re.compile(r"[^\t ]+?\|\|([^\t]+)")
+# Bullets, XML, keys with their values, cells between bars, and a Chinese word with its count.
+_STRUCTURE = re.compile(r"[-*•] |<|\w+: |.*(\||=>)|[\u4e00-\u9fff]+ \d+( |$)")
 
 Head = list[list[str]]
 
@@ -78,6 +86,8 @@ def read_text(file: InputFile) -> Records:
     """A table, or else a term to a line. Terms hold commas, so only a suffix or a header makes a file CSV."""
     lines = [line for line in file.head if line.strip() and ("\t" in line or not _is_comment(line))]
     names, mark = {*TERM_NAMES, *TYPE_NAMES}, None
+    if lines and all(map(_ID_AND_NAMES.fullmatch, lines)):
+        return _read_vocabulary(file)
     if file.suffix in Delimited.suffixes or header_delimiters(lines, names, least=2):
         mark = find_delimiter(file, lines, names, "Add a header: term, type.")
     if not mark and any("\t" in line.strip() for line in lines):
@@ -100,17 +110,36 @@ def _read_cell(cell: Any) -> str:
     return unguarded(cell) if isinstance(cell, str) else cell_text(cell)
 
 
+def _read_vocabulary(file: InputFile) -> Records:
+    kind = type_from_name(file)
+    for place, line in filled_lines(file):
+        if match := _ID_AND_NAMES.fullmatch(line):
+            yield from ((place, name, kind) for name in match[1].split("|") if name.strip())
+        elif not _is_comment(line):
+            raise LaSAError(f"{file.name}, {place}: {quoted(line)} is not like id||name|name, as the lines above are.")
+
+
+def _check_lines_are_terms(file: InputFile, head: list[str], kind: str) -> None:
+    has_no_type = name_key(kind) in _NO_TYPES
+    last_words = [line.rpartition(" ")[2] for line in head if " " in line]
+    odd = [line for line in head if _STRUCTURE.match(line)]
+    ends_in_types = has_no_type and len(last_words) == len(head) > 3 and repeats(last_words)
+    if ends_in_types or (len(head) > 1 and all(_TWO_CELLS.fullmatch(line[:200]) for line in head)):
+        odd = head
+    if len(odd) > len(head) / 2 and head[0].casefold() not in ("term", "terms"):
+        raise LaSAError(
+            f"{file.name} has lines such as {quoted(odd[0])}, which seem to hold more than a term. Save it as a table "
+            "with the header 'term,type'. If each whole line is a term, put a line with the word 'term' above them."
+        )
+    if head and has_no_type:
+        warn(f"{file.name} has no column of types, so each line is a term of the type {quoted(kind)}.")
+
+
 def _read_lines(file: InputFile) -> Records:
     """One term to a line, commas and all."""
     kind, is_table = type_from_name(file), file.suffix in Delimited.suffixes
     head = [line.strip() for line in file.head if line.strip() and not _is_comment(line)]
-    if len(head) > 1 and all(_TWO_CELLS.fullmatch(line[:200]) for line in head):
-        warn(
-            f"{file.name}: each line, such as {quoted(head[0])}, is read as one term of the type {quoted(kind)}. If "
-            "the file is a table, end its name in .csv."
-        )
-    elif head and name_key(kind) in _NO_TYPES:
-        warn(f"{file.name} has no column of types, so each line is a term of the type {quoted(kind)}.")
+    _check_lines_are_terms(file, head, kind)
     is_first = True
     for number, line in enumerate(file.lines(), start=1):
         if not (term := line.strip()) or _is_comment(line):
@@ -218,11 +247,30 @@ def _without_header(file: InputFile, head: Head, first_place: str) -> _Layout:
     if are_distinct and any(len(column) > len(types) / 2 and repeats(column) for column in columns):
         raise LaSAError(
             f"{file.name}: the second column, with {listed_quoted(types, 2)}, looks like terms, and without a header "
-            "it is that of the types. Give the file a header that names the columns 'term' and 'type'."
+            f"it is that of the types. {_HEADER}."
         )
-    if len(types) >= 10 and types[0] not in types[1:] and len(set(types)) < len(types) / 3:
-        warn(
-            f"{file.name}, {first_place}: {listed_quoted(list(filter(None, head[0])), 2)} is read as a term and its "
-            "type. If it is a header, name the columns 'term' and 'type'."
+    kinds, rest = set(types), types[1:]
+    are_numbers = all(map(is_number, rest)) and any(len(cell) > 1 for cell in rest)
+    if are_numbers and (len(kinds) > MANY_TYPES or not repeats(types)):
+        return _Layout(term, None, None if is_number(types[0]) else 0)  # Counts or ids.
+    # A few terms can each have a type of their own, but then the types are written alike, as PER and LOC are.
+    styles = {(kind.isupper(), kind.islower()) for kind in kinds}
+    is_alike = len(styles) == 1 and not re.search(r"\d", "".join(kinds))
+    is_short_list = len(types) < 3 or (is_alike and (len(types) < 5 or types[0].isupper()))
+    are_synonyms = len(head) > 1 and all(row[0] and row[0] in row[1:] for row in head)
+    if (
+        are_synonyms
+        or len(kinds) > max(MANY_TYPES, len(types) / 2)
+        or (len(kinds) == len(types) and not is_short_list)
+    ):
+        raise LaSAError(
+            f"{file.name}: the second column, with {listed_quoted(types, 3)}, does not look like types. If it has "
+            "ids, or there is a column for each type or synonym, write one term and its type to a row. If they are "
+            f"types, {_HEADER.lower()}."
+        )
+    if len(types) >= 10 and types[0] not in rest and len(kinds) < len(types) / 3:
+        raise LaSAError(
+            f"{file.name}, {first_place}: {listed_quoted(list(filter(None, head[0])), 2)} could be a header, or a "
+            f"term and its type. {_HEADER}."
         )
     return _Layout(term, others[0], None)
