@@ -40,6 +40,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--keep-labels", action=argparse.BooleanOptionalAction, help="keep the labels that --model was trained on"
     )
+    parser.add_argument(
+        "--no-estimate", dest="estimate", action="store_false", help="save time: hold no row out, and give no figure"
+    )
     add_terms_flag(parser, "that the model uses; with one, DATA can be raw text")
     parser.add_argument("--unlabelled", metavar="TEXTS", help="raw text to learn from as well (entities only)")
     add_run_flags(parser)
@@ -74,7 +77,7 @@ def _train(args: argparse.Namespace) -> None:
         else:
             data = load_training_data(args, arguments.get("seed", 42), partial(load_for_terms, terms=args.terms))
         options: dict[str, Any] = fit_options(args)
-        options |= {"descriptions": described, "keep_labels": args.keep_labels}
+        options |= {"descriptions": described, "keep_labels": args.keep_labels, "estimate": args.estimate}
         if args.dry_run:
             _show(data, args, options, arguments)
             return

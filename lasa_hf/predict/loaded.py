@@ -76,6 +76,12 @@ def version_of(model: Trained, revision: Any) -> tuple[str, Any, int]:
     return os.path.abspath(model), revision, zlib.crc32(ascii(stamps).encode())
 
 
+def folder_of(model: Loaded) -> Path:
+    """Its own, or that of its commit in the Hub's cache."""
+    place, commit, _ = version_of(model, None)
+    return config.parent if is_hub_name(place) and (config := cached_config(place, commit)) else Path(place)
+
+
 @cache
 def _of_process(_: int) -> tuple[Lock, Callable[[_Way], Backend]]:
     return Lock(), lru_cache(_KEPT_IN_A_WORKER)(_Way.follow)

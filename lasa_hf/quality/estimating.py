@@ -152,7 +152,9 @@ def _scores(task: Task, true: Sequence[Any], outputs: Sequence[Any], gain: float
 def _no_figure(plan: Plan) -> dict[str, Any]:
     data, has_logits = plan.data, isinstance(plan.data.kind, LabellingTask)
     sources = {*column(data.validation or plan.rows, "source")}
-    if SEEN in sources and plan.seen is None:
+    if not (plan.options.estimate or len(data.validation)):
+        why = "It was trained without an estimate."
+    elif SEEN in sources and plan.seen is None:
         why = "The model that training started from does not record which rows it has seen."
     elif SEEN in sources:
         why = "The model that training started from has seen the rows that could score its labels."

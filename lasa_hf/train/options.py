@@ -25,6 +25,7 @@ class Options:
     recipe: str = "auto"
     descriptions: Mapping[str, Sequence[str]] | None = None
     keep_labels: bool | None = None
+    estimate: bool = True
 
     @classmethod
     def of(cls, **settings: Any) -> Self:

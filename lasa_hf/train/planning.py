@@ -53,6 +53,8 @@ def _with_scoring(plan: Plan) -> Plan:
         return plan
     if any(map(given.get, _NEED_HELD_OUT_ROWS)) or given.get("eval_strategy", "no") != "no":
         return replace(plan, data=hold_out(data))
+    if not plan.options.estimate:
+        return plan
     rows = zip(column(data.train, "source"), answers_of(data.train), strict=True)
     if not plan.calibrates and not plan.can_score([answer for source, answer in rows if source in SCORED]):
         return plan

@@ -62,6 +62,7 @@ def train(
     freeze_encoder: bool = False,
     shots: int | None = None,
     recipe: str = "auto",
+    estimate: bool = True,
     device: Device = None,
     revision: str | None = None,
     resume: bool = False,
@@ -93,6 +94,7 @@ def train(
         shots: Train on this many examples of each class, drawn by the seed.
         recipe: The schedule. `"few-labels"` starts from the class means, and `"standard"` is common fine-tuning.
             `"auto"` picks by the data, and has a third for entities.
+        estimate: Whether to score the model where no rows are held out. Without it, all rows train, once.
         device: Such as `"cpu"` or `"cuda"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         resume: Whether to continue an unfinished run in `output`.
@@ -126,6 +128,7 @@ def train(
         recipe=recipe,
         descriptions=None if descriptions is None else read_descriptions(descriptions),
         keep_labels=keep_labels,
+        estimate=estimate,
     )
     listed = None if terms is None else to_term_list(terms)
     chosen = Variant.of(variant)
