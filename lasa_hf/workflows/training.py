@@ -77,8 +77,8 @@ def train(
             an English one or, if the texts are in another language, a multilingual one.
         output: A new or empty folder.
         descriptions: What each label means: a mapping to a text or to several, or a file of labels and descriptions.
-        keep_labels: Whether a trained `model` keeps its labels beside the data's. By default it does, unless the
-            data has as many labels and none in common.
+        keep_labels: Whether a trained `model` keeps its labels beside the data's. By default it does. You have to
+            choose if the data has as many labels and none in common, or if they cannot be kept.
         terms: A `TermList`, a mapping from terms to types, a path, or several. It is saved with the model, and
             added to a checkpoint's own. If `data` has no labels, the model learns entities from the list's matches.
         unlabelled: For entities, texts that a first model labels, and that the saved one then learns from too.
@@ -144,7 +144,7 @@ def train(
     run = Run(taught_by_model(plan) if plan.unlabelled else plan, folder.work)
     args, tokenizer, config = run.args, run.tokenizer, run.model.config
     facts = {"settings": _settings(run), "training": _describe_examples(run)}
-    if tokenizer.terms is not None and hub_arguments.get("push_to_hub"):
+    if tokenizer.terms is not None and hub_arguments.get("hub_private_repo") is False:
         warn(PUBLISHED)
     with folder.start(args, facts["settings"], _checksums(run), hub_arguments, resume) as (checkpoint, upload):
         scores = calibrate_and_estimate(run.fit(checkpoint), plan)

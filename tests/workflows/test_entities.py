@@ -195,7 +195,9 @@ def test_training_on_from_an_entity_model(trained, tmp_path):
     rows, still = samples.rows("entities", 20, seed=1), BRIEF | {"learning_rate": 1e-9}
     assert train(rows, folder, tmp_path / "same", lora_rank=2, **still)["metrics"]["entity_f1"] > 0.9
     renamed = [row | {"entities": [each | {"label": each["label"] * 2} for each in row["entities"]]} for row in rows]
-    train(renamed, folder, tmp_path / "other", **still)
+    with pytest.raises(LaSAError, match=r"has no 'LOC', 'ORG', 'PER', so .* would no longer find"):
+        train(renamed, folder, tmp_path / "other", **still)
+    train(renamed, folder, tmp_path / "other", keep_labels=False, **still)
     head = AutoModel.from_pretrained(tmp_path / "other").classifier
     assert max(head.length_logits.abs().max(), head.piece_evidence.bias.abs().max()) < 1e-5
     with pytest.raises(LaSAError, match="trains on only with `task='entities'`"):

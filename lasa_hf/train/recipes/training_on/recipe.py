@@ -106,6 +106,9 @@ def propose(plan: Plan, config: Any) -> Plan | None:
 def _task_to_keep(plan: Plan, config: Any) -> Task | None:
     """That of the model to start from, if its labels can be kept."""
     before, task = task_of(config) if isinstance(config, LaSAConfig) else None, plan.data.kind
+    # A span head does not train on as a tagger at all, which `Start` says.
+    if before and task.marks_entities and task.has_offsets >= before.has_offsets and plan.options.keep_labels is None:
+        _check_types(plan, before)
     if not isinstance(before, LabellingTask) or plan.options.keep_labels is False:
         return None
     # A file in which no row has two labels reads as classes.
@@ -123,6 +126,14 @@ def _task_to_keep(plan: Plan, config: Any) -> Task | None:
             "`keep_labels=False`."
         )
     return None
+
+
+def _check_types(plan: Plan, before: Task) -> None:
+    if lacking := sorted(before.entity_types - plan.data.kind.entity_types):
+        raise LaSAError(
+            f"{plan.data.name} has no {listed_quoted(lacking)}, so {plan.start.model} would no longer find that. Add "
+            "rows that have it, or pass `keep_labels=False` to replace the model's types."
+        )
 
 
 def _check_same_task(plan: Plan, before: Task) -> None:
