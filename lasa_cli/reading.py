@@ -14,7 +14,7 @@ _FILE_OPTIONS = ("input_format", "delimiter", "quoting", "encoding", "header", "
 
 
 def add_reading_flags(parser: argparse.ArgumentParser, *, labels: bool, hub: bool = True) -> Any:
-    group = parser.add_argument_group("reading (inferred where left out; a COLUMN is a name, or a number from 1)")
+    group = parser.add_argument_group("reading (inferred where left out; a COLUMN is a name, path or number from 1)")
     group.add_argument("--text", metavar="COLUMN", help="the text")
     group.add_argument("--text-pair", metavar="COLUMN", help="the second text of a pair")
     if labels:
