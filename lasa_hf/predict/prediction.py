@@ -30,9 +30,6 @@ from .unfinished import Unfinished
 if TYPE_CHECKING:
     from .devices import Device
 
-# ASCII text has at most a token for each character, and the special tokens and word marks of a pair.
-_MOST_ADDED_TOKENS = 8
-
 
 def predict(
     model: Trained | list[Trained],
@@ -145,9 +142,11 @@ def _cuts_any(backend: Backend, inputs: Inputs) -> bool:
     task, tokenizer = backend.task, backend.tokenizer
     if not isinstance(task, WholeTextTask) or (len(task.texts) == 1 and window_length(tokenizer)):
         return False
+    # ASCII text has at most a token for each character, besides each text's special tokens, prompt and word mark.
+    room = tokenizer.model_max_length - 2 * (tokenizer.num_special_tokens_to_add() + 1)
 
     def may_be_cut(item: Input) -> bool:
-        is_short = item.characters + _MOST_ADDED_TOKENS <= tokenizer.model_max_length
+        is_short = item.characters <= room
         return not (is_short and all(map(str.isascii, item.texts))) and not takes_windows(tokenizer, item.texts)
 
     batches = _batches(filter(may_be_cut, _as_running_text(inputs.read())))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -42,17 +43,18 @@ def side_by_side(new: Scored, old: Scored, name: str) -> dict[str, Any]:
 
 
 def _gains(new: Scored, old: Scored) -> Iterator[tuple[int, float]]:
-    """Each row whose answer changed, with how many mistakes fewer it has, or how much closer its number is."""
+    """Each row whose answer changed, with how much less wrong it is now."""
     if not new.task.has_classes:
         true, after, before = map(np.asarray, (new.true, new.predicted, old.predicted))
         for row in np.flatnonzero(abs(after - before) > _LEAST_MOVE * true.std()).tolist():
             yield row, abs(before[row] - true[row]) - abs(after[row] - true[row])
         return
-    for row, ((wanted, given), (wanted_before, given_before)) in enumerate(zip(new.claims, old.claims, strict=True)):
-        gain = len(wanted_before ^ given_before) - len(wanted ^ given)
+    (hits, sizes), (hits_before, sizes_before) = _terms(new), _terms(old)
+    gains = ((sizes_before - hits_before) - (sizes - hits)).tolist()
+    for row, (wanted, given), (wanted_before, given_before) in zip(count(), new.claims, old.claims):
         # One model may have numbers for the other's names.
-        if gain or (given != given_before and wanted == wanted_before):
-            yield row, gain
+        if gains[row] or (given != given_before and wanted == wanted_before):
+            yield row, gains[row]
 
 
 def _terms(scored: Scored) -> np.ndarray:
@@ -91,7 +93,7 @@ def verdict(against: dict[str, Any]) -> str:
         outcome = f"This model is {'better' if (difference > 0) != (metric == 'rmse') else 'worse'}"
     return (
         f"{outcome}: {counted(against[FIXED], 'row')} fixed and {against[BROKEN]:,} broken, "
-        f"{metric} {difference:+.4f}, p = {p_value:.2g}."
+        f"{metric} {difference:+.4g}, p = {p_value:.2g}."
     )
 
 

@@ -25,10 +25,9 @@ _MOST_VALUES = 10
 
 
 def report_page(scored: Scored, model: str, data: str) -> str:
-    values = {"scored": scored, "model": model, "data": data, "wording": against, "shortened": _shortened}
-    if isinstance(scored.task, WithinTextTask):
-        return render("report", kinds=_by_kind(scored), **values)
-    return render("report", kinds=None, **_by_cell(scored), **values)
+    is_within = isinstance(scored.task, WithinTextTask)
+    mistakes: dict[str, Any] = {"kinds": _by_kind(scored)} if is_within else {"kinds": None, **_by_cell(scored)}
+    return render("report", scored=scored, model=model, data=data, wording=against, shortened=_shortened, **mistakes)
 
 
 def _by_cell(scored: Scored) -> dict[str, Any]:
