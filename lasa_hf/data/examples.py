@@ -11,6 +11,7 @@ from ..core.errors_lasa import LaSAError
 from ..tasks import MultiLabel, Task, asked_task
 from .columns import find_column, find_label, find_texts
 from .conflicts import is_one_label, with_labels_joined
+from .dialects.predictions import predicted_column
 from .dialects.reviews import source_of
 from .frames import is_blank
 from .labels.cells import LabelCells, are_unnamed
@@ -20,7 +21,7 @@ from .names import column_name
 from .numbers import parse_number
 from .omissions import Places
 from .options import ReadOptions
-from .rows import TEXT_KEYS, answers_of, make_rows
+from .rows import PREDICTED, TEXT_KEYS, answers_of, make_rows
 from .spool import Spool
 from .table import NoLabelsError, Row, Table, cell_text, check_length
 
@@ -116,7 +117,7 @@ def _examples(
     unlabelled = Places()
     marks: set[str] = set()
     totals = _Totals()
-    count = 0
+    count, are_predicted = 0, tuple(source.columns) == (predicted_column(table),)
     for row, answer in zip(source.rows, answers, strict=True):
         totals.add(row, answer)
         if answer is None:
@@ -127,7 +128,7 @@ def _examples(
         count += 1
         yield (
             example
-            | {"label": answer, "place": row.place, "source": source_of(table, row)}
+            | {"label": answer, "place": row.place, "source": PREDICTED if are_predicted else source_of(table, row)}
             | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
         )
 

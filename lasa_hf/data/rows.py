@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 Example = dict[str, Any]
 
 TEXT_KEYS = ("text", "text_pair")
-# A review's rows are drawn at random, picked for being hard, or checked for a wrong label. Planning marks as seen
-# those that the model to start from has trained on.
-PEOPLE = GIVEN, AUDIT, REVIEWED, CHECKED, SEEN = "given", "audit", "reviewed", "checked", "seen"
+# A review's rows are drawn at random, picked for being hard, or checked for a wrong label. Predictions that a user
+# gives as data may or may not have been corrected. Planning marks the rows that the model to start from has seen.
+GIVEN, AUDIT, REVIEWED, CHECKED, PREDICTED, SEEN = "given", "audit", "reviewed", "checked", "predicted", "seen"
+PEOPLE = (GIVEN, AUDIT, REVIEWED, CHECKED, PREDICTED, SEEN)
 # Only these are like the texts that a model will get.
 SCORED = (GIVEN, AUDIT)
 BOOKKEEPING = frozenset(["soft_label", "weight", "source", "place"])

@@ -10,7 +10,8 @@ from typing import Any
 from ..tasks import Task
 from ..tasks.whole_text import WholeTextTask
 
-_POWER = 0.5
+# Measured on validation splits, for classes and entities alike.
+_POWER = 0.6
 # The folds share their training rows, so their errors go together, and the curve is not the same for all data.
 _WIDENING = 1.25
 

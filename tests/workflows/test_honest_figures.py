@@ -134,6 +134,12 @@ def test_hard_rows_train_and_audit_rows_score_round_after_round(first, encoder, 
     assert texts(planned(labelled(listed), first).data.scored) == texts(audit)
 
 
+def test_predictions_train_and_are_scored_once_their_scores_are_removed(encoder):
+    predicted = pd.DataFrame(NEW).assign(score=0.9)
+    assert in_folds(planned([pd.DataFrame(OLD), predicted], encoder)) == texts(OLD)
+    assert in_folds(planned([pd.DataFrame(OLD), predicted.drop(columns="score")], encoder)) == texts(OLD + NEW)
+
+
 def test_a_review_of_the_release_opens_and_is_not_scored(encoder, tmp_path):
     (tmp_path / "review.csv").write_text(
         '"text","label","suggested","score","current","reason","place","lasa_id"\n'
