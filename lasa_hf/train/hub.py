@@ -20,7 +20,7 @@ HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_private_repo", "hub_token",
 _MODEL_FILES = re.compile(
     r"(adapter/)?(\w+_lasa\.py|\w+\.lasa\.gz|(tokenizer|tokenizer_config|special_tokens_map|added_tokens)\.json)"
     r"|(adapter/)?(config\.json|adapter_config\.json|adapter_model\.safetensors)"
-    r"|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|model\.onnx(\.data)?|(pre)?training\.json|seen_rows\.npy"
+    r"|model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|model\.onnx(\.data)?|(pre)?training\.json|seen_rows\.json"
 )
 
 

@@ -1,13 +1,13 @@
 """Which rows a model has trained on, as checksums, so that no model that starts from it is scored on them."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from datasets import Dataset
 from transformers.utils import cached_file
 
@@ -19,7 +19,7 @@ from ..data.splitting import copies_in
 from ..tasks import task_of
 from .start import Start
 
-FILE = "seen_rows.npy"
+FILE = "seen_rows.json"
 
 # A text is known again with a greeting more or less: so many words may go from each end.
 _RECORDED_TRIM, _SOUGHT_TRIM = 1, 5
@@ -34,8 +34,9 @@ def read_record(start: Start, config: Any) -> Record:
     if config is None or task_of(config) is None:
         return frozenset()
     try:
-        return frozenset(np.load(cached_file(start.model, FILE, revision=start.revision)).tolist())
-    except (OSError, ValueError, EOFError, TypeError):
+        file = Path(cached_file(start.model, FILE, revision=start.revision))
+        return frozenset(map(int, json.loads(file.read_bytes())))
+    except (OSError, ValueError, TypeError):
         logger.info(f"{start.model} has no readable {FILE}, so it may have trained on any of these rows.")
         return None
 
@@ -43,7 +44,7 @@ def read_record(start: Start, config: Any) -> Record:
 def save_record(folder: Path, rows: Dataset, before: Record) -> None:
     """A part of a record would pass for the whole, so a model that starts from one without any has none either."""
     if before is not None:
-        np.save(folder / FILE, np.array(sorted(before.union(*_checksums(rows, _RECORDED_TRIM))), "<u4"))
+        (folder / FILE).write_text(json.dumps(sorted(before.union(*_checksums(rows, _RECORDED_TRIM)))))
 
 
 def mark_seen(data: LabelledData, record: Record) -> LabelledData:

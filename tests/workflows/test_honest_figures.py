@@ -97,12 +97,12 @@ def test_the_record_holds_no_text(first):
 
 @pytest.mark.parametrize("content", [None, b"", b"version https://git-lfs"])
 def test_without_a_record_only_validation_data_gives_a_figure(first, tmp_path, content):
-    record = shutil.copytree(first, tmp_path / "first") / "seen_rows.npy"
+    record = shutil.copytree(first, tmp_path / "first") / "seen_rows.json"
     record.unlink() if content is None else record.write_bytes(content)
     assert len(planned(OLD, record.parent, validation=NEW).data.scored) == len(NEW)
     report = train(NEW, record.parent, tmp_path / "second", **BRIEF)
     assert "does not record which rows it has seen" in report["unscored"]
-    assert not (tmp_path / "second/seen_rows.npy").exists()
+    assert not (tmp_path / "second/seen_rows.json").exists()
 
 
 def test_a_new_label_alone_is_no_figure_for_the_model(first):
