@@ -11,6 +11,7 @@ from lasa_hf.quality.explaining import masking
 from lasa_hf.workflows import compare, load, rank_phrases
 from tests.processes import WITHOUT_PACKAGE, forked_python
 from tests.workflows import samples
+from tests.workflows.servers import EXPORT, call, serving
 from tests.workflows.test_windowed_texts import filler, with_length
 
 pytestmark = pytest.mark.filterwarnings("ignore:The dictionary covers", "ignore:.*got cut")
@@ -94,6 +95,15 @@ def test_a_pair_that_is_cut_says_so_in_its_row(exported, lasa):
         assert "truncated" not in model(PAIRS[:1])[0]
     lines = lasa("predict", export, samples.write_csv("pairs.csv", PAIRS), "--format", "csv").out.splitlines()
     assert [lines[at].rpartition(",")[2] for at in (0, 1, -1)] == ['"truncated"', '"false"', '"true"']
+
+
+def test_the_server_agrees_or_says_that_it_cut(tmp_path):
+    windowed, texts = load(with_length(EXPORT, tmp_path / "export", 30)), ["good", filler(90)]
+    with serving(windowed) as port:
+        rows = call(port, {"inputs": texts})[1]
+    assert rows == [row | {"score": pytest.approx(row["score"])} for row in windowed(texts)]
+    with serving() as port:
+        assert [row.get("truncated") for row in call(port, {"inputs": texts})[1]] == [None, True]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
