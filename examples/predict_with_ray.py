@@ -16,14 +16,16 @@ import lasa_runtime
 _ENTITY = [("label", pa.string()), ("score", pa.float64()), ("text", pa.string())]
 _ENTITY += [("start", pa.int64()), ("end", pa.int64()), ("listed", pa.bool_())]
 _ENTITIES = {"entities": pa.list_(pa.struct(_ENTITY))}
-# Stated, since a batch without any entity or label would give its file other types than the rest.
-TYPES = {
-    "classes": {"label": pa.string(), "score": pa.float64()},
-    "multi-label": {"label": pa.list_(pa.string()), "score": pa.list_(pa.float64())},
-    "regression": {"score": pa.float64()},
-    "tagging": _ENTITIES,
-    "entities": _ENTITIES,
-}
+
+
+def column_types(model: lasa_runtime.Model) -> dict[str, pa.DataType]:
+    """Stated, since a batch without any entity or label would give its file other types than the rest."""
+    label = pa.array(model.labels).type
+    return {
+        "classes": {"label": label, "score": pa.float64()},
+        "multi-label": {"label": pa.list_(label), "score": pa.list_(pa.float64())},
+        "regression": {"score": pa.float64()},
+    }.get(model.task, _ENTITIES)
 
 
 class Predict:
@@ -33,7 +35,7 @@ class Predict:
     def __call__(self, batch: pa.Table) -> pa.Table:
         texts = pa.table({field: batch[column] for field, column in self.columns.items()})
         rows = self.model.predict(texts.to_pylist())
-        for name, kind in TYPES[self.model.task].items():
+        for name, kind in column_types(self.model).items():
             batch = batch.append_column(f"predicted_{name}", pa.array([row[name] for row in rows], kind))
         return batch
 
