@@ -15,6 +15,7 @@ import regex
 
 from .backend_lasa import UNSPACED
 from .errors_lasa import LaSAError
+from .term_edges_lasa import FOOTNOTE
 from .windows_lasa import Window
 
 
@@ -91,6 +92,9 @@ _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("（", "）"))
 _CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sc}\p{So}]")
 _IN_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _WITHIN_WORD = regex.compile(rf"(?<={_IN_WORD}){_IN_WORD}", regex.VERSION1)
+_EMOJI = r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]--[©®™]]"
+_EMOJI_RUN = rf"(?:[\s\p{{Cf}}\p{{Variation_Selector}}]*+{_EMOJI}[\s\p{{Cf}}\p{{Variation_Selector}}]*+)*+"
+_FIRST_EMOJI, _LAST_EMOJI = (regex.compile(_EMOJI_RUN, regex.VERSION1 | way) for way in (0, regex.REVERSE))
 _MARKS = regex.compile(r"\p{M}{0,30}")
 
 Offsets = Sequence[Sequence[int]]
@@ -125,7 +129,13 @@ def piece_range(text: str, start: int, end: int) -> tuple[int, int]:
 
 def splits_word(text: str, start: int, end: int) -> bool:
     """Whether either end lies between two letters or digits, in a script that parts its words with spaces."""
-    return bool(_WITHIN_WORD.match(text, start) or _WITHIN_WORD.match(text, end))
+    return any(_WITHIN_WORD.match(text, place) and not FOOTNOTE.match(text, place) for place in (start, end))
+
+
+def without_emoji(text: str, start: int, end: int) -> tuple[int, int]:
+    """A range without the emoji at its ends, if it has more. To an encoder they are unknown words, as names are."""
+    first, last = _FIRST_EMOJI.match(text, start, end).end(), _LAST_EMOJI.match(text, start, end).start()
+    return (first, last) if first < last else (start, end)
 
 
 def is_fragment(surface: str) -> bool:
@@ -146,7 +156,7 @@ def find_candidates(
     Args:
         logits: `(length, max_entity_length, types)`. Anything past the last of `offsets` is taken for padding.
         offsets: Each piece's range in `text`; an empty one for special tokens and padding.
-        whole_words: Whether to leave out spans that begin or end inside a word.
+        whole_words: Whether to leave out spans that begin or end inside a word, and the emoji beside words.
     """
     check_threshold(threshold)
     found = np.nonzero(logits[: len(offsets)] > math.log(threshold / (1 - threshold)))
@@ -159,6 +169,8 @@ def find_candidates(
         if start == first_end or last_start == end:
             continue
         start, end = piece_range(text, int(start), int(end))
+        if whole_words:
+            start, end = without_emoji(text, start, end)
         if not is_fragment(text[start:end]) and not (whole_words and splits_word(text, start, end)):
             candidates.append(Entity(start, end, id2label[label], score))
     return candidates

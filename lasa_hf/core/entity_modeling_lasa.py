@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import BatchEncoding, PreTrainedTokenizerBase, initialization
 
 from .configuration_lasa import LaSAEntityConfig
-from .decoding_lasa import OVERLAPS, Entity, Offsets, overlap_between, piece_range, splits_word, trim
+from .decoding_lasa import OVERLAPS, Entity, Offsets, overlap_between, piece_range, splits_word, trim, without_emoji
 from .entity_head_lasa import EntityHead, entity_loss
 from .errors_lasa import LaSAError
 from .modeling_lasa import _LaSAClassifier
@@ -17,7 +17,7 @@ from .term_layers_lasa import ListedSpans
 
 NOT_JUDGED = -100
 
-# Fewer entities than this share that split a word are taken for slips of the annotator's hand.
+# Fewer entities than this share that split a word, or take in an emoji, are taken for the annotator's slips.
 _SPLIT_WORD_SHARE = 0.01
 
 
@@ -42,7 +42,7 @@ def decoding_settings(rows: Iterable[tuple[str, Iterable[Mapping[str, Any]]]]) -
             overlaps.update(overlap_between(earlier, entity) for earlier in still_open)
             still_open.append(entity)
             total += 1
-            splitting += splits_word(text, entity.start, entity.end)
+            splitting += splits_word(text, *entity[:2]) or without_emoji(text, *entity[:2]) != entity[:2]
     return {"entity_overlap": max(overlaps, key=OVERLAPS.index), "whole_words": splitting <= _SPLIT_WORD_SHARE * total}
 
 

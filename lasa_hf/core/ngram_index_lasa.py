@@ -21,6 +21,7 @@ _FLAGS_PER_KEY = 8
 # The table of hashes has a place for every four flags, so it is at most half full.
 _TABLE_SHIFT = 2
 _KEYS_AT_ONCE = 20_000
+_LONG_RUN = 24
 
 
 def hash_words(words: Iterable[str]) -> Iterator[int]:
@@ -29,11 +30,11 @@ def hash_words(words: Iterable[str]) -> Iterator[int]:
 
 
 class NgramIndex:
-    """Holds `count` keys, each of words with a space between them."""
+    """Holds keys of words with a space between them, in room for `count` keys of up to three words or so."""
 
     def __init__(self, keys: Iterable[str], count: int):
         bits = (_FLAGS_PER_KEY * max(count, 1)).bit_length()
-        self._shift = 64 - bits
+        self._shift, self._longest = 64 - bits, 0
         # By a hash's highest bits. One look here rules out most runs, where a search would miss the cache many times.
         self._flags = np.zeros(1 << bits, np.uint8)
         parts, remaining = [np.zeros(0, np.uint64)], iter(keys)
@@ -54,6 +55,7 @@ class NgramIndex:
         is_break = words == words[-1]
         places = np.flatnonzero(np.concatenate([[True], is_break[:-1]]))
         runs = np.ones(len(places), np.uint64)
+        self._longest = max(self._longest, int(np.diff(places, append=len(words)).max()) - 1)
         while len(places):
             runs = runs * np.uint64(_FACTOR) + words[places]
             ended = is_break[places + 1]
@@ -82,13 +84,18 @@ class NgramIndex:
                         place += 1
                     if table[place] == run:
                         found.insert(shorter, (first, after))
+            if after - first > _LONG_RUN:  # Every word may begin such a run, and NumPy follows them all at once.
+                by_length = self.find_by_length(np.array(hashes))
+                ranges = ((at, at + length) for length, firsts in by_length for at in firsts.tolist())
+                return sorted(ranges, key=lambda each: (each[0], -each[1]))
         return found
 
     def find_by_length(self, word_hashes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """The same for many words, given `hash_words`: each length from 1 up, and where the keys of that one start."""
         words = word_hashes.view(np.uint64)
         firsts, runs, length = np.arange(len(words)), words + np.uint64(_FACTOR), 1
-        while len(firsts):
+        # Flags are shared, so they alone might let a run go on to the end of the text.
+        while len(firsts) and length <= self._longest:
             flags = self._flags.take(self._slots(runs))
             likely = (flags & _MAY_END).view(bool).nonzero()[0]
             yield length, firsts[likely[self._holds(runs[likely])]]

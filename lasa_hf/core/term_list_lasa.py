@@ -19,7 +19,7 @@ from typing import Any, Self
 from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, compressed, open_decompressed, write_atomically
-from .term_search_lasa import TermMatch, TermSearch, starting_with, term_key, to_entry
+from .term_search_lasa import TermMatch, TermSearch, term_key, to_entry
 from .words_lasa import SURROGATE
 
 FORMAT_VERSION = 1
@@ -278,7 +278,7 @@ class TermList:
             last = key
 
     def __contains__(self, term: object) -> bool:
-        return isinstance(term, str) and bool(starting_with(self._entries, f"{term_key(term)} \t"))
+        return isinstance(term, str) and self._search.holds(term)
 
     def __or__(self, other: "TermList") -> Self:
         if not isinstance(other, TermList):

@@ -6,13 +6,14 @@ two end a sentence by different rules, and saved models rely on both.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 
 from .errors_lasa import LaSAError
+from .term_edges_lasa import without_footnotes
 
 # What the tokenizer gets at once, at over a hundred bytes of memory a character.
 _LONGEST = 20_000
@@ -78,6 +79,10 @@ def _overlapping(text: str, first: int, last: int, usual: int) -> Iterator[Passa
 
 # Among a tokenizer's saved settings: the usual length of a training text. Without it, only a huge text is cut.
 TEXT_LENGTH = "usual_text_length"
+# Among them too: whether no training entity ran over one of the `item_ends`.
+SEPARATE_ITEMS = "separate_items"
+
+_ITEM_WORDS = 4
 
 _BATCH_CHARACTERS = 1 << 15
 _LONGEST_WHOLE = 1 << 20
@@ -85,11 +90,34 @@ _LONGEST_WHOLE = 1 << 20
 Text = str | list[str]
 
 
+def item_ends(text: str) -> list[int]:
+    """The line ends that are not those of wrapped text: around the short lines of a list, or after a heading."""
+    lines = text.split("\n")
+    is_open = [bool(line.strip()) and line.rstrip()[-1] not in ".,;:!?-\xad" for line in lines]
+    sizes = [len(line.split(maxsplit=_ITEM_WORDS)) for line in lines]
+    is_item = [*(size <= _ITEM_WORDS and is_open[at] for at, size in enumerate(sizes)), False]
+    # Whether a line and the next are in a list. Two single words alone may be one wrapped name.
+    in_list = [
+        is_item[at] and is_item[at + 1] and (min(sizes[at : at + 2]) > 1 or is_item[at - 1] or is_item[at + 2])
+        for at in range(len(lines))
+    ]
+    return [
+        after - 1
+        for at, after in enumerate(accumulate(len(line) + 1 for line in lines[:-1]))
+        if is_open[at] and (any(in_list[max(0, at - 1) : at + 2]) or not (sizes[at + 1] or at + 2 == len(lines)))
+    ]
+
+
+def _as_read(text: str, breaks: Sequence[int]) -> str:
+    """At the same offsets. An encoder takes a footnote mark for part of its word, and most cannot see a line's end."""
+    return without_footnotes(";".join(text[start + 1 : end] for start, end in pairwise([-1, *breaks, len(text)])))
+
+
 class Window(NamedTuple):
     """A part of text number `row`. Windows overlap, and each piece is `owned` where it has the most context.
 
     `offsets` are into the whole text, or into its words joined by spaces, and are `(0, 0)` for special tokens.
-    `cuts` are the offsets at which it begins or ends in the middle of a sentence.
+    `cuts` are the offsets at which it begins or ends in the middle of a sentence. No entity runs over the `breaks`.
     """
 
     row: int
@@ -97,12 +125,13 @@ class Window(NamedTuple):
     offsets: list[tuple[int, int]]
     owned: list[int]
     cuts: tuple[int, ...] = ()
+    breaks: tuple[int, ...] = ()
 
     def answers_for(self, start: int, end: int) -> bool:
         """Whether to believe this window about a range: it owns some of it, and has read past both its ends."""
         if not self.owned or end <= self.offsets[self.owned[0]][0] or start >= self.offsets[self.owned[-1]][1]:
             return False
-        return start not in self.cuts and end not in self.cuts
+        return start not in self.cuts and end not in self.cuts and not any(start < at < end for at in self.breaks)
 
 
 def input_rows(tokenizer: Any, encoded: Any) -> list[dict[str, Any]]:
@@ -134,8 +163,11 @@ def window_batches(tokenizer: Any, texts: Sequence[Text]) -> Iterator[list[Windo
 def _encode(tokenizer: Any, batch: list[tuple[int, Text, Passage]]) -> list[Window]:
     margin = (tokenizer.model_max_length - tokenizer.num_special_tokens_to_add()) // 8
     pre_split = not isinstance(batch[0][1], str)
+    separates = not pre_split and tokenizer.init_kwargs.get(SEPARATE_ITEMS)
+    texts: list[Any] = [text for _, text, _ in batch]
+    breaks = [item_ends(text) if separates and "\n" in text else [] for text in texts]
     encoded = tokenizer(
-        [text or [""] if pre_split else text for _, text, _ in batch],
+        [text or [""] for text in texts] if pre_split else list(map(_as_read, texts, breaks)),
         is_split_into_words=pre_split,
         truncation=True,
         max_length=tokenizer.model_max_length,
@@ -162,7 +194,8 @@ def _encode(tokenizer: Any, batch: list[tuple[int, Text, Passage]]) -> list[Wind
             cuts.append(offsets[pieces[0]][0])
         if owned and owned[-1] != pieces[-1]:
             cuts.append(offsets[pieces[-1]][1])
-        windows.append(Window(row, inputs, offsets, owned, tuple(cuts)))
+        inner = (passage.start + at for at in breaks[owner] if within[pieces[0]][0] <= at < within[pieces[-1]][1])
+        windows.append(Window(row, inputs, offsets, owned, tuple(cuts), tuple(inner) if pieces else ()))
     return windows
 
 

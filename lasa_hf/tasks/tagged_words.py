@@ -1,6 +1,6 @@
 """From a tagger's verdicts on pieces to words and entities."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import regex
 
 from ..core.backend_lasa import UNSPACED
-from ..core.decoding_lasa import is_fragment, piece_range, splits_word
+from ..core.decoding_lasa import is_fragment, piece_range, splits_word, without_emoji
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
 from .tags import OUTSIDE, is_entity_tag, tagged_ranges, word_starts
@@ -38,8 +38,8 @@ def as_read(tokenizer: Tokenizer, text: str | list[str]) -> tuple[str | list[str
     return "".join([*spaced, *text[-1:]]), list(accumulate(map(len, spaced), initial=0))
 
 
-def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:
-    """Join pieces into words, each with its first piece's tag.
+def running_words(text: str, pieces: Sequence[Tagged], breaks: Collection[int] = ()) -> list[Tagged]:
+    """Join pieces into words, each with its first piece's tag. A line end among the `breaks` is in no entity.
 
     The tokenizer's own words will not do: SentencePiece keeps "York," together.
     """
@@ -47,10 +47,12 @@ def running_words(text: str, pieces: Sequence[Tagged]) -> list[Tagged]:
     blank = None
     for piece in pieces:
         start, end = piece_range(text, piece.start, piece.end)
-        if start == end:
+        if piece.start in breaks:
+            words.append(piece._replace(tag=OUTSIDE))
+        elif start == end:
             blank = piece  # A space that is a piece of its own opens the next word.
             continue
-        if words and (start < words[-1].end or splits_word(text, start, start)):
+        elif words and (start < words[-1].end or splits_word(text, start, start)):
             words[-1] = words[-1]._replace(end=end)
         else:
             words.append((blank or piece)._replace(start=start, end=end))
@@ -86,7 +88,10 @@ def find_entities(text: str, words: Sequence[Tagged]) -> list[dict[str, Any]]:
 
 
 def without_fragments(text: str, words: Sequence[Tagged]) -> list[Tagged]:
-    """The words, with those outside that would make an entity such as `-` or `Na (`."""
-    fragments = (entity for entity in find_entities(text, words) if is_fragment(entity["text"]))
-    starts = {start for entity in fragments for start in range(entity["start"], entity["end"])}
+    """The words, with those outside that would make an entity such as `-` or `Na (`, or add an emoji to one."""
+    starts: set[int] = set()
+    for entity in find_entities(text, words):
+        whole = entity["start"], entity["end"]
+        kept = () if is_fragment(entity["text"]) else range(*without_emoji(text, *whole))
+        starts |= set(range(*whole)).difference(kept)
     return [word._replace(tag=OUTSIDE) if word.start in starts else word for word in words]

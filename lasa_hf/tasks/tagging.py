@@ -89,16 +89,18 @@ class Tagging(WithinTextTask):
         """Tag each word of running texts and of lists of words, however long they are."""
         read, word_starts = zip(*(as_read(model.tokenizer, text) for text in texts), strict=True)
         pieces: list[list[Tagged]] = [[] for _ in texts]
+        breaks: list[set[int]] = [set() for _ in texts]
         for window, logits in read_windows(model, read):
+            breaks[window.row].update(window.breaks)
             scores, best = softmax(logits).max(1).tolist(), logits.argmax(1).tolist()
             pieces[window.row] += (
                 Tagged(*window.offsets[at], self.labels[best[at]], scores[at]) for at in window.owned
             )
         tagged = [
-            running_words(text, row)
+            running_words(text, row, ends)
             if isinstance(text, str)
             else given_words(text, {bisect_right(starts, piece.start) - 1: piece for piece in reversed(row)})
-            for text, starts, row in zip(texts, word_starts, pieces, strict=True)
+            for text, starts, row, ends in zip(texts, word_starts, pieces, breaks, strict=True)
         ]
         # Other taggers keep the predictions that they were released with.
         if self.marks_entities and model.tokenizer.init_kwargs.get(TEXT_LENGTH):

@@ -8,6 +8,7 @@ import pytest
 
 from lasa_hf import LaSATokenizer, PhraseDictionary, TermList
 from lasa_hf.core import ngram_index_lasa as bulk_reading_lasa
+from lasa_hf.core import term_search_lasa
 from lasa_hf.core.ngram_index_lasa import BulkReader, NgramIndex, hash_words
 from lasa_hf.core.segmenters_lasa import SEGMENTERS, end_to_end, span_ends
 from lasa_hf.core.term_search_lasa import UNIT_READER
@@ -16,6 +17,7 @@ WORDS = ["a", "b", "A", "new", "York", "do", "it", "U.S.", "1", "2", "東", "京
 ODDITIES = [
     *["n't", "N’T", "'s", "’re", "'", "@-@", "@,@", "@", ".", ",", "-", "½", "ﬁ", "🙂", "www.", "http://a.b", "[SEP]"],
     *["</s>", "\u0301", "\u200b", "\u200d", "\ufe0f", "\u2029", "\0", "\x1c", "long" * 10],
+    *["¹", "-\n", "\xad\n", "&", "ʼ", "`", "ı", "İ", "가", "タ", "ـ", "+"],
 ]
 GAPS = [" "] * 12 + ["", "", "  ", "\n", "\r", " \n ", "\n \n", "\r\n\t \r\n", "\t", ", ", "\u00a0"]
 SPACING = 1 << 20
@@ -38,7 +40,10 @@ def dictionary_of(draw):
 
 
 def terms_of(draw):
-    return TermList((term, draw.choice("XYZ")) for term in phrases_of(draw, [*WORDS, "/", "-", "'", "fi", "½"], 1))
+    return TermList(
+        (term, draw.choice("XYZ"))
+        for term in phrases_of(draw, [*WORDS, "/", "-", "'", "fi", "½", "i", "가", "タ", "."], 1)
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -53,7 +58,7 @@ def test_spans(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_terms(seed):
+def test_terms(seed, monkeypatch):
     draw = random.Random(seed)
     text, terms = "".join(texts_of(draw, 3000)), terms_of(draw)
     longest = []
@@ -62,6 +67,9 @@ def test_terms(seed):
             longest.append(match)
     assert len(longest) > 1000
     assert terms.find(text) == longest
+    every = terms.find(text, nested=True)
+    monkeypatch.setattr(term_search_lasa, "_LONG_TEXT", len(text) + 1)
+    assert (terms.find(text), terms.find(text, nested=True)) == (longest, every)
 
 
 @pytest.mark.parametrize("settings", [{}, {"padding": "max_length", "max_length": 64, "truncation": True}])

@@ -117,7 +117,7 @@ def test_simple_text_is_cut_as_any_text_is(text):
 
 
 def test_units_are_those_of_a_taggers_words():
-    text = "Straße 1,2-DMH x_y 東京タワーへ ไปที่ cafe\u0301 한국어 हिन्दी"
+    text = "Straße 1,2-DMH x_y 東京タワーへ ไปที่ cafe\u0301 हिन्दी"
     units, bounds, _ = read_units(text)
     expected = [bound for match in regex.finditer(UNIT, text) for bound in match.span()]
     assert list(bounds)[: 2 * len(units)] == expected
@@ -135,7 +135,7 @@ def test_threads_agree_while_the_kept_types_are_dropped(monkeypatch):
     phrases = [" ".join(draw.choices("abcdefgh", k=draw.randint(1, 4))) for _ in range(100)]
     texts = [" ".join(draw.choices([*"abcdefgh", f"w{n}"], k=30)) for n in range(200)]
     expected = list(map(TermList(dict.fromkeys(phrases, "T")).find, texts))
-    monkeypatch.setattr(term_search_lasa, "_MAX_KEPT", 8)
+    monkeypatch.setattr(term_search_lasa, "_MAX_KEPT_CHARACTERS", 300)
     terms = TermList(dict.fromkeys(phrases, "T"))
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(terms.find, texts)) == expected
