@@ -21,7 +21,7 @@ class LaSAComponent:
         self._name, self._spans_key, self._settings = model, spans_key, settings
 
     @cached_property
-    def model(self) -> "Model":
+    def loaded(self) -> "Model":
         """Loaded at its first use, because `spacy.load` names the saved copy only after it has made the component."""
         from .model import load  # spaCy imports this module for every pipeline, with or without the component.
 
@@ -31,7 +31,7 @@ class LaSAComponent:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        model = self.model
+        model = self.loaded
         every_label = {"top_k": len(model.labels)} if model.task in ("classes", "multi-label") else {}
         for batch in minibatch(docs, batch_size):
             written = [doc for doc in batch if doc.text.strip()]
@@ -52,7 +52,7 @@ class LaSAComponent:
             if span := doc.char_span(*ends, each["label"], kb_id, alignment_mode="expand"):
                 spans.append(span)
                 scores.append(each["score"])
-        doc.spans[self._spans_key] = SpanGroup(doc, self._spans_key, {"scores": scores}, spans)
+        doc.spans[self._spans_key] = SpanGroup(doc, name=self._spans_key, attrs={"scores": scores}, spans=spans)
         free = (span for span in spans if not any(token.ent_type for token in span))
         doc.ents = [*doc.ents, *filter_spans(free)]
 
@@ -60,7 +60,7 @@ class LaSAComponent:
         """Copy the model, so that the saved pipeline needs neither its folder nor the Hub."""
         from .predict.loaded import folder_of
 
-        if (folder := folder_of(self.model)).resolve() != path.resolve():
+        if (folder := folder_of(self.loaded)).resolve() != path.resolve():
             shutil.rmtree(path, ignore_errors=True)
             path.mkdir(parents=True)
             for file in filter(Path.is_file, folder.iterdir()):
@@ -68,7 +68,7 @@ class LaSAComponent:
 
     def from_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> Self:
         self._name, self._settings = str(path), self._settings | {"revision": None}
-        vars(self).pop("model", None)
+        vars(self).pop("loaded", None)
         return self
 
 

@@ -53,8 +53,9 @@ def _with_scoring(plan: Plan) -> Plan:
         return plan
     if any(map(given.get, _NEED_HELD_OUT_ROWS)) or given.get("eval_strategy", "no") != "no":
         return replace(plan, data=hold_out(data))
-    if not plan.options.estimate:
-        return plan
+    needs_thresholds = plan.calibrates and not data.kind.has_one_class
+    if not (plan.options.estimate or needs_thresholds):
+        return replace(plan, calibrates=plan.calibrates and plan.recipe.starts_head)
     rows = zip(column(data.train, "source"), answers_of(data.train), strict=True)
     if not plan.calibrates and not plan.can_score([answer for source, answer in rows if source in SCORED]):
         return plan

@@ -27,7 +27,7 @@ def test_cats_has_every_label_and_a_batch_is_one_call(trained, task, monkeypatch
     model, nlp = load(trained(task)[0]), pipeline(trained(task)[0])
     texts = [next(iter(row.values())) for row in samples.rows(task, 4)]
     expected = [{each["label"]: each["score"] for each in row["top_k"]} for row in model(texts, top_k=2)]
-    sizes, predict = [], (own := nlp.get_pipe("lasa").model).predict
+    sizes, predict = [], (own := nlp.get_pipe("lasa").loaded).predict
     monkeypatch.setattr(own, "predict", lambda texts, **more: sizes.append(len(texts)) or predict(texts, **more))
     *docs, blank = nlp.pipe([*texts, " "], batch_size=4)
     assert [doc.cats for doc in docs] == [pytest.approx(cats) for cats in expected]
