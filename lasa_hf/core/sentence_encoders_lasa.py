@@ -96,8 +96,8 @@ def _add_prompt(backend: Tokenizer, prompt: str) -> None:
     apply_settings(backend, {})
     pieces = backend.encode(prompt.rstrip(" "), add_special_tokens=False)
     special, templates = {"prompt": (pieces.ids, pieces.tokens)}, []
-    for texts in (["a"], ["a", "a"]):
-        row, template = backend.encode(*texts), []
+    for second in (None, "a"):
+        row, template = backend.encode("a", second), []
         for side, number, token, kind in zip(row.sequence_ids, row.ids, row.tokens, row.type_ids, strict=True):
             if side is None:
                 special[token] = [number], [token]
@@ -106,4 +106,4 @@ def _add_prompt(backend: Tokenizer, prompt: str) -> None:
                 template += [text] if side else [f"prompt:{kind}", text]
         templates.append(template)
     named = [{"id": name, "ids": ids, "tokens": tokens} for name, (ids, tokens) in special.items()]
-    backend.post_processor = processors.TemplateProcessing(*templates, named)
+    backend.post_processor = processors.TemplateProcessing(templates[0], templates[1], named)
