@@ -100,7 +100,7 @@ TOO_LONG = f"a term has at most {MAX_TERM_UNITS} words and marks, and {MAX_TERM_
 Types = str | Iterable[str]
 
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
-_TABLE_SUFFIXES = (".tsv", ".csv")
+_TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
 
 
 def _on_one_line(text: str) -> str:
@@ -215,7 +215,7 @@ class TermList:
         raise LaSAError("Saving a term list as a table needs `lasa_hf.TermList`.")
 
     def save(self, path: StrPath) -> None:
-        """Write the list atomically: as a table to edit if the name ends in `.tsv` or `.csv`, else in its own format.
+        """Write the list atomically: as a table if the name ends in `.tsv`, `.csv` or `.xlsx`, else in its own format.
 
         A further `.gz` or `.xz` compresses either.
         """

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import openpyxl
 import pytest
 
-from lasa_hf import LaSAError
+from lasa_hf import LaSAError, TermList
 from lasa_hf.data import convert
 from lasa_hf.data.writing import write_xlsx
 from tests.data.helpers import cells, examples, labelled
@@ -98,3 +98,10 @@ def test_a_text_is_never_cut_to_fit_a_cell(tmp_path, text):
 def test_converted_data_reads_as_its_original(tmp_path, rows):
     assert convert(rows, tmp_path / "a.xlsx") == 2
     assert examples(tmp_path / "a.xlsx") == examples(rows)
+
+
+def test_a_term_list_is_saved_as_a_workbook(tmp_path):
+    terms = TermList({"=A1": "Cell", "007": "Agent"})
+    terms.save(tmp_path / "a.xlsx")
+    assert set(values(tmp_path / "a.xlsx")[0]) == {("term", "type"), *terms.items()}
+    assert set(TermList.load(tmp_path / "a.xlsx").items()) == set(terms.items())
