@@ -34,9 +34,10 @@ def test_an_export_is_predicted_on_with_its_own_line_ends(lasa, trained):
 @pytest.mark.parametrize("repeats", [1, 10])
 @pytest.mark.parametrize("task", ["tagging", "entities"])
 def test_one_document_with_one_type_trains(steady_base, tmp_path, task, repeats):
-    rows = [{"tokens": ["new", "york", "is", "big", "."] * repeats, "tags": ["B-X", "I-X", "O", "O", "O"] * repeats}]
+    words = [word for number in range(repeats) for word in ("new", "york", "is", str(number) * 9, ".")]
+    rows = [{"tokens": words, "tags": ["B-X", "I-X", "O", "O", "O"] * repeats}]
     report = train(load_data(rows, task=task), steady_base(), tmp_path / "out", max_steps=1, bf16=False)
-    assert report["classes"]["X"]["support"] == (1 if repeats == 1 else 2)
+    assert [row["support"] for row in report["classes"].values()] == ([] if repeats == 1 else [2])
 
 
 def test_a_model_without_label_names_scores_as_it_does_with_them(trained, tmp_path):

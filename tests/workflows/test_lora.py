@@ -18,6 +18,7 @@ from transformers import (
 )
 
 from lasa_hf import LaSAForSequenceClassification
+from lasa_hf.data import load_data
 from lasa_hf.workflows import evaluate, predict, train
 from tests import tiny
 from tests.workflows import samples
@@ -33,7 +34,8 @@ def adapted(tmp_path_factory, encoder_folder, steady_base):
     def make(task):
         folder = tmp_path_factory.mktemp("lora") / task
         base = encoder_folder() if task == "classes" else steady_base("roberta" if task == "tagging" else "bert")
-        return folder, train(samples.rows(task, 200), base, folder, max_steps=150, save_strategy="no", **SETTINGS)
+        data = load_data(samples.rows(task, 200))
+        return folder, train(data, base, folder, max_steps=150, save_strategy="no", **SETTINGS)
 
     return make
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from lasa_hf import LaSAError, TermList
+from lasa_hf.data import load_data
 from lasa_hf.terms import replacing, set_terms
 from lasa_hf.workflows import export, predict, suggest_terms, train
 from tests.workflows import samples
@@ -22,7 +23,7 @@ TEXTS = [" ".join(row["tokens"]) for row in samples.rows("tagging", 6, seed=1)]
 def original(tmp_path_factory, steady_base):
     folder = tmp_path_factory.mktemp("listed") / "model"
     settings = {"bf16": False, "save_strategy": "no", "max_length": 40, "max_steps": 2, "lora_rank": 2}
-    train(samples.rows("tagging"), steady_base(), folder, terms=TERMS, **settings)
+    train(load_data(samples.rows("tagging")), steady_base(), folder, terms=TERMS, **settings)
     return folder
 
 

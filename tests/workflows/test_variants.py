@@ -9,6 +9,7 @@ from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
 from lasa_hf.core.configuration_lasa import HEAD_TYPES
+from lasa_hf.data import load_data
 from lasa_hf.train.stand_ins import SkippingEncoder, StateCache, frozen_encoder, skipping_padding
 from lasa_hf.workflows import evaluate, export, init_checkpoint, train
 from tests import tiny
@@ -97,7 +98,7 @@ def test_a_frozen_encoder_reads_each_text_once_and_stays_as_it_was(steady_base, 
         SkippingEncoder, "forward", lambda self, ids, *rest: read.append(len(ids)) or forward(self, ids, *rest)
     )
     settings = {"freeze_encoder": True, "max_steps": 150, "recipe": "standard" if task == "classes" else "auto"}
-    report = train(samples.rows(task, 200), steady_base(), tmp_path, **settings, **BRIEF)
+    report = train(load_data(samples.rows(task, 200)), steady_base(), tmp_path, **settings, **BRIEF)
     assert report["metrics"][metric] > 0.8
     assert 150 < sum(read) <= report["training"]["rows"]
     saved = load_file(tmp_path / "model.safetensors")
