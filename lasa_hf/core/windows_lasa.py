@@ -6,7 +6,7 @@ two end a sentence by different rules, and saved models rely on both.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,7 +81,12 @@ def _overlapping(text: str, first: int, last: int, usual: int) -> Iterator[Passa
 TEXT_LENGTH = "usual_text_length"
 # Among them too: whether no training entity ran over one of the `item_ends`.
 SEPARATE_ITEMS = "separate_items"
+# And whether none held an emoji.
+SKIP_EMOJI = "skip_emoji"
 
+EMOJI = regex.compile(
+    r"(?:[[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]--[©®™]][\u200d\ufe0f]*+)", regex.VERSION1
+)
 _ITEM_WORDS = 4
 
 _BATCH_CHARACTERS = 1 << 15
@@ -101,15 +106,22 @@ def item_ends(text: str) -> list[int]:
         is_item[at] and is_item[at + 1] and (min(sizes[at : at + 2]) > 1 or is_item[at - 1] or is_item[at + 2])
         for at in range(len(lines))
     ]
+    # A line of the most words may as well begin the text that follows.
+    ends_list = [in_list[at - 1] and size < _ITEM_WORDS for at, size in enumerate(sizes)]
     return [
         after - 1
         for at, after in enumerate(accumulate(len(line) + 1 for line in lines[:-1]))
-        if is_open[at] and (any(in_list[max(0, at - 1) : at + 2]) or not (sizes[at + 1] or at + 2 == len(lines)))
+        if is_open[at] and (any(in_list[at : at + 2]) or ends_list[at] or not (sizes[at + 1] or at + 2 == len(lines)))
     ]
 
 
-def _as_read(text: str, breaks: Sequence[int]) -> str:
+def _as_read(tokenizer: Any, text: str, breaks: Sequence[int]) -> str:
     """At the same offsets. An encoder takes a footnote mark for part of its word, and most cannot see a line's end."""
+    if tokenizer.init_kwargs.get(SKIP_EMOJI) and not text.isascii() and EMOJI.search(text):
+        # It would take an emoji, too, for an unknown word of the name beside it. Those of listed terms stay.
+        terms = getattr(tokenizer, "terms", None)
+        listed = {at for match in (terms.find(text) if terms else ()) for at in range(match.start, match.end)}
+        text = EMOJI.sub(lambda emoji: emoji[0] if emoji.start() in listed else " " * len(emoji[0]), text)
     return without_footnotes(";".join(text[start + 1 : end] for start, end in pairwise([-1, *breaks, len(text)])))
 
 
@@ -167,7 +179,7 @@ def _encode(tokenizer: Any, batch: list[tuple[int, Text, Passage]]) -> list[Wind
     texts: list[Any] = [text for _, text, _ in batch]
     breaks = [item_ends(text) if separates and "\n" in text else [] for text in texts]
     encoded = tokenizer(
-        [text or [""] for text in texts] if pre_split else list(map(_as_read, texts, breaks)),
+        [text or [""] for text in texts] if pre_split else list(map(_as_read, repeat(tokenizer), texts, breaks)),
         is_split_into_words=pre_split,
         truncation=True,
         max_length=tokenizer.model_max_length,

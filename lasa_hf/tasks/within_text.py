@@ -8,10 +8,11 @@ from typing import Any, Self
 
 from ..core.backend_lasa import separate_words
 from ..core.errors_lasa import LaSAError
-from ..core.windows_lasa import SEPARATE_ITEMS, TEXT_LENGTH, item_ends, usual_length
+from ..core.windows_lasa import EMOJI, SEPARATE_ITEMS, SKIP_EMOJI, TEXT_LENGTH, item_ends, usual_length
 from .base import Task
 from .encoding import Tokenizer, joined
 
+# Fewer entities than this share that break a rule of reading are taken for slips.
 _SLIPS = 0.01
 
 
@@ -22,7 +23,7 @@ class WithinTextTask(Task):
     hub_tag = "token-classification"
 
     text_length: int | None = None
-    separates_items: bool = False
+    reading_rules: tuple[str, ...] = ()
 
     @property
     def marks_entities(self) -> bool:
@@ -33,13 +34,15 @@ class WithinTextTask(Task):
         """An answer as entities, each with its `start`, `end` and `label`."""
 
     def for_training(self, texts: Sequence[Any], answers: Sequence[Any]) -> Self:
-        entities = over_items = 0
-        for text, answer in zip(texts, answers, strict=True):
-            if isinstance(text, str):
-                ends, entities = item_ends(text), entities + len(answer)
-                over_items += sum(bisect_left(ends, each["start"]) < bisect_left(ends, each["end"]) for each in answer)
-        separates = self.marks_entities and over_items <= _SLIPS * entities
-        return replace(self, text_length=usual_length(list(map(joined, texts))), separates_items=separates)
+        entities, against = 0, {SEPARATE_ITEMS: 0, SKIP_EMOJI: 0}
+        for text, answer in zip(texts, answers, strict=True) if self.marks_entities else ():
+            ends = item_ends(whole := joined(text))
+            for start, end in ((entity["start"], entity["end"]) for entity in self.entities_in(text, answer)):
+                entities += 1
+                against[SEPARATE_ITEMS] += bisect_left(ends, start) < bisect_left(ends, end)
+                against[SKIP_EMOJI] += bool(EMOJI.search(whole, start, end))
+        rules = tuple(rule for rule, count in against.items() if count < _SLIPS * entities)
+        return replace(self, text_length=usual_length(list(map(joined, texts))), reading_rules=rules)
 
     def prepare_tokenizer(self, tokenizer: Tokenizer) -> None:
         if not tokenizer.is_fast:
@@ -49,5 +52,6 @@ class WithinTextTask(Task):
             separate_words(tokenizer)
             saved = tokenizer.init_kwargs
             # A model that is trained on may have learned entities such as addresses from its earlier rows.
-            saved[SEPARATE_ITEMS] = self.separates_items and saved.get(SEPARATE_ITEMS, TEXT_LENGTH not in saved)
+            for rule in (SEPARATE_ITEMS, SKIP_EMOJI):
+                saved[rule] = rule in self.reading_rules and saved.get(rule, TEXT_LENGTH not in saved)
             saved[TEXT_LENGTH] = self.text_length

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from transformers import AutoTokenizer
 
-from lasa_hf import TermList
+from lasa_hf import LaSATokenizer, TermList
 from lasa_hf.core.decoding_lasa import find_candidates
 from lasa_hf.core.entity_modeling_lasa import decoding_settings
 from lasa_hf.core.ngram_index_lasa import NgramIndex, hash_words
 from lasa_hf.core.windows_lasa import item_ends, window_batches
 from lasa_hf.tasks import Entities
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, running_words, without_fragments
+from tests import tiny
 
 CASES = [
     # Footnote marks, but no powers, charges or isotopes.
@@ -120,6 +121,7 @@ def test_a_tagger_leaves_an_emoji_out():
         "Anwen Dresk\r|Tomas Vell",
         "aspirin|ibuprofen|naproxen",
         "Our thanks go to the drivers Anwen Dresk|Tomas Vell|Mira Kest|They all came early today.",
+        "Tomas Vell|Mira Kest|They met in Sarn\nRidge on the first day.",
         "A heading|\nSarn Ridge is closed.",
         "Sarn\nRidge",
         "We reached Sarn\nRidge today.",
@@ -142,6 +144,17 @@ def test_a_model_reads_items_apart_unless_its_entities_run_over_them(base_folder
     assert read == ("new york ; the city ; bad film" if separates else "new york the city bad film")
     assert window.answers_for(0, 8)
     assert window.answers_for(0, 18) is not separates
+
+
+@pytest.mark.parametrize(("end", "read"), [(4, [0, 10]), (6, [0, 5, 10])])
+def test_a_model_skips_emoji_unless_its_entities_or_terms_hold_them(encoder_folder, end, read):
+    text, terms = "York 🙂    🚂", {"🚂": "X"}
+    tokenizer = LaSATokenizer.from_encoder_pretrained(encoder_folder(), tiny.dictionary(), terms=terms)
+    Entities(labels=("X",)).for_training([text], [[{"start": 0, "end": end, "label": "X"}]]).prepare_tokenizer(
+        tokenizer
+    )
+    [[window]] = window_batches(tokenizer, [text])
+    assert [window.offsets[at][0] for at in window.owned] == read
 
 
 def test_a_taggers_entity_ends_with_its_item():
