@@ -81,14 +81,15 @@ def _calibrate(run: Run, rows: Dataset, outputs: list[Any]) -> list[Any]:
     if not (known := [row for row, target in enumerate(targets) if target is not None]):
         return outputs
     matrix = target_matrix([targets[row] for row in known], len(task.labels))
-    calibration = calibrate(task, logits[known], matrix, run.recipe.prior)
+    calibration = calibrate(task, logits[known], matrix, run.recipe.prior, run.recipe.knows_scale)
     calibration.fold_into(output_layer(run.model))
     calibrated = calibration(logits)
     if run.plan.folds and not task.has_one_class and len(rows) > 1:
         # Thresholds flatter the rows that chose them.
         for part in range(FOLDS):
             own = torch.arange(len(rows)) % FOLDS == part
-            calibrated[own] = calibrate(task, logits[~own], matrix[~own], run.recipe.prior)(logits[own])
+            by_others = calibrate(task, logits[~own], matrix[~own], run.recipe.prior, run.recipe.knows_scale)
+            calibrated[own] = by_others(logits[own])
     return list(calibrated.numpy())
 
 
