@@ -2,7 +2,7 @@
 
 A label can be about all of a text, like the mood of a review, or about a part, like a request at the end of a letter.
 In the first case every window is an example of it. In the second most would be noise, so the text is cut down to the
-sentences that are like those of its label's other texts, and unlike the rest.
+windows or the sentences that are like those of its label's other texts, and unlike the rest.
 """
 
 from statistics import median
@@ -15,11 +15,13 @@ from ..core.windows_lasa import WINDOW_LENGTH
 from ..predict.backends.base import chunks
 from ..predict.backends.torch import TorchBackend
 from ..tasks.whole_text import WholeTextTask
-from .likeness import SENTENCE_LENGTH, Likeness, spread
+from .likeness import SENTENCE_LENGTH, Extent, Likeness, spread
 
 CHARACTERS_A_TOKEN = 3
 # So that no one text outweighs the others.
 MOST_WINDOWS = 8
+# The column with the number of the row that a part is from.
+ORIGIN = "origin"
 
 
 def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
@@ -31,12 +33,15 @@ def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
     texts, fitting_length = columns["text"], CHARACTERS_A_TOKEN * tokenizer.model_max_length
     are_long = [is_cut for part in chunks(texts, len) for is_cut in encode_and_mark(tokenizer, [part])[1]]
     long = [row for row, is_long in enumerate(are_long) if is_long]
-    likeness = Likeness(predictor, texts, task.strata(columns["label"]), long) if long and task.has_classes else None
-    if likeness and likeness.labels_are_about_parts():
-        length, used = SENTENCE_LENGTH, "the most telling sentences"
-        parts = {row: [likeness.excerpt(row)] for row in long}
+    extent, length = Extent.WHOLE, fitting_length
+    if long and task.has_classes:
+        likeness = Likeness(predictor, texts, task.strata(columns["label"]), long, length)
+        extent = likeness.extent()
+    if extent is Extent.SENTENCE:
+        length, parts = SENTENCE_LENGTH, {row: [likeness.excerpt(row)] for row in long}
+    elif extent is Extent.PASSAGE:
+        parts = {row: spread(likeness.passages(row), MOST_WINDOWS) for row in long}
     else:
-        length, used = fitting_length, "windows"
         windows = {row: [window for window, _ in fitting_windows(tokenizer, texts[row], length)] for row in long}
         parts = {row: spread(each, MOST_WINDOWS) for row, each in windows.items()}
     # A model is best on windows like the texts that it was trained on.
@@ -44,7 +49,8 @@ def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
     tokenizer.init_kwargs[WINDOW_LENGTH] = max(1, min(int(usual), fitting_length))
     if not long:
         return examples
-    logger.info(f"Training on {used} of the {counted(len(long), 'text')} over {tokenizer.model_max_length} tokens.")
+    long_texts = f"{counted(len(long), 'text')} over {tokenizer.model_max_length} tokens"
+    logger.info(f"Training on {extent.value} of the {long_texts}.")
     rows = [(row, part) for row, text in enumerate(texts) for part in parts.get(row, [text])]
     repeated = {name: [column[row] for row, _ in rows] for name, column in columns.items()}
-    return Dataset.from_dict(repeated | {"text": [part for _, part in rows]})
+    return Dataset.from_dict(repeated | {"text": [part for _, part in rows], ORIGIN: [row for row, _ in rows]})

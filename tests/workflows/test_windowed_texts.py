@@ -138,11 +138,13 @@ class TestTraining:
             vectors = np.stack([np.bincount(row["input_ids"], minlength=len(predictor.tokenizer)) for row in rows])
             return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-        def run(task, texts, labels):
+        def run(task, texts, labels, max_length=40):
             predictor = TorchBackend.load(trained("classes")[0])
-            predictor.task = task(("text",))
+            predictor.task, predictor.tokenizer.model_max_length = task(("text",)), max_length
             examples = windowed(predictor, Dataset.from_dict({"text": texts, "label": labels}))
-            return examples.to_dict(), predictor.tokenizer.init_kwargs[WINDOW_LENGTH]
+            return {name: examples.to_dict()[name] for name in ("text", "label")}, predictor.tokenizer.init_kwargs[
+                WINDOW_LENGTH
+            ]
 
         monkeypatch.setattr(likeness, "mean_vectors", counts)
         return run
@@ -158,6 +160,18 @@ class TestTraining:
         texts = [f"{filler(20, n)}{topics[name]}\n{filler(n, -n)}" for n, name in enumerate(labels)]
         answers = labels if task is Classes else [[name] for name in labels]
         assert windows(task, texts, answers) == ({"text": [topics[x].strip() for x in labels], "label": answers}, 100)
+
+    def test_a_label_about_a_passage_trains_on_its_windows(self, windows):
+        generator, words, labels = random.Random(0), {"x": "good ", "y": "bad  "}, list("xy" * 5)
+
+        def passage(words):
+            return "".join(word * 19 + "\n" for word in generator.sample(words, 5))
+
+        # Each unrelated passage has one sentence for either label, so no single sentence tells.
+        unrelated = ["".join(passage([*words.values(), *["the  "] * 3]) for _ in range(6)) for _ in labels]
+        topics = [passage([words[name]] * 5) for name in labels]
+        examples = windows(Classes, list(map(str.__add__, unrelated, topics)), labels, max_length=160)
+        assert examples == ({"text": list(map(str.strip, topics)), "label": labels}, 480)
 
     def test_a_label_about_all_of_a_text_trains_on_its_windows(self, windows):
         generator = random.Random(0)
