@@ -77,9 +77,10 @@ def predict(
         >>> next(predict("out", ["My card has not arrived."]))["label"]
     """
     models = model if isinstance(model, list) else [model]
+    choice = Choice(top_k, abstain_below)
     versions = keep_beside and [version_of(each, revision) for each in models]
     backend = together([(each, load_backend(each, batch_size, device, revision)) for each in models], terms)
-    backend = backend.choosing(Choice(top_k, abstain_below), spans)
+    backend = backend.choosing(choice, spans)
     if per_entity and (spans or not isinstance(backend.task, WithinTextTask)):
         raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
     if per_entity and backend.labeller:
