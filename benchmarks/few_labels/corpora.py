@@ -1,9 +1,11 @@
 """The rows that every model gets, in the plain form."""
 
+import csv
 import random
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from ..entities.corpora import Row, read
@@ -18,7 +20,7 @@ class Corpus(NamedTuple):
     title: str
     training: Callable[[int], list[Row]]
     scored: Callable[[], list[Row]]
-    out_of_scope: tuple[str, str] | None = None
+    out_of_scope: Callable[[], list[Row]] | None = None
 
 
 def shots(rows: list[Row], count: int, seed: int) -> list[Row]:
@@ -39,9 +41,14 @@ def emotions(split: str) -> list[Row]:
     return [{"text": row["text"].strip(), "label": row["labels"][0]} for row in rows if row["labels"][0] in EMOTIONS]
 
 
+def reviews() -> list[Row]:
+    with (Path(__file__).parents[2] / "examples" / "reviews.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def _intents(title: str, folder: str, split: str) -> Corpus:
     """The published few-shot rows are the same for each seed."""
-    out_of_scope = (folder, "oos_test") if folder == "clinc150" else None
+    out_of_scope = partial(read, folder, "oos_test") if folder == "clinc150" else None
     return Corpus(title, lambda _: read(folder, split), partial(read, folder, "test"), out_of_scope)
 
 
@@ -53,6 +60,12 @@ CORPORA = {
     "sst2-16": Corpus("SST-2, 16 a label", lambda seed: shots(sst2("train"), 16, seed), partial(sst2, "validation")),
     "emotions-16": Corpus(
         "Six emotions, 16 a label", lambda seed: shots(emotions("train"), 16, seed), partial(emotions, "test")
+    ),
+    "reviews": Corpus(
+        "The sample reviews",
+        lambda _: [row for number, row in enumerate(reviews()) if number % 4],
+        lambda: reviews()[::4],
+        lambda: random.Random(0).sample(read("clinc150", "test"), 1000),
     ),
     "goemotions-400": Corpus(
         "GoEmotions, 400 rows",

@@ -16,7 +16,8 @@ LARGER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 FEW_CLASSES = ("sst2-16", "emotions-16")
 INTENTS = ("banking77-5", "clinc150-5", "banking77-10", "clinc150-10")
 MULTI_LABEL = "goemotions-400"
-WITH_SPANS = ("emotions-16", "banking77-5")
+WITH_SPANS = ("banking77-5",)
+UNRELATED = ("clinc150-5", "reviews")
 
 _MODELS: dict[str, tuple[Callable[..., Result], str, dict[str, Any]]] = {
     "auto": (runs.trained, ENCODER, {}),
@@ -30,6 +31,7 @@ _MODELS: dict[str, tuple[Callable[..., Result], str, dict[str, Any]]] = {
 _GROUPS: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {
     "few-classes": (FEW_CLASSES, ["auto"], True),
     "intents": (INTENTS, ["auto"], True),
+    "unrelated": (UNRELATED, ["auto"], True),
     "multi-label": ([MULTI_LABEL], ["auto", "logistic"], True),
     "spans": (WITH_SPANS, ["spans"], False),
     "setfit": (FEW_CLASSES, ["setfit"], True),

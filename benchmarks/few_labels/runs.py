@@ -1,6 +1,7 @@
 """Training with the defaults, and scoring. Times include loading the encoder, and exclude scoring."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,32 @@ from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks.labelling import LabellingTask
 from lasa_hf.workflows import train
 
-from ..entities.corpora import Row, read
+from ..entities.corpora import Row
 from ..store import Result
 from .corpora import Corpus
 from .scoring import figures
 
 FP32_CPU: dict[str, Any] = {"bf16": False, "device": "cpu"}
+LEAST = 0.8
 
 
 def predicted(model: Path, rows: list[Row]) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """The labels, and each row's probabilities and logits."""
+    """The labels, and each row's probabilities, and the confidence that abstaining goes by."""
     predictor = TorchBackend.load(model, device="cpu")
     task = predictor.task
     assert isinstance(task, LabellingTask)
     logits = np.stack(task.logits(predictor, [[row["text"] for row in rows]]))
-    return task.labels, task.probabilities(logits), logits
+    scores, familiar = task.probabilities(logits), [task.familiarity(row) for row in logits]
+    return task.labels, scores, scores.max(1) * [1 if each is None else each for each in familiar]
+
+
+def abstaining(inside: Sequence[np.ndarray], outside: Sequence[np.ndarray]) -> Result:
+    """By the score and by the confidence: the AUROC, and the shares of both kinds of text that get an answer."""
+    result = {}
+    for key, own, other in zip(("score", "confidence"), inside, outside, strict=True):
+        area = roc_auc_score([True] * len(own) + [False] * len(other), np.concatenate([own, other]))
+        result[key] = [round(float(x), 4) for x in (area, (own >= LEAST).mean(), (other >= LEAST).mean())]
+    return result
 
 
 def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: Any) -> Result:
@@ -39,16 +51,11 @@ def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: An
     report = train(training, encoder, folder, seed=seed, **FP32_CPU, **options)
     result: Result = {"cpu_seconds": round(time.process_time() - began, 1)}
     assert report is not None
-    labels, scores, logits = predicted(folder, rows)
+    labels, scores, confidences = predicted(folder, rows)
     result |= figures(rows, labels, scores) | {"recipe": report["settings"].get("recipe", "standard")}
-    if estimate := report.get("estimate"):
-        found = [report["metrics"][estimate["metric"]], *estimate["interval"]]
-        result["estimate"] = [round(value, 4) for value in found]
     if corpus.out_of_scope:
-        _, *others = predicted(folder, read(*corpus.out_of_scope))
-        for key, inside, outside in zip(("auroc", "logit_auroc"), (scores, logits), others, strict=True):
-            in_scope = [True] * len(inside) + [False] * len(outside)
-            result[key] = round(float(roc_auc_score(in_scope, np.concatenate([inside, outside]).max(1))), 4)
+        _, *others = predicted(folder, corpus.out_of_scope())
+        result["unrelated"] = abstaining((scores.max(1), confidences), (others[0].max(1), others[1]))
     return result
 
 

@@ -1,11 +1,12 @@
 """This benchmark's tables in docs/results.md. A dash stands for a run that is not finished."""
 
 from collections.abc import Sequence
+from itertools import product
 from statistics import fmean
 
 from ..pages import Summary, fill_page, markdown_table, seed_runs, spread
 from .corpora import CORPORA
-from .jobs import FEW_CLASSES, INTENTS, MULTI_LABEL, WITH_SPANS
+from .jobs import FEW_CLASSES, INTENTS, MULTI_LABEL, UNRELATED, WITH_SPANS
 
 _NONE = "–"
 
@@ -44,17 +45,20 @@ def _time(summary: Summary) -> str:
 
 
 def _scores(summary: Summary) -> str:
-    rows = []
-    for name in (*INTENTS, *FEW_CLASSES, MULTI_LABEL):
-        runs = seed_runs(summary, f"{name}.auto")
-        found = [100 * fmean(column) for column in zip(*(run["estimate"] for run in runs), strict=True)]
-        errors = (_mean(summary, f"{name}.{model}", "ece", ".3f") for model in ("auto", "setfit"))
-        estimate = "{:.0f} ({:.0f} to {:.0f})".format(*found) if runs else _NONE
-        areas = (_mean(summary, f"{name}.auto", key, ".3f") for key in ("auroc", "logit_auroc"))
-        rows.append([CORPORA[name].title, *errors, *areas, estimate])
-    return markdown_table(
-        ["", "Calibration error", "SetFit's", "AUROC of the score", "AUROC of the logit", "Estimate (interval)"], rows
+    rows = (
+        [CORPORA[name].title, *(_mean(summary, f"{name}.{model}", "ece", ".3f") for model in ("auto", "setfit"))]
+        for name in (*INTENTS, *FEW_CLASSES)
     )
+    return markdown_table(["Calibration error", "lasa_hf", "SetFit"], rows)
+
+
+def _unrelated(summary: Summary) -> str:
+    rows = []
+    for name, key in product(UNRELATED, ("score", "confidence")):
+        if runs := [run["unrelated"][key] for run in seed_runs(summary, f"{name}.auto") if "unrelated" in run]:
+            areas, *shares = zip(*runs, strict=True)
+            rows.append([CORPORA[name].title, f"`{key}`", f"{fmean(areas):.3f}", *map(spread, shares)])
+    return markdown_table(["Model", "Abstaining by", "AUROC", "Own texts answered", "Unrelated ones answered"], rows)
 
 
 def _multi_label(summary: Summary) -> str:
@@ -89,6 +93,7 @@ _TABLES = {
     "accuracy": _accuracy,
     "time": _time,
     "scores": _scores,
+    "unrelated": _unrelated,
     "multi-label": _multi_label,
     "spans": _spans,
     "new-label": _new_label,

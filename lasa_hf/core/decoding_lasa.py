@@ -49,11 +49,17 @@ def least_certainty(scores: np.ndarray) -> float:
     return float(np.maximum(scores, 1 - scores).min())
 
 
-def one_label(logits: np.ndarray, labels: Sequence[str], choice: Choice) -> dict[str, Any]:
+def one_label(
+    logits: np.ndarray, labels: Sequence[str], choice: Choice, familiarity: float | None = None
+) -> dict[str, Any]:
+    """`familiarity` is the chance that the text has any of the labels, if the model can tell."""
     scores = softmax(logits)
     best = int(scores.argmax())
     result = {"label": labels[best], "score": float(scores[best])}
-    return _with_choice(result, scores, labels, choice, float(scores[best]), withheld=["label"])
+    confidence = float(scores[best])
+    if familiarity is not None and choice.abstain_below is not None:
+        result["confidence"] = confidence = confidence * familiarity
+    return _with_choice(result, scores, labels, choice, confidence, withheld=["label"])
 
 
 def several_labels(logits: np.ndarray, labels: Sequence[str], choice: Choice) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a model can be trained for, one file a task. Importing them loads neither torch nor Transformers."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..core.errors_lasa import LaSAError
@@ -30,5 +31,8 @@ def task_of(config: Any, architecture: str | None = None) -> Task | None:
             columns = getattr(config, "training_columns", {})
             labels = tuple(str(config.id2label[number]) for number in range(config.num_labels))
             integers = getattr(config, "integer_labels", False)
-            return task(tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels, integers)
+            found = task(tuple(columns.get("texts", ())), tuple(columns.get("label", ())), labels, integers)
+            # It names the labels, so that it lapses when another script trains a head for other ones.
+            knows_none = getattr(config, "none_of", None) == list(labels)
+            return replace(found, knows_none=knows_none) if isinstance(found, Classes) else found
     return None

@@ -1,18 +1,24 @@
 """One label for each text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..common.messages import quoted
-from ..core.decoding_lasa import one_label, softmax
+from ..core.decoding_lasa import one_label, sigmoid, softmax
 from .encoding import Logits, Tensor
 from .labelling import LabellingTask
 from .metrics import Measures, measure_classes
 
 
+@dataclass(frozen=True)
 class Classes(LabellingTask):
+    """`knows_none` is whether the model's logits are meant to compete with a 0, for "none of these"."""
+
+    knows_none: bool = False
+
     name = "classes"
     has_one_class = takes_label_columns = takes_label_smoothing = True
     problem_type = "single_label_classification"
@@ -32,13 +38,16 @@ class Classes(LabellingTask):
         return cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
 
     def decide(self, logits: Logits) -> dict[str, Any]:
-        return one_label(np.asarray(logits), self.labels, self.choice)
+        return one_label(np.asarray(logits), self.labels, self.choice, self.familiarity(logits))
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return softmax(logits)
 
     def confidence(self, probabilities: np.ndarray) -> float:
         return float(probabilities.max())
+
+    def familiarity(self, logits: Logits) -> float | None:
+        return float(sigmoid(np.logaddexp.reduce(np.asarray(logits, float)))) if self.knows_none else None
 
     def blind_answers(self, true: Sequence[str]) -> dict[str, Any]:
         return {f"the most frequent answer, {quoted(name)}": name for name, _ in self.count(true).most_common(1)}

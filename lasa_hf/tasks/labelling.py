@@ -38,7 +38,11 @@ class LabellingTask(WholeTextTask):
 
     @abstractmethod
     def confidence(self, probabilities: np.ndarray) -> float:
-        """What `abstain_below` is compared with."""
+        """How sure the model is of its answer, for a text like its training rows."""
+
+    def familiarity(self, logits: Logits) -> float | None:
+        """The chance that a text is such a one, if the model can tell. Abstaining goes by their product."""
+        return None
 
     def score_logits(self, true: Sequence[Any], logits: Sequence[Logits]) -> dict[str, Any]:
         """Also the `calibration_error` of the scores that `predict` writes, and the `accuracy_by_coverage`."""
@@ -48,7 +52,8 @@ class LabellingTask(WholeTextTask):
             probabilities = self.probabilities(np.asarray(row))
             scores += [float(probabilities[self.numbers[name]]) for name in self.names_in(given)]
             hits += [name in wanted for name in self.names_in(given)]
-            confidences.append(self.confidence(probabilities))
+            familiarity = self.familiarity(row)
+            confidences.append(self.confidence(probabilities) * (1 if familiarity is None else familiarity))
             exact.append(self.classes_in(given) == wanted)
         return self.score(true, predicted) | {
             "calibration_error": calibration_error(scores, hits),

@@ -56,9 +56,9 @@ class Run:
         if len(self.task.texts) == 2 and not start.plain:
             warn_on_pairs(model.config, tokenizer, options.freeze_encoder)
         self.added_phrases = self._extend_dictionary() if options.extend_dictionary and not start.plain else 0
-        self._fitting = self._fitting_rows(work)
-        self.has_long_texts = self._fitting is not plan.rows
-        self.encoded, self.losses = encode_examples(self._task, model, tokenizer, self._fitting)
+        self.fitting = self._fitting_rows(work)
+        self.has_long_texts = self.fitting is not plan.rows
+        self.encoded, self.losses = encode_examples(self._task, model, tokenizer, self.fitting)
         _warn_of_entities(self.losses, model)
         if not plan.recipe.trains_embeddings:
             model.get_input_embeddings().requires_grad_(False)
@@ -82,7 +82,7 @@ class Run:
                 data_collator=task.collator(tokenizer),
                 compute_metrics=partial(_metrics, task, model.config),
             )
-            weigh_rows(self.trainer, task, TorchBackend(model, tokenizer, task), self._fitting)
+            weigh_rows(self.trainer, task, TorchBackend(model, tokenizer, task), self.fitting)
             self.recipe.group_parameters(self.trainer, model)
             began = time.perf_counter() - plan.tuning.shared_seconds()
             if plan.recipe.takes_steps:

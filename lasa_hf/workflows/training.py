@@ -34,6 +34,7 @@ from ..train.dictionaries import LOW_COVERAGE, coverage
 from ..train.fit import Run
 from ..train.hub import HUB_ARGUMENTS
 from ..train.model_card import model_card
+from ..train.none_of_these import add_none
 from ..train.options import Options
 from ..train.plan import Plan
 from ..train.planning import plan_training
@@ -148,6 +149,7 @@ def train(
         warn(PUBLISHED)
     with folder.start(args, facts["settings"], _checksums(run), hub_arguments, resume) as (checkpoint, upload):
         scores = calibrate_and_estimate(run.fit(checkpoint), plan)
+        add_none(run)
         if not _save(run, folder.staging):
             return None
         save_record(folder.staging, run.plan.rows, plan.seen)

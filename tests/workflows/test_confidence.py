@@ -33,6 +33,7 @@ def unsure(trained, tmp_path_factory):
         folder = shutil.copytree(trained(task)[0], tmp_path_factory.mktemp("unsure") / task)
         model = AutoModelForSequenceClassification.from_pretrained(folder)
         model.classifier.output.weight.detach().mul_(0.05)
+        model.config.none_of = None  # The change would make every text foreign.
         model.save_pretrained(folder)
         return str(folder)
 

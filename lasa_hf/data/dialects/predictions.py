@@ -14,7 +14,7 @@ from ..writing import unguarded
 from .base import Dialect, expected_task, rewritten, sampled
 
 _PER_ENTITY = {"row", "label", "score", "text", "start", "end"}
-_EXTRAS = frozenset(["spans", "pair_spans", "error", "abstained", "top_k", "terms", "pair_terms"])
+_EXTRAS = frozenset(["spans", "pair_spans", "error", "abstained", "confidence", "top_k", "terms", "pair_terms"])
 
 
 def predicted_column(table: Table) -> str | None:

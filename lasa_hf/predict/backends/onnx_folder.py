@@ -36,6 +36,7 @@ class ExportConfig:
     problem_type: str | None = None
     training_columns: dict[str, list[str]] = field(default_factory=dict)
     integer_labels: bool = False
+    none_of: list[str] | None = None
     term_types: list[str] | None = None
     entity_overlap: str = "nested"
     entity_threshold: float = DEFAULT_THRESHOLD
