@@ -16,7 +16,7 @@ import regex
 from .backend_lasa import UNSPACED
 from .errors_lasa import LaSAError
 from .term_edges_lasa import FOOTNOTE
-from .windows_lasa import Window
+from .windows_lasa import EMOJI, Window
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,7 @@ _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("（", "）"))
 _CONTENT = regex.compile(r"[\p{L}\p{N}\p{Sc}\p{So}]")
 _IN_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _WITHIN_WORD = regex.compile(rf"(?<={_IN_WORD}){_IN_WORD}", regex.VERSION1)
-_EMOJI = r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]--[©®™]]"
-_EMOJI_RUN = rf"(?:[\s\p{{Cf}}\p{{Variation_Selector}}]*+{_EMOJI}[\s\p{{Cf}}\p{{Variation_Selector}}]*+)*+"
+_EMOJI_RUN = rf"(?:[\s\p{{Cf}}\p{{Variation_Selector}}]*+{EMOJI.pattern}[\s\p{{Cf}}\p{{Variation_Selector}}]*+)*+"
 _FIRST_EMOJI, _LAST_EMOJI = (regex.compile(_EMOJI_RUN, regex.VERSION1 | way) for way in (0, regex.REVERSE))
 _MARKS = regex.compile(r"\p{M}{0,30}")
 
