@@ -29,7 +29,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--spans", action="store_true", help="add the phrases that each text is split into")
     parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
     parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
-    parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label where the score is below P")
+    parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label below the confidence P")
     add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=False, models="+")
     parser.set_defaults(handler=_predict)
