@@ -16,7 +16,7 @@ from transformers.utils import logging as library_logging
 
 from ..common.messages import counted, logger, warn
 from ..core.errors_lasa import LaSAError
-from ..data.rows import SCORED, SEEN, answers_of, by_people, column, text_columns
+from ..data.rows import PREDICTED, SCORED, SEEN, answers_of, by_people, column, text_columns
 from ..data.splitting import copies_in, scorable
 from ..predict.backends.base import Backend, for_each
 from ..tasks import Task
@@ -95,7 +95,7 @@ def _calibrate(run: Run, rows: Dataset, outputs: list[Any]) -> list[Any]:
 
 def _cross_validate(run: Run, plan: Plan, copies: list[int]) -> Unseen | None:
     """Train as the run did, without each fold in turn. So does a teacher, which would pass the fold on."""
-    rows, asked = plan.rows, replace(plan, options=replace(plan.options, show_progress=False))
+    rows, asked = plan.rows, replace(plan, extent=run.extent, options=replace(plan.options, show_progress=False))
     if not plan.unlabelled:
         asked = asked.with_arguments(num_train_epochs=run.args.num_train_epochs)
     honest = set(scorable(rows, copies) or copies)
@@ -161,6 +161,8 @@ def _no_figure(plan: Plan) -> dict[str, Any]:
         why = "The model that training started from has seen the rows that could score its labels."
     elif data.are_descriptions or not len(by_people(data.validation or plan.rows)):
         why = "No row was labelled by a person."
+    elif PREDICTED in sources:
+        why = "The labels are a model's predictions. If you have checked them all, delete their scores."
     elif sources.isdisjoint(SCORED):
         why = "The rows were picked for being hard."
     elif data.repeated_rows:

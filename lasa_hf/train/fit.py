@@ -56,6 +56,7 @@ class Run:
         if len(self.task.texts) == 2 and not start.plain:
             warn_on_pairs(model.config, tokenizer, options.freeze_encoder)
         self.added_phrases = self._extend_dictionary() if options.extend_dictionary and not start.plain else 0
+        self.extent = plan.extent
         self.fitting = self._fitting_rows(work)
         self.has_long_texts = self.fitting is not plan.rows
         self.encoded, self.losses = encode_examples(self._task, model, tokenizer, self.fitting)
@@ -125,7 +126,7 @@ class Run:
         rows = plan.rows
         if plan.windows:  # The model reads every long text, so it goes to this process's device for that.
             placed = self._placed(self._arguments(work, len(rows))[0])
-            rows = windowed(TorchBackend(placed, tokenizer, self._task), rows)
+            rows, self.extent = windowed(TorchBackend(placed, tokenizer, self._task), rows, plan.extent)
             placed.cpu()
         if before:  # The old labels were learned on texts of that length.
             tokenizer.init_kwargs[WINDOW_LENGTH] = before

@@ -24,19 +24,26 @@ MOST_WINDOWS = 8
 ORIGIN = "origin"
 
 
-def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
-    """Examples that fit the model. It also sets the tokenizer, so that the saved model reads long texts whole."""
+def windowed(
+    predictor: TorchBackend, examples: Dataset, extent: Extent | None = None
+) -> tuple[Dataset, Extent | None]:
+    """Examples that fit the model, and the `extent` that they were cut by, which is judged unless it is given.
+
+    It also sets the tokenizer, so that the saved model reads long texts whole.
+    """
     tokenizer, task = predictor.tokenizer, predictor.task
     if not isinstance(task, WholeTextTask) or len(task.texts) == 2:
-        return examples
+        return examples, None
     columns = examples.to_dict()
     texts, fitting_length = columns["text"], CHARACTERS_A_TOKEN * tokenizer.model_max_length
     are_long = [is_cut for part in chunks(texts, len) for is_cut in encode_and_mark(tokenizer, [part])[1]]
     long = [row for row, is_long in enumerate(are_long) if is_long]
-    extent, length = Extent.WHOLE, fitting_length
-    if long and task.has_classes:
+    length = fitting_length
+    if long and task.has_classes and extent is not Extent.WHOLE:
         likeness = Likeness(predictor, texts, task.strata(columns["label"]), long, length)
-        extent = likeness.extent()
+        extent = extent or likeness.extent()
+    else:
+        extent = Extent.WHOLE
     if extent is Extent.SENTENCE:
         length, parts = SENTENCE_LENGTH, {row: [likeness.excerpt(row)] for row in long}
     elif extent is Extent.PASSAGE:
@@ -48,9 +55,10 @@ def windowed(predictor: TorchBackend, examples: Dataset) -> Dataset:
     usual = median(length if is_long else len(text) for text, is_long in zip(texts, are_long, strict=True))
     tokenizer.init_kwargs[WINDOW_LENGTH] = max(1, min(int(usual), fitting_length))
     if not long:
-        return examples
+        return examples, None
     long_texts = f"{counted(len(long), 'text')} over {tokenizer.model_max_length} tokens"
     logger.info(f"Training on {extent.value} of the {long_texts}.")
     rows = [(row, part) for row, text in enumerate(texts) for part in parts.get(row, [text])]
     repeated = {name: [column[row] for row, _ in rows] for name, column in columns.items()}
-    return Dataset.from_dict(repeated | {"text": [part for _, part in rows], ORIGIN: [row for row, _ in rows]})
+    cut = repeated | {"text": [part for _, part in rows], ORIGIN: [row for row, _ in rows]}
+    return Dataset.from_dict(cut), extent

@@ -10,6 +10,7 @@ from datasets import Dataset
 from ..data.loading import LabelledData
 from ..data.rows import by_people
 from ..data.splitting import sample_shots
+from .likeness import Extent
 from .options import Options
 from .recipe import Recipe
 from .seen import Record
@@ -30,6 +31,7 @@ class Plan:
         reason: The recipe in words, and why.
         model_reason: Why this encoder, if the user named none.
         windows: Whether a classifier reads long texts whole, in training and once it is saved.
+        extent: What to train on of long texts. By default the run judges that from them.
         calibrates: Whether the scores are calibrated on the held-out rows or the folds.
         folds: The numbers of the rows that each further model does without, and is scored on.
         seen: The checksums of the rows that the model to start from has trained on.
@@ -44,6 +46,7 @@ class Plan:
     reason: str = ""
     model_reason: str = ""
     windows: bool = True
+    extent: Extent | None = None
     calibrates: bool = False
     folds: tuple[tuple[int, ...], ...] = ()
     seen: Record = frozenset()

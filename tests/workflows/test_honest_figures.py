@@ -11,6 +11,7 @@ from lasa_hf.data import load_data
 from lasa_hf.quality import estimating
 from lasa_hf.quality.extrapolating import extrapolate, gain_from
 from lasa_hf.tasks import Classes, Entities
+from lasa_hf.train.likeness import Extent, Likeness
 from lasa_hf.train.options import Options
 from lasa_hf.train.recipes.few_labels import recipe as few_labels
 from lasa_hf.train.start import Start
@@ -158,6 +159,13 @@ def test_entities_get_an_interval_and_no_fold_sees_its_rows_through_a_teacher(st
     assert report["rows"] == 6 <= report["training"]["rows"]
     assert report["interval"][0] <= report["metrics"]["entity_f1"] < report["interval"][1]
     assert [sum(text in each for each in learned) for text in texts(rows)] == [2] * 6
+
+
+def test_the_folds_cut_long_texts_as_the_saved_model_did(encoder, tmp_path, monkeypatch):
+    judged = []
+    monkeypatch.setattr(Likeness, "extent", lambda _: judged.append(1) or Extent.SENTENCE)
+    assert train(NEW, encoder, tmp_path, max_length=10, **BRIEF)["rows"] == len(NEW)
+    assert len(judged) == 1
 
 
 def test_the_frozen_encoder_does_not_speak_for_a_model_that_training_has_ruined(encoder, tmp_path, monkeypatch):

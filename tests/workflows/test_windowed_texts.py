@@ -141,7 +141,7 @@ class TestTraining:
         def run(task, texts, labels, max_length=40):
             predictor = TorchBackend.load(trained("classes")[0])
             predictor.task, predictor.tokenizer.model_max_length = task(("text",)), max_length
-            examples = windowed(predictor, Dataset.from_dict({"text": texts, "label": labels}))
+            examples, _ = windowed(predictor, Dataset.from_dict({"text": texts, "label": labels}))
             return {name: examples.to_dict()[name] for name in ("text", "label")}, predictor.tokenizer.init_kwargs[
                 WINDOW_LENGTH
             ]
