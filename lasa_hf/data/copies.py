@@ -75,7 +75,7 @@ def _near(texts: list[str], kinds: list[int]) -> Iterator[tuple[int, int]]:
     most = max(_LEAST_COMMON, _COMMON_SHARE * len(texts))
     rest = [_runs(" ".join(word for word in text.split() if counts[word] <= most)) for text in texts]
     hashes = np.array([np.outer(each, _MULTIPLIERS).min(0, initial=2**32 - 1) for each in rest])
-    candidates = set()
+    candidates: set[tuple[int, int]] = set()
     for turn in range(_HASHES):
         order = np.lexsort([*np.roll(hashes, turn, 1).T[:_SORTED_BY], kinds])
         is_close = (hashes[order[:-1]] == hashes[order[1:]]).sum(1) >= _LEAST_EQUAL_HASHES
