@@ -82,7 +82,12 @@ class LaSAClassifier(ClassifierMixin, BaseEstimator):
         rows = make_rows(texts[row] | {"label": task.labels[numbers[row]]} for row in _written(texts))
         origin, folder = Origin("the data set", None, None, None), TemporaryDirectory(prefix="lasa-")
         data = LabelledData(rows, rows.select([]), task, "y", (origin, origin), (), seed)
-        train(data, output=folder.name, **settings)
+        # Training seeds NumPy's generator, from which a splitter would then draw the same split after each fit.
+        state = np.random.get_state()
+        try:
+            train(data, output=folder.name, **settings)
+        finally:
+            np.random.set_state(state)
         self.classes_, self.class_prior_ = classes, np.bincount(numbers) / len(y)
         self._folder, self.model_ = folder, load(folder.name, device=self.device)
         return self

@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
@@ -55,6 +55,15 @@ def test_it_works_in_a_pipeline_and_a_search(classifier):
     grid = {"lasaclassifier__batch_size": np.array([4])}
     search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss", error_score="raise").fit(frame, TOPICS)
     assert search.score(frame, TOPICS) > np.log(1 / 3)
+
+
+def test_fitting_leaves_the_generator_that_draws_the_splits_alone(classifier):
+    splitter = ShuffleSplit(3, test_size=3)
+    np.random.seed(0)
+    expected = [test.tolist() for _, test in splitter.split(TEXTS)]
+    np.random.seed(0)
+    used = cross_val_score(classifier, TEXTS, TOPICS, cv=splitter, scoring=lambda _, X, y: TEXTS.index(X[0]))
+    assert used.tolist() == [TEXTS.index(TEXTS[test[0]]) for test in expected]
 
 
 def test_a_pickle_and_a_saved_folder_outlive_the_estimator(classifier, tmp_path):
