@@ -33,9 +33,11 @@ class LaSAComponent:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         model = self.loaded
         every_label = {"top_k": len(model.labels)} if model.task in ("classes", "multi-label") else {}
+        blank: dict[str, Any] = {"entities" if model.task in ("tagging", "entities") else "top_k": []}
         for batch in minibatch(docs, batch_size):
-            written = [doc for doc in batch if doc.text.strip()]
-            for doc, row in zip(written, model.predict([doc.text for doc in written], **every_label), strict=True):
+            rows = iter(model.predict([doc.text for doc in batch if doc.text.strip()], **every_label))
+            for doc in batch:
+                row = next(rows) if doc.text.strip() else blank
                 if row.get("error"):
                     raise ValueError(f"{model} cannot read a document, at {row['error']}")
                 if "entities" in row:
@@ -58,11 +60,15 @@ class LaSAComponent:
 
     def to_disk(self, path: Path, *, exclude: Iterable[str] = ()) -> None:
         """Copy the model, so that the saved pipeline needs neither its folder nor the Hub."""
+        from .common.new_folder import LAST_FILE, check_new_folder
         from .predict.loaded import folder_of
 
         if (folder := folder_of(self.loaded)).resolve() != path.resolve():
-            shutil.rmtree(path, ignore_errors=True)
-            path.mkdir(parents=True)
+            if not (path / LAST_FILE).exists():  # Only an earlier model's files are replaced.
+                check_new_folder(path)
+            path.mkdir(parents=True, exist_ok=True)
+            for file in filter(Path.is_file, path.iterdir()):
+                file.unlink()
             for file in filter(Path.is_file, folder.iterdir()):
                 shutil.copyfile(file, path / file.name)
 

@@ -5,6 +5,7 @@ import pytest
 import spacy
 from spacy.tokens import Span
 
+from lasa_hf import LaSAError
 from lasa_hf.workflows import load
 from tests.workflows import samples
 
@@ -40,6 +41,7 @@ def test_ents_has_the_outer_entities_and_spans_all(trained):
     assert found(doc.ents) == [("new york city", "ORG"), ("Bob", "PER")]
     assert set(found(doc.spans["lasa"])) == {*found(doc.ents), ("new york", "LOC")}
     assert [score > 0.3 for score in doc.spans["lasa"].attrs["scores"]] == [True] * 3
+    assert found(nlp(" ").spans["lasa"]) == []
 
     earlier = nlp.make_doc(TEXT)
     earlier.ents = [Span(earlier, 5, 6, "PLACE")]
@@ -53,3 +55,16 @@ def test_a_saved_pipeline_holds_its_export(exported, tmp_path):
     spacy.load(saved).to_disk(saved)
     assert Path(saved, "lasa/model.onnx").is_file()
     assert len(spacy.load(saved)(TEXT).spans["sc"]) == 3
+
+
+def test_saving_replaces_an_earlier_model_and_nothing_else(exported, tmp_path):
+    (notes := tmp_path / "lasa/notes/mine.txt").parent.mkdir(parents=True)
+    notes.write_text("mine")
+    nlp = pipeline(exported("entities")[1])
+    with pytest.raises(LaSAError, match="exists already"):
+        nlp.to_disk(tmp_path)
+    for name in ("config.json", "model.safetensors"):
+        (tmp_path / "lasa" / name).write_text("{}")
+    nlp.to_disk(tmp_path)
+    assert (notes.read_text(), (tmp_path / "lasa/model.safetensors").exists()) == ("mine", False)
+    assert len(spacy.load(tmp_path)(TEXT).ents) == 2
