@@ -79,7 +79,7 @@ def _register() -> None:
         "AutoModelForTokenClassification": "LaSAForTokenClassification",
     }.items():
         getattr(transformers, auto).register(config, __getattr__(name), exist_ok=True)
-    _importlib.import_module(".core.text_pipeline_lasa", __name__).LaSATextClassificationPipeline.register()
+    _importlib.import_module(".core.text_pipeline_lasa", __name__).register_pipelines()
 
     config = __getattr__("LaSAEntityConfig")
     transformers.AutoConfig.register(config.model_type, config, exist_ok=True)

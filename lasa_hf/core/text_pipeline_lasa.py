@@ -1,4 +1,4 @@
-"""The `"text-classification"` pipeline for LaSA models, which reads a long text as `lasa predict` does."""
+"""The pipelines that take the stock ones' place for LaSA models."""
 
 import copy
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers.pipelines import PIPELINE_REGISTRY
 from transformers.pipelines.text_classification import TextClassificationPipeline
+from transformers.pipelines.token_classification import TokenClassificationPipeline
 
 from .configuration_lasa import LaSAConfig
 from .encoders_lasa import LONGEST_ROW, position_limit, position_padding_index
@@ -16,27 +17,29 @@ from .whole_text_lasa import Inputs, encode_and_mark, takes_windows, windowed_lo
 _WINDOWS_A_BATCH = 32
 
 
-class LaSATextClassificationPipeline(KeepsTermsPrivate, TextClassificationPipeline):
-    """Reads a long text in windows, if the model was saved for that. Else it cuts it, and adds `truncated`.
-
-    Tokenizer arguments that ask for something else, such as `max_length`, work as in the stock pipeline.
-    """
-
-    _for_other_models: type = TextClassificationPipeline
-
-    @classmethod
-    def register(cls) -> None:
-        """Have `pipeline` choose this class. A config's `custom_pipelines` would demand `trust_remote_code`."""
-        task = PIPELINE_REGISTRY.supported_tasks["text-classification"]
-        if isinstance(task["impl"], type) and task["impl"] is not cls:
-            cls._for_other_models = task["impl"]
-        task["impl"] = cls
+class _InPlaceOfStock(KeepsTermsPrivate):
+    _for_other_models: type
 
     def __new__(cls, model: Any = None, *args: Any, **kwargs: Any) -> Any:
         # Copying and unpickling give no model.
         if model is None or isinstance(model.config, LaSAConfig):
             return super().__new__(cls)
         return cls._for_other_models(*args, model=model, **kwargs)
+
+
+class LaSATokenClassificationPipeline(_InPlaceOfStock, TokenClassificationPipeline):
+    """The stock one, but for `push_to_hub`."""
+
+    _for_other_models = TokenClassificationPipeline
+
+
+class LaSATextClassificationPipeline(_InPlaceOfStock, TextClassificationPipeline):
+    """Reads a long text in windows, if the model was saved for that. Else it cuts it, and adds `truncated`.
+
+    Tokenizer arguments that ask for something else, such as `max_length`, work as in the stock pipeline.
+    """
+
+    _for_other_models = TextClassificationPipeline
 
     def __init__(self, *args: Any, **kwargs: Any):
         super().__init__(*args, **kwargs)
@@ -82,3 +85,12 @@ class LaSATextClassificationPipeline(KeepsTermsPrivate, TextClassificationPipeli
             for each in result if isinstance(result, list) else [result]:
                 each["truncated"] = True
         return result
+
+
+def register_pipelines() -> None:
+    """Have `pipeline` choose these classes. A config's `custom_pipelines` would demand `trust_remote_code`."""
+    for name, own in (("text", LaSATextClassificationPipeline), ("token", LaSATokenClassificationPipeline)):
+        task = PIPELINE_REGISTRY.supported_tasks[f"{name}-classification"]
+        if isinstance(task["impl"], type) and task["impl"] is not own:
+            own._for_other_models = task["impl"]
+        task["impl"] = own

@@ -17,9 +17,9 @@ except ModuleNotFoundError as error:
         raise
     from .configuration_lasa import LaSAConfig
     from .modeling_lasa import LaSAForSequenceClassification, LaSAForTokenClassification, LaSAModel
-    from .text_pipeline_lasa import LaSATextClassificationPipeline
+    from .text_pipeline_lasa import register_pipelines
     from .tokenization_lasa import LaSATokenizer
 
-    LaSATextClassificationPipeline.register()
+    register_pipelines()
 
 __all__ = ["LaSAConfig", "LaSAForSequenceClassification", "LaSAForTokenClassification", "LaSAModel", "LaSATokenizer"]

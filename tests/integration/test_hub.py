@@ -45,6 +45,8 @@ for part in (model, tokenizer):
     part.save_pretrained("listed")
     part.push_to_hub("org/listed")
 
+tagger = lasa_hf.LaSAForTokenClassification.from_pretrained(sys.argv[1], term_types=tokenizer.term_types)
+
 def by_trainer(name, later=False, private=None):
     arguments = TrainingArguments(name, push_to_hub=not later, hub_model_id=name, hub_private_repo=private)
     Trainer(model, arguments, processing_class=tokenizer).push_to_hub()
@@ -53,6 +55,7 @@ for way, push in {
     "push": tokenizer.push_to_hub,
     "save": lambda name, **options: tokenizer.save_pretrained(name, push_to_hub=True, repo_id=name, **options),
     "pipeline": pipeline("text-classification", model, tokenizer=tokenizer).push_to_hub,
+    "tagging": pipeline("token-classification", tagger, tokenizer=tokenizer).push_to_hub,
     "trainer": by_trainer,
     "later": lambda name, **options: by_trainer(name, later=True, **options),
 }.items():
@@ -65,7 +68,7 @@ for way, push in {
 print("\\n" + json.dumps({"local": logits("out"), "hub": logits("org/trained"), "listed": logits("listed")}))
 """
 
-WAYS = ("push", "save", "pipeline", "trainer", "later")
+WAYS = ("push", "save", "pipeline", "tagging", "trainer", "later")
 
 LOAD = """
 pipe = pipeline("text-classification", "org/trained", trust_remote_code=True)
