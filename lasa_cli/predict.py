@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 from .commands import add_command, add_terms_flag, model_options
@@ -46,6 +47,7 @@ def _predict(args: argparse.Namespace) -> None:
     from lasa_hf.common.messages import counted
     from lasa_hf.predict.prediction import predict
     from lasa_hf.predict.rows import EntityRows, FailedRow
+    from lasa_hf.predict.unfinished import Unfinished
 
     errors = []
     # A file may be writable where its folder is not.
@@ -57,7 +59,7 @@ def _predict(args: argparse.Namespace) -> None:
                 errors.append(row["error"])
             yield row
 
-    with reporting_for(args) as logger:
+    with reporting_for(args) as logger, Unfinished(args.output) if has_room else nullcontext() as unfinished:
         rows = predict(
             args.model,
             args.data,
@@ -67,7 +69,7 @@ def _predict(args: argparse.Namespace) -> None:
             top_k=args.top_k,
             abstain_below=args.abstain_below,
             batch_size=args.batch_size,
-            keep_beside=args.output if has_room else None,
+            unfinished=unfinished,
             show_progress=output is not None or not sys.stdout.isatty(),
             **model_options(args),
             **reading_options(args),

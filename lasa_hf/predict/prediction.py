@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ..common.messages import counted, warn
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
-from ..core.files_lasa import StrPath
 from ..core.term_ids_lasa import mark_listed
 from ..core.term_list_lasa import TermList
 from ..core.whole_text_lasa import encode_and_mark, takes_windows
@@ -44,7 +43,7 @@ def predict(
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: "Device" = None,
     revision: str | None = None,
-    keep_beside: StrPath | None = None,
+    unfinished: Unfinished | None = None,
     show_progress: bool = False,
     **options: Any,
 ) -> Iterator[dict[str, Any]]:
@@ -69,8 +68,7 @@ def predict(
         terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
-        keep_beside: The file that you will save the rows in. Until the last row, those done are kept beside it, and
-            after an interruption the same call goes on from there.
+        unfinished: Where `lasa predict` keeps the rows done so far, to go on from there after an interruption.
         **options: The reading flags, as for `load_data`.
 
     Example:
@@ -78,7 +76,7 @@ def predict(
     """
     models = model if isinstance(model, list) else [model]
     choice = Choice(top_k, abstain_below)
-    versions = keep_beside and [version_of(each, revision) for each in models]
+    versions = unfinished and [version_of(each, revision) for each in models]
     backend = together([(each, load_backend(each, batch_size, device, revision)) for each in models], terms)
     backend = backend.choosing(choice, spans)
     if per_entity and (spans or not isinstance(backend.task, WithinTextTask)):
@@ -89,12 +87,11 @@ def predict(
     for places, problem in zip(inputs.failing, ("too long a text", "no text"), strict=True):
         if places.count:
             warn(f"{inputs.table.name} has {counted(places.count, 'row')} with {problem} to predict on: {places}.")
-    kept = None
-    if keep_beside:
-        run = versions, spans, [(part.task, part.terms and part.terms.checksum) for part in backend.parts]
-        kept = Unfinished(keep_beside, run, inputs.read())
-    results = _stream(backend, inputs, spans, kept)
-    results = with_progress(results, show_progress, inputs.count, kept.rows if kept else 0)
+    if unfinished:
+        settings = [(part.task, part.terms and part.terms.checksum) for part in backend.parts]
+        unfinished.find((versions, spans, settings), inputs.read())
+    results = _stream(backend, inputs, spans, unfinished)
+    results = with_progress(results, show_progress, inputs.count, unfinished.rows if unfinished else 0)
     if per_entity:
         return EntityRows(results, inputs, backend.terms is not None)
     return (as_row(item.cells, result) for item, result in results)

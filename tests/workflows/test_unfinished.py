@@ -22,7 +22,7 @@ def run(lasa, monkeypatch):
     samples.write_csv("a.csv", [{"text": text, "label": "=old"} for text in TEXTS])
     answer = prediction.answer
 
-    def predict(model, *flags, stop_at=None):
+    def predict(model, *flags, stop_at=None, status=0):
         given = []
 
         def counting(backend, items, **options):
@@ -32,7 +32,7 @@ def run(lasa, monkeypatch):
             return answer(backend, items, **options)
 
         monkeypatch.setattr(prediction, "answer", counting)
-        printed = lasa("predict", model, "a.csv", *flags, status=0 if stop_at is None else 130)
+        printed = lasa("predict", model, "a.csv", *flags, status=status if stop_at is None else 130)
         return len(given), printed.err
 
     return predict
@@ -85,6 +85,24 @@ def test_lines_that_are_cut_off_or_missing_are_done_again(run, trained, damage):
     assert run(model, "--output", "out.jsonl", stop_at=6)[0] == 6
     assert run(model, "--output", "out.jsonl")[0] == 1
     assert Path("out.jsonl").read_text() == Path("whole.jsonl").read_text()
+
+
+def test_the_rows_are_kept_until_the_output_is_in_place(run, trained, monkeypatch):
+    def in_use(*_):
+        raise PermissionError("Excel has it open")
+
+    model = trained("classes")[0]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", in_use)
+        assert "Kept 10 rows" in run(model, "--output", "out.csv", status=1)[1]
+    assert (run(model, "--output", "out.csv")[0], kept()) == (0, [])
+
+
+def test_another_format_takes_over_from_a_workbook_that_failed(run, trained):
+    notes = [""] * 9 + ["a" * 40_000]
+    samples.write_csv("a.csv", [{"text": text, "note": note} for text, note in zip(TEXTS, notes, strict=True)])
+    assert "too many for a cell" in run(trained("classes")[0], "--text", "text", "--output", "out.xlsx", status=1)[1]
+    assert (run(trained("classes")[0], "--text", "text", "--output", "out.csv")[0], kept()) == (0, [])
 
 
 def test_the_bar_knows_how_many_rows_are_left(run, trained, monkeypatch):
