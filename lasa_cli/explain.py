@@ -7,7 +7,7 @@ from typing import Any
 
 from .commands import add_command, add_model_flags, model_options
 from .messages import UsageError
-from .output import add_output_flags, guarded_output, open_output
+from .output import add_output_flags, guarded_output
 from .reading import add_reading_flags, reading_options
 from .reporting import reporting, utf8_output
 
@@ -86,8 +86,10 @@ def _explain(args: argparse.Namespace) -> None:
             content = ranking_text(result) if args.data else explanation_text(result, colour)
         else:
             content = result.to_html() if form == "html" else to_json(result.to_dict()) + "\n"
-        # Each format has made the user's text harmless already, and the colours have to reach the terminal.
-        with open_output(output, "utf-8") if output else utf8_output() as stream:
-            stream.write(content)
-        if args.output:
+        if output:
+            output.write(content.encode())
             logger.info(f"Saved the explanation in {args.output}.")
+            return
+    # Each format has made the user's text harmless already, and the colours have to reach the terminal.
+    with utf8_output() as stream:
+        stream.write(content)

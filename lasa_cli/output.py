@@ -3,10 +3,9 @@
 import argparse
 import io
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from .messages import UsageError
 from .reporting import utf8_output
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 ROW_FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", "": "jsonl"}
 
 # The arguments, of any command, that name something to read.
-_MODELS = ("model", "against", "fallback")
+_MODELS = ("model", "fallback")
 _DATA = ("data", "more", "corpus", "validation", "unlabelled", "descriptions", "file", "terms", "dictionary", "extend")
 
 
@@ -55,32 +54,15 @@ class _Terminal(io.StringIO):
         return sys.stdout.write(printable_lines(text))
 
 
-@contextmanager
-def open_output(output: "Output | None", encoding: str) -> Iterator[TextIO]:
-    if output is None:
-        with utf8_output() as stream:
-            yield _Terminal() if stream.isatty() else stream
-    else:
-        with output.open() as file:
-            # What reads a pipe expects no byte order mark.
-            text = io.TextIOWrapper(file, encoding if file.seekable() else "utf-8", newline="")
-            yield text
-            text.detach()
-
-
 def write_rows(
     rows: Iterable[Mapping[str, Any]], output: "Output | None", form: str, fields: Iterable[str] = ()
 ) -> None:
-    """In one of the `ROW_FORMATS`. A table without rows has the `fields` for its header."""
-    from lasa_hf.data import writing
+    """In one of the `ROW_FORMATS`, and without an `output` to standard output."""
+    from lasa_hf.data.writing import save_rows, write_text
 
+    if output:
+        return save_rows(rows, output, form, fields)
     if form == "xlsx":
-        if output is None:
-            raise UsageError("A workbook is a file. Name it with --output.")
-        with output.open() as file:
-            return writing.write_xlsx(rows, file, fields)
-    # Without the byte order mark, Excel does not read CSV as UTF-8.
-    with open_output(output, "utf-8-sig" if form == "csv" else "utf-8") as stream:
-        if form == "csv":
-            return writing.write_csv(rows, stream, fields)
-        return (writing.write_json_array if form == "json" else writing.write_json_lines)(rows, stream)
+        raise UsageError("A workbook is a file. Name it with --output.")
+    with utf8_output() as stream:
+        return write_text(rows, _Terminal() if stream.isatty() else stream, form, fields)

@@ -3,7 +3,7 @@
 import argparse
 
 from .commands import add_command, model_options
-from .output import add_output_flags, open_output
+from .output import add_output_flags, write_rows
 from .reading import add_model_and_data, named_data, reading_options
 from .reporting import reporting
 
@@ -25,7 +25,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def _review(args: argparse.Namespace) -> None:
-    from lasa_hf.data.writing import write_csv
     from lasa_hf.quality.reviewing.listing import FIELDS, review
 
     with reporting():
@@ -43,5 +42,4 @@ def _review(args: argparse.Namespace) -> None:
             **reading_options(args),
         )
     if args.output is None:
-        with open_output(None, "utf-8") as stream:
-            write_csv(rows, stream, FIELDS)
+        write_rows(rows, None, "csv", FIELDS)

@@ -19,7 +19,7 @@ from .rows import TEXT_KEYS
 from .sources import Data, Source
 from .spool import Spool
 from .table import NoLabelsError, Table
-from .writing import to_json, write_xlsx
+from .writing import save_rows
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".xlsx", "")
 # Enough to tell which column holds the labels.
@@ -70,11 +70,7 @@ def convert(
 def _write(rows: Iterator[dict[str, Any]], output: Output) -> int:
     numbers = itertools.count()
     rows = (row for row, _ in zip(rows, numbers, strict=False))
-    with output.open() as stream:
-        if output.path.suffix.lower() == ".xlsx":
-            write_xlsx(rows, stream)
-        else:
-            stream.writelines(f"{to_json(row)}\n".encode() for row in rows)
+    save_rows(rows, output, "xlsx" if output.path.suffix.lower() == ".xlsx" else "jsonl")
     count = next(numbers)
     if output.is_file:
         logger.info(f"Saved {counted(count, 'row')} in {output.path}.")

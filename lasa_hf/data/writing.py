@@ -1,13 +1,15 @@
 """Writing rows as JSON Lines, as a JSON array, or as a table that a spreadsheet will not run."""
 
+import codecs
 import csv
 import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any, BinaryIO, TextIO
+from typing import Any, TextIO
 
+from ..common.output import Output
 from .table import cell_text
 from .workbooks import workbook_bytes
 
@@ -74,8 +76,20 @@ def write_csv(rows: Iterable[Mapping[str, Any]], stream: TextIO, fields: Iterabl
     writer.writerows(map(_csv_cell, line) for line in chain([header] if header else [], lines))
 
 
-def write_xlsx(rows: Iterable[Mapping[str, Any]], stream: BinaryIO, fields: Iterable[str] = ()) -> None:
-    stream.write(workbook_bytes(*_as_table(rows, fields)))
+def write_text(rows: Iterable[Mapping[str, Any]], stream: Any, form: str, fields: Iterable[str] = ()) -> None:
+    if form == "csv":
+        return write_csv(rows, stream, fields)
+    return (write_json_array if form == "json" else write_json_lines)(rows, stream)
+
+
+def save_rows(rows: Iterable[Mapping[str, Any]], output: Output, form: str, fields: Iterable[str] = ()) -> None:
+    """As "jsonl", "json", "csv" or "xlsx". A table without rows has the `fields` for its header."""
+    with output.open() as stream:
+        if form == "xlsx":
+            stream.write(workbook_bytes(*_as_table(rows, fields)))
+        else:  # Without the byte order mark, Excel does not read CSV as UTF-8. What reads a pipe expects none.
+            encoding = "utf-8-sig" if form == "csv" and stream.seekable() else "utf-8"
+            write_text(rows, codecs.getwriter(encoding)(stream), form, fields)
 
 
 def table_bytes(rows: Iterable[Iterable[Any]], suffix: str, header: Sequence[str] = ("term", "type")) -> bytes:

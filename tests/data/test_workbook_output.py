@@ -8,8 +8,9 @@ import openpyxl
 import pytest
 
 from lasa_hf import LaSAError, TermList
+from lasa_hf.common.output import Output
 from lasa_hf.data import convert
-from lasa_hf.data.writing import write_xlsx
+from lasa_hf.data.writing import save_rows
 from tests.data.helpers import cells, examples, labelled
 
 FORMULAS = ["=1+1", '=HYPERLINK("x")', " =1", "+1", "-1", "@SUM(A1)", "#N/A", "{=1}", "'=1", "007"]
@@ -18,8 +19,7 @@ FORMULAS = ["=1+1", '=HYPERLINK("x")', " =1", "+1", "-1", "@SUM(A1)", "#N/A", "{
 @pytest.fixture
 def saved(tmp_path):
     def save(rows, fields=()):
-        with open(tmp_path / "a.xlsx", "wb") as stream:
-            write_xlsx(rows, stream, fields)
+        save_rows(rows, Output(tmp_path / "a.xlsx", [], overwrite=True), "xlsx", fields)
         return tmp_path / "a.xlsx"
 
     return save

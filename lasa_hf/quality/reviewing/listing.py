@@ -1,7 +1,6 @@
 """The rows of some data that are worth a person's time."""
 
 import heapq
-import io
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -21,7 +20,7 @@ from ...data.options import ReadOptions
 from ...data.parts import open_parts, several
 from ...data.rows import AUDIT, TEXT_KEYS
 from ...data.sources import Data
-from ...data.writing import write_csv, write_xlsx
+from ...data.writing import save_rows
 from ...predict.backends.base import DEFAULT_BATCH_SIZE, chunks, for_each
 from ...predict.backends.torch import TorchBackend, mean_vectors
 from ...predict.devices import Device
@@ -102,12 +101,7 @@ def review(
     )
     listed = [*wrong, *wanted, *(_row(item, AUDIT) for item in drawn)]
     if file:
-        with file.open() as stream:
-            if suffix == ".xlsx":
-                write_xlsx(listed, stream, FIELDS)
-            else:  # Without the byte order mark, Excel does not read CSV as UTF-8.
-                write_csv(listed, text := io.StringIO(), FIELDS)
-                stream.write(text.getvalue().encode("utf-8-sig"))
+        save_rows(listed, file, suffix[1:] or "csv", FIELDS)
         logger.info(f"Saved them in {output}. Fill in 'label' where you can, and train on it beside the data.")
     return listed
 
