@@ -3,7 +3,6 @@
 `download` stands for Transformers' own arguments, such as `revision`.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -30,7 +29,7 @@ from ..core.checkpoint_lasa import is_hub_name
 from ..core.configuration_lasa import LaSAConfig
 from ..core.encoders_lasa import LONGEST_ROW, load_own_config, position_limit, position_padding_index
 from ..core.errors_lasa import LaSAError, MissingFileError, UnavailableError
-from ..core.files_lasa import StrPath
+from ..core.files_lasa import StrPath, files_checksum
 from ..tasks import Task, task_of
 
 ADAPTER_CONFIG = "adapter_config.json"
@@ -201,14 +200,11 @@ def hub_commit(name: StrPath, revision: str | None) -> str | None:
 
 def model_checksums(name: StrPath, revision: str | None) -> dict[str, str]:
     """Of each part's files. Load the parts first: of a model on the Hub, only those files are here."""
-    folder, checksums = _folder(name, revision), {}
-    for part, patterns in _PARTS.items():
-        digest = hashlib.sha256()
-        for path in sorted(path for pattern in patterns for path in folder.glob(pattern)):
-            with open(path, "rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        checksums[part] = digest.hexdigest()[:16]
-    return checksums
+    folder = _folder(name, revision)
+    return {
+        part: files_checksum(path for pattern in patterns for path in folder.glob(pattern))[:16]
+        for part, patterns in _PARTS.items()
+    }
 
 
 def _folder(name: StrPath, revision: str | None) -> Path:

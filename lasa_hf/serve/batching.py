@@ -2,7 +2,8 @@
 
 import asyncio
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from ..predict.backends.base import Backend
 from ..predict.inputs import Input
 from ..predict.prediction import answer
 from ..predict.rows import as_row
+from .requests import RefusedError
 
 # Requests are answered when their whole batch is, so a long one must not take short ones along.
 _BATCH_ROWS = 64
@@ -21,14 +23,6 @@ _FIRST_LANE = 1 << 11
 _LANE_STEP = 8
 # What a row costs beside its text, in characters.
 _ROW_COST = 32
-
-
-class QueueFullError(Exception):
-    pass
-
-
-class _AbandonedError(Exception):
-    pass
 
 
 class Job(NamedTuple):
@@ -55,7 +49,8 @@ class Job(NamedTuple):
 
 
 Rows = list[dict[str, Any]]
-Waiting = tuple[Job, "asyncio.Future[Rows]"]
+# Jobs by their answers, the oldest first.
+Waiting = dict["asyncio.Future[Rows]", Job]
 
 
 class Batcher:
@@ -66,70 +61,58 @@ class Batcher:
 
     def __init__(self, most_rows: int, most_bytes: int):
         self._most_rows, self._most_bytes = most_rows, most_bytes
-        self._queues: defaultdict[int, deque[Waiting]] = defaultdict(deque)
-        self._rows = self._bytes = 0
+        self._lanes: defaultdict[int, Waiting] = defaultdict(dict)
         self._workers: dict[int, asyncio.Task[None]] = {}
 
     def submit(self, job: Job) -> "asyncio.Future[Rows]":
         """Cancelling the future gives the job's place up, and ends its batch if nobody else waits for that."""
-        if self._rows + len(job.inputs) > self._most_rows or self._bytes + job.size > self._most_bytes:
-            raise QueueFullError
-        future = asyncio.get_running_loop().create_future()
-        self._queues[lane := job.lane].append((job, future))
-        self._count(job, 1)
-        future.add_done_callback(lambda _: self._release(job, future))
+        jobs = [job, *(each for waiting in self._lanes.values() for each in waiting.values())]
+        rows, size = sum(len(each.inputs) for each in jobs), sum(each.size for each in jobs)
+        if rows > self._most_rows or size > self._most_bytes:
+            raise RefusedError(503, "The queue is full. Try again shortly.", {"Retry-After": "1"})
+        future, waiting = asyncio.get_running_loop().create_future(), self._lanes[lane := job.lane]
+        waiting[future] = job
+        future.add_done_callback(waiting.pop)
         if lane not in self._workers or self._workers[lane].done():
-            self._workers[lane] = asyncio.create_task(self._work(lane))
+            self._workers[lane] = asyncio.create_task(_work(waiting))
         return future
 
-    def _count(self, job: Job, sign: int) -> None:
-        self._rows, self._bytes = self._rows + sign * len(job.inputs), self._bytes + sign * job.size
 
-    def _release(self, job: Job, future: "asyncio.Future[Rows]") -> None:
-        self._count(job, -1)
-        if future.cancelled():
-            self._queues[job.lane] = deque(waiting for waiting in self._queues[job.lane] if waiting[1] is not future)
-
-    async def _work(self, lane: int) -> None:
-        while self._queues[lane]:
-            batch = _next_batch(self._queues[lane])
-            outcomes = await asyncio.to_thread(self._outcomes, batch)
-            for (_, future), outcome in zip(batch, outcomes, strict=True):
-                if future.done():
-                    continue
-                if isinstance(outcome, Exception):
-                    future.set_exception(outcome)
-                else:
-                    future.set_result(outcome)
-
-    def _outcomes(self, batch: list[Waiting]) -> list[Rows | Exception]:
-        def stop_if_abandoned() -> None:
-            if all(future.done() for _, future in batch):
-                raise _AbandonedError
-
-        jobs = [job for job, _ in batch]
-        try:
-            backend = replace(jobs[0].backend.choosing(jobs[0].choice, jobs[0].spans), before_batch=stop_if_abandoned)
-            results = answer(backend, [item for job in jobs for item in job.inputs], jobs[0].spans)
-            rows = (as_row(item.cells, result) for item, result in results)
-            return [list(islice(rows, len(job.inputs))) for job in jobs]
-        except Exception as error:
-            # One request's failure is not the others'.
-            return [error] if len(batch) == 1 else [outcome for each in batch for outcome in self._outcomes([each])]
+async def _work(waiting: Waiting) -> None:
+    while batch := _next_batch(waiting):
+        for future, outcome in zip(batch, await asyncio.to_thread(_outcomes, batch), strict=True):
+            if future.done():
+                continue
+            if isinstance(outcome, Exception):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)
 
 
-def _next_batch(queue: deque[Waiting]) -> list[Waiting]:
+def _next_batch(waiting: Waiting) -> Waiting:
     """The oldest job, and the next ones with its options that fit."""
-    batch: list[Waiting] = []
-    passed: list[Waiting] = []
+    batch: Waiting = {}
     rows = characters = 0
-    while queue and rows < _BATCH_ROWS and len(passed) < _BATCH_ROWS:
-        job, _ = waiting = queue.popleft()
+    for future in islice((future for future in waiting if not future.done()), 2 * _BATCH_ROWS):
+        job = waiting[future]
         fits = rows + len(job.inputs) <= _BATCH_ROWS and characters + job.characters <= _BATCH_CHARACTERS
-        if not batch or (fits and job.options == batch[0][0].options):
-            batch.append(waiting)
+        if not batch or (fits and job.options == next(iter(batch.values())).options):
+            batch[future] = job
             rows, characters = rows + len(job.inputs), characters + job.characters
-        else:
-            passed.append(waiting)
-    queue.extendleft(reversed(passed))
     return batch
+
+
+def _outcomes(batch: Waiting) -> list[Rows | Exception]:
+    def stop_if_abandoned() -> None:
+        if all(future.done() for future in batch):
+            raise CancelledError
+
+    jobs = list(batch.values())
+    try:
+        backend = replace(jobs[0].backend.choosing(jobs[0].choice, jobs[0].spans), before_batch=stop_if_abandoned)
+        results = answer(backend, [item for job in jobs for item in job.inputs], jobs[0].spans)
+        rows = (as_row(item.cells, result) for item, result in results)
+        return [list(islice(rows, len(job.inputs))) for job in jobs]
+    except Exception as error:
+        # One request's failure is not the others'.
+        return [error] if len(batch) == 1 else [_outcomes({future: job})[0] for future, job in batch.items()]

@@ -1,7 +1,6 @@
 """What every route does with a request: admit it, queue its texts, and wait for their rows."""
 
 import asyncio
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from ..core.decoding_lasa import Choice
+from ..core.files_lasa import files_checksum
 from ..model import Model
 from ..predict.backends.base import Backend
 from ..predict.inputs import exact_inputs
@@ -18,7 +18,7 @@ from ..predict.loaded import load_backend, version_of
 from ..predict.several import together
 from ..terms.loading import Terms
 from .access import Access
-from .batching import Batcher, Job, QueueFullError, Rows
+from .batching import Batcher, Job, Rows
 from .requests import BODY_SECONDS, RefusedError, Shape, parse_body, read_body
 
 # The queue holds this many of the largest bodies.
@@ -70,10 +70,7 @@ class Service:
             raise RefusedError(413, f"A request takes up to {self._max_queue:,} inputs, not {len(items):,}.")
         backend.choosing(choice, spans)
         inputs = list(exact_inputs(backend.task, items).read(strict=True))
-        try:
-            rows = self._batcher.submit(Job(backend, inputs, choice, spans, request.state.size))
-        except QueueFullError:
-            raise RefusedError(503, "The queue is full. Try again shortly.", {"Retry-After": "1"}) from None
+        rows = self._batcher.submit(Job(backend, inputs, choice, spans, request.state.size))
         # Clients that time out and retry would otherwise fill the queue with work that nobody waits for.
         left: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
@@ -90,11 +87,8 @@ def _facts(model: Model) -> dict[str, Any]:
     """Without a folder's path, which is no client's business. Its revision is the same on every machine."""
     name, revision, _ = version_of(model, None)
     if (folder := Path(name)).is_absolute():
-        digest = hashlib.sha256()
-        for path in sorted(path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file()):
-            with open(path, "rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        name, revision = folder.name, digest.hexdigest()[:12]
+        files = (path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file())
+        name, revision = folder.name, files_checksum(files)[:12]
     task = load_backend(model).task
     labels = task.as_given(sorted(task.entity_types) or list(task.labels))
     return {"name": name, "revision": revision, "task": task.name, "labels": labels}

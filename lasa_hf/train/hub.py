@@ -41,13 +41,8 @@ class Upload:
             )
         except Exception as error:  # The HTTP client's errors share no base class across versions.
             options = [("revision", self.revision), *(("delete", name) for name in stale)]
-            command = [
-                "hf",
-                "upload",
-                self.repo,
-                str(folder),
-                *(f"--{key}={value}" for key, value in options if value),
-            ]
+            flags = (f"--{key}={value}" for key, value in options if value)
+            command = ["hf", "upload", self.repo, str(folder), *flags]
             raise UnavailableError(
                 f"The model is saved in {folder}, but the upload failed: {error}\n"
                 f"Try again with: {shlex.join(command)}"

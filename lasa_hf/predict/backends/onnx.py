@@ -90,12 +90,12 @@ def _default_threads() -> int:
 
 def _check_one_export(folder: Path, name: StrPath, graph: Graph, tokenizer: Any) -> None:
     """Older exports record neither an id nor a checksum, and nor does the tokenizer of a checkpoint."""
-    facts = graph.config.onnx_export
+    facts, types, settings = graph.config.onnx_export, graph.config.term_types, tokenizer.init_kwargs
     own, checksum = facts.get(EXPORT_ID), facts.get("weights_crc32")
     belongs = {
-        MODEL_FILE: graph.export_id == own and ("term_ids" in graph.input_names) == bool(graph.config.term_types),
+        MODEL_FILE: graph.export_id == own and ("term_ids" in graph.input_names) == bool(types),
         WEIGHTS_FILE: checksum is None or weights_checksum(folder) == checksum,
-        "tokenizer_config.json": tokenizer.init_kwargs.get(EXPORT_ID, own) == own,
+        "tokenizer_config.json": settings.get(EXPORT_ID, own) == own and settings.get("term_types") == types,
     }
     if foreign := next((file for file, does in belongs.items() if not does), None):
         raise LaSAError(
@@ -121,11 +121,6 @@ class OnnxBackend(Backend):
             tokenizer = transformers_tokenizer(name, revision)
         graph = Graph(existing(folder / MODEL_FILE), config, threads)
         tokenizer.model_input_names = graph.input_names
-        if getattr(tokenizer, "term_types", None) != config.term_types:
-            raise LaSAError(
-                f"The tokenizer and the model in {name} have different `term_types`, so they do not belong together. "
-                "Put back the tokenizer that the model was trained with."
-            )
         _check_one_export(folder, name, graph, tokenizer)
         return cls(graph, tokenizer, task)
 
