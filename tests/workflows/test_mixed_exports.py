@@ -14,18 +14,18 @@ RELEASED = ROOT / "tests/workflows/fixtures/export-1"
 
 @pytest.fixture(scope="module")
 def twins(once, exported):
-    """Two large exports that differ only in the values of their weights. Recording each graph would take seconds."""
+    """Two large exports that differ only in one bit of their weights. Recording each graph would take seconds."""
 
     @once
     def make(folder):
         checkpoint, first = exported("classes")
-        for name, shift in (("one", 0), ("other", 1e-6)):
+        for name, shift in (("one", 0), ("other", 1)):
 
             def write_graph(model, example, path, external_weights, shift=shift):
                 graph = onnx.load(first / "model.onnx")
                 del graph.metadata_props[:]
                 largest = max(graph.graph.initializer, key=lambda tensor: len(tensor.raw_data))
-                largest.raw_data = (onnx.numpy_helper.to_array(largest) * (1 + shift)).tobytes()
+                largest.raw_data = bytes([largest.raw_data[0] ^ shift]) + largest.raw_data[1:]
                 onnx.save(graph, path, save_as_external_data=True, location="model.onnx.data")
 
             with pytest.MonkeyPatch.context() as patch:
