@@ -29,7 +29,8 @@ class _Reading:
 class EntityRecognitionPipeline(KeepsTermsPrivate, ChunkPipeline):
     """Finds the entities of a text of any length, each as its `label`, `score`, `text`, `start` and `end`.
 
-    With a term list, `listed` says whether the entity is one of its matches.
+    With a term list, `listed` says whether the entity is one of its matches. A list with ids adds `id`,
+    `name` and `id_score`.
 
     Args:
         threshold: The score above which a span is an entity. The config's `entity_threshold` if left out.
@@ -85,4 +86,4 @@ class EntityRecognitionPipeline(KeepsTermsPrivate, ChunkPipeline):
         candidates = (entity for output in outputs for entity in output["reading"].candidates)
         text = outputs[0]["reading"].text
         entities = as_results(text, select_entities(candidates, self.model.config.entity_overlap))
-        return mark_listed(entities, text, self.tokenizer.terms)
+        return mark_listed(entities, text, self.tokenizer.terms, self.model.config.id2label.values())

@@ -93,9 +93,12 @@ def mark_pieces(matches: np.ndarray, starts: np.ndarray, ends: np.ndarray, place
     return codes
 
 
-def mark_listed(entities: list[dict[str, Any]], text: str, terms: TermList | None) -> list[dict[str, Any]]:
-    """For a model with a list, add whether each entity is exactly one of the matches that the model saw."""
+def mark_listed(
+    entities: list[dict[str, Any]], text: str, terms: TermList | None, labels: Iterable[str] = ()
+) -> list[dict[str, Any]]:
+    """For a model with a list, add whether each entity is exactly one of the matches that it saw, and any id."""
     if terms is None or not entities:
         return entities
     matched = {match[:2] for match in terms.find(text)}
-    return [entity | {"listed": (entity["start"], entity["end"]) in matched} for entity in entities]
+    marked = [entity | {"listed": (entity["start"], entity["end"]) in matched} for entity in entities]
+    return terms.link(text, marked, labels)

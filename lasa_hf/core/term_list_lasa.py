@@ -2,6 +2,8 @@
 
 The file is UTF-8 text, gzipped or not: a line of JSON, then the sorted entries, one to a line. An entry is a term's
 folded units with a space after each, a tab, the term as written, a tab and one type.
+
+In format 2, links follow the entries, in the order given. A link is an id, a name and a type, each after a tab.
 """
 
 import hashlib
@@ -12,23 +14,29 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import filterfalse, groupby
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 from .checkpoint_lasa import check_format_version
 from .errors_lasa import ArgumentTypeError, LaSAError
 from .files_lasa import StrPath, compressed, open_decompressed, write_atomically
+from .linking_lasa import MIN_ID_SCORE, Linker
 from .term_search_lasa import TermMatch, TermSearch, term_key, to_entry
 from .words_lasa import SURROGATE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TERMS_FILE = "terms.lasa.gz"
 MAX_FILE_BYTES = 1 << 30
 
 _FORMAT_NAME = "lasa-terms"
 _SIGNATURE = json.dumps({"format": _FORMAT_NAME}).removesuffix("}").encode()
 _BLOCK_ENTRIES = 1 << 14
+
+
+def is_link(line: str) -> bool:
+    return line[0] == "\t"
 
 
 def to_blocks(entries: Sequence[str]) -> Iterator[bytes]:
@@ -47,7 +55,7 @@ def checksum(entries: Sequence[str]) -> str:
 def to_bytes(entries: Sequence[str]) -> bytes:
     header = {
         "format": _FORMAT_NAME,
-        "format_version": FORMAT_VERSION,
+        "format_version": 2 if entries and is_link(entries[-1]) else 1,
         "entries": len(entries),
         "sha256": checksum(entries),
     }
@@ -98,6 +106,7 @@ MAX_TYPE_CHARACTERS = 100
 TOO_LONG = f"a term has at most {MAX_TERM_UNITS} words and marks, and {MAX_TERM_CHARACTERS:,} characters"
 
 Types = str | Iterable[str]
+Term = tuple[str, Types] | tuple[str, Types, str | int | None]
 
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f]")
 _TABLE_SUFFIXES = (".tsv", ".csv", ".xlsx")
@@ -125,22 +134,36 @@ def make_entry(term: str, kind: str) -> str | None:
     return to_entry(key, term, kind) if key.count(" ") < MAX_TERM_UNITS else None
 
 
-def _pairs(terms: Mapping[str, Types] | Iterable[tuple[str, Types]]) -> Iterator[tuple[str, str]]:
+def make_link(entry: str, identifier: str) -> list[str]:
+    """The line that gives an entry's term this id, if that is not blank."""
+    if len(identifier := _on_one_line(identifier)) > MAX_TERM_CHARACTERS:
+        raise LaSAError(f"The id {identifier[:60]!r}… is over the limit of {MAX_TERM_CHARACTERS:,} characters.")
+    return ["\t".join(["", identifier, entry.partition("\t")[2]])] if identifier else []
+
+
+def _named(link: str) -> tuple[str, str]:
+    _, _, name, kind = link.split("\t")
+    return term_key(name), kind
+
+
+def _triples(terms: Mapping[str, Types] | Iterable[Term]) -> Iterator[tuple[str, str, str]]:
     if isinstance(terms, str | bytes | os.PathLike) or not isinstance(terms, Iterable):
         raise ArgumentTypeError(
             "TermList takes a mapping from terms to types, or (term, type) pairs. To read a file, use TermList.load."
         )
-    for pair in terms.items() if isinstance(terms, Mapping | TermList) else terms:
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
+    for pair in terms.items() if isinstance(terms, Mapping) else terms:
+        if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
             raise ArgumentTypeError(f"Each term needs a type, as in ('aspirin', 'Chemical'), not {pair!r:.60}.")
-        term, types = pair
+        term, types, identifier = (*pair, None)[:3]
+        if not isinstance(identifier, str | Integral | None):
+            raise ArgumentTypeError(f"An id is a str, a whole number or None, not {identifier!r:.60}.")
         if not isinstance(term, str):
             raise ArgumentTypeError(f"A term is a str, not {term!r:.60}.")
         several = isinstance(types, Iterable) and not isinstance(types, str | bytes | Mapping)
         for kind in (list(types) or [""]) if several else [types]:
             if not isinstance(kind, str):
                 raise ArgumentTypeError(f"The type of {term[:60]!r} has to be a str or several, not {kind!r:.60}.")
-            yield term, kind
+            yield term, kind, "" if identifier is None else str(identifier)
 
 
 class TermList:
@@ -149,8 +172,8 @@ class TermList:
     `len` counts the terms, and spellings that match the same text, such as "US" and "us", are one term.
 
     Args:
-        terms: A mapping from each term to its type or types, or `(term, type)` pairs. A term of more than 100 words
-            and marks, or 1,000 characters, is left out with a warning.
+        terms: A mapping from each term to its type or types, `(term, type)` pairs or `(term, type, id)` triples. A
+            term of more than 100 words and marks, or 1,000 characters, is left out with a warning.
 
     Example:
         >>> terms = TermList({"aspirin": "Chemical", "heart failure": "Disease"})
@@ -158,11 +181,11 @@ class TermList:
         [(0, 7, 'Chemical'), (11, 24, 'Disease')]
     """
 
-    def __init__(self, terms: Mapping[str, Types] | Iterable[tuple[str, Types]] = ()):
-        entries, too_long = [], []
-        for term, kind in _pairs(terms):
+    def __init__(self, terms: Mapping[str, Types] | Iterable[Term] = ()):
+        entries, too_long = (list(terms._lines) if isinstance(terms, TermList) else []), []
+        for term, kind, identifier in () if isinstance(terms, TermList) else _triples(terms):
             if entry := make_entry(term, kind):
-                entries.append(entry)
+                entries += [entry, *make_link(entry, identifier)]
             else:
                 too_long.append(term)
         if too_long:
@@ -170,10 +193,12 @@ class TermList:
             warnings.warn(f"Left out of the term list, as {TOO_LONG}: {too_long[0][:60]!r}…{more}.", stacklevel=2)
         self._hold(entries)
 
-    def _hold(self, entries: list[str]) -> None:
-        entries.sort()
+    def _hold(self, lines: list[str]) -> None:
+        self._links = tuple(dict.fromkeys(filter(is_link, lines)))
+        entries = sorted(filterfalse(is_link, lines))
         # A tuple, which the garbage collector soon stops going through.
         self._entries = tuple(entry for entry, _ in groupby(entries))
+        self._lines = self._entries + self._links
         self._search = TermSearch(self._entries)
 
     @classmethod
@@ -224,13 +249,13 @@ class TermList:
         if form in _TABLE_SUFFIXES:
             data = compressed(self._table(form), name.suffix)
         else:
-            data = self._gzipped if name.suffix == ".gz" else compressed(to_bytes(self._entries), name.suffix)
+            data = self._gzipped if name.suffix == ".gz" else compressed(to_bytes(self._lines), name.suffix)
         write_atomically(path, data)
 
     @cached_property
     def _gzipped(self) -> bytes:
         # Kept, because the Trainer saves the tokenizer with every checkpoint.
-        return compressed(to_bytes(self._entries), ".gz")
+        return compressed(to_bytes(self._lines), ".gz")
 
     def match(self, text: str) -> list[tuple[int, int, str]]:
         """The longest matches from left to right, as `(start, end, type)`: one for each of a term's types."""
@@ -250,14 +275,38 @@ class TermList:
         """Each term as it was written, with a type: one pair for each spelling and type, sorted."""
         return ((term, kind) for _, term, kind in (entry.split("\t") for entry in self._entries))
 
+    def links(self) -> Iterator[tuple[str, str, str]]:
+        """Each name that has an id, as `(name, type, id)`, in the order given."""
+        return ((name, kind, identifier) for _, identifier, name, kind in (link.split("\t") for link in self._links))
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self._links)
+
+    def link(
+        self, text: str, entities: list[dict[str, Any]], labels: Iterable[str] = (), min_score: float = MIN_ID_SCORE
+    ) -> list[dict[str, Any]]:
+        """A text's entities with their `id`, `name` and `id_score`. A list without ids leaves them as they are.
+
+        Args:
+            entities: All those of the text, each with its `start`, `end` and `label`.
+            labels: All the labels that entities can have. A type that is named like one is linked to no other.
+            min_score: How like a listed name an entity has to be, from 0 to 1. Below that, all three are `None`.
+        """
+        return self._linker.link(text, entities, labels, min_score) if self._links and entities else entities
+
+    @cached_property
+    def _linker(self) -> Linker:
+        return Linker(self.links())
+
     @cached_property
     def types(self) -> tuple[str, ...]:
         """All the types, sorted."""
-        return tuple(sorted({entry.rpartition("\t")[2] for entry in self._entries}))
+        return tuple(sorted({entry.rpartition("\t")[2] for entry in self._lines}))
 
     @cached_property
     def checksum(self) -> str:
-        return checksum(self._entries)
+        return checksum(self._lines)
 
     @cached_property
     def _length(self) -> int:
@@ -267,7 +316,7 @@ class TermList:
         return self._length
 
     def __bool__(self) -> bool:
-        return bool(self._entries)
+        return bool(self._lines)
 
     def __iter__(self) -> Iterator[str]:
         """Each term, in the first of its spellings."""
@@ -283,10 +332,14 @@ class TermList:
     def __or__(self, other: "TermList") -> Self:
         if not isinstance(other, TermList):
             return NotImplemented
-        return self._from_entries([*self._entries, *other._entries])
+        # The later list's ids for a name replace the earlier one's, so that adding a row can correct an id.
+        later = set(other._links)
+        names = set(map(_named, later)) if self._links else set()
+        kept = (link for link in self._links if not names or link in later or _named(link) not in names)
+        return self._from_entries([*self._entries, *kept, *other._lines])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TermList) and self._entries == other._entries
+        return isinstance(other, TermList) and self._lines == other._lines
 
     def __hash__(self) -> int:
         return hash(self.checksum)
@@ -299,7 +352,7 @@ class TermList:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # `datasets` fingerprints the pickle. Sorted text hashes fast and alike in every process; a set does neither.
-        return type(self), (), (b"".join(to_blocks(self._entries)),)
+        return type(self), (), (b"".join(to_blocks(self._lines)),)
 
     def __setstate__(self, state: tuple[bytes]) -> None:
         self._hold([line[:-1].decode() for line in io.BytesIO(state[0])])

@@ -213,7 +213,7 @@ def test_the_saved_format_stays_as_it_is(tmp_path):
         (lambda data: data[:40], "the header is cut off"),
         (lambda data: data[: data.index(b"us ")], "declares 5 entries and holds 4"),
         (lambda data: data.replace(b"Place", b"Plac\xff"), "checksum does not match"),
-        (lambda data: data.replace(b'version": 1', b'version": 2'), "Upgrade lasa_hf"),
+        (lambda data: data.replace(b'version": 1', b'version": 3'), "Upgrade lasa_hf"),
     ],
 )
 def test_a_damaged_list_is_refused(tmp_path, damage, message):

@@ -16,7 +16,12 @@ COMPARISON_SETTINGS = {"seeds": 2, "max_steps": 30, "learning_rate": 0.01, "bf16
 
 
 def fixture_folders():
-    patterns = ["tests/fixtures/format-*/*", "tests/fixtures/comparison-*", "tests/workflows/fixtures/*"]
+    patterns = [
+        "tests/fixtures/format-*/*",
+        "tests/fixtures/comparison-*",
+        "tests/fixtures/terms-*",
+        "tests/workflows/fixtures/*",
+    ]
     return sorted(folder.relative_to(ROOT).as_posix() for pattern in patterns for folder in ROOT.glob(pattern))
 
 
