@@ -17,6 +17,7 @@ _FIELDS = {
     "range": ("span|offsets?|position|pos|range",),
     "label": ("labels?", "(entity|ent|span)?(type|label|group)", "tag|class|category", "entity(name)?", "name"),
     "surface": ("text", "surface|mention"),
+    "id": ("(kb|ent|entity|concept)id|cui|qid", "id"),
 }
 _HOLDERS = ("entities", "ents", "spans")
 _NESTED = re.compile(r"\s*(\{|\[\s*[\[({\]])")
@@ -33,6 +34,7 @@ class Span(NamedTuple):
     label: Any
     surface: str | None = None
     spare: Any = None
+    id: str | None = None
 
 
 def as_nested(cell: Any) -> Any:
@@ -80,7 +82,10 @@ def _span_of_fields(item: dict[str, Any]) -> Span | None:
         end = start + length
     if start is None or end is None:
         return None
-    return Span(start, end, found["label"], found["surface"] if isinstance(found["surface"], str) else None)
+    surface = found["surface"] if isinstance(found["surface"], str) else None
+    # Labelling tools number their annotations, and name the offsets otherwise.
+    has_id = type(found["id"]) in (str, int) and "start" in item
+    return Span(start, end, found["label"], surface, id=str(found["id"]).strip() if has_id else None)
 
 
 def as_span(item: Any) -> Span | None:

@@ -57,7 +57,7 @@ def rows(pattern):
         ("a.tsv", rows("{term}\t{type}\tD00{n}\n")),
         ("a.json", json.dumps(dict(PAIRS))),
         ("a.json", json.dumps({term: [kind] for term, kind in PAIRS})),
-        ("a.json", json.dumps({term: {"type": kind, "id": 1} for term, kind in PAIRS})),
+        ("a.json", json.dumps({term: {"type": kind, "note": 1} for term, kind in PAIRS})),
         ("a.json", json.dumps({"Chemical": ["aspirin", "1,2-DMH"], "Disease": ["Ménière's disease"]})),
         ("a.json", json.dumps(PAIRS)),
         ("a.json", json.dumps([{"type": kind, "term": term} for term, kind in PAIRS], indent=1)),
@@ -65,7 +65,7 @@ def rows(pattern):
         ("a.json", json.dumps({"terms": dict(PAIRS)})),
         ("a.json", json.dumps({"term": [term for term, _ in PAIRS], "type": [kind for _, kind in PAIRS]})),
         *(
-            (name, json_lines(*({"label": kind, "pattern": term, "id": "x"} for term, kind in PAIRS)))
+            (name, json_lines(*({"label": kind, "pattern": term, "note": "x"} for term, kind in PAIRS)))
             for name in ("a.jsonl", "a.json", "a")
         ),
     ],
@@ -90,7 +90,7 @@ def test_every_form_gives_the_same_list(tmp_path, name, content):
         ("a.tsv", '"a\tb"\tA\n', {"a b": "A"}),
         ("a.tsv", "name\tCategory\nage\tCategory\n", {"name": "Category", "age": "Category"}),
         ("a.csv", "NA,Code\nnull,Code\n007,Code\n", {"NA": "Code", "null": "Code", "007": "Code"}),
-        ("Sign.txt", "D1|D2||high fever|pyrexia\n3||ache\n", dict.fromkeys(["high fever", "pyrexia", "ache"], "Sign")),
+        ("Sign.txt", "D1|D2||fever\n3||ache\n", [("fever", "Sign", "D1|D2"), ("ache", "Sign", "3")]),
         ("City.txt", "term\nParis,TX\nRome,NY\n", {"Paris,TX": "City", "Rome,NY": "City"}),
         ("Drug.csv", "Mittel,Anzahl\na,70\nb,3\nc,12\n", dict.fromkeys("abc", "Drug")),
         ("a.yml", "no: Word\n007: Agent\n", {"no": "Word", "007": "Agent"}),

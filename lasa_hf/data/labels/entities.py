@@ -146,8 +146,8 @@ class _SpanReader:
         start = found[0] + len(surface) - len(surface.lstrip())
         return (start, start + len(surface.strip())) if surface.strip() else "of nothing but spaces"
 
-    def _entities(self, row: Row, ruler: Ruler, items: list[Any], omissions: Omissions) -> dict[tuple[Any, ...], bool]:
-        """Each entity's start, end and label, and whether a quoted surface confirms it."""
+    def _entities(self, row: Row, ruler: Ruler, items: list[Any], omissions: Omissions) -> dict[tuple[Any, ...], Span]:
+        """Each entity's start, end and label, with the span that gives it."""
         entities = {}
         for item in items:
             if (span := as_span(item)) is None:
@@ -164,21 +164,26 @@ class _SpanReader:
                 surface = "" if span.surface is None else f", {quoted(span.surface)}"
                 omissions.add("span", found, f"{row.place} ({span.start} to {span.end}{surface})")
             else:
-                entities.update({(*found, name): span.surface is not None for name in names})
+                entities.update({(*found, name): span for name in names})
         return entities
 
-    def _survey(self) -> set[str]:
-        """Report what is wrong, and return the labels."""
+    def _survey(self) -> tuple[set[str], bool]:
+        """Report what is wrong. Return the labels, and whether there are ids of things and not of annotations."""
         omissions, names = Omissions(), set()
-        given = kept = cutting = 0
+        given = kept = cutting = agreement = 0
+        ids: dict[str, str] = {}
         example = ""
         for row, items in self._rows():
             ruler = self._ruler(row)
             given += len(items or ())
-            for (start, end, name), is_quoted in self._entities(row, ruler, items or [], omissions).items():
+            for (start, end, name), span in self._entities(row, ruler, items or [], omissions).items():
                 kept += 1
                 names.add(name)
-                if not is_quoted and ruler.cuts_words(start, end):
+                if span.id:
+                    if (written := ruler.text[start:end]) in ids:
+                        agreement += 1 if ids[written] == span.id else -1
+                    ids[written] = span.id
+                if span.surface is None and ruler.cuts_words(start, end):
                     cutting += 1
                     example = example or f"{quoted(ruler.text[start:end])} in {row.place}"
         advice = "Is `text` the right column? If so, `offsets` says what they count, such as `offsets='inclusive'`."
@@ -199,15 +204,19 @@ class _SpanReader:
             messages.append(f"{self._name}: the entities' labels are numbers, whose names the file does not hold.")
         for message in messages:
             warn(message)
-        return names
+        return names, bool(ids) and agreement >= 0
 
     def read(self) -> Labels:
-        spelling = self._source.respell(self._survey())
+        names, has_ids = self._survey()
+        spelling = self._source.respell(names)
 
         def answer(row: Row, items: list[Any]) -> list[Entity]:
             found = self._entities(row, self._ruler(row), items, Omissions())
-            distinct = sorted({(start, end, spelling[name]) for start, end, name in found})
-            return [{"start": start, "end": end, "label": label} for start, end, label in distinct]
+            ids = {(start, end, spelling[name]): span.id or None for (start, end, name), span in found.items()}
+            return [
+                {"start": start, "end": end, "label": label} | ({"id": ids[start, end, label]} if has_ids else {})
+                for start, end, label in sorted(ids)
+            ]
 
         return (items and answer(row, items) for row, items in self._rows()), self._source.ordered(spelling.values())
 

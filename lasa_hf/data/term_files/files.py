@@ -9,7 +9,16 @@ from ...common.input_file import STANDARD_INPUT, InputFile, content_suffix
 from ...common.messages import counted, listed, listed_quoted, quoted, warn
 from ...core.errors_lasa import LaSAError, MissingFileError
 from ...core.files_lasa import StrPath
-from ...core.term_list_lasa import MAX_FILE_BYTES, TERMS_FILE, TOO_LONG, has_signature, make_entry, read_entries
+from ...core.term_list_lasa import (
+    MAX_FILE_BYTES,
+    TERMS_FILE,
+    TOO_LONG,
+    has_signature,
+    is_link,
+    make_entry,
+    make_link,
+    read_entries,
+)
 from ..formats import Delimited, JsonRecords, Workbook
 from ..formats.yaml_files import SUFFIXES as YAML_SUFFIXES
 from ..formats.yaml_files import is_yaml
@@ -37,7 +46,7 @@ def read_terms(path: StrPath, encoding: str | None) -> list[str]:
     except LaSAError as error:
         error.args = (_for_lists(str(error)),)
         raise
-    _check_types(entries, path)
+    _check_types([entry for entry in entries if not is_link(entry)], path)
     return entries
 
 
@@ -83,17 +92,18 @@ def _read_file(path: StrPath, encoding: str | None, in_folder: bool = False) -> 
     if has_signature(file.first_bytes):
         return read_entries(file.path, file.name)
     entries, too_long, size = [], Places(), 0
-    for place, term, kind in _records(file):
+    for place, term, kind, identifier, link_only in _records(file):
         try:
             entry = make_entry(term, kind)
+            lines = [*[entry] * (not link_only), *make_link(entry, identifier)] if entry else []
         except LaSAError as error:
             raise LaSAError(f"{file.name}, {place}: {str(error)[0].lower()}{str(error)[1:]}") from None
         if entry is None:
             too_long.add(place)
-        elif (size := size + len(entry) + 1) > MAX_FILE_BYTES:
+        elif (size := size + sum(map(len, lines)) + len(lines)) > MAX_FILE_BYTES:
             raise LaSAError(f"{file.name} is over the limit for a term list, {MAX_FILE_BYTES >> 20} MiB of text.")
         else:
-            entries.append(entry)
+            entries += lines
     if too_long.count:
         if not entries:
             raise LaSAError(f"{file.name} holds no usable term, as {TOO_LONG}: {too_long}.")

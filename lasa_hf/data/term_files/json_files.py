@@ -11,7 +11,9 @@ from ...core.errors_lasa import LaSAError
 from ..formats.json_records import is_json_lines, json_lines, json_value, placed
 from ..formats.yaml_files import rasa_examples, yaml_value
 from ..omissions import Places
-from .tables import MANY_TYPES, Records, named_places, type_from_name
+from ..spans import holds_spans
+from .mentions import read_mentions
+from .tables import MANY_TYPES, Extras, Record, Records, named_places, type_from_name
 
 _PLAIN_ATTRIBUTES = ("ORTH", "TEXT", "LOWER")
 _AS_RECORDS = 'write records, as [{"term": "aspirin", "type": "Chemical"}].'
@@ -28,7 +30,7 @@ def read_json(file: InputFile) -> Records:
 def read_yaml(file: InputFile) -> Records:
     whole = yaml_value(file, _merged)
     lookups = rasa_examples(file, whole, "lookup")
-    return ((place, term, kind) for place, kind, term in lookups) if lookups else _read_value(file, whole)
+    return (Record(place, term, kind) for place, kind, term in lookups) if lookups else _read_value(file, whole)
 
 
 def _read_value(file: InputFile, whole: Any) -> Records:
@@ -54,6 +56,8 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _read_object(file: InputFile, whole: dict[str, Any]) -> Records:
+    if "text" in whole and _is_labelled(whole):
+        return read_mentions(file)
     holders = [key for key, value in whole.items() if isinstance(value, list) and value and _is_record(value[0])]
     if len(holders) == 1:
         return _read_records(file, placed(whole[holders[0]]))
@@ -61,11 +65,13 @@ def _read_object(file: InputFile, whole: dict[str, Any]) -> Records:
         return _read_object(file, inner)
     term, kind = _fields(tuple(whole)) if len(whole) < 20 else (None, None)
     if term is not None and kind is not None:
-        columns = [list(side.values()) if isinstance(side, dict) else side for side in (whole[term], whole[kind])]
-        if all(isinstance(side, list) for side in columns) and len(columns[0]) == len(columns[1]):
-            return _read_records(file, placed(map(list, zip(*columns, strict=True))))
+        keys = [term, kind, *(list(whole)[at] for at in _extras(tuple(whole)) if at is not None)]
+        columns = [list(side.values()) if isinstance(side, dict) else side for side in map(whole.get, keys)]
+        if all(isinstance(side, list) and len(side) == len(columns[0]) for side in columns):
+            rows = (dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True))
+            return _read_records(file, placed(rows))
         # Among other keys, these two can be terms.
-        if len(whole) == 2 or term in ("term", "pattern"):
+        if len(whole) == len(keys) or term in ("term", "pattern"):
             return _read_records(file, placed([whole]))
     if list(whole) == ["terms"] and isinstance(whole["terms"], list):
         return _read_records(file, placed(whole["terms"]))
@@ -78,16 +84,20 @@ def _is_record(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, dict) and None not in _fields(tuple(value)))
 
 
+def _is_labelled(record: dict[str, Any]) -> bool:
+    return any(map(holds_spans, record.values())) or [] in (record.get("entities"), record.get("spans"))
+
+
 def _read_mapping(file: InputFile, whole: Mapping[str, Any]) -> Records:
     values = {key: _texts(file, f"key {quoted(key)}", value) for key, value in whole.items()}
     if _keys_are_types(file, whole, values):
-        return ((f"key {quoted(key)}", term, key) for key, terms in values.items() for term in terms)
+        return (Record(f"key {quoted(key)}", term, key) for key, terms in values.items() for term in terms)
     if len(names := {name for types in values.values() for name in types}) > max(MANY_TYPES, len(values) / 2):
         raise LaSAError(
             f"{file.name} gives most terms a value of their own, such as {quoted(min(names))}, which is no type. To "
             f"give each its type, {_AS_RECORDS}"
         )
-    return ((f"key {quoted(key)}", key, kind) for key, types in values.items() for kind in types or [""])
+    return (Record(f"key {quoted(key)}", key, kind) for key, types in values.items() for kind in types or [""])
 
 
 def _look_like_types(names: Iterable[str]) -> int:
@@ -121,6 +131,9 @@ def _fields(keys: tuple[str, ...]) -> tuple[str | None, str | None]:
     return None if term is None else keys[term], None if kind is None else keys[kind]
 
 
+_extras = lru_cache(maxsize=64)(Extras.among)
+
+
 def _texts(file: InputFile, place: str, value: Any) -> list[str]:
     values = _listed(value)
     for item in values:
@@ -148,13 +161,19 @@ def _read_records(file: InputFile, records: Iterable[tuple[str, Any]]) -> Record
     only_type = None
     for number, (place, record) in enumerate(records):
         term: Any
+        extras = _extras(tuple(record)) if isinstance(record, dict) else Extras()
         if isinstance(record, str) and (only_type or not number):
             term, types = record, (only_type := only_type or type_from_name(file))
         elif isinstance(record, list) and len(record) == 2:
             term, types = record
         elif not isinstance(record, dict):
             raise LaSAError(f"{file.name}, {place}: expected a term with a type, not {quoted(record)}.")
-        elif None in (fields := _fields(tuple(record))):
+        elif not number and _is_labelled(record):
+            yield from read_mentions(file)
+            return
+        elif (fields := _fields(tuple(record)))[0] and not fields[1] and extras.id is not None:
+            term, types = record[fields[0]], type_from_name(file)
+        elif None in fields:
             raise LaSAError(
                 f"{file.name}, {place}: expected the fields 'term' and 'type', or spaCy's 'pattern' and 'label', not "
                 f"{listed_quoted(list(record)) or 'none'}. Give each term and each synonym a record with those two."
@@ -166,7 +185,12 @@ def _read_records(file: InputFile, records: Iterable[tuple[str, Any]]) -> Record
             rules.add(place)
             continue
         for text in _texts(file, place, term):
-            yield from ((place, text, kind) for kind in _texts(file, place, types) or [""])
+            for kind in _texts(file, place, types) or [""]:
+                try:
+                    cells = list(record.values()) if isinstance(record, dict) else ()
+                    yield from extras.records(Record(place, text, kind), cells)
+                except LaSAError as error:
+                    raise LaSAError(f"{file.name}, {place}: {error}") from None
     if rules.count:
         warn(
             f"{file.name}: left out {counted(rules.count, 'token pattern')} without exactly one plain ORTH, TEXT or "

@@ -22,13 +22,24 @@ from ..formats.delimited import (
 from ..formats.grid import skipped_titles, used_width
 from ..formats.headers import MOST_TITLE_ROWS, filled_cells, repeats
 from ..formats.workbook import sheet_grid
+from ..lists import as_list
 from ..names import name_key
 from ..numbers import is_number
 from ..table import cell_text, most_common
 from ..writing import unguarded
 
-# A place such as "line 3", a term and one type.
-Records = Iterator[tuple[str, str, str]]
+
+class Record(NamedTuple):
+    """A term with one type, at a place such as "line 3". One that is `link_only` is not matched in texts."""
+
+    place: str
+    term: str
+    kind: str
+    id: str = ""
+    link_only: bool = False
+
+
+Records = Iterator[Record]
 
 # The names of columns and fields, the surest first.
 TERM_NAMES = (
@@ -39,6 +50,11 @@ TYPE_NAMES = (
     *("type", "types", "termtype", "entitytype", "label", "labels", "entitylabel", "category", "categories"),
     *("class", "kind", "tag", "tags", "entity"),
 )
+_ID_NAMES = ("kbid", "entid", "entityid", "conceptid", "id", "cui", "qid", "identifier")
+_SYNONYM_NAMES = ("synonyms", "aliases", "altnames", "alternatenames", "alternativenames", "othernames", "variants")
+_PREFERRED_NAMES = ("name", "preferredname", "canonicalname", "canonical")
+# The commas of "1,2-DMH" part nothing.
+_SYNONYM_MARKS = [re.compile(mark) for mark in (r"\|", ";", r"(?<!\d),|,(?!\d)")]
 
 MANY_TYPES = 20
 _HEAD_ROWS = 1000
@@ -47,7 +63,7 @@ _NO_TYPES = ("terms", "termlist", "list", "glossary", "dictionary", "gazetteer",
 _OTHER_NAMES = ("id", "note", "notes", "comment", "description", "definition", "source", "count")
 _TWO_CELLS = re.compile(r".*[^\s\d][,;][^\s,;]+")
 # As in "D003|D004||name|other name".
-_ID_AND_NAMES = re.compile(r"[^\t ]+?\|\|([^\t]+)")
+_ID_AND_NAMES = re.compile(r"([^\t ]+?)\|\|([^\t]+)")
 # Bullets, XML, keys with their values, cells between bars, and a Chinese word with its count.
 _STRUCTURE = re.compile(r"[-*•] |<|\w+: |.*(\||=>)|[\u4e00-\u9fff]+ \d+( |$)")
 
@@ -70,6 +86,38 @@ def named_places(names: Sequence[str]) -> tuple[int | None, int | None]:
     return term, kind
 
 
+class Extras(NamedTuple):
+    """The places of what a row may have besides its term and type."""
+
+    id: int | None = None
+    preferred: int | None = None
+    synonyms: int | None = None
+    synonym: int | None = None
+    link_only: int | None = None
+
+    @classmethod
+    def among(cls, names: Sequence[str]) -> "Extras":
+        keys = ["" if at in named_places(names) else name_key(name) for at, name in enumerate(names)]
+        groups = _ID_NAMES, _PREFERRED_NAMES, _SYNONYM_NAMES, ("synonym", "alias"), ("linkonly",)
+        return cls(*(next((keys.index(name) for name in group if name in keys), None) for group in groups))
+
+    def records(self, record: Record, cells: Sequence[Any], marks: Sequence[re.Pattern[str]] = ()) -> list[Record]:
+        """One for each of a row's names, the preferred one first. The first mark that occurs parts the synonyms."""
+        row = [None if at is None or at >= len(cells) else cells[at] for at in self]
+        identifier, preferred, synonyms, synonym, link_only = row
+        if type(identifier) in (list, dict, bool):
+            raise LaSAError(f"an id is a text or a number, not {quoted(identifier)}.")
+        identifier, names = _read_cell(identifier).strip(), [record.term]
+        if preferred or synonyms or synonym:
+            if (others := as_list(synonyms)) is None:
+                text = _read_cell(synonyms)
+                others = next((mark.split(text) for mark in marks or _SYNONYM_MARKS if mark.search(text)), [text])
+            first, *rest = (_read_cell(cell).strip() for cell in (preferred, synonym, *others))
+            names = [*[first] * bool(first and identifier), record.term, *filter(None, rest)]
+        is_link = str(link_only).strip().lower() in ("yes", "true")
+        return [Record(record.place, name, record.kind, identifier, is_link) for name in names]
+
+
 def type_from_name(file: InputFile) -> str:
     """The type of a file that holds only terms: its name, without the suffixes."""
     path = Path(file.name)
@@ -85,7 +133,7 @@ def read_workbook(file: InputFile) -> Records:
 def read_text(file: InputFile) -> Records:
     """A table, or else a term to a line. Terms hold commas, so only a suffix or a header makes a file CSV."""
     lines = [line for line in file.head if line.strip() and ("\t" in line or not _is_comment(line))]
-    names, mark = {*TERM_NAMES, *TYPE_NAMES}, None
+    names, mark = {*TERM_NAMES, *TYPE_NAMES, *_ID_NAMES, *_SYNONYM_NAMES}, None
     if lines and all(map(_ID_AND_NAMES.fullmatch, lines)):
         return _read_vocabulary(file)
     if file.suffix in Delimited.suffixes or header_delimiters(lines, names, least=2):
@@ -105,16 +153,18 @@ def _is_comment(line: str) -> bool:
 
 
 def _read_cell(cell: Any) -> str:
+    if isinstance(cell, str):
+        return unguarded(cell)
     if isinstance(cell, date | time):
         raise LaSAError(f"the spreadsheet has made a date of a cell, {cell}. Format it as text, and type it again.")
-    return unguarded(cell) if isinstance(cell, str) else cell_text(cell)
+    return cell_text(cell)
 
 
 def _read_vocabulary(file: InputFile) -> Records:
     kind = type_from_name(file)
     for place, line in filled_lines(file):
         if match := _ID_AND_NAMES.fullmatch(line):
-            yield from ((place, name, kind) for name in match[1].split("|") if name.strip())
+            yield from (Record(place, name, kind, match[1]) for name in match[2].split("|") if name.strip())
         elif not _is_comment(line):
             raise LaSAError(f"{file.name}, {place}: {quoted(line)} is not like id||name|name, as the lines above are.")
 
@@ -150,7 +200,7 @@ def _read_lines(file: InputFile) -> Records:
         # Elsewhere, "name" or "word" can well be a term.
         is_header = named_places([term])[0] is not None if is_table else name_key(term) in ("term", "terms")
         if term and not (is_first and is_header):
-            yield f"line {number}", term, kind
+            yield Record(f"line {number}", term, kind)
         is_first = False
 
 
@@ -166,6 +216,11 @@ def _read_rows(file: InputFile, rows: Iterable[tuple[int, Sequence[Any]]], mark:
     if header:
         warn(skipped_titles(file.name, unit, [(first[at][0], head[at]) for at in range(header)]))
     names = None if header is None else list(first[header][1])
+    extras = Extras() if header is None else Extras.among(head[header])
+    # One mark for the column, since the synonyms that bars part can hold commas.
+    listed = "" if extras.synonyms is None else " ".join(filled_cells(head, extras.synonyms))
+    marks = [each for each in _SYNONYM_MARKS if each.search(listed)][:1]
+    has_extras = extras != Extras()
     widths = [used_width(row) for row in (head if header is None else [head[header]])]
     width = max(min((width for width in widths if width > 1), default=1), term + 1, (kind or 0) + 1)
     usual = most_common(map(len, head))
@@ -186,7 +241,8 @@ def _read_rows(file: InputFile, rows: Iterable[tuple[int, Sequence[Any]]], mark:
             if mark and "\n" in text and mark in text:
                 raise LaSAError(f"a quote opens a cell that runs on over several lines, {quoted(text)}.")
             if cells != names:  # Files that were joined have the header again.
-                yield place, text, only_type if kind is None else _read_cell(cells[kind])
+                record = Record(place, text, only_type if kind is None else _read_cell(cells[kind]))
+                yield from extras.records(record, cells, marks) if has_extras else [record]
         except LaSAError as error:
             raise LaSAError(f"{file.name}, {place}: {error}") from None
 
@@ -221,7 +277,7 @@ def _find_header(file: InputFile, head: Head) -> _Layout | None:
     # One familiar name is enough beside one other, as in "drug", "class".
     (term, kind), columns = named_places(head[0]), _filled_columns(head)
     others = [place for place in columns if place not in (term, kind)]
-    if term is not None and not others and kind is None:
+    if term is not None and kind is None and set(others) <= set(Extras.among(head[0])):
         return _Layout(term, None, 0)
     if kind is not None and term is None and not is_a_type(0, kind):
         if len(others) == 1 and name_key("".join(head[0][others[0] :][:1])) not in _OTHER_NAMES:
@@ -264,9 +320,9 @@ def _without_header(file: InputFile, head: Head, first_place: str) -> _Layout:
         or (len(kinds) == len(types) and not is_short_list)
     ):
         raise LaSAError(
-            f"{file.name}: the second column, with {listed_quoted(types, 3)}, does not look like types. If it has "
-            "ids, or there is a column for each type or synonym, write one term and its type to a row. If they are "
-            f"types, {_HEADER.lower()}."
+            f"{file.name}: the second column, with {listed_quoted(types, 3)}, does not look like types. If there is "
+            "a column for each type or synonym, write one term and its type to a row. If they are ids, add the header "
+            f"'term', 'id'. If they are types, {_HEADER.lower()}."
         )
     if len(types) >= 10 and types[0] not in rest and len(kinds) < len(types) / 3:
         raise LaSAError(
