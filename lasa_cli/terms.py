@@ -1,7 +1,8 @@
-"""`lasa terms match`, `info`, `suggest` and `set`."""
+"""`lasa terms match`, `link`, `info`, `suggest` and `set`."""
 
 import argparse
 import sys
+from functools import partial
 from typing import Any
 
 from .commands import add_command, add_terms_flag, model_options
@@ -12,10 +13,13 @@ from .reporting import reporting, utf8_output
 from .terminal import printable
 from .terms_text import description_text, records_text
 
-_LIST_HELP = "a term list: a table, JSON, a file of one type's terms, or a folder of these"
+_LIST_HELP = "a term list: a table, JSON, a file of one type's terms, a folder of these, or a model"
 _MATCH_EXAMPLES = """examples:
   lasa terms match drugs.tsv notes.txt > matched.jsonl
   lasa terms match lists/ notes.csv --match-case --output matched.csv"""
+_LINK_EXAMPLES = """examples:
+  lasa terms link diseases.tsv found.jsonl > linked.jsonl
+  lasa terms link tagger found.jsonl --terms corrections.tsv --output linked.csv"""
 _INFO_EXAMPLES = """examples:
   lasa terms info drugs.tsv
   lasa terms info drugs.tsv labelled.jsonl --top 30"""
@@ -33,10 +37,15 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     match = add_command(actions, "match", "Label each row of a file with a list alone.", _MATCH_EXAMPLES)
-    _add_list_and_data(match, needs_data=True)
-    add_output_flags(match, ".jsonl, .json, .csv or .xlsx (default: standard output)")
-    add_reading_flags(match, labels=False)
-    match.set_defaults(handler=_match)
+    link = add_command(actions, "link", "Give a list's ids to the entities that rows already have.", _LINK_EXAMPLES)
+    for command in (match, link):
+        _add_list_and_data(command, needs_data=True, matches=command is match)
+        add_output_flags(command, ".jsonl, .json, .csv or .xlsx (default: standard output)")
+        add_reading_flags(command, labels=command is link)
+        command.set_defaults(handler=_match, links=command is link)
+    link.add_argument(
+        "--min-score", metavar="S", type=float, default=0.85, help="least likeness to a name (default: 0.85)"
+    )
 
     info = add_command(actions, "info", "Describe a list, and its fit to data; as JSON when piped.", _INFO_EXAMPLES)
     _add_list_and_data(info, needs_data=False)
@@ -62,12 +71,13 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     replace.set_defaults(handler=_set)
 
 
-def _add_list_and_data(parser: argparse.ArgumentParser, needs_data: bool) -> None:
+def _add_list_and_data(parser: argparse.ArgumentParser, needs_data: bool, matches: bool = True) -> None:
     parser.add_argument("file", metavar="FILE", help=_LIST_HELP)
     parser.add_argument("data", metavar="DATA", nargs=None if needs_data else "?", help=DATA_HELP)
     add_terms_flag(parser, "to use as well")
     parser.add_argument("--split", metavar="NAME", help="which split of a folder or a Hub data set")
-    parser.add_argument("--match-case", action="store_true", help="match only where the letter case agrees")
+    if matches:
+        parser.add_argument("--match-case", action="store_true", help="match only where the letter case agrees")
 
 
 def _lists(args: argparse.Namespace) -> list[str]:
@@ -86,16 +96,21 @@ def _loaded(paths: list[str], encoding: str | None) -> list[Any]:
 def _match(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower() if args.output else ""
     if suffix not in ROW_FORMATS:
-        raise UsageError(f"{args.output}: matches are written as .jsonl, .json, .csv or .xlsx.")
+        raise UsageError(f"{args.output}: rows are written as .jsonl, .json, .csv or .xlsx.")
     output = guarded_output(args)
-    from lasa_hf.terms import match_terms
+    from lasa_hf.terms import link_terms, match_terms
 
     with plain_reporting() as logger:
         options = reading_options(args)
-        rows = match_terms(_lists(args), args.data, split=args.split, match_case=args.match_case, **options)
+        label = (
+            partial(link_terms, min_score=args.min_score)
+            if args.links
+            else partial(match_terms, match_case=args.match_case)
+        )
+        rows = label(_lists(args), args.data, split=args.split, **options)
         write_rows(rows, output, ROW_FORMATS[suffix])
         if args.output:
-            logger.info(f"Saved the matches in {args.output}.")
+            logger.info(f"Saved the {'entities' if args.links else 'matches'} in {args.output}.")
 
 
 def _info(args: argparse.Namespace) -> None:
@@ -127,7 +142,7 @@ def _suggest(args: argparse.Namespace) -> None:
     with reporting() as logger:
         options |= model_options(args) | reading_options(args)
         rows = suggest_terms(args.model, args.data, show_progress=True, **options)
-        table = table_bytes((row.values() for row in rows), suffix, FIELDS)
+        table = table_bytes((row.values() for row in rows), suffix, list(rows[0]) if rows else FIELDS)
         if output:
             output.write(table)
             logger.info(f"Saved {counted(len(rows), 'suggestion')} in {args.output}. Delete the rows that are wrong.")

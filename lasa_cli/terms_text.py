@@ -29,6 +29,7 @@ def _share(part: int, whole: int) -> str:
 def description_text(description: Mapping[str, Any]) -> str:
     facts = {
         "Terms": _cell(description["terms"]),
+        **({"Ids": _cell(description["ids"])} if "ids" in description else {}),
         "With several types": _cell(description["several_types"]),
         "SHA-256": description["checksum"],
     }

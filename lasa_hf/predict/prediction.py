@@ -53,6 +53,7 @@ def predict(
     too long, all rows get an `error`: `None`, or for that row the reason, with `None` for its label.
     If a text is cut at the model's length, as a long pair is, all rows get `truncated`.
     A model with a term list says of each entity whether it is `listed`, or adds the `terms` that match in the text.
+    If the list has ids, each of these gets an `id`, a `name` and an `id_score`, which are `None` where no id fits.
 
     Args:
         model: The folder or Hub name of a trained model or an export, or what `load` gives. A list of a classifier
@@ -93,7 +94,7 @@ def predict(
     results = _stream(backend, inputs, spans, unfinished)
     results = with_progress(results, show_progress, inputs.count, unfinished.rows if unfinished else 0)
     if per_entity:
-        return EntityRows(results, inputs, backend.terms is not None)
+        return EntityRows(results, inputs, backend.terms)
     return (as_row(item.cells, result) for item, result in results)
 
 
@@ -107,7 +108,7 @@ def answer(backend: Backend, inputs: Iterable[Input], spans: bool, among_cut: bo
                 result.setdefault("truncated", False)
             texts = list(map(joined, item.texts))
             if backend.terms is not None:
-                result |= _matches(result, texts, backend.terms)
+                result |= _matches(result, texts, backend.terms, backend.task)
             if spans:
                 result.update(zip(("spans", "pair_spans"), map(backend.tokenizer.segment, texts), strict=False))
             # That a blank text has no entities is still true.
@@ -158,14 +159,13 @@ def _with_given_labels(result: dict[str, Any], task: Task) -> dict[str, Any]:
     return result
 
 
-def _matches(result: dict[str, Any], texts: Sequence[str], terms: TermList) -> dict[str, Any]:
+def _matches(result: dict[str, Any], texts: Sequence[str], terms: TermList, task: Task) -> dict[str, Any]:
     if "entities" in result:
-        return {"entities": mark_listed(result["entities"], texts[0], terms)}
+        return {"entities": mark_listed(result["entities"], texts[0], terms, task.entity_types)}
     return {
-        name: [
-            {"label": kind, "text": text[start:end], "start": start, "end": end}
-            for start, end, kind in terms.match(text)
-        ]
+        name: terms.link(
+            text, [{"label": kind, "text": text[a:b], "start": a, "end": b} for a, b, kind in terms.match(text)]
+        )
         for name, text in zip(("terms", "pair_terms"), texts, strict=False)
     }
 

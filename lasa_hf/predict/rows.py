@@ -7,6 +7,8 @@ from typing import Any
 
 import regex
 
+from ..core.linking_lasa import LINK_FIELDS
+from ..core.term_list_lasa import TermList
 from ..tasks.encoding import joined
 from .inputs import Input, Inputs, lacks_text
 
@@ -34,11 +36,12 @@ def as_row(cells: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
 class EntityRows(Iterator[dict[str, Any]]):
     """A row for each entity. Their `fields` are known even if there is none."""
 
-    def __init__(self, results: Results, inputs: Inputs, listed: bool):
+    def __init__(self, results: Results, inputs: Inputs, terms: TermList | None):
         # A document's text, or its labelled entities, would stand again in each of its rows.
         lists = {name for row in inputs.table.sample for name, cell in row.cells.items() if isinstance(cell, list)}
         columns = [name for name in inputs.table.columns if name not in {*inputs.columns, *lists}]
-        of_entity = [*_ENTITY_FIELDS, *["listed"] * listed, "sentence"]
+        of_list = [] if terms is None else ["listed", *(LINK_FIELDS if terms.has_ids else ())]
+        of_entity = [*_ENTITY_FIELDS, *of_list, "sentence"]
         added = ["row", *of_entity]
         self.fields = [*_kept_names(columns, added), *added]
         self._rows = _by_entity(results, of_entity, columns)

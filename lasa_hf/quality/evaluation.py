@@ -28,6 +28,7 @@ from ..tasks.whole_text import WholeTextTask
 from ..terms.loading import Terms
 from .against import side_by_side
 from .baseline import warn_if_no_better
+from .ids import score_ids
 from .intervals import interval
 from .scored import Scored
 
@@ -70,6 +71,7 @@ def evaluate(
         The `task`, the number of `rows`, the overall `metrics`, the 95% `interval` of the first of them, scores for
         each of the `classes`, and the commonest `confusions`.
         For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
+        If the list and the data have ids, also `wrong_id` and `no_id`, and `id_accuracy`, `id_precision`, `id_recall`.
         For labels also the `calibration_error`, and the `accuracy_by_coverage` at some values of `abstain_below`.
         With `against` also that key: how many rows `model` has `fixed` and `broken`, the `p_value` of the `difference`
         in the `metric`, the change for each of the `classes`, the `changed_rows`, and the other model's `metrics`.
@@ -90,10 +92,11 @@ def evaluate(
     if scored.task.marks_entities:
         kinds = Counter(mistake.kind for _, mistake in scored.mistakes)
         scores["mistakes"] = {kind: kinds[kind] for kind in KINDS}
+    wrong_ids = score_ids(scored, backend.terms)
     if other:
         scores["against"] = side_by_side(scored, _score(other, its_examples, show_progress), str(against))
     if page:
-        page.write(report_page(scored, str(model), Path(table.name).name).encode())
+        page.write(report_page(scored, str(model), Path(table.name).name, wrong_ids).encode())
         logger.info(f"Saved the report as {report}.")
     return scores
 

@@ -13,6 +13,7 @@ from ..tasks.mistakes import KINDS, Claim, Mistake
 from ..tasks.within_text import WithinTextTask
 from ..templates import render
 from . import against
+from .ids import WrongId
 from .scored import Scored
 
 _CONTEXT = 70
@@ -24,9 +25,10 @@ _BANDS = 5
 _MOST_VALUES = 10
 
 
-def report_page(scored: Scored, model: str, data: str) -> str:
+def report_page(scored: Scored, model: str, data: str, wrong_ids: list[WrongId] | None = None) -> str:
     is_within = isinstance(scored.task, WithinTextTask)
     mistakes: dict[str, Any] = {"kinds": _by_kind(scored)} if is_within else {"kinds": None, **_by_cell(scored)}
+    mistakes["ids"] = wrong_ids and list(map(_wrong_id, wrong_ids))
     return render("report", scored=scored, model=model, data=data, wording=against, shortened=_shortened, **mistakes)
 
 
@@ -81,6 +83,11 @@ def _by_kind(scored: Scored) -> dict[str, list[dict[str, Any]]]:
         true, predicted = (_excerpt(texts[id(row)], mistake, each) for each in (mistake.true, mistake.predicted))
         kinds[mistake.kind].append({"place": row["place"], "labelled": true, "predicted": predicted})
     return kinds
+
+
+def _wrong_id(wrong: WrongId) -> dict[str, Any]:
+    claim = wrong.predicted["label"], wrong.predicted["start"], wrong.predicted["end"]
+    return wrong._asdict() | {"excerpt": _excerpt(wrong.row["text"], Mistake("wrong_id", claim, claim), claim)}
 
 
 def _excerpt(text: str, mistake: Mistake, entity: Claim | None) -> dict[str, str] | None:

@@ -65,7 +65,8 @@ def _counts(terms: TermList) -> dict[str, Any]:
         types.update(kinds)
         several += len(kinds) > 1
     by_type = dict(sorted(types.items()))
-    return {"terms": len(terms), "types": by_type, "several_types": several, "checksum": terms.checksum}
+    ids = {"ids": len({link[2] for link in terms.links()})} if terms.has_ids else {}
+    return {"terms": len(terms), **ids, "types": by_type, "several_types": several, "checksum": terms.checksum}
 
 
 def _read(data: "Data", split: str | None, texts_only: bool, options: ReadOptions) -> tuple["Task | None", Examples]:

@@ -58,15 +58,15 @@ def match_terms(
     table = source.open(source.choose(split, None), task, needs_labels=False)
     [column] = find_texts(table, reading, task)
     logger.info(f"Read {describe_columns(table, [column])}")
-    names = _kept_names(table)
+    names, texts = kept_names(table), ((row, read_text(task, table, row, column)) for row in table.rows())
     return (
         {name: row.cells[kept] for kept, name in names.items()}
-        | {"entities": listed_entities(listed, read_text(task, table, row, column), match_case)}
-        for row in table.rows()
+        | {"entities": listed.link(text, listed_entities(listed, text, match_case))}
+        for row, text in texts
     )
 
 
-def _kept_names(table: Table) -> dict[str, str]:
+def kept_names(table: Table) -> dict[str, str]:
     free = "entities"
     while free in table.columns:
         free = f"input_{free}"

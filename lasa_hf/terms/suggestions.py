@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..core.linking_lasa import LINK_FIELDS
 from ..core.term_list_lasa import MAX_TERM_CHARACTERS, MAX_TERM_UNITS, TermList
 from ..core.term_search_lasa import term_key
 from .tallies import Spellings, commonest
@@ -20,6 +21,7 @@ def _printable(text: str) -> str:
 class Suggestions:
     def __init__(self, known: TermList):
         self._known = known
+        self._links: dict[tuple[str, str], dict[str, Any]] = {}
         self._spellings = Spellings()
         self._counts: Counter[tuple[str, str]] = Counter()
         self._scores: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -38,6 +40,8 @@ class Suggestions:
             if score > self._examples.get((key, kind), (-1, ""))[0]:
                 context = text[max(0, start - _CONTEXT_CHARACTERS) : end + _CONTEXT_CHARACTERS]
                 self._examples[key, kind] = score, _printable(context)
+            if "id" in entity and not self._links.get((key, kind), {}).get("id"):
+                self._links[key, kind] = {name: entity[name] for name in LINK_FIELDS}
 
     def ranked(self, texts: Iterable[str], min_count: int) -> list[dict[str, Any]]:
         """Each term with its likeliest type. One that the model mostly passes over in the `texts` would mislead."""
@@ -51,5 +55,6 @@ class Suggestions:
             occurrences = max(count, matches[key])
             cells = self._spellings.usual(key), kind, count, occurrences, round(total / count, 3)
             rows[key] = dict(zip(FIELDS, (*cells, self._examples[key, kind][1]), strict=True))
+            rows[key] |= self._links.get((key, kind), {})
             worth[key] = total * count / occurrences
         return [rows[key] for key, _ in commonest(worth, len(worth))]

@@ -70,6 +70,6 @@ def describe_terms(tokenizer: LaSATokenizer, rows: Dataset) -> dict[str, Any]:
     matches = sum(
         code % 2 for batch in rows.select_columns("term_ids").iter(1000) for row in batch["term_ids"] for code in row
     )
-    if not matches:
+    if not matches and (len(tokenizer.terms) or not tokenizer.terms.has_ids):
         warn("No term of the list occurs in the training rows, so the model cannot learn how far to trust it.")
     return {"terms": len(tokenizer.terms), "term_matches": matches}

@@ -142,8 +142,8 @@ def _check_batches(tokenizer: PreTrainedTokenizerFast) -> Iterator[BatchEncoding
     longest = min(tokenizer.model_max_length, _LONGEST_CHECK)
     settings = {"padding": True, "truncation": True, "max_length": longest, "return_tensors": "pt"}
     yield tokenizer([""], **settings)
-    if terms := getattr(tokenizer, "terms", None):
-        yield tokenizer([f"It is {term}, or {term.swapcase()}." for term in islice(terms, _CHECKED_TERMS)], **settings)
+    if terms := list(islice(getattr(tokenizer, "terms", None) or (), _CHECKED_TERMS)):
+        yield tokenizer([f"It is {term}, or {term.swapcase()}." for term in terms], **settings)
     yield tokenizer([_SENTENCES[0]], **settings)
     yield tokenizer([*_SENTENCES, ""], padding_side="right", **settings)
     yield tokenizer(list(_SENTENCES[:4]), list(_SENTENCES[1:]), padding_side="left", **settings)

@@ -26,6 +26,7 @@ from ..quality.estimating import calibrate_and_estimate, figure_in_words
 from ..quality.evaluation import score_examples
 from ..teach.model import taught_by_model, with_unlabelled
 from ..teach.term_list import load_for_terms
+from ..terms.linking import with_mentions
 from ..terms.loading import Terms, to_term_list
 from ..train.arguments import check_arguments
 from ..train.cost import describe_cost
@@ -137,6 +138,8 @@ def train(
         data = described_data(options.descriptions)
     elif not isinstance(data, LabelledData):
         data = load_for_terms(data, listed, options.seed, validation_share="auto")
+    if data.task == "entities":
+        listed = with_mentions(listed, data.train)
     model, why = choose_model(model, data.train)
     start = Start(model, variant=chosen, dictionary=dictionary, revision=revision, terms=listed)
     config = load_config(model, revision=revision)
