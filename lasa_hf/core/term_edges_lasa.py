@@ -35,12 +35,15 @@ def mended(text: str) -> str:
 _APOSTROPHE = "['’ʼ`´]"
 _CLITIC = r"(?: [stmd] | re | ve | ll ) \b"
 _KATAKANA = r"\p{Katakana}ーｰﾞﾟ\u3099\u309a"
+# Not the digits of a name, as in "BRCA1,2".
+_NUMBER = r"(?<! [\d\p{Latin}] ) \d{1,3}"
 # No match starts or ends at these places.
 _WITHIN_WORD = rf"""
-    (?<= \d ) [.:] \d | (?<= \d [.:] ) \d | (?<= (?<!\d) \d{{1,3}} ) , \d | (?<= (?<!\d) \d{{1,3}} , ) \d
+    (?<= \d ) \. \d | (?<= \d \. ) \d
+  | (?<= {_NUMBER} ) [,:] \d | (?<= {_NUMBER} [,:] ) \d
   | (?<= \b\p{{L}} ) \. \p{{L}}\b | (?<= \b\p{{L}} \. ) \p{{L}}\b                          # U.S.A.
-  | (?<= \b\p{{L}}{{1,3}} ) & (?: amp; )?+ (?! (?: lt | gt ) ; ) \p{{L}}{{1,3}}\b          # R&D
-  | (?<= \b\p{{L}}{{1,3}} & (?: amp; )? ) \p{{L}}{{1,3}}\b
+  | (?<= \b\p{{L}}{{1,2}} ) & (?: amp; )?+ (?! (?: lt | gt ) ; ) \p{{L}}{{1,2}}\b          # R&D
+  | (?<= \b\p{{L}}{{1,2}} & (?: amp; )? ) \p{{L}}{{1,2}}\b
   | (?<= [{_KATAKANA}] ) [{_KATAKANA}]
 """
 _NO_START = regex.compile(
@@ -54,8 +57,8 @@ _NO_START = regex.compile(
 # Korean writes these onto a noun. Some follow only a consonant, and some only a vowel.
 _PARTICLE = r"""(?:
     (?<! \p{Hangul_Syllable_Type=LV} ) (?: [은을과] | 으로[서써]?
-      | 이 (?: [나다라란랑며고야든] | 라고 | 라는 | 에요 | 었\w+ )? )
-  | (?<! \p{Hangul_Syllable_Type=LVT} ) (?: [는가를와나다라란랑며야든] | 라고 | 라는 | 예요 | 였\w+ )
+      | 이 (?: [나다라란랑며고야든] | 라[고는면] | 지만 | 에요 | 었\w+ )? )
+  | (?<! \p{Hangul_Syllable_Type=LVT} ) (?: [는가를와나다라란랑며야든] | 라[고는면] | 지만 | 예요 | 였\w+ )
   | [의에도만로들뿐님씨께인엔] | 에[서게] | 로[서써] | 게서 | 께서 | 한테서? | 부터 | 까지
   | 보다 | 처럼 | 만큼 | 마다 | 조차 | 마저 | 밖에 | 대로 | 하고 | 같이 | 입니[다까] | 인[데가지]
 )"""

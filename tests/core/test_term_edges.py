@@ -30,6 +30,7 @@ CASES = [
     ("D|AT|F|NET|U.S.|C", "R&amp;D, AT&T, F#, .NET, U.S.A., D.C.", ""),
     ("Don|aspirine|Smith|R&D|C++", "Don's l'aspirine, Smith&Wesson, R&D's C++11", "Don|aspirine|Smith|R&D|C++"),
     ("Python 3|Python|500", "Python 3.11 for 1,500 or 500.25, Python 3.", "Python|Python 3"),
+    ("BRCA1|IL6|Ben|Ann", "BRCA1,2 and IL6:3 by Ben&Ann", "BRCA1|IL6|Ben|Ann"),
     ("タイ", "タイヤとネクタイをタイで買った。ﾀｲﾔ タイ・バーツ", "タイ|タイ"),
     # Spellings.
     ("İzlek|Işıkdere", "İZLEK treni bugün izlek garından ışıkdere yönüne kalktı.", "İZLEK|izlek|ışıkdere"),
@@ -42,6 +43,7 @@ CASES = [
     # Korean particles.
     ("한들역|누리철도", "누리철도가 한들역에서 출발합니다.", "누리철도|한들역"),
     ("제주도|종로|LG", "제주도에서도 종로는 LG가 종로입니다", "제주도|종로|LG|종로"),
+    ("종로|한들역", "종로라면 한들역이지만", "종로|한들역"),
     ("한들|철도|사|이상|SDS", "한들역 누리철도 사과 이 상 삼성SDS", ""),
     # Words that are broken at a line's end.
     ("Vellmouth|Kestrow Rail", "We reached Vell-\nmouth with Kes\xad\ntrow Rail.", "Vell-\nmouth|Kes\xad\ntrow Rail"),
