@@ -1,6 +1,7 @@
 import pytest
 
 from lasa_hf.data import load_data
+from lasa_hf.data.dialects.reviews import text_id
 from lasa_hf.data.rows import by_people, checksum, make_rows
 from lasa_hf.tasks import Classes
 from tests.data.helpers import labelled, read, write
@@ -9,7 +10,7 @@ from tests.data.helpers import labelled, read, write
 @pytest.mark.filterwarnings("ignore:.*brings new labels")
 def test_each_row_has_its_place_source_and_weight(tmp_path):
     first = write(tmp_path, "a.csv", "text,label\none thing,a\nanother thing,b\n")
-    review = write(tmp_path, "review.csv", "text,label,lasa_id\nanother thing,c,\n")
+    review = write(tmp_path, "review.csv", f"text,label,lasa_id\nanother thing,c,{text_id(['another thing'])}\n")
     rows = load_data([first, review], validation_share="auto").train
     common = {"soft_label": None, "weight": 1}
     assert rows.to_list() == [
