@@ -97,6 +97,13 @@ class InputFile(EncodedText):
             while text.read(_BLOCK_SIZE):
                 pass
 
+    def whole(self, limit: int, form: str, advice: str) -> str:
+        """The text, for a format that is parsed whole. Only a packed file has to be read to learn its size."""
+        with self.text() as stream:
+            if self.path.stat().st_size > limit or len(text := stream.read(limit + 1)) > limit:
+                raise LaSAError(f"{self.name} is over the limit of {limit:,} bytes of {form}. {advice}")
+        return text
+
     def lines(self) -> Iterator[str]:
         with self.text() as text:
             for number, line in enumerate(iter(lambda: text.readline(self.line_limit + 2), ""), start=1):

@@ -53,22 +53,6 @@ def _shown(table: Table, columns: Sequence[str]) -> str:
     return listed(shown, 12)
 
 
-def _check_holds_texts(table: Table) -> None:
-    """An export can name each text's file in place of the text."""
-    values = {column: _values(table.sample, column) for column in table.columns}
-    files = [name for name, cells in values.items() if cells and all(_FILE_NAME.fullmatch(c[:500]) for c in cells)]
-    others = (
-        [column for column in table.columns if column not in files and not _is_nested(table, column)] if files else []
-    )
-    if files and not (
-        _named(others, names.SURE_TEXTS | names.LIKELY_TEXTS) or any(_is_prose(table, c) for c in others)
-    ):
-        raise LaSAError(
-            f"{table.name} has no column of texts: {_shown(table, files)} names files. Put each file's text in place "
-            "of its name. If the names are the texts, name their column with `text`."
-        )
-
-
 def _is_prose(table: Table, column: str) -> bool:
     values = _values(table.sample, column)
     if not values or len(set(values)) < len(values) / 4 or names.is_identifier(column):
@@ -122,7 +106,22 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
         if count == 2 and not second:
             raise LaSAError("This task takes two texts to a row. Name the second with `text_pair`.")
         return (find_column(table, options.text, "`text`"), *second)
-    _check_holds_texts(table)
+    texts = _infer_texts(table, options, known, count, second)
+    if (values := _values(table.sample, texts[0])) and all(_FILE_NAME.fullmatch(value[:500]) for value in values):
+        raise _no_texts(table, texts[0], "names files")
+    return texts
+
+
+def _no_texts(table: Table, column: str, reason: str) -> LaSAError:
+    return LaSAError(
+        f"{table.name} has no column of texts: {_shown(table, [column])} {reason}. Add the texts to the file, or name "
+        "their column with `text`."
+    )
+
+
+def _infer_texts(
+    table: Table, options: ReadOptions, known: Task | None, count: int | None, second: tuple[str, ...]
+) -> tuple[str, ...]:
     texts = _remembered(table, known.texts) if known and not second else ()
     # The same number can be another column in another file.
     if texts and all(not column.isdigit() or _is_prose(table, column) for column in texts):
@@ -157,10 +156,7 @@ def find_texts(table: Table, options: ReadOptions, known: Task | None) -> tuple[
     varied = [column for column in wordy if _mostly_distinct(table, column)]
     for candidates in (_named(free, names.SURE_TEXTS) if wanted == 1 else [], prose, likely, varied, wordy, free):
         if candidates is free and len(free) == wanted and (ids := [c for c in free if _is_identifier(table, c)]):
-            raise LaSAError(
-                f"{table.name} has no column of texts: {_shown(table, ids)} holds identifiers. Add the texts to the "
-                "file, or name their column with `text`."
-            )
+            raise _no_texts(table, ids[0], "holds identifiers")
         if len(candidates) == wanted:
             return (*candidates, *second)
         if len(candidates) > wanted:
@@ -283,4 +279,5 @@ def _could_be_label(column: str, values: list[str]) -> bool:
     counts_rows = len(distinct) == len(values) > 2 and all(map(str.isdigit, values))
     is_free_text = len(distinct) == len(values) > 10 and not all(is_number(v) or as_list(v) for v in values)
     are_keys = len(distinct) == len(values) > 2 and all(_KEY.fullmatch(v) and not is_number(v) for v in values)
-    return not (counts_rows or is_free_text or are_keys)
+    are_origins = all(_HASH_OR_DATE.fullmatch(value) or _FILE_NAME.fullmatch(value[:500]) for value in distinct)
+    return not (counts_rows or is_free_text or are_keys or are_origins)

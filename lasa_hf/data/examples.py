@@ -1,6 +1,8 @@
 """From a table to rows."""
 
 import math
+from array import array
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -22,13 +24,16 @@ from .numbers import parse_number
 from .omissions import Places
 from .options import ReadOptions
 from .rows import PREDICTED, TEXT_KEYS, answers_of, make_rows
+from .spans import holds_spans
 from .spool import Spool
 from .table import NoLabelsError, Row, Table, cell_text, check_length
+from .unopened import without_unopened
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
-_TOTALS = ("total", "totals", "sum", "grand total", "subtotal")
+_TOTALS = ("total", "totals", "sum", "grand total", "subtotal", "average", "mean")
+_LEAST_SUMMED = 5
 
 
 def describe_columns(table: Table, texts: Sequence[str], label: Sequence[str] = ()) -> str:
@@ -82,6 +87,10 @@ def stream_examples(
         raise LaSAError(
             f"{table.name}: offsets count in one text, not in {listed_quoted(texts)}. Name it with `text`."
         )
+    if len(label) == 1 and (kind is MultiLabel or any(map(holds_spans, source.cells))):
+        source = without_unopened(source)
+    elif len(label) == 1 and kind.takes_pairs:
+        _check_for_totals(source)
     source = prepare_cells(kind, source)
     answers, names = READERS[kind.name](source)
     task = kind(texts, label, tuple(names), kind.takes_label_columns and not source.are_strings)
@@ -116,10 +125,8 @@ def _examples(
     table, texts = source.table, dict(zip(TEXT_KEYS, source.texts, strict=False))
     unlabelled = Places()
     marks: set[str] = set()
-    totals = _Totals()
     count, are_predicted = 0, tuple(source.columns) == (predicted_column(table),)
     for row, answer in zip(source.rows, answers, strict=True):
-        totals.add(row, answer)
         if answer is None:
             unlabelled.add(row.place)
             marks.add(cell_text(row.cells[source.columns[0]])[:100])
@@ -132,7 +139,6 @@ def _examples(
             | ({"group": cell_text(row.cells[group[0]]).strip()} if group else {})
         )
 
-    totals.check(table, source.texts)
     marked = listed_quoted(sorted(marks), 3)
     if not count:
         raise NoLabelsError(f"{table.name} has no labels in {listed_quoted(source.columns)}, but only {marked}.")
@@ -168,28 +174,19 @@ def _says_total(cell: Any) -> bool:
     return cell_text(cell).strip(" :").casefold() in _TOTALS
 
 
-class _Totals:
+def _check_for_totals(source: LabelCells) -> None:
     """A spreadsheet's last row is often a sum, which would be a gross outlier or a class of its own."""
-
-    def __init__(self) -> None:
-        self._row, self._last, self._is_new = Row("", {}), 0.0, False
-        self._count, self._sum, self._largest = 0, 0.0, 0.0
-        self._classes: set[str] = set()
-
-    def add(self, row: Row, answer: Any) -> None:
-        self._count, self._sum, self._largest = self._count + 1, self._sum + self._last, max(self._largest, self._last)
-        self._is_new = isinstance(answer, str | float) and answer not in self._classes
-        self._row, self._last = row, (isinstance(answer, str | float) and parse_number(cell_text(answer), ".")) or 0.0
-        if isinstance(answer, str):
-            self._classes.add(answer)
-
-    def check(self, table: Table, texts: Sequence[str]) -> None:
-        """With a label that other rows have too, or with a text of its own and no sum, it is a row like them."""
-        cells = self._row.cells
-        is_sum = self._last > self._largest and math.isclose(self._last, self._sum, rel_tol=1e-3)
-        has_text = any(_has_letters(cells[name]) and not _says_total(cells[name]) for name in texts)
-        if self._count > 2 and self._is_new and any(map(_says_total, cells.values())) and (is_sum or not has_text):
-            raise LaSAError(f"{table.name}, {self._row.place} is a row of totals. Remove it.")
+    ((place, cells),) = deque(source.rows, maxlen=1)
+    label = cell_text(cells[source.columns[0]])
+    if not label.strip() or sum(cell_text(cell) == label for cell in source.cells) > 1:
+        return
+    has_text = any(_has_letters(cells[name]) and not _says_total(cells[name]) for name in source.texts)
+    is_total = not has_text and any(map(_says_total, cells.values()))
+    if last := parse_number(label, "."):
+        sizes = array("d", (abs(parse_number(cell_text(cell), ".") or 0) for cell in source.cells))
+        is_total |= sum(map(bool, sizes)) > _LEAST_SUMMED and math.isclose(2 * last, sum(sizes), rel_tol=1e-4)
+    if is_total and source.table.sample[2:]:
+        raise LaSAError(f"{source.table.name}, {place} is a row of totals. Remove it.")
 
 
 def check_known(name: str, values: list[Any], known: Task) -> None:

@@ -35,7 +35,8 @@ KINDS = _names("category categories intent topic topics tag tags")
 LIKELY_LABELS = SCALES | KINDS | _names("sentiment emotion polarity quality y")
 # These say where a text is from, so they are its label only if the user says so.
 ORIGINS = _names(
-    "source origin site website url link file filename path author user username annotator date time timestamp split"
+    "source datasource sourcename origin dataset corpus site website url link file filename path author user username "
+    "annotator date time timestamp split"
 )
 
 KNOWN = SURE_TEXTS | LIKELY_TEXTS | SURE_LABELS | LIKELY_LABELS | {name for pair in PAIRS for name in pair} | {"id"}

@@ -45,6 +45,7 @@ class Table:
         text: The column of the text, where the format says which it is.
         annotations: The columns in which the format keeps labels.
         bookkeeping: The columns in which it keeps neither texts nor labels.
+        lists_unopened: Whether a row that nobody has opened has empty lists as its annotations.
     """
 
     name: str
@@ -58,6 +59,7 @@ class Table:
     text: str | None = None
     annotations: tuple[str, ...] = ()
     bookkeeping: frozenset[str] = frozenset()
+    lists_unopened: bool = False
 
     @cached_property
     def _columns_by_key(self) -> dict[str, list[str]]:

@@ -1,45 +1,54 @@
-"""doccano and brat save a row that nobody has opened just as they save one to which no label applies."""
+"""Spreadsheets, doccano and brat save a row that nobody has opened just as one to which no label applies."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import takewhile
 
-from ..common.messages import counted
+from ..common.messages import counted, warn
 from ..core.errors_lasa import LaSAError
-from .table import Table
+from .labels.cells import LabelCells
+from .spool import Spool
+from .table import cell_text
 
 _EMPTY = "[]"
 _BY_CHANCE = 0.01
 
 
-def without_unopened(table: Table, rows: Sequence[tuple[str, bool]], no_label: str | None) -> Table:
-    """`rows` has each row's place and whether it is empty, in the order in which the tool shows them."""
-    empty = [place for place, is_empty in rows if is_empty]
-    if no_label not in (None, _EMPTY) or len(empty) in (0, len(rows)):
-        return table
-    advice = (
-        f"Pass `no_label={_EMPTY!r}` to leave out all empty rows, or `no_label=''` to learn that no label applies."
-    )
-    unopened = empty
+def _as_shown(place: str) -> str:
+    """People go from 9.txt to 10.txt."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), place)
+
+
+def without_unopened(source: LabelCells) -> LabelCells:
+    """For labels that are lists. In a spreadsheet, a person who writes an empty list has seen the row."""
+    table, no_label = source.table, source.options.no_label
+    if no_label not in (None, _EMPTY) or not (table.lists_unopened or (table.is_grid and not table.bookkeeping)):
+        return source
+    columns, mark = (table.annotations, _EMPTY) if table.lists_unopened else (source.columns, "")
+    empty = [place for place, cells in source.rows if all(cell_text(cells[name]) in ("", mark) for name in columns)]
+    places: Iterable[str] = (row.place for row in source.rows)
+    if not table.is_grid:
+        places, empty = sorted(places, key=_as_shown), sorted(empty, key=_as_shown)
+    # A byte for each row, since `convert` streams them.
+    flags, unopened = bytes(map(set(empty).__contains__, places)), empty
+    advice = f"Pass `no_label={mark!r}` to leave out all empty rows, or `no_label=''` to learn that no label applies."
     if no_label is None:
-        ends = ([place for place, _ in takewhile(lambda row: row[1], order)] for order in (rows[::-1], rows))
-        run = max(ends, key=len)
+        first, last = (len(flags) - len(rest) for rest in (flags.lstrip(b"\1"), flags.rstrip(b"\1")))
+        run = empty[:first] if first > last else empty[len(empty) - last :]
         # The chance of such a run at one end, were the empty rows spread at random.
-        chance = math.prod((len(empty) - step) / (len(rows) - step) for step in range(len(run)))
+        chance = math.prod((len(empty) - step) / (len(flags) - step) for step in range(len(run)))
         unopened = run if chance < _BY_CHANCE and len(run) > 2 else []
-        others, kept = len(empty) - len(unopened), len(rows) - len(unopened)
-        if others > max(4, kept * 2 / 3) or (not unopened and len(run) > max(2, kept / 4)):
+        others, kept = len(empty) - len(unopened), len(flags) - len(unopened)
+        is_in_doubt = others > max(4, kept * 2 / 3) or (not unopened and len(run) > max(2, kept / 4))
+        if table.lists_unopened and is_in_doubt and others < kept:
             raise LaSAError(
-                f"{table.name}: {len(empty):,} of the {len(rows):,} rows are empty, and the file does not say whether "
-                f"anyone has looked at them. {advice}"
+                f"{table.name}: {len(empty):,} of the {len(flags):,} rows are empty, and the file does not say "
+                f"whether anyone has looked at them. {advice}"
             )
-    if not (skipped := set(unopened)):
-        return table
-    first = next(place for place in empty if place in skipped)
-    caution = f"{table.name}: left out {counted(len(skipped), 'empty row')} as not yet annotated, from {first}."
-    return replace(
-        table,
-        rows=lambda: (row for row in table.rows() if row.place not in skipped),
-        cautions=[*table.cautions, caution if no_label else f"{caution} {advice}"],
-    )
+    if len(skipped := set(unopened)) in (0, len(flags)):
+        return source
+    advice = "" if no_label else f" {advice}" if mark else f" If no label applies to them, write {_EMPTY} there."
+    left_out = counted(len(skipped), "empty row")
+    warn(f"{table.name}: left out {left_out} as not yet annotated, from {unopened[0]}.{advice}")
+    return replace(source, rows=Spool(row for row in source.rows if row.place not in skipped))

@@ -39,5 +39,6 @@ def test_wrapped_lines_are_noticed(tmp_path):
     for content in (textwrap.fill(prose, 72), NOTE):
         with pytest.raises(ValueError, match=r"run over line ends.*`input_format='paragraphs'`"):
             cells(write(tmp_path, "a.txt", content))
-    for content in ("my card is lost\nwhere is my parcel\nhow do i pay\n", prose.replace(". ", ".\n")):
+    queries = "I lost my card\nwhere is my parcel\nhow do i pay now\nwhen do you open\nis it late?\n"
+    for content in (queries, "my card is lost\nwhere is my parcel\nhow do i pay\n", prose.replace(". ", ".\n")):
         assert len(cells(write(tmp_path, "a.txt", content))[0]) == content.count("\n")

@@ -110,9 +110,9 @@ def test_unlabelled_rows_are_left_out_aloud(cells, options, message):
     assert f"text number {len(cells) - 1}" not in dict(rows)
 
 
-def test_spaces_around_a_label_are_reported():
-    with pytest.warns(UserWarning, match="'a ' without the spaces"):
-        assert read(labelled(["a", "a ", "b"]))[0].labels == ("a", "b")
+@pytest.mark.filterwarnings("error")
+def test_spaces_around_a_label_change_nothing():
+    assert read(labelled(["a", "a ", "b"]))[0].labels == ("a", "b")
 
 
 def test_class_numbers_match_a_model_without_label_names():

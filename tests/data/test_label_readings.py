@@ -106,12 +106,19 @@ def test_predictions_train_where_no_label_contradicts_them():
 
 @pytest.mark.parametrize(
     ("labels", "last"),
-    [("1.5 2", "Total,3.5"), ("1.5 2", "Total:,1.75"), ("no yes", "Total,2 rows"), ("no yes", "2,TOTAL")],
+    [("1.5 2", "Total,3.5"), ("1.5 2", "Average:,1.75"), ("no yes", "Total,2 rows"), ("no yes", "2,TOTAL")],
 )
 def test_a_row_of_totals_is_refused(tmp_path, labels, last):
     content = "text,label\ngood one,{}\nbad one,{}\n".format(*labels.split())
     with pytest.raises(LaSAError, match="line 4 is a row of totals"):
         read(write(tmp_path, "a.csv", content + last))
+
+
+def test_a_sum_is_refused_in_any_language():
+    rows = labelled([1.5, 2, 4, 0.5, 3, 7])
+    with pytest.raises(LaSAError, match="row 7 is a row of totals"):
+        read([*rows, {"text": "Gesamtsumme", "label": 18}])
+    assert len(examples([*rows, {"text": "a dear one", "label": 19}])) == 7
 
 
 @pytest.mark.filterwarnings("error")
@@ -122,7 +129,9 @@ def test_a_row_that_only_mentions_a_total_is_read(tmp_path, last):
 
 def test_a_source_or_a_key_is_no_label_unless_it_is_named():
     keys = ["q7HxT0aLm2c", "Zr4-kW9uPbE", "b1NvY6sDe8o"]
-    for rows in (labelled(["web", "mail"] * 2, "Source"), labelled(keys, "row")):
+    origins = {"Source": ["web", "mail"], "dataset": ["a", "b"], "from": ["a.pdf", "b.pdf"]}
+    origins["seen"] = ["2024-01-02", "2024-01-03"]
+    for rows in (*(labelled(values * 2, name) for name, values in origins.items()), labelled(keys, "row")):
         with pytest.raises(LaSAError, match="'kind' is empty: fill it in, or name another with `label`"):
             read([row | {"kind": ""} for row in rows])
         assert len(examples(rows, label="2")) == len(rows)

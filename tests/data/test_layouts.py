@@ -40,6 +40,10 @@ def saved(folder, value):
         [{"intent": label, "text": texts, "responses": ["Hi you"]} for label, texts in BY_LABEL.items()],
         [{"intent": label, "Beispiele": texts} for label, texts in BY_LABEL.items()],
         {"intents": [{"intent": key, "examples": [{"text": text} for text in BY_LABEL[key]]} for key in BY_LABEL]},
+        [{"intent": label, "examples": "- " + "\n- ".join(texts)} for label, texts in BY_LABEL.items()],
+        {"notes": [{"title": "To do"}], "intents": [{"tag": key, "patterns": BY_LABEL[key]} for key in BY_LABEL]},
+        dict(ROWS),
+        [{"data": record, "status": status} for record, status in zip(RECORDS, ["new", "old"] * 2, strict=True)],
     ],
 )
 def test_the_rows_are_found(tmp_path, value):
@@ -49,12 +53,31 @@ def test_the_rows_are_found(tmp_path, value):
     assert [row[column] for row in rows] == [text for text, _ in ROWS]
 
 
+@pytest.mark.parametrize("written", ["\n".join, str])
+def test_a_cell_with_all_examples_of_a_label(tmp_path, written):
+    frame = pd.DataFrame({"intent": list(BY_LABEL), "examples": map(written, BY_LABEL.values())})
+    assert examples(write(tmp_path, "a.csv", frame.to_csv(index=False))) == ROWS
+
+
+@pytest.mark.parametrize("rule", ["|---|---|", "| :--- | ---: |"])
+def test_the_rule_under_a_header_is_no_row(tmp_path, rule):
+    lines = ["| text | label |", rule, *(f"| {text} | {label} |" for text, label in ROWS)]
+    assert [(text.strip(), label) for text, label in examples(write(tmp_path, "a.md", "\n".join(lines)))] == ROWS
+
+
+def test_the_key_texts_names_a_column(tmp_path):
+    rows, _ = cells(saved(tmp_path, {"texts": ["hi there", "see you"], "notes": ["a b", "c d"]}), text="texts")
+    assert [row["texts"] for row in rows] == ["hi there", "see you"]
+
+
 def test_lists_of_words_and_of_sentences_stay_one_text():
     words = [{"tokens": text.split(), "label": label} for text, label in ROWS[1:3]]
     assert examples(words) == ROWS[1:3]
     documents = [{"sentences": ["It is late.", "We left."], "label": label} for label in "aba"]
     turns = [{"utterances": ["Hi there", "Yes?"], "label": label} for label in "abab"]
     assert examples(turns) == [("Hi there Yes?", label) for label in "abab"]
+    teams = [{"utterances": row["utterances"], "team": row["label"]} for row in turns]
+    assert examples(teams) == examples(turns)
     assert examples(documents) == [("It is late. We left.", label) for label in "aba"]
 
 
@@ -97,6 +120,7 @@ def test_dotted_paths(tmp_path, name):
         ("a.yml", "[" * 600 + "]" * 600, "nested too deeply"),
         ("a.yml", "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)), "its aliases"),
         ("a.csv", "file,lang,label\nnote.txt,en,a\nmemo.txt,en,b\n", "'note.txt'.* names files"),
+        ("a.csv", "text,note,label\nnote.txt,ask Ann again,a\nmemo.txt,seen by Bob,b\n", "'text'.* names files"),
     ],
     ids=lambda value: value[:20],
 )
@@ -140,6 +164,25 @@ def test_an_untouched_tail_is_unlabelled(name, done):
     with pytest.warns(UserWarning, match=f"left out {12 - done} empty rows as not yet annotated.*`no_label=''`"):
         assert [bool(answer) for _, answer in examples(PROJECTS / name)] == [True] * done
     assert len(examples(PROJECTS / name, no_label="")) == len(cells(PROJECTS / name)[0]) == 12
+
+
+@pytest.mark.parametrize("more", [{}, {"Comments": "[]"}, {"source": "mail"}])
+def test_an_untouched_tail_in_doccanos_csv(tmp_path, more):
+    rows = [{"id": n, "text": f"Ann {n}", "label": str([[0, 3, "PER"]] * (n < 5))} | more for n in range(12)]
+    path = write(tmp_path, "a.csv", pd.DataFrame(rows).to_csv(index=False))
+    assert marked(path) == [["Ann/PER"]] * 5
+    assert len(examples(path, no_label="")) == 12
+
+
+@pytest.mark.parametrize("label", ["a;b", '"[[0, 3, ""X""]]"'])
+def test_a_sheet_that_is_filled_in_halfway(tmp_path, label):
+    def sheet(empty):
+        labels = [label.replace("a;b", "a"), *[label] * 4, *[empty] * 7]
+        return write(tmp_path, "a.csv", "text,labels\n" + "".join(f"Ann {n},{x}\n" for n, x in enumerate(labels)))
+
+    with pytest.warns(UserWarning, match=r"left out 7 empty rows as not yet annotated, from line 7.*write \[\]"):
+        assert len(examples(sheet(""))) == 5
+    assert len(examples(sheet("[]"))) == 12
 
 
 def test_empty_rows_among_the_others():

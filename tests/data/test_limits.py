@@ -9,6 +9,7 @@ import pytest
 
 from lasa_hf import TermList
 from lasa_hf.common import input_file
+from lasa_hf.data.formats import json_records
 from tests.data.helpers import examples, labelled, read, write
 from tests.data.test_formats import workbook
 
@@ -44,3 +45,11 @@ def test_nesting(tmp_path, name):
     for depth in (100, 600):
         with pytest.raises(ValueError, match="nested too deeply, over the limit of 100 levels"):
             read(nested(depth))
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.json.gz"])
+def test_json_over_the_limit(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(json_records, "MAX_ROW_CHARACTERS", 1000)
+    content = json.dumps(labelled("ab" * 20), indent=1 if name.endswith("gz") else None).encode()
+    with pytest.raises(ValueError, match=r"over the limit of 1,000 bytes of JSON\. Use JSON Lines"):
+        read(write(tmp_path, name, gzip.compress(content) if name.endswith("gz") else content))

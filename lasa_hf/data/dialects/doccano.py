@@ -6,9 +6,8 @@ from typing import Any
 
 from ..formats.base import Request
 from ..omissions import Omissions
-from ..spans import holds_spans
+from ..spans import as_nested, holds_spans
 from ..table import Row, Table
-from ..unopened import without_unopened
 from .base import Dialect, expected_task, rewritten, sampled
 
 _BOOKKEEPING = frozenset(["Comments", "annotation_approver", "meta", "metadata", "user", "relations"])
@@ -29,21 +28,19 @@ class Doccano(Dialect):
             isinstance(cell, list) and cell and isinstance(cell[0], dict) and {"label", "user"} <= cell[0].keys()
             for cell in sampled(table, "annotations")
         )
-        is_marked = has_users or columns & {"Comments", "annotation_approver"} or {"id", "data"} <= columns
-        # Some versions write no more than these.
-        is_marked = is_marked or (
-            columns in ({"id", "text", "label"}, {"id", "text", "entities", "relations"})
-            and any(holds_spans(cell) for column in _LABELS for cell in sampled(table, column))
-        )
-        has_lists = any(isinstance(cell, list) for column in _LABELS for cell in sampled(table, column))
-        return bool(is_marked and columns & {"text", "data"} and has_lists)
+        cells = [as_nested(cell) for column in _LABELS for cell in sampled(table, column)]
+        # Some versions write no more than an id, the text and these.
+        has_triples = any(isinstance(cell, list) and holds_spans(cell) and isinstance(cell[0], list) for cell in cells)
+        is_marked = has_users or (has_triples and "id" in columns) or columns & {"Comments", "annotation_approver"}
+        is_marked = is_marked or {"id", "data"} <= columns or columns == {"id", "text", "entities", "relations"}
+        return bool(is_marked and columns & {"text", "data"} and any(isinstance(cell, list) for cell in cells))
 
     def read(self, table: Table, request: Request) -> Table:
         form = "from doccano"
         hints: dict[str, Any] = {"bookkeeping": _BOOKKEEPING, "text": "text" if "text" in table.columns else "data"}
         if not request.needs_labels:
             return replace(table, form=f"{table.form}, {form}", **hints)
-        columns = [name for name in _LABELS if any(isinstance(cell, list) for cell in sampled(table, name))]
+        columns = [name for name in _LABELS if any(isinstance(as_nested(c), list) for c in sampled(table, name))]
         # Where no row has two classes, an empty list is a row that nobody has come to.
         task = expected_task(request)
         single = set(columns) if not task or task.has_one_class else set()
@@ -62,6 +59,4 @@ class Doccano(Dialect):
                     omissions.add("relation", "between entities", place)
                 yield Row(place, cells | {column: plain(column, cells[column]) for column in columns})
 
-        read = rewritten(table, form, rows, annotations=tuple(columns), **hints)
-        empty = [(place, all(cells[column] == [] for column in columns)) for place, cells in read.rows()]
-        return without_unopened(read, empty, request.options.no_label)
+        return rewritten(table, form, rows, annotations=tuple(columns), lists_unopened=True, **hints)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..formats.base import Request
 from ..formats.json_rows import is_phrase
-from ..names import LIKELY_TEXTS, SURE_TEXTS, name_key
+from ..names import LIKELY_TEXTS, SURE_LABELS, SURE_TEXTS, name_key
 from ..paths import follow
 from ..table import Row, Table
 from .base import sampled
@@ -28,7 +28,9 @@ def with_inner_fields(table: Table, request: Request) -> Table:
     if not request.options.text and (inner := _inner_text(table)):
         column, key = inner
         paths += (f"{column}.{name}" for name in (sampled(table, column)[0] if request.needs_labels else [key]))
-        table = replace(table, text=f"{column}.{key}", bookkeeping=table.bookkeeping | {column})
+        labels = tuple(name for name in table.columns + paths if name_key(name.rpartition(".")[2]) in SURE_LABELS)
+        table = replace(table, text=f"{column}.{key}", annotations=table.annotations or tuple(dict.fromkeys(labels)))
+        table.bookkeeping |= {column}
 
     def rows() -> Iterator[Row]:
         return (Row(place, cells | {path: follow(cells, path) for path in paths}) for place, cells in table.rows())

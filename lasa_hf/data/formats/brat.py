@@ -1,7 +1,9 @@
 """brat's standoff files: a document in NAME.txt, and its annotations in NAME.ann."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,6 @@ from ..labels.offsets import COUNTINGS, Ruler
 from ..omissions import Omissions
 from ..spans import Span
 from ..table import Row, Table
-from ..unopened import without_unopened
 from .base import Format, Request
 from .documents import check_documents, files_in, is_about_the_data, whole_text
 
@@ -75,13 +76,10 @@ def _table(name: str, folder: Path, texts: Callable[[], Iterator[Path]], request
 
     omissions = Omissions()
     cautions = check_documents(texts(), request)
-    empty = [(place, cells.get("entities") == []) for place, cells in rows(omissions)]
-    # People go from 9.txt to 10.txt.
-    empty.sort(key=lambda row: re.sub(r"\d+", lambda number: number[0].zfill(20), row[0]))
+    deque(rows(omissions), maxlen=0)
     columns = ["file", "text", "entities"][: 2 + request.needs_labels]
-    cautions += omissions.messages(name)
-    table = Table(name, "brat", columns, lambda: rows(Omissions()), cautions, annotations=tuple(columns[2:]))
-    return without_unopened(table, empty, request.options.no_label)
+    table = Table(name, "brat", columns, lambda: rows(Omissions()), cautions + omissions.messages(name))
+    return replace(table, annotations=tuple(columns[2:]), lists_unopened=True)
 
 
 def _check_text_exists(annotations: Path) -> None:

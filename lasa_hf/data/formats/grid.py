@@ -1,5 +1,6 @@
 """From rows of cells, as in a CSV file or a sheet, to a table with named columns."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ Grid = Callable[[], Iterator[tuple[int, Sequence[Any]]]]
 
 _HEAD_ROWS = 1000
 _HEAD_CELL_LENGTH = 200
+_RULE = re.compile(r":?-{3}[-:+]*")
 
 
 def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, advice: str | None) -> Table:
@@ -46,7 +48,8 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
             )
         at = index if verdict else None
 
-    start = 0 if at is None else numbers[at]
+    # Markdown and database clients underline the header.
+    start = 0 if at is None else numbers[at + any(_RULE.fullmatch("".join(row)) for row in head[at + 1 : at + 2])]
     names = [] if at is None else head[at]
     width = max(map(used_width, head[at or 0 :]))
     if advice is not None:

@@ -75,6 +75,8 @@ def json_lines(file: InputFile) -> Iterator[tuple[str, Any]]:
 
 def is_json_lines(file: InputFile) -> bool:
     """Whether each line is a value, to judge by the first."""
+    if file.suffix == ".json" and not file.head[1:] and file.path.stat().st_size > MAX_ROW_CHARACTERS:
+        return False  # Without reading a first line that may be the whole file.
     file.line_limit = MAX_ROW_CHARACTERS  # A whole array can stand on one line.
     lines = list(islice(filter(str.strip, file.lines()), 2))
     if len(lines) < 2:
@@ -85,11 +87,7 @@ def is_json_lines(file: InputFile) -> bool:
 
 
 def json_value(file: InputFile, fields: Fields = distinct_fields) -> Any:
-    with file.text() as stream:
-        text = stream.read(MAX_ROW_CHARACTERS + 1)
-    if len(text) > MAX_ROW_CHARACTERS:
-        raise LaSAError(f"{file.name} is over the limit of {MAX_ROW_CHARACTERS:,} characters of JSON. Use JSON Lines.")
-    return _parse(text, file, fields=fields)
+    return _parse(file.whole(MAX_ROW_CHARACTERS, "JSON", "Use JSON Lines, in a .jsonl file."), file, fields=fields)
 
 
 def placed(records: Iterable[Any]) -> Iterator[tuple[str, Any]]:
@@ -150,6 +148,5 @@ class JsonRecords(Format):
         form = f"JSON, {file.encoding.upper()}"
         if is_json_lines(file):
             return _table(file, form, lambda: json_lines(file), request)
-        return table_of_value(
-            file, form + f", under {quoted(request.split)}" * bool(request.split), json_value(file), request
-        )
+        under = f", under {quoted(request.split)}" if request.split else ""
+        return table_of_value(file, form + under, json_value(file), request)

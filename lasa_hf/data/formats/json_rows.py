@@ -13,6 +13,7 @@ from ..table import as_record
 # The names of a field that lists a label's texts.
 EXAMPLES = {"examples", "patterns", "utterances", "sampleutterances", "samples", "trainingphrases", "texts"}
 _WORDS = SURE_TEXTS | {"tokenizedtext"}
+_NO_LABELS = _WORDS | SURE_LABELS | {"texts"}
 # An object with more keys is a table, and no wrapper.
 _MOST_WRAPPER_KEYS = 1000
 
@@ -32,7 +33,7 @@ def _evidence(row: Any, texts: Collection[str], is_row: bool = True) -> tuple[in
     firsts = {key: value[0] if isinstance(value, list) and value else value for key, value in record.items()}
     keys = {name_key(key) for key, value in firsts.items() if isinstance(value, str)}
     if is_row and keys and any(name_key(key) in EXAMPLES - {"texts"} for key in record):
-        keys.add("text")  # A label with its examples.
+        return 2 + any(name_key(text) in map(name_key, record) for text in texts), True  # A label with its examples.
     ranked = enumerate((LIKELY_TEXTS, _WORDS, set(map(name_key, texts))), start=1)
     return max((rank for rank, names in ranked if keys & names), default=0), any(map(is_phrase, firsts.values()))
 
@@ -40,13 +41,20 @@ def _evidence(row: Any, texts: Collection[str], is_row: bool = True) -> tuple[in
 def _lists_texts_by_label(lists: dict[str, list[Any]]) -> bool:
     """Whether the keys are labels. Columns are as long as each other, and are named or filled like columns."""
     keys = set(map(name_key, lists))
-    if len(lists) < 2 or keys & _WORDS or not all(isinstance(x, str) for items in lists.values() for x in items):
+    if len(lists) < 2 or keys & _NO_LABELS or not all(isinstance(x, str) for items in lists.values() for x in items):
         return False
     if len(set(map(len, lists.values()))) > 1:
-        return not keys & SURE_LABELS
+        return True
     prose = [sum(text.count(" ") for text in items) / len(items) for items in lists.values() if items]
     has_labels = any(len(set(items)) < 0.8 * len(items) for items in lists.values()) or (0 in prose and max(prose) > 2)
-    return not (has_labels or keys & SURE_LABELS or keys <= KNOWN or any(map(is_identifier, lists)))
+    return not (has_labels or keys <= KNOWN or any(map(is_identifier, lists)))
+
+
+def _maps_texts_to_labels(value: dict[str, Any]) -> bool:
+    """Whether the keys are phrases, and the values a few names that come again."""
+    names = [name for each in value.values() for name in (each if isinstance(each, list) else [each])]
+    are_few = all(isinstance(name, str | int) for name in names) and 1 < len(set(names)) <= len(value) / 2
+    return are_few and sum(map(is_phrase, value)) > len(value) / 2
 
 
 def as_rows(value: Any) -> list[Any] | None:
@@ -66,6 +74,8 @@ def as_rows(value: Any) -> list[Any] | None:
             return None
         are_columns = all(key.isdigit() for key in inner[0])  # As pandas writes them.
         return [{name: cells[key] for name, cells in value.items()} for key in inner[0]] if are_columns else inner
+    if _maps_texts_to_labels(value):
+        return [{"text": text, "label": label} for text, label in value.items()]
     if not all(isinstance(each, list) for each in inner):
         return None
     if _lists_texts_by_label(value):

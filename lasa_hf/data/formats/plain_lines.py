@@ -1,5 +1,6 @@
 """A text to a line, without labels."""
 
+import re
 from itertools import islice, pairwise
 
 from ...common.input_file import InputFile
@@ -10,6 +11,7 @@ from .base import Format, Request, filled_lines
 from .labelled_lines import LabelledLines, first_words_could_be_labels, starts_with_labels
 
 _WIDEST_WRAP = 135
+_SENTENCE_END = re.compile(r"[.?!] +[A-ZÀ-ÞΑ-ΩА-Я]")
 
 
 def _check_wrapping(file: InputFile) -> None:
@@ -24,7 +26,8 @@ def _check_wrapping(file: InputFile) -> None:
         and following[:1].islower()
         and (line[-1:].isalnum() or line.endswith((",", "-")))
     ]
-    has_sentences = any(line[:1].isupper() for line in lines) and any(line.endswith((".", "?", "!")) for line in lines)
+    # A list of queries has lower case and no stops either.
+    has_sentences = len(_SENTENCE_END.findall(" ".join(lines))) >= max(1, len(cut) / 4)
     if width <= _WIDEST_WRAP and len(cut) >= len(lengths) / 3 and has_sentences:
         raise LaSAError(
             f"{file.name}: its sentences run over line ends, as after line {cut[0]}. To keep them whole, pass "

@@ -28,10 +28,7 @@ def yaml_value(file: InputFile, fields: Fields = distinct_fields) -> Any:
     """Only lists, mappings and texts are made: no tag runs code, and `no` and `007` stay as they are written."""
     import yaml
 
-    with file.text() as stream:
-        text = stream.read(MAX_LINE_CHARACTERS + 1)
-    if len(text) > MAX_LINE_CHARACTERS:
-        raise LaSAError(f"{file.name} is over the limit of {MAX_LINE_CHARACTERS:,} characters of YAML. Split it.")
+    text = file.whole(MAX_LINE_CHARACTERS, "YAML", "Split it.")
     if file.suffix not in SUFFIXES and (parts := _SECTION.split(text)[1:]):
         sections = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
         return {"nlu": [{kind: name.strip(), "examples": examples} for kind, name, examples in sections]}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...common.messages import listed_quoted, quoted, warn
+from ...common.messages import listed_quoted, quoted
 from ...core.errors_lasa import LaSAError
 from ..lists import as_list, bare_items
 from ..numbers import is_number
@@ -17,9 +17,6 @@ _FLAGS = {"0", "1", "true", "false"}
 
 def read_classes(source: LabelCells) -> Labels:
     counts = Counter(_names(source))
-    written = {cell for cell in source.cells if isinstance(cell, str)}
-    if padded := sorted(cell for cell in written if cell.strip() and cell.strip() in written - {cell}):
-        warn(f"{source.table.name}: read the labels {listed_quoted(padded)} without the spaces around them.")
     _drop_stray_words(source, counts)
     if "-1" in counts and source.options.no_label is None and _minus_one_means_none(source, set(counts) - {"-1", ""}):
         del counts["-1"]
