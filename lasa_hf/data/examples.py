@@ -82,6 +82,7 @@ def stream_examples(
     if len(label) > 1 and kind and not kind.takes_label_columns:
         raise LaSAError(f"Only multi-label data has several `label` columns, and this task is {kind.name}.")
     source = LabelCells(table, rows, label, options, known, texts)
+    source = without_unopened(source) if len(label) > 1 else source
     kind = kind or infer_task(source)
     if not kind.takes_pairs and len(texts) > 1:
         raise LaSAError(

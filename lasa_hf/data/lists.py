@@ -1,4 +1,4 @@
-"""Lists that were written into a cell, by Python, NumPy or a person."""
+"""Lists that were written into a cell, by Python, NumPy, R, a database or a person."""
 
 import ast
 import re
@@ -9,6 +9,7 @@ from .table import cell_text
 _MOST_LIST_CHARACTERS = 1 << 20
 _QUOTED_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?""")
 _NUMPY_SCALAR = re.compile(rf"\bnp\.\w+\(({_QUOTED_ITEM.pattern}|[^()]*+)\)")
+_R_VECTOR = re.compile(r'^(?:c\((".*")\)|character\(0\))$')
 _NUMBER_OR_BOOLEAN = re.compile(r"-?\d++\.?\d*+(e[+-]\d+)?|true|false")
 # Brackets within brackets, a quote that opens an item, or the dots with which NumPy shortens a long array.
 _NOT_BARE = re.compile(r"""[\[\]]|(^|[\s,])(['"]|\.\.\.)""")
@@ -20,6 +21,7 @@ def as_list(cell: Any) -> list[Any] | None:
         return list(cell)
     if not isinstance(cell, str) or len(cell := cell.strip()) > _MOST_LIST_CHARACTERS:
         return None
+    cell = _R_VECTOR.sub(r"[\1]", cell)
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}") and cell != "set()":
         return None
     cell = _NUMPY_SCALAR.sub(r"\1", cell)
@@ -41,9 +43,9 @@ def as_list(cell: Any) -> list[Any] | None:
 
 
 def bare_items(cell: Any) -> str | None:
-    """What stands between the brackets of a list without quotes, such as "[a, b]"."""
+    """What stands between the brackets of a list without quotes, such as "[a, b]" or PostgreSQL's "{a,b}"."""
     text = cell.strip() if isinstance(cell, str) else ""
-    return text[1:-1] if text[:1] + text[-1:] == "[]" and not _NOT_BARE.search(text[1:-1]) else None
+    return text[1:-1] if text[:1] + text[-1:] in ("[]", "{}") and not _NOT_BARE.search(text[1:-1]) else None
 
 
 def as_words(cell: Any) -> list[Any]:

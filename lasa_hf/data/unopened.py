@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 
 from ..common.messages import counted, warn
 from ..core.errors_lasa import LaSAError
@@ -15,23 +15,17 @@ _EMPTY = "[]"
 _BY_CHANCE = 0.01
 
 
-def _as_shown(place: str) -> str:
-    """People go from 9.txt to 10.txt."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), place)
-
-
 def without_unopened(source: LabelCells) -> LabelCells:
-    """For labels that are lists. In a spreadsheet, a person who writes an empty list has seen the row."""
+    """For lists of labels, or a column for each. In a spreadsheet, whoever writes [] or 0 has seen the row."""
     table, no_label = source.table, source.options.no_label
     if no_label not in (None, _EMPTY) or not (table.lists_unopened or (table.is_grid and not table.bookkeeping)):
         return source
     columns, mark = (table.annotations, _EMPTY) if table.lists_unopened else (source.columns, "")
-    empty = [place for place, cells in source.rows if all(cell_text(cells[name]) in ("", mark) for name in columns)]
-    places: Iterable[str] = (row.place for row in source.rows)
-    if not table.is_grid:
-        places, empty = sorted(places, key=_as_shown), sorted(empty, key=_as_shown)
-    # A byte for each row, since `convert` streams them.
-    flags, unopened = bytes(map(set(empty).__contains__, places)), empty
+    rows = source.rows
+    if table.form == "brat":  # People go from 9.txt to 10.txt.
+        rows = sorted(rows, key=lambda row: re.sub(r"\d+", lambda number: number[0].zfill(20), row.place))
+    flags = bytes(all(cell_text(row.cells[name]) in ("", mark) for name in columns) for row in rows)
+    unopened = empty = [row.place for row in compress(rows, flags)]
     advice = f"Pass `no_label={mark!r}` to leave out all empty rows, or `no_label=''` to learn that no label applies."
     if no_label is None:
         first, last = (len(flags) - len(rest) for rest in (flags.lstrip(b"\1"), flags.rstrip(b"\1")))
@@ -48,7 +42,8 @@ def without_unopened(source: LabelCells) -> LabelCells:
             )
     if len(skipped := set(unopened)) in (0, len(flags)):
         return source
-    advice = "" if no_label else f" {advice}" if mark else f" If no label applies to them, write {_EMPTY} there."
+    none = "0" if source.columns[1:] else _EMPTY
+    advice = "" if no_label else f" {advice}" if mark else f" If no label applies to them, write {none} there."
     left_out = counted(len(skipped), "empty row")
     warn(f"{table.name}: left out {left_out} as not yet annotated, from {unopened[0]}.{advice}")
     return replace(source, rows=Spool(row for row in source.rows if row.place not in skipped))

@@ -49,7 +49,24 @@ def test_a_mark_among_numbers_is_no_label(mark):
     assert answers(labelled([0, mark]), known=Classes(labels=("0", "1"))) == ["0"]
     assert answers(labelled([0, mark]), known=Classes(labels=("0", mark))) == ["0", mark]
     assert answers(labelled([0, 1, 0, 1, mark]), no_label="")[-1] == mark
-    assert answers(labelled(["EU", mark])) == ["EU", mark]
+    assert answers(labelled(["EU", mark])) == ["EU", mark][: 1 if mark == "#N/A" else 2]
+
+
+@pytest.mark.parametrize("mark", ["#REF!", "\\N", "<NA>"])
+def test_a_programs_mark_among_words_is_no_label(mark):
+    assert answers(labelled(["a", mark, "b"])) == ["a", "b"]
+    assert answers(labelled(["a", mark]), no_label="") == ["a", mark]
+
+
+def test_labels_that_are_not_filled_down(tmp_path):
+    def sheet(labels):
+        return write(
+            tmp_path, "a.csv", "label,text\n" + "".join(f"{x.strip()},row of {n}\n" for n, x in enumerate(labels))
+        )
+
+    with pytest.raises(LaSAError, match=r"each label once.*Fill the labels down"):
+        read(sheet("a  b cd "))
+    assert answers(sheet("a  b cd "), no_label="") == answers(sheet("abcd    ")) == list("abcd")
 
 
 def test_a_stray_word_among_numbers_is_asked_about():

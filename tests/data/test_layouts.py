@@ -43,6 +43,7 @@ def saved(folder, value):
         [{"intent": label, "examples": "- " + "\n- ".join(texts)} for label, texts in BY_LABEL.items()],
         {"notes": [{"title": "To do"}], "intents": [{"tag": key, "patterns": BY_LABEL[key]} for key in BY_LABEL]},
         dict(ROWS),
+        {"hits": [{"_score": n / 3, "_source": {"text": text, "team": team}} for n, (text, team) in enumerate(ROWS)]},
         [{"data": record, "status": status} for record, status in zip(RECORDS, ["new", "old"] * 2, strict=True)],
     ],
 )
@@ -59,8 +60,10 @@ def test_a_cell_with_all_examples_of_a_label(tmp_path, written):
     assert examples(write(tmp_path, "a.csv", frame.to_csv(index=False))) == ROWS
 
 
-@pytest.mark.parametrize("rule", ["|---|---|", "| :--- | ---: |"])
-def test_the_rule_under_a_header_is_no_row(tmp_path, rule):
+@pytest.mark.parametrize(
+    "rule", ["|---|---|", "| :--- | ---: |", "|Open-Ended Response|Response|", "|string|discrete|\n|meta|class|"]
+)
+def test_the_rest_of_a_header_is_no_row(tmp_path, rule):
     lines = ["| text | label |", rule, *(f"| {text} | {label} |" for text, label in ROWS)]
     assert [(text.strip(), label) for text, label in examples(write(tmp_path, "a.md", "\n".join(lines)))] == ROWS
 
@@ -88,6 +91,14 @@ def test_a_path_chooses_among_lists_of_rows(tmp_path):
     assert examples(path, text="all.new.text") == examples(path, text="all.new.text", label="all.new.label") == ROWS
 
 
+def test_the_path_that_is_suggested_for_listed_texts(tmp_path):
+    intents = [{"intent": label, "examples": texts} for label, texts in BY_LABEL.items()]
+    path = saved(tmp_path, {"intents": intents, "counterexamples": [{"text": "is it warm"}]})
+    with pytest.raises(ValueError, match=r"`text='intents\.examples'`"):
+        read(path)
+    assert examples(path, text="intents.examples") == ROWS
+
+
 def test_splits_in_one_file(tmp_path):
     path = saved(tmp_path, {"labels": list(BY_LABEL), "test": RECORDS[:1], "train": RECORDS, "dev": RECORDS[1:3]})
     data = load_data(path)
@@ -113,6 +124,7 @@ def test_dotted_paths(tmp_path, name):
         ("a.txt", "text: hello there\nlabel: greet\n" * 3, "without labels"),
         ("a.txt", "<row>\n<text>hello there</text>\n</row>\n" * 3, "without labels"),
         ("a.txt", "how much is it\nwhere are you\nhow far\nwhere to\n", "without labels"),
+        ("a.iob", "BOS to Rome EOS\tO O B-to flight\n" * 3, "a sentence to a line.*`input_format='csv'`"),
         ("a.yml", "version: '3.1'\nlanguage: en\n", "has no texts or rows, but the keys 'version', 'language'"),
         ("a.yml", "nlu:\n- lookup: city\n  examples: |\n    - Rome\n", "Rasa's training data, but has no intent"),
         ("a.yml", "a:\n- b\n c: d\n", "line 3: not valid YAML"),
@@ -183,6 +195,13 @@ def test_a_sheet_that_is_filled_in_halfway(tmp_path, label):
     with pytest.warns(UserWarning, match=r"left out 7 empty rows as not yet annotated, from line 7.*write \[\]"):
         assert len(examples(sheet(""))) == 5
     assert len(examples(sheet("[]"))) == 12
+
+
+def test_columns_that_are_ticked_halfway(tmp_path):
+    ticks = ["x,,", ",x,", ",,x"] * 2 + [",,"] * 7
+    path = write(tmp_path, "a.csv", "text,a,b,c\n" + "".join(f"row of {n},{x}\n" for n, x in enumerate(ticks)))
+    with pytest.warns(UserWarning, match="left out 7 empty rows as not yet annotated, from line 8.*write 0"):
+        assert [label for _, label in examples(path)] == list("abcabc")
 
 
 def test_empty_rows_among_the_others():

@@ -48,6 +48,10 @@ def test_lists_as_datasets_writes_them(tmp_path):
         (["[0. 1. 1.]", "[1. 0. 0.]"], [["1", "2"], ["0"]]),
         (["[ True False]", "[False False]"], [["0"], []]),
         (["[0]", "[0 1]", "[1]"], [["0"], ["0", "1"], ["1"]]),
+        (["{a,b}", "{b}", "{}"], [["a", "b"], ["b"], []]),
+        (['c("a", "b")', "b", "character(0)"], [["a", "b"], ["b"], []]),
+        (["a\nb", "b"], [["a", "b"], ["b"]]),
+        (["a;#b", "b"], [["a", "b"], ["b"]]),
         (["[bug]", "[idea]"], ["[bug]", "[idea]"]),
     ],
 )
@@ -66,7 +70,7 @@ def test_spaces_between_brackets_need_the_task():
     assert labels(labelled(["[a b]", "[a]"]), task="multi-label") == [["a", "b"], ["a"]]
 
 
-@pytest.mark.parametrize("cell", ["[0 2", "['a', 'b]", "[0 1 ... 8 9]", "[[0 1] [2]]"])
+@pytest.mark.parametrize("cell", ["[0 2", "['a', 'b]", "[0 1 ... 8 9]", "[[0 1] [2]]", '{a,"b c"}'])
 def test_a_broken_list_is_refused(cell):
     with pytest.raises(ValueError, match=r"row 2: .* is not a list like the others"):
         read(labelled(["[0 2]", cell]))

@@ -126,6 +126,11 @@ def test_terms_are_read_as_written(tmp_path, name, content, expected):
         ("a.txt", "aspirin,Drug\nfever,Sign\n", "'aspirin,Drug', which seem to hold more than a term"),
         ("terms.txt", "a Drug\nb Drug\nc Sign\nd Sign\n", "more than a term"),
         ("a.txt", "C01|ENG|aspirin|\nC02|ENG|fever|\n", "more than a term"),
+        ("a.txt", "couch, sofa, divan\ntv, television\nGB,gib,gigabyte,gigabytes\n", "more than a term"),
+        ("a.txt", "Aspirin, Codeine, Naproxen, Morphine\n", "more than a term"),
+        ("a.dic", "2\naspirin/S\ncodeine/MS\n", "more than a term"),
+        ("a.csv", "drug,disease\naspirin,asthma\ncodeine,gout\n", "a column for each type"),
+        ("a.csv", "Cities,People\nRome,Ann\n", "a column for each type"),
         ("a.obo", "[Term]\nid: X:1\nname: fever\n", "more than a term"),
         ("a.md", "# Drugs\n- aspirin\n- codeine\n", "more than a term"),
         ("a.txt", "D1||a|b\n" * 1000 + "c\n", "line 1001: 'c' is not like id"),
@@ -279,3 +284,16 @@ def test_several_sources_make_one_list(tmp_path):
     PhraseDictionary(["new york"]).save(tmp_path / "a.lasa.gz")
     with pytest.raises(LaSAError, match="is a phrase dictionary"):
         to_term_list(tmp_path / "a.lasa.gz")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "terms"),
+    [
+        ("a.txt", "Lee, Ann\nRome, Ohio, USA\n", ["Lee, Ann", "Rome, Ohio, USA"]),
+        ("a.txt", "o,p'-DDT\ncis-1,2,3,4-tetrol\n", ["o,p'-DDT", "cis-1,2,3,4-tetrol"]),
+        ("a.md", "| term | type |\n|:---|---|\n| gout | Disease |\n", ["gout"]),
+    ],
+)
+def test_commas_in_names_and_a_rule_under_the_header(tmp_path, name, content, terms):
+    assert len(found := load(tmp_path, name, content)) == len(terms)
+    assert all(term in found for term in terms)

@@ -30,7 +30,8 @@ def with_inner_fields(table: Table, request: Request) -> Table:
         paths += (f"{column}.{name}" for name in (sampled(table, column)[0] if request.needs_labels else [key]))
         labels = tuple(name for name in table.columns + paths if name_key(name.rpartition(".")[2]) in SURE_LABELS)
         table = replace(table, text=f"{column}.{key}", annotations=table.annotations or tuple(dict.fromkeys(labels)))
-        table.bookkeeping |= {column}
+        # A search engine's "_score" is no label.
+        table.bookkeeping |= {column, *(name for name in table.columns if name.startswith("_"))}
 
     def rows() -> Iterator[Row]:
         return (Row(place, cells | {path: follow(cells, path) for path in paths}) for place, cells in table.rows())

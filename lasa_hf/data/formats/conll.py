@@ -86,6 +86,8 @@ def _read(file: InputFile, request: Request) -> Table:
         raise LaSAError(f"{file.name} holds no rows.")
     layout = Columns(file.name, words, request)
     width = layout.width
+    if sum(len(cells) == width and " O " in cells[layout.tags] for cells in words) > len(words) / 2:
+        raise LaSAError(f"{file.name} has a sentence to a line, not a word. Pass `input_format='csv'`.")
 
     def is_comment(line: str, cells: list[str]) -> bool:
         """A hashtag or a lone "#" with the usual columns is a word."""

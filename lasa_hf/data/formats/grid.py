@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from ...common.messages import counted, listed, listed_quoted, quoted
@@ -15,7 +16,9 @@ Grid = Callable[[], Iterator[tuple[int, Sequence[Any]]]]
 
 _HEAD_ROWS = 1000
 _HEAD_CELL_LENGTH = 200
-_RULE = re.compile(r":?-{3}[-:+]*")
+# Markdown and database clients underline the header, and SurveyMonkey and Orange give each column's kind there.
+RULE = re.compile(r":?-{3}[-:+]*")
+_SUBHEADER = re.compile(RULE.pattern + "|.*Open-Ended Response.*|(string|discrete|continuous|meta|class|ignore){2,}")
 
 
 def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, advice: str | None) -> Table:
@@ -48,8 +51,8 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
             )
         at = index if verdict else None
 
-    # Markdown and database clients underline the header.
-    start = 0 if at is None else numbers[at + any(_RULE.fullmatch("".join(row)) for row in head[at + 1 : at + 2])]
+    below = takewhile(_SUBHEADER.fullmatch, map("".join, head[(at or 0) + 1 :][:2]))
+    start = 0 if at is None else numbers[at + len(list(below))]
     names = [] if at is None else head[at]
     width = max(map(used_width, head[at or 0 :]))
     if advice is not None:

@@ -134,8 +134,10 @@ def find_rows(name: str, whole: Any, texts: Collection[str], named: Sequence[str
             "if both have that field, save the rows as an array or as .jsonl."
         )
     if len(paths) > 1:
+        fields = as_record(tables[paths[0]][0]) or ()
+        field = next((key for key in fields if name_key(key) in EXAMPLES), "text")
         raise LaSAError(
             f"{name} holds several lists of rows: {shown}. Choose one with the path of its text, as in "
-            f"`text={quoted(paths[0] + 'text')}`. If their names are labels, give each row a field with its label."
+            f"`text={quoted(paths[0] + field)}`. If their names are labels, give each row a field with its label."
         )
     return tables[paths[0]]

@@ -21,7 +21,7 @@ Labels = tuple[Iterable[Any], Sequence[str]]
 
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|(\.\d+)?[eE][+-]0\d)", re.ASCII)
 _OBJECT = re.compile(r"""\[?\{\s*(["'])[^"']*\1\s*:""")
-_SEPARATORS = "|;,"
+_SEPARATORS = (";#", *"|;,\n")  # The first is SharePoint's.
 # What spreadsheets, R, pandas and people write for a number that is missing. "None" may well be an answer.
 _NO_NUMBER = re.compile(r"<?n[./]?a\.?>?|nan|null|\\n|[-–—?.]+|#(n/a|div/0!|value!|ref!|num!)", re.IGNORECASE)
 
@@ -173,5 +173,5 @@ class LabelCells:
 
         for row, cell in zip(self.rows, self.cells, strict=True) if any(map(is_list, self.cells)) else ():
             name = "" if is_list(cell) else self.name(row, cell)
-            if name.startswith("[") or name.endswith("]"):
+            if name.startswith(("[", "{")) or name.endswith("]"):
                 raise self.error(row, f"{quoted(name)} is not a list like the others. Correct it.")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from ...common.messages import listed_quoted, quoted
@@ -13,15 +14,29 @@ from .cells import LabelCells, Labels, label_name, label_separator, recombines
 
 _INDICATORS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False, "": False}
 _FLAGS = {"0", "1", "true", "false"}
+# A failed formula, or a database's NULL. Unlike "N/A", nobody names a class so.
+_NO_VALUE = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "<NA>", "\\N"}
 
 
 def read_classes(source: LabelCells) -> Labels:
     counts = Counter(_names(source))
+    if source.options.no_label is None and source.table.is_grid and counts[""]:
+        _check_filled_down(source, counts.total() - counts[""], len(counts) - 1)
+    for name in filter(source.is_no_number, _NO_VALUE.difference(source.known.labels if source.known else ())):
+        del counts[name]
     _drop_stray_words(source, counts)
     if "-1" in counts and source.options.no_label is None and _minus_one_means_none(source, set(counts) - {"-1", ""}):
         del counts["-1"]
     spelling = source.respell(counts, are_typed=len(source.columns) == 1)
     return (spelling.get(name) or None for name in _names(source)), source.ordered(spelling.values())
+
+
+def _check_filled_down(source: LabelCells, labelled: int, classes: int) -> None:
+    """Merged cells, and people, give a label only in the first of its rows."""
+    starts = (bool(name and not below) for name, below in pairwise(_names(source)))
+    if labelled == classes > 1 and next(_names(source)) and sum(starts) > classes / 2:
+        problem = f"{source.table.name} has each label once, above rows without one, as with merged cells."
+        raise LaSAError(f"{problem} Fill the labels down, or pass `no_label=''` to leave those rows out.")
 
 
 def _drop_stray_words(source: LabelCells, counts: Counter[str]) -> None:
@@ -82,7 +97,7 @@ def read_label_sets(source: LabelCells) -> Labels:
         for row, cell in zip(source.rows, source.cells, strict=True):
             if (items := as_list(cell)) is None:
                 bare = bare_items(cell)
-                text = bare or cell
+                text = cell if bare is None else bare
                 splits = (separator or bare) and label_name(text) not in whole
                 items = cell_text(text).split(separator) if splits else [text]
             yield [name for item in items if (name := source.name(row, item))]

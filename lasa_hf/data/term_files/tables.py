@@ -19,7 +19,7 @@ from ..formats.delimited import (
     quotes_enclose_cells,
     unquoted,
 )
-from ..formats.grid import skipped_titles, used_width
+from ..formats.grid import RULE, skipped_titles, used_width
 from ..formats.headers import MOST_TITLE_ROWS, filled_cells, repeats
 from ..formats.workbook import sheet_grid
 from ..lists import as_list
@@ -64,8 +64,16 @@ _OTHER_NAMES = ("id", "note", "notes", "comment", "description", "definition", "
 _TWO_CELLS = re.compile(r".*[^\s\d][,;][^\s,;]+")
 # As in "D003|D004||name|other name".
 _ID_AND_NAMES = re.compile(r"([^\t ]+?)\|\|([^\t]+)")
-# Bullets, XML, keys with their values, cells between bars, and a Chinese word with its count.
-_STRUCTURE = re.compile(r"[-*•] |<|\w+: |.*(\||=>)|[\u4e00-\u9fff]+ \d+( |$)")
+# Bullets, XML, keys with their values, cells between bars, a Chinese word with its count, Hunspell's flags, and Solr's
+# synonyms. Names such as "Lee, Ann" and "Rome, Ohio, USA" have capitals and few commas.
+_STRUCTURE = re.compile(
+    r"[-*•] |<|\w+: |.*(\||=>)|[\u4e00-\u9fff]+ \d+( |$)|[a-z]+/[A-Z]+$|[a-z][^,]++, ?[^\W\d]{2}|([^,]++,(?!\d)){3}"
+)
+# These head a column of terms more often than they are a term.
+_USUAL_TYPE = re.compile(
+    "(drug|chemical|disease|symptom|gene|person|name|org|organi[sz]ation|company|companie|brand|product|location|place"
+    "|city|citie|country|countrie|skill|food|colou?r|animal)s?|people"
+)
 
 Head = list[list[str]]
 
@@ -257,7 +265,7 @@ def _has_spilled(cells: Sequence[str], width: int, usual: int) -> bool:
 def _holds_something(cells: Sequence[Any]) -> bool:
     if cells and isinstance(cells[0], str) and cells[0][:1].isalnum():
         return True
-    filled = [text for cell in cells if (text := cell_text(cell).strip())]
+    filled = [text for cell in cells if (text := cell_text(cell).strip()) and not RULE.fullmatch(text)]
     return bool(filled) and not (len(filled) == 1 and _is_comment(filled[0]))
 
 
@@ -313,6 +321,7 @@ def _without_header(file: InputFile, head: Head, first_place: str) -> _Layout:
     styles = {(kind.isupper(), kind.islower()) for kind in kinds}
     is_alike = len(styles) == 1 and not re.search(r"\d", "".join(kinds))
     is_short_list = len(types) < 3 or (is_alike and (len(types) < 5 or types[0].isupper()))
+    is_short_list &= len(types) == 1 or not _USUAL_TYPE.fullmatch(name_key(head[0][term]))
     are_synonyms = len(head) > 1 and all(row[0] and row[0] in row[1:] for row in head)
     if (
         are_synonyms
