@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from .name_index_lasa import Candidate, NameIndex
+from .name_index_lasa import Candidate, NameIndex, words_of
 
 LINK_FIELDS = ("id", "name", "id_score")
 MIN_ID_SCORE = 0.85
 
 _LONGEST_MENTION = 1000
 _SOMEWHAT = 0.3
-_MENTIONED_BONUS = 0.1
-_SURE = 0.9
+_CONTEXT_BONUS = 0.04
 
 _IN_BRACKETS = re.compile(r"\(\s?(\w[\w&./-]{1,9})\s?[);,]")
 _COMPOUND, _WORD = re.compile(r"\w+(?:[&./-]\w+)*"), re.compile(r"\w+")
@@ -41,7 +40,7 @@ def abbreviations(text: str, entities: list[dict[str, Any]]) -> dict[str, str]:
         end = match.start() - text[match.start() - 1 : match.start()].isspace()
         long = _spelt_out(short, text[max(0, end - _LONGEST_DEFINITION) : end])
         # Between two entities the letters need not agree, but a name such as that in "Paris (Texas)" defines nothing.
-        if not long and end in starts and match.end(1) in starts and not short.istitle():
+        if end in starts and match.end(1) in starts and (long or not short.istitle()):
             long = text[starts[end] : end]
         if long and len(long) > len(short):
             found[short] = long
@@ -71,39 +70,36 @@ class Linker:
     def link(
         self, text: str, entities: list[dict[str, Any]], labels: Iterable[str], min_score: float
     ) -> list[dict[str, Any]]:
-        defined, labels = abbreviations(text, entities), frozenset(labels)
+        defined, labels, types = abbreviations(text, entities), frozenset(labels), tuple(self._index.types)
         mentions = [(text[each["start"] : each["end"]], str(each["label"])) for each in entities]
-        found = {mention: self._candidates(*mention, defined, labels) for mention in set(mentions)}
-        sure = ([each.concept for each in candidates if each.score > _SURE] for candidates in found.values())
-        mentioned = {concepts[0] for concepts in sure if len(concepts) == 1}
-        links = {key: self._choose(key[0], each, mentioned, min_score) for key, each in found.items()}
+        links = dict.fromkeys(mentions, dict.fromkeys(LINK_FIELDS))
+        usable = [key for key in links if len(key[0]) <= _LONGEST_MENTION]
+        context = {word for mention, _ in usable for word in words_of(mention)}
+        for mention, label in usable:
+            found = self._candidates(mention, _types_for(label, types, labels), defined)
+            if found := [each for each in found if each.score >= min_score]:
+                links[mention, label] = self._choose(mention, found, context)
         return [entity | links[mention] for entity, mention in zip(entities, mentions, strict=True)]
 
-    def _candidates(
-        self, mention: str, label: str, defined: dict[str, str], labels: frozenset[str]
-    ) -> list[Candidate]:
-        if len(mention) > _LONGEST_MENTION:
-            return []
-        types = _types_for(label, tuple(self._index.types), labels)
+    def _candidates(self, mention: str, types: tuple[bool, ...], defined: dict[str, str]) -> list[Candidate]:
         plain = self._index.candidates(mention, types)
-        if not defined or (long := _expanded(mention, defined)) == mention:
+        # A definition within the mention only repeats its words.
+        bare = _IN_BRACKETS.sub(lambda match: "" if match[1] in defined else match[0], mention)
+        if not defined or (long := _expanded(bare, defined)) == mention:
             return plain
         meant = self._index.candidates(long, types)
         # A listed abbreviation stands only for an id that is at least somewhat like the text's own definition.
         scores = {each.concept: each.score for each in meant}
-        agreed = [each for each in plain if scores.get(each.concept, 0) > _SOMEWHAT]
+        agreed = [each for each in plain if each.score >= MIN_ID_SCORE and scores.get(each.concept, 0) > _SOMEWHAT]
         return meant if not agreed or meant[0].score >= MIN_ID_SCORE else agreed
 
-    def _choose(self, mention: str, found: list[Candidate], mentioned: set[int], min_score: float) -> dict[str, Any]:
-        def evidence(each: Candidate) -> float:
-            return each.score + _MENTIONED_BONUS * (each.concept in mentioned)
-
-        def worth(each: Candidate) -> tuple[float, bool, bool]:
-            return evidence(each), each.name == self._index.names[each.concept], each.name == mention
-
-        best = max((each for each in found if each.score >= min_score), key=worth, default=None)
-        if best is None:
-            return dict.fromkeys(LINK_FIELDS)
-        rivals = sum(evidence(each) >= evidence(best) for each in found)
-        values = self._index.ids[best.concept], self._index.names[best.concept], round(best.score / rivals, 3)
-        return dict(zip(LINK_FIELDS, values, strict=True))
+    def _choose(self, mention: str, found: list[Candidate], context: set[str]) -> dict[str, Any]:
+        """An id gains by having the words of its first name among the text's entities."""
+        ids, names, evidence = self._index.ids, self._index.names, {}
+        for each in found:
+            if each.score + _CONTEXT_BONUS >= found[0].score:
+                words = words_of(names[each.concept])
+                evidence[each] = each.score + _CONTEXT_BONUS * sum(map(context.__contains__, words)) / len(words)
+        best = max(evidence, key=lambda each: (evidence[each], each.name == names[each.concept], each.name == mention))
+        score = best.score / list(evidence.values()).count(evidence[best])
+        return dict(zip(LINK_FIELDS, (ids[best.concept], names[best.concept], round(score, 3)), strict=True))

@@ -4,6 +4,7 @@ Names are compared as sets of words, of which rare ones weigh more. The list its
 which add nothing: two names of one id that differ in a single word are evidence of either.
 """
 
+import html
 import importlib
 import math
 from array import array
@@ -36,11 +37,12 @@ _ALIKE = 0.95
 # A word that the list has too is less likely a slip for another.
 _IF_LISTED = 0.8
 _SHORTEST_MISSPELT = 5
+_LEAST_PREFIX = 0.55
 _MOST_SYNONYMS = 10
 # To lack one of a name's words is worse than to add one.
 _NAME_SHARE = 0.65
 _LEAST_SHARE = 0.4
-_MOST_CANDIDATES = 20
+_MOST_CANDIDATES = 40
 
 
 @lru_cache(1 << 16)
@@ -52,8 +54,8 @@ def _stem(word: str) -> str:
     return f"{word[:-3]}y" if word.endswith("ies") else _PLURAL.sub("", word)
 
 
-def _words(name: str) -> list[str]:
-    if "'" in name or not name.isascii():
+def words_of(name: str) -> list[str]:
+    if "'" in (name := html.unescape(name)) or not name.isascii():
         name = normalize("NFC", _IGNORED.sub("", normalize("NFKD", name.casefold())))
     return [stem for word in _WORD.findall(name.lower()) if (stem := _stem(word))] or [name]
 
@@ -87,18 +89,19 @@ class NameIndex:
         self._numbers: dict[str, int] = {}
         self._written, rows, words = [], array("q"), array("i")
         for name, kind, identifier in links:
-            distinct = dict.fromkeys(stems := _words(name))
+            distinct = dict.fromkeys(stems := words_of(name))
             words.extend([self._numbers.setdefault(word, len(self._numbers)) for word in distinct])
             concept, number = ids.setdefault(identifier, len(ids)), types.setdefault(kind, len(types))
-            rows.extend((concept, number, len(distinct), hash("".join(stems)), hash(_marks(stems))))
+            rows.extend((concept, number, len(distinct), hash("".join(stems)), hash(_marks(distinct))))
             self._written.append(name)
         self.ids, self.types, self._vocabulary = list(ids), list(types), list(self._numbers)
         self._concepts, self._types, lengths, keys, self._marks = np.frombuffer(rows, np.int64).reshape(-1, 5).T
         self.names = [self._written[row] for row in np.unique(self._concepts, return_index=True)[1]]
         self._by_key = keys.argsort(kind="stable")
         self._keys = keys[self._by_key]
-        self._by_edge = defaultdict(list)
+        self._by_edge, self._by_start = defaultdict(list), defaultdict(list)
         for word in self._vocabulary:
+            self._by_start[word[:4]].append(word)
             for edge in _edges(word):
                 self._by_edge[len(word), edge].append(word)
         self._index(np.frombuffer(words, np.int32), lengths)
@@ -147,16 +150,21 @@ class NameIndex:
 
     def _find_like_words(self, word: str) -> list[tuple[int, float]]:
         """The list's words that this one may stand for, the likeliest last."""
-        spelt, number = {}, self._numbers.get(word)
+        found, spelt, number = {}, {}, self._numbers.get(word)
         if len(word) >= _SHORTEST_MISSPELT and not _marks([word]):
+            nearest, metrics = self._fuzzy.process.extract, self._fuzzy.distance
+            near, prefix = self._by_start.get(word[:4], ()), metrics.Prefix.normalized_similarity
+            for other, share, _ in nearest(word, near, scorer=prefix, score_cutoff=_LEAST_PREFIX):
+                found[self._numbers[other]] = _LEAST_SHARE + share / 2
             # One slip only: two would turn "hypo" into "hyper".
             for key in product(range(len(word) - 1, len(word) + 2), _edges(word)):
-                near, distance = self._by_edge.get(key, ()), self._fuzzy.distance.OSA.distance
-                for other, *_ in self._fuzzy.process.extract(word, near, scorer=distance, score_cutoff=1):
+                for other, *_ in nearest(
+                    word, self._by_edge.get(key, ()), scorer=metrics.OSA.distance, score_cutoff=1
+                ):
                     spelt[self._numbers[other]] = (1 - 0.5 / len(word)) * (1 if number is None else _IF_LISTED)
         if number is not None:
             spelt[number] = 1.0
-        found = dict(spelt)
+        found |= spelt
         for own, likeness in spelt.items() if len(word) > 2 and not _marks([word]) else ():
             for other, share in self._synonyms(own).items():
                 found[other] = max(found.get(other, 0), likeness * share)
@@ -164,7 +172,7 @@ class NameIndex:
 
     def _find_candidates(self, mention: str, types: tuple[bool, ...]) -> list[Candidate]:
         """The best first, each id once, among the names of the `types` that are true."""
-        key = hash("".join(words := _words(mention)))
+        key = hash("".join(words := words_of(mention)))
         rows = self._by_key[self._keys.searchsorted(key) : self._keys.searchsorted(key, "right")]
         if (rows := rows[np.take(types, self._types[rows])]).size:
             scores = np.array([1 if self._written[row].lower() == mention.lower() else _SAME_WORDS for row in rows])
@@ -181,7 +189,7 @@ class NameIndex:
 
     def _overlaps(self, words: list[str], types: tuple[bool, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The names that share enough words, each with a mean of how much of it and of the mention they share."""
-        marks, words = hash(_marks(words)), list(dict.fromkeys(words))
+        marks = hash(_marks(words := list(dict.fromkeys(words))))
         numbers = list(map(self._numbers.get, words))
         weights = [math.log1p(len(self.ids)) if number is None else self._weights[number] for number in numbers]
         shares, like = np.array(weights) / sum(weights), list(map(self._like_words, words))
@@ -193,12 +201,14 @@ class NameIndex:
         rows = np.sort(np.concatenate(list(map(self._rows_with, telling))))
         rows = rows[(self._marks[rows] == marks) & np.take(types, self._types[rows]) & (np.diff(rows, prepend=-1) > 0)]
         of_mention, of_name = np.zeros((2, len(rows)))
+        concepts = np.unique(self._concepts[rows], return_inverse=True)[1]
         for share, others in zip(shares, like, strict=True):
-            best, weight = np.zeros((2, len(rows)))
+            best, weight, of_concept = np.zeros((3, len(rows)))
             for other, likeness in others:
                 has = (listed := self._rows_with(other)).take(listed.searchsorted(rows), mode="clip") == rows
                 best[has], weight[has] = likeness, self._weights[other]
-            of_mention += best * share
+            np.maximum.at(of_concept, concepts, best)
+            of_mention += of_concept[concepts] * share  # Any name of the id can account for a word of the mention.
             of_name += best * weight
         covered = np.minimum(of_name / self._totals[rows], 1)
         return rows, _OTHER_ORDER * covered**_NAME_SHARE * of_mention ** (1 - _NAME_SHARE)
