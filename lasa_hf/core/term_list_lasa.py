@@ -141,9 +141,9 @@ def make_link(entry: str, identifier: str) -> list[str]:
     return ["\t".join(["", identifier, entry.partition("\t")[2]])] if identifier else []
 
 
-def _named(link: str) -> tuple[str, str]:
-    _, _, name, kind = link.split("\t")
-    return term_key(name), kind
+def _named(link: str) -> tuple[str, str, str]:
+    _, identifier, name, kind = link.split("\t")
+    return term_key(name), kind, identifier
 
 
 def _triples(terms: Mapping[str, Types] | Iterable[Term]) -> Iterator[tuple[str, str, str]]:
@@ -333,9 +333,9 @@ class TermList:
         if not isinstance(other, TermList):
             return NotImplemented
         # The later list's ids for a name replace the earlier one's, so that adding a row can correct an id.
-        later = set(other._links)
-        names = set(map(_named, later)) if self._links else set()
-        kept = (link for link in self._links if not names or link in later or _named(link) not in names)
+        later = set(map(_named, other._links)) if self._links else set()
+        names = {each[:2] for each in later}
+        kept = (link for link in self._links if not later or (own := _named(link)) in later or own[:2] not in names)
         return self._from_entries([*self._entries, *kept, *other._lines])
 
     def __eq__(self, other: object) -> bool:

@@ -74,20 +74,14 @@ def _as_given(example: Example, cell: Any) -> list[dict[str, Any]]:
 
 
 def with_mentions(terms: TermList | None, examples: Iterable[Example]) -> TermList | None:
-    """The list with the labelled mentions as further names. One that has no ids gets none."""
-    examples = list(examples)
-    records = mention_records(examples)
-    if terms is None:
-        # Ids that never come again number the annotations.
-        ids = [each["id"] for example in examples for each in example["label"] if each.get("id")]
-        if len(set(ids)) == len(ids):
-            return None
-    elif not terms.has_ids:
+    """The list with the labelled mentions as further names of their ids."""
+    records = mention_records(examples := list(examples))
+    given = sum(bool(each.get("id")) for example in examples for each in example["label"])
+    known = {link[2] for link in terms.links()} if terms and records else ()
+    # Ids that neither come again with a name nor stand in the list may only number the annotations.
+    if len(records) == given and not any(record.id in known for record in records):
         return terms
     entries = ((make_entry(record.term, record.kind), record.id) for record in records)
-    names = term_list.TermList._from_entries(
-        [link for entry, id_ in entries if entry for link in make_link(entry, id_)]
-    )
-    if names:
-        logger.info("The labelled mentions are saved with the model, as names of their ids.")
-    return names if terms is None else terms | names
+    links = [link for entry, identifier in entries if entry for link in make_link(entry, identifier)]
+    logger.info("The labelled mentions are saved with the model, as names of their ids.")
+    return (terms or term_list.TermList()) | term_list.TermList._from_entries(links)

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..core.linking_lasa import LINK_FIELDS
 from ..core.term_list_lasa import MAX_TERM_CHARACTERS, MAX_TERM_UNITS, TermList
 from ..core.term_search_lasa import term_key
 from .tallies import Spellings, commonest
@@ -41,7 +40,12 @@ class Suggestions:
                 context = text[max(0, start - _CONTEXT_CHARACTERS) : end + _CONTEXT_CHARACTERS]
                 self._examples[key, kind] = score, _printable(context)
             if "id" in entity and not self._links.get((key, kind), {}).get("id"):
-                self._links[key, kind] = {name: entity[name] for name in LINK_FIELDS}
+                # A column `name` would be read back as a name of the id, even after someone has corrected that.
+                self._links[key, kind] = {
+                    "id": entity["id"],
+                    "id_name": entity["name"],
+                    "id_score": entity["id_score"],
+                }
 
     def ranked(self, texts: Iterable[str], min_count: int) -> list[dict[str, Any]]:
         """Each term with its likeliest type. One that the model mostly passes over in the `texts` would mislead."""

@@ -42,7 +42,7 @@ def suggest_terms(
 
     Returns:
         For each `term` its `type`, the `count` of the times that it was found, its `occurrences` in the texts, the
-        mean `score`, and an `example`.
+        mean `score`, and an `example`. If the model's list has ids, also an `id`, its `id_name` and the `id_score`.
     """
     for name, value in (("min_count", min_count), ("top", top)):
         if value is not None and value < 1:

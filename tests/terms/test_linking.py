@@ -10,6 +10,7 @@ from lasa_cli.main import main
 from lasa_hf import LaSAError, TermList
 from lasa_hf.data import load_data
 from lasa_hf.terms import describe_terms, link_terms, match_terms
+from lasa_hf.terms.linking import with_mentions
 from tests.released.files import FIXTURES
 from tests.terms.test_files import json_lines, load
 
@@ -56,6 +57,8 @@ def ids(text, *mentions, terms=LIST, **settings):
         ("Galectin3", "G3"),
         ("diabetes, type II", "T2"),
         ("Meniere disease", "ME"),
+        ("Ménière&apos;s disease", "ME"),
+        ("myocardial heart attack", "MI"),
         ("skin growths", "SK"),
         ("北京大学", "BJ"),
         ("c++", "CP"),
@@ -66,6 +69,7 @@ def ids(text, *mentions, terms=LIST, **settings):
             (other, None)
             for other in ("vitamin A deficiency", "Gambia", "C", "南京大学", "kidney failure", "heart", "?")
         ),
+        *((other, None) for other in ("West Zambia", "hyperthermia")),
     ],
 )
 def test_a_mention_gets_its_id_or_none(mention, expected):
@@ -81,6 +85,7 @@ def test_the_name_is_the_first_and_the_score_tells_doubt():
 def test_a_text_defines_its_abbreviations_and_settles_shared_names():
     assert ids("Heart failures (HFs) are common, and HFs kill.", "HFs") == ["HF"]
     assert ids("Heart failure (CCF) kills.", "Heart failure", "CCF") == ["HF", "HF"]
+    assert ids("Myocardial (MYO) infarction") == ["MI"]
     assert ids("HF kills.", "HF") == [None]
     assert ids("Hypertension (Gambia)", "Hypertension", "Gambia") == ["HT", None]
     assert ids("AS, or ankylosing spondylitis", "AS", "ankylosing spondylitis") == ["SP", "SP"]
@@ -96,6 +101,8 @@ def test_a_label_takes_the_ids_of_its_own_type():
 
 def test_a_later_list_corrects_an_id():
     assert ids("heart attack", terms=LIST | TermList([("Heart Attack", "Thing", "new")])) == ["new"]
+    again = LIST | TermList([("MYOCARDIAL INFARCTION", "Thing", "MI")])
+    assert again.link("heart attack", marked("heart attack", "heart attack"))[0]["name"] == "Myocardial infarction"
     assert LIST | LIST == LIST == LIST | TermList({"heart attack": "Thing"}) == TermList(LIST)
 
 
@@ -146,6 +153,8 @@ def test_labelled_mentions_are_names_and_not_terms(tmp_path):
 def test_the_numbers_of_annotations_are_no_ids(tmp_path):
     rows = labelled(*(("gout", number) for number in range(3)))
     assert "id" not in load_data(rows, validation_share="auto").train[0]["label"][0]
+    once = load_data(labelled(("gout", "T1"), ("heart attack", "T1")), validation_share="auto").train
+    assert (with_mentions(None, once), with_mentions(LIST, once)) == (None, LIST)
     with pytest.raises(LaSAError, match="only if entities have an 'id'"):
         load(tmp_path, "a.jsonl", json_lines(*rows))
 

@@ -62,8 +62,8 @@ def test_ids_are_edited_without_training_and_suggested(model, tmp_path):
     folder = shutil.copytree(model, tmp_path / "model")
     set_terms(folder, [folder, TermList([("New Yorks", "LOC", "state"), ("new york", "LOC", "state")])])
     assert links(load(folder)(TEXT)["entities"])[1] == ("new york", "state", "New Yorks")
-    suggested = {row["term"]: row["id"] for row in suggest_terms(folder, [TEXT])}
-    assert suggested == {"new york city": "<nyc>", "Bob": None}
+    suggested = {row["term"]: (row["id"], row["id_name"]) for row in suggest_terms(folder, [TEXT])}
+    assert suggested == {"new york city": ("<nyc>", "new york city"), "Bob": (None, None)}
     set_terms(folder, {"Bob": "PER"})
     assert list(load(folder)(TEXT)["entities"][0]) == ["label", "score", "text", "start", "end", "listed"]
 
@@ -76,9 +76,6 @@ def test_evaluate_scores_ids_and_shows_the_wrong_ones(model, tmp_path):
     assert {name: scores["metrics"][name] for name in expected} == expected
     assert (scores["mistakes"]["wrong_id"], scores["mistakes"]["no_id"]) == (2, 2)
     page = (tmp_path / "report.html").read_text()
-    assert ("Wrong or missing id (4)" in page, page.count("&lt;nyc&gt;"), page.count("not in the list")) == (
-        True,
-        2,
-        2,
-    )
+    assert "Wrong or missing id (4)" in page
+    assert page.count("&lt;nyc&gt;") == page.count("not in the list") == 2
     assert "id_accuracy" not in evaluate(model, samples.rows("entities", 2))["metrics"]
