@@ -16,6 +16,7 @@ from . import (
     explain,
     export,
     init,
+    label,
     predict,
     pretrain,
     review,
@@ -43,7 +44,7 @@ _EXAMPLES = """a whole job:
 # In the order of a user's job: train and use, improve, deploy, prepare the inputs, and work with Transformers.
 _COMMANDS = (
     *(train, evaluate, predict),
-    *(explain, review, compare),
+    *(label, explain, review, compare),
     *(export, serve),
     *(convert, terms, dictionary, segment),
     *(pretrain, init, run),

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..common.input_file import MAX_LINE_CHARACTERS
 from ..common.messages import quoted
 from ..core.errors_lasa import LaSAError
+from ..tasks import Task
 from .names import given_name, name_key
 
 _SAMPLE_ROWS = 200
@@ -45,6 +46,7 @@ class Table:
         text: The column of the text, where the format says which it is.
         annotations: The columns in which the format keeps labels.
         bookkeeping: The columns in which it keeps neither texts nor labels.
+        task: What the labels are for, where the format says so.
         lists_unopened: Whether a row that nobody has opened has empty lists as its annotations.
     """
 
@@ -59,6 +61,7 @@ class Table:
     text: str | None = None
     annotations: tuple[str, ...] = ()
     bookkeeping: frozenset[str] = frozenset()
+    task: type[Task] | None = None
     lists_unopened: bool = False
 
     @cached_property

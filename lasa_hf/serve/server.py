@@ -92,7 +92,7 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def run(app: FastAPI, listener: socket.socket, keep_alive: int) -> None:
+def run(app: FastAPI, listener: socket.socket, keep_alive: int, path: str = "") -> None:
     """Until SIGTERM or Ctrl-C, after which it answers the open requests and returns. A second Ctrl-C exits."""
     host, port = listener.getsockname()[:2]
     if sys.platform == "linux":  # Each connection is an open file, and the usual soft limit is 1,024.
@@ -104,7 +104,7 @@ def run(app: FastAPI, listener: socket.socket, keep_alive: int) -> None:
     previous = signal.signal(signal.SIGTERM, server.handle_exit)
     try:
         listener.listen(server.config.backlog)
-        logger.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}")
+        logger.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}{path}")
         server.run([listener])
     finally:
         signal.signal(signal.SIGTERM, previous)

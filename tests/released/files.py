@@ -20,6 +20,7 @@ def fixture_folders():
         "tests/fixtures/format-*/*",
         "tests/fixtures/comparison-*",
         "tests/fixtures/terms-*",
+        "tests/fixtures/project-*/*",
         "tests/workflows/fixtures/*",
     ]
     return sorted(folder.relative_to(ROOT).as_posix() for pattern in patterns for folder in ROOT.glob(pattern))

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from lasa_cli.main import main
@@ -63,3 +65,15 @@ def lasa(capsys, monkeypatch, tmp_path):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+        with playwright.chromium.launch(executable_path=chromium, args=[*offline, "--disable-gpu"]) as launched:
+            yield launched

@@ -19,7 +19,13 @@ MARKUP = "<img src=x onerror='document.title=1'> 😀 </p><script>document.title
 @contextmanager
 def serving(*models, max_body=10_000, max_queue=8, keep_alive=5, **access):
     service = Service(models or [lasa_runtime.load(EXPORT)], Access(**access), max_body, max_queue)
-    server = Server(create_app(service), keep_alive)
+    with listening(create_app(service), keep_alive) as port:
+        yield port
+
+
+@contextmanager
+def listening(app, keep_alive=5):
+    server = Server(app, keep_alive)
     with bind("127.0.0.1", 0) as listener, ThreadPoolExecutor(1) as pool:
         listener.listen()
         running = pool.submit(server.run, [listener])

@@ -15,7 +15,7 @@ from lasa_hf.data.joining import read_labelled
 from lasa_hf.data.options import ReadOptions
 from lasa_hf.quality.reviewing import listing
 from lasa_hf.quality.reviewing.held_out import held_out_scores
-from lasa_hf.quality.reviewing.selection import uncertainty, varied
+from lasa_hf.quality.reviewing.selection import uncertainty, worth_labelling
 from lasa_hf.workflows import load, review
 from tests.data.helpers import content
 from tests.processes import ROOT
@@ -106,8 +106,11 @@ def test_uncertain_and_varied():
     assert uncertainty(np.array([[0.4, 0.4, 0.2], [0.9, 0.1, 0.0]]), True) == pytest.approx([1, 0.2])
     assert uncertainty(np.array([[0.5, 0.0], [0.9, 0.2]]), False) == pytest.approx([1, 0.4])
     places = [0] * 20 + [1, 2]
-    assert sorted(places[row] for row in varied(np.eye(3)[places], np.ones(22), 3)) == [0, 1, 2]
-    assert len(set(varied(np.ones((5, 2)), np.zeros(5), 3))) == 3
+    assert sorted(places[row] for row in worth_labelling(np.eye(3)[places], np.ones(22), 3)) == [0, 1, 2]
+    assert len(set(worth_labelling(np.ones((5, 2)), np.zeros(5), 3))) == 3
+    # The typical row before the most uncertain one, unless a labelled row is like it.
+    vectors, needs = np.eye(3)[places], np.array([0.2] * 20 + [0.5, 1])
+    assert [worth_labelling(vectors, needs, 1, vectors[:labelled]) for labelled in (0, 1)] == [[0], [21]]
 
 
 def test_only_the_most_uncertain_are_listed(model, monkeypatch):

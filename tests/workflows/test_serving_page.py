@@ -1,27 +1,16 @@
 """The page of `lasa serve`, in Chromium."""
 
-import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import lasa_runtime
 from lasa_hf.workflows import predict
 from tests.workflows.servers import EXPORT, MARKUP, serving
 
 pytestmark = pytest.mark.one_version
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        with playwright.chromium.launch(executable_path=chromium, args=[*offline, "--disable-gpu"]) as launched:
-            yield launched
 
 
 @contextmanager

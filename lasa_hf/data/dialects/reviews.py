@@ -30,7 +30,8 @@ def source_of(table: Table, row: Row) -> str:
     """How the row came to be labelled. One of a review is taken for hard unless it says otherwise."""
     if ID not in table.bookkeeping or not cell_text(row.cells[ID]).strip():
         return GIVEN
-    return {AUDIT: AUDIT, LOOKS_WRONG: CHECKED}.get(cell_text(row.cells.get(REASON)).strip().lower(), REVIEWED)
+    sources = {AUDIT: AUDIT, GIVEN: GIVEN, LOOKS_WRONG: CHECKED}
+    return sources.get(cell_text(row.cells.get(REASON)).strip().lower(), REVIEWED)
 
 
 def _as_written(cells: Mapping[str, Any], columns: Sequence[str]) -> dict[str, str]:

@@ -18,11 +18,13 @@ from .json_records import JsonRecords
 from .labelled_lines import LabelledLines
 from .parquet import Parquet
 from .plain_lines import PlainLines
+from .projects import Projects
 from .workbook import Workbook
 from .yaml_files import Yaml
 
 # The first to claim a file reads it, so a dialect stands before the format that it narrows.
 FORMATS: list[Format] = [
+    Projects(),
     Parquet(),
     Workbook(),
     Brat(),

@@ -26,6 +26,8 @@ _AS_CLASSES, _AS_SEVERAL = "`task='classes'`", "`task='multi-label'`"
 
 def infer_task(source: LabelCells) -> type[Task]:
     table, options, column = source.table, source.options, source.columns[0]
+    if table.task:
+        return table.task
     if len(source.columns) > 1:
         is_one_hot = not options.label_columns and all(len(flagged(source, row) or ()) == 1 for row in source.rows)
         return Classes if is_one_hot else MultiLabel

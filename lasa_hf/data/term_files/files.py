@@ -25,6 +25,7 @@ from ..formats.yaml_files import is_yaml
 from ..names import name_key
 from ..omissions import Places
 from ..options import ReadOptions
+from ..project import Project, is_project
 from .json_files import read_json, read_yaml
 from .tables import MANY_TYPES, Records, read_text, read_workbook
 
@@ -56,6 +57,10 @@ def _for_lists(message: str) -> str:
 
 
 def _read_folder(folder: Path, encoding: str | None) -> list[str]:
+    if is_project(folder):
+        if not (entries := Project(folder).terms()):
+            raise LaSAError(f"{folder} holds a project without a term list.")
+        return entries
     if (folder / "tokenizer_config.json").exists():
         if not (folder / TERMS_FILE).exists():
             raise LaSAError(f"{folder} holds a model without a term list.")

@@ -29,7 +29,7 @@ from ...tasks.encoding import encode_texts
 from ...tasks.labelling import LabellingTask
 from .held_out import LEAST_ODDS, held_out_scores, odds_against, untrained_encoder
 from .rows import Item, sort_rows
-from .selection import CANDIDATES, random_sample, uncertainty, varied
+from .selection import CANDIDATES, centred, random_sample, uncertainty, worth_labelling
 
 MOST_ROWS = 1000
 FIELDS = ("text", "label", "suggested", "score", "current", REASON, "place", ID)
@@ -146,7 +146,8 @@ class _Reviewer:
         if not (candidates := heapq.nlargest(CANDIDATES * count, scored(), key=lambda each: each[0])):
             return []
         weights, kept, scores = zip(*candidates, strict=True)
-        chosen = varied(_vectors(kept, self._backend, 1.0), np.array(weights), count)
+        vectors = _vectors(kept, self._backend, 1.0)
+        chosen = worth_labelling(centred(vectors, vectors.mean(0)), np.array(weights), count)
         return [self._row(kept[row], scores[row], WORTH_LABELLING) for row in sorted(chosen)]
 
     def _probabilities(self, items: Sequence[Item]) -> np.ndarray:

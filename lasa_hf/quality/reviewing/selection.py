@@ -1,7 +1,6 @@
 """The unlabelled rows that a model would learn the most from, and those that would tell how good it is."""
 
 import heapq
-import warnings
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,6 +10,9 @@ from .rows import Item
 
 # For each row that is wanted, so many of the most uncertain are considered.
 CANDIDATES = 10
+_LEAST_CANDIDATES = 100
+# Of centred vectors. Below this cosine, one text's label says nothing about another's.
+_UNRELATED = 0.35
 
 
 def random_sample(items: Iterable[Item], count: int) -> list[Item]:
@@ -27,16 +29,32 @@ def uncertainty(probabilities: np.ndarray, one_class: bool) -> np.ndarray:
     return 1 - (first - second)
 
 
-def varied(vectors: np.ndarray, weights: np.ndarray, count: int) -> list[int]:
-    """The row nearest the middle of each of `count` clusters, as in Zhdanov's diverse mini-batch active learning."""
-    from sklearn.cluster import KMeans
+def centred(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Of unit length, and without what all the texts have in common."""
+    moved = vectors - centre
+    return moved / np.linalg.norm(moved, axis=1, keepdims=True).clip(min=1e-6)
 
-    if len(vectors) <= count:
-        return list(range(len(vectors)))
-    with warnings.catch_warnings(action="ignore"):  # Texts that differ can have one vector.
-        distances = KMeans(count, n_init=1, random_state=0).fit_transform(vectors, sample_weight=weights + 1e-6)
-    chosen = []
-    for cluster in range(count):
-        chosen.append(row := int(distances[:, cluster].argmin()))
-        distances[row] = np.inf
+
+def worth_labelling(
+    vectors: np.ndarray, needs: np.ndarray, count: int, labelled: np.ndarray | None = None
+) -> list[int]:
+    """In turn, the row that brings the most rows in need nearer to a labelled one, as in uncertainty herding (Bae et
+    al. 2025). So the rows are typical of what the model lacks, and unlike each other.
+
+    Args:
+        vectors: The rows', `centred`.
+        needs: How much each row needs a label nearby, such as its `uncertainty`.
+        labelled: The vectors of the rows that have labels.
+    """
+    candidates = np.argsort(-needs, kind="stable")[: max(_LEAST_CANDIDATES, 3 * count)]
+    nearest = (vectors @ (vectors[:0] if labelled is None else labelled).T).max(1, initial=_UNRELATED)
+    closer = (vectors[candidates] @ vectors.T - nearest).clip(min=0)
+    gains, chosen = closer @ needs, []
+    for _ in range(min(count, len(candidates))):
+        chosen.append(int(candidates[best := gains.argmax()]))
+        rows = np.flatnonzero(closer[best])
+        covered = np.minimum(closer[:, rows], closer[best, rows])
+        closer[:, rows] -= covered
+        gains -= covered @ needs[rows]
+        gains[best] = -np.inf
     return chosen
