@@ -1,7 +1,7 @@
 """Measure `lasa label` on one thread, and write its tables in docs/results.md. LASA_DATA_DIR holds the data.
 
 A simulated user gives the true labels through the page's own routes, one text at a time, and adds each label on first
-meeting it. Each finished run is kept in outputs/labelling. Arguments such as `clinc150` or `bc5cdr.42` run those alone.
+meeting it. Each finished run is kept in outputs/labelling. An argument such as `bc5cdr.42` runs that alone.
 """
 
 import json
