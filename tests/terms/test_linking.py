@@ -130,6 +130,12 @@ def test_every_form_gives_the_same_ids(tmp_path, name, content):
     assert load(tmp_path, name, content) == TermList(SMALL)
 
 
+def test_a_record_that_lost_its_type_is_refused(tmp_path):
+    records = json_lines({"pattern": "ache", "label": "Sign", "id": 1}, {"pattern": "gout", "id": 2})
+    with pytest.raises(LaSAError, match="line 2: the term has no type"):
+        load(tmp_path, "a.jsonl", records)
+
+
 def test_synonyms_without_ids_are_terms(tmp_path):
     terms = load(tmp_path, "a.tsv", "term\ttype\tsynonyms\nache\tSign\tpain, 1,2-pang\n")
     assert terms == TermList(dict.fromkeys(["ache", "pain", "1,2-pang"], "Sign"))

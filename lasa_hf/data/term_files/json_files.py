@@ -172,7 +172,9 @@ def _read_records(file: InputFile, records: Iterable[tuple[str, Any]]) -> Record
             yield from read_mentions(file)
             return
         elif (fields := _fields(tuple(record)))[0] and not fields[1] and extras.id is not None:
-            term, types = record[fields[0]], type_from_name(file)
+            if number and not only_type:
+                raise LaSAError(f"{file.name}, {place}: the term has no type, as those above it have.")
+            term, types = record[fields[0]], (only_type := only_type or type_from_name(file))
         elif None in fields:
             raise LaSAError(
                 f"{file.name}, {place}: expected the fields 'term' and 'type', or spaCy's 'pattern' and 'label', not "
