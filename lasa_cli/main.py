@@ -12,6 +12,7 @@ from . import (
     compare,
     convert,
     dictionary,
+    distill,
     evaluate,
     explain,
     export,
@@ -45,7 +46,7 @@ _EXAMPLES = """a whole job:
 _COMMANDS = (
     *(train, evaluate, predict),
     *(label, explain, review, compare),
-    *(export, serve),
+    *(distill, export, serve),
     *(convert, terms, dictionary, segment),
     *(pretrain, init, run),
 )

@@ -16,6 +16,10 @@ _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 def add_run_flags(parser: argparse.ArgumentParser) -> None:
     """For a command that leaves one model in --output."""
     parser.add_argument("--resume", action="store_true", help="continue the unfinished run in --output")
+    add_hub_flag(parser)
+
+
+def add_hub_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--push-to-hub",
         metavar="REPO",
@@ -25,13 +29,14 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_recipe_flags(parser: argparse.ArgumentParser, title: str) -> Any:
+def add_recipe_flags(parser: argparse.ArgumentParser, title: str, length: bool = True) -> Any:
     add_model_flags(parser)
     recipe = parser.add_argument_group(title)
     recipe.add_argument("--epochs", metavar="N", type=float, help="passes over the data")
     recipe.add_argument("--learning-rate", metavar="X", type=float, help="the peak learning rate")
     recipe.add_argument("--batch-size", metavar="N", type=int, help="rows in a batch, in total over all devices")
-    recipe.add_argument("--max-length", metavar="N", type=int, help="most tokens read at once (default: 256)")
+    if length:
+        recipe.add_argument("--max-length", metavar="N", type=int, help="most tokens read at once (default: 256)")
     recipe.add_argument("--seed", metavar="N", type=int, help="the random seed (default: 42)")
     recipe.add_argument(
         "--set", metavar="NAME=VALUE", type=setting, action="append", default=[], help="set a TrainingArguments field"

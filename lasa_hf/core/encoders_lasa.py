@@ -20,6 +20,7 @@ from transformers.utils import logging
 
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
+from .table_lasa import TableConfig
 
 logger = logging.get_logger("transformers.lasa")
 
@@ -56,6 +57,8 @@ def load_own_config(name: StrPath, **download: Any) -> PreTrainedConfig:
 def check_encoder(config: PreTrainedConfig) -> None:
     """Refuse an architecture that LaSA cannot sit on, with the reason."""
     name = config.model_type
+    if name == TableConfig.model_type:
+        return
     if name in ("lasa", "lasa-entities"):
         raise LaSAError("This is a LaSA checkpoint already. Load it with `from_pretrained`.")
     if getattr(config, "is_encoder_decoder", False):

@@ -29,6 +29,7 @@ from .operations_lasa import (
     replace_dropout,
     true_places,
 )
+from .table_lasa import Table
 
 ATTENTION_NAME = "lasa_sdpa"
 
@@ -203,6 +204,8 @@ class EncoderRunner:
         sizes: Sizes | None = None,
     ) -> BaseModelOutput:
         options = {"output_attentions": output_attentions, "output_hidden_states": output_hidden_states}
+        if isinstance(encoder, Table):  # It has no positions, and padding costs it next to nothing.
+            return encoder(inputs["input_ids"], attention_mask, **options)
         return _run_encoder(
             encoder,
             {name: tensor for name, tensor in inputs.items() if tensor is not None and name not in self._unused},

@@ -93,3 +93,12 @@ def adapted_encoder_card(report: dict[str, Any], location: Upload | Path, base: 
     base_model = report["settings"]["model"] if is_hub_name(base) else None
     metadata = ModelCardData(library_name="transformers", pipeline_tag="fill-mask", base_model=base_model)
     return _render("encoder_card", metadata, location, **report)
+
+
+def student_card(report: dict[str, Any], location: Upload | Path, teacher: StrPath) -> str:
+    """The card for the student at `location`, from the report that `distill` returns."""
+    base_model = report["settings"]["model"] if is_hub_name(teacher) else None
+    metadata = ModelCardData(
+        library_name="transformers", pipeline_tag="text-classification", tags=["lasa"], base_model=base_model
+    )
+    return _render("student_card", metadata, location, source=_pipeline_source(location), **report)

@@ -9,6 +9,7 @@ from ..quality.evaluation import evaluate
 from ..quality.explaining import explain, rank_phrases
 from ..quality.reviewing import review
 from ..train.initialize import init_checkpoint
+from .distilling import distill
 from .exporting import export
 from .suggesting import suggest_terms
 from .training import train
@@ -16,6 +17,7 @@ from .training import train
 __all__ = [
     "TrainedModel",
     "compare",
+    "distill",
     "evaluate",
     "explain",
     "export",

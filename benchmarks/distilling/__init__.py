@@ -1,0 +1,5 @@
+"""Students without attention, beside their teachers and their rivals."""
+
+from ..store import Store
+
+STORE = Store("distilling")
