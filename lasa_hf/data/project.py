@@ -8,6 +8,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,6 +79,7 @@ class Project:
     def __init__(self, folder: StrPath, **settings: str):
         """With `settings`, it makes the project if there is none."""
         self.folder = Path(folder)
+        self._work_at = lru_cache(1)(lambda revision: self._read_work(TASKS[revision[-1]]()))
         with self.connect(writes=bool(settings)) as db:
             if not (version := db.execute("PRAGMA user_version").fetchone()[0]) and settings:
                 for statement in (*_SCHEMA.split(";"), f"PRAGMA user_version = {(version := FORMAT_VERSION)}"):
@@ -113,8 +115,13 @@ class Project:
         self.write("INSERT OR REPLACE INTO settings VALUES (?, ?)", settings.items())
 
     def work(self) -> Work:
+        """As it is on disk now."""
+        task = "SELECT value FROM settings WHERE name = 'task'"
+        return self._work_at(*self.read(f"SELECT count(*), sum(undone), ({task}) FROM steps"))
+
+    def _read_work(self, task: Task) -> Work:
         with self.connect() as db:
-            task, (names, now) = _task(db), _labels(db)
+            names, now = _labels(db)
             rows = db.execute(f"SELECT text, value, source FROM answers WHERE {_DONE} ORDER BY rowid").fetchall()
         answers: dict[int, Answer] = {}
         for text, written, source in rows:
@@ -181,10 +188,6 @@ class Project:
 
     def undo(self, step: str) -> None:
         self.write("INSERT OR REPLACE INTO steps VALUES (?, 1)", [[step]])
-
-
-def _task(db: sqlite3.Connection) -> Task:
-    return TASKS[db.execute("SELECT value FROM settings WHERE name = 'task'").fetchone()[0]]()
 
 
 def _labels(db: sqlite3.Connection) -> tuple[dict[int, str], dict[int, int | None]]:

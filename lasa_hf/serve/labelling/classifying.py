@@ -60,7 +60,9 @@ class QuickModel:
         return self._scaled((self._features @ self._weights - own * self.targets) / (1 - own))[: len(self.texts)]
 
     def values(self, probabilities: np.ndarray) -> list[list[int]]:
-        columns = ([row.argmax()] if self._one_class else np.flatnonzero(row > 0.5) for row in probabilities)
+        # A name alone can say which label is nearest, but not whether one applies.
+        applies = (probabilities > 0.5) & (self.counts > 0)
+        columns = probabilities.argmax(1)[:, None] if self._one_class else map(np.flatnonzero, applies)
         return [[self.labels[column] for column in each if self.labels[column] != NONE] for each in columns]
 
 

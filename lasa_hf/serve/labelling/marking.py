@@ -90,6 +90,8 @@ class Marking(Session):
 
     def pick(self, work: Work, texts: list[int]) -> int:
         """Among the neediest few, since texts that are alike as a whole need not have the same entities."""
+        read = list(self._draft[2]) if self._draft else []
+        texts = [text for text in read if text not in work.answers and text not in self.pile.audit] or texts
         most = np.argsort(-self.needs(work, texts), kind="stable")[:SCREENFUL]
         return super().pick(work, [texts[row] for row in most])
 

@@ -45,9 +45,9 @@ class Pile:
         self.refresh()
         # A first chunk in the order of the checksums, and so at random, shows what all the texts have in common.
         kept = project.read("SELECT text, vector FROM vectors")
-        raw = {text: np.frombuffer(vector, "<f2").astype(np.float32) for text, vector in kept}
+        raw = {text: np.frombuffer(vector, "<f2") for text, vector in kept}
         raw |= self._computed([text for text in self._order[:_CHUNK_TEXTS] if text not in raw])
-        self._centre = np.mean([raw[text] for text in self._order[:_CHUNK_TEXTS]], axis=0)
+        self._centre = np.mean([raw[text] for text in self._order[:_CHUNK_TEXTS]], axis=0, dtype=np.float32)
         self.vectors = {text: centred(vector[None], self._centre)[0] for text, vector in raw.items()}
 
     def refresh(self) -> None:
@@ -65,7 +65,7 @@ class Pile:
 
     def embedded(self, texts: Sequence[int], most: int = 16) -> list[int]:
         """Those of the texts that have a vector, once the `most` last that lacked one have it."""
-        if missing := list(islice((text for text in reversed(texts) if text not in self.vectors), most)):
+        if missing := list({*islice((text for text in reversed(texts) if text not in self.vectors), most)}):
             raw = self._computed(missing)
             found = dict(zip(raw, centred(np.stack(list(raw.values())), self._centre), strict=True))
             with self._lock:
@@ -76,12 +76,12 @@ class Pile:
     def embed_all(self) -> None:
         """Until `stopped`, and the answered texts first."""
         while not self.stopped.wait(0 if len(self.vectors) < len(self.texts) else 1):
-            with suppress(UnavailableError):
-                self.embedded(
-                    [*reversed(self._order), *self.texts.keys() & self._project.work().answers], _CHUNK_TEXTS
-                )
-                continue
-            self.stopped.wait(1)
+            try:
+                if len(self.vectors) < len(self.texts):
+                    answered = self.texts.keys() & self._project.work().answers
+                    self.embedded([*reversed(self._order), *answered], _CHUNK_TEXTS)
+            except UnavailableError:
+                self.stopped.wait(1)
 
     def _embed(self, texts: list[str]) -> np.ndarray:
         rows = encode_texts(self._encoder.tokenizer, [[text[:_MOST_CHARACTERS] for text in texts]])[0]
@@ -95,4 +95,4 @@ class Pile:
             self._project.write(
                 "INSERT OR IGNORE INTO vectors VALUES (?, ?)", [(t, v.tobytes()) for t, v in found.items()]
             )
-        return {text: vector.astype(np.float32) for text, vector in found.items()}
+        return found

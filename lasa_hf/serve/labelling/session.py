@@ -1,7 +1,7 @@
 """What the page does for every task. Each call reads the answers anew, since another tab or process may add some."""
 
 import json
-import random
+import math
 import shlex
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -91,9 +91,11 @@ class Session(ABC):
         }
 
     def open_texts(self, work: Work, most: int = _MOST_SCORED) -> list[int]:
-        """Of the texts that may be picked. Of many, it is another sample after each answer."""
-        texts = sorted(self.pile.vectors.keys() - work.answers.keys() - self.pile.audit.keys())
-        return texts if len(texts) <= most else random.Random(len(work.answers)).sample(texts, most)
+        """The texts that may be picked or, of many, about the `most`: another sample after each answer."""
+        texts = list(self.pile.vectors)
+        step = max(1, math.ceil((0.8 * len(texts) - len(work.answers)) / most))
+        sample = texts[len(work.answers) % step :: step]
+        return sorted(text for text in sample if text not in work.answers and text not in self.pile.audit)
 
     def rows(self, work: Work, texts: Iterable[int], suggests: bool = True) -> list[Json]:
         """As the page shows them. An audit row never has a suggestion."""
