@@ -85,7 +85,7 @@ def _explain(args: argparse.Namespace) -> None:
             colour = args.output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
             content = ranking_text(result) if args.data else explanation_text(result, colour)
         else:
-            content = result.to_html() if form == "html" else to_json(result.to_dict()) + "\n"
+            content = result.to_html(args.model) if form == "html" else to_json(result.to_dict()) + "\n"
         if output:
             output.write(content.encode())
             logger.info(f"Saved the explanation in {args.output}.")

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from fastapi import FastAPI, Response
 
+from ..templates import STYLE
 from .service import Service
 
 
 def add_routes(app: FastAPI, service: Service) -> None:
     html = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    html = html.replace("<style>", f"<style>{STYLE.read_text(encoding='utf-8')}")
     policy = ["default-src 'none'", "connect-src 'self'", "img-src data:", "frame-ancestors 'none'"]
     for kind, code in re.findall(r"<(script|style)>(.*?)</\1>", html, re.DOTALL):
         policy.append(f"{kind}-src 'sha256-{base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()}'")

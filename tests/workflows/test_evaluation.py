@@ -20,7 +20,6 @@ from lasa_hf.workflows import evaluate, load
 from tests.processes import python
 from tests.workflows import samples
 from tests.workflows.test_runtime import edited
-from tests.workflows.test_serving_page import browser  # noqa: F401
 
 pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.one_version]
 
@@ -166,7 +165,7 @@ def test_the_report_lists_every_mistake_under_its_cell():
     assert cells(Regression(), [1.0, 2.0, 3.0], [1.2, 9.0, 0.0]) == {"0-0": [0], "1-2": [1], "2-0": [2]}
 
 
-def test_a_report_of_77_labels_on_a_phone(browser, tmp_path):  # noqa: F811
+def test_a_report_of_77_labels_on_a_phone(browser, tmp_path):
     labels = [f"a_rather_long_name_of_an_intent_{number}" for number in range(76)] + [MARKUP]
     task, text = Classes(labels=tuple(labels)), f"{MARKUP} {'x' * 200} number {{}}"
     new, old = (scored(task, labels * 2, labels + labels[shift:] + labels[:shift], text) for shift in (1, 0))
@@ -184,3 +183,13 @@ def test_a_report_of_77_labels_on_a_phone(browser, tmp_path):  # noqa: F811
             assert -1 < box["y"] < 800
         cell.click()
         assert page.locator(":target p").inner_text().endswith("number 152")
+
+
+def test_a_report_on_a_phone_breaks_no_label(browser):
+    labels = ["ORGANISATION", "x" * 90]
+    new, old = (scored(Classes(labels=tuple(labels)), labels, predicted) for predicted in (labels, labels[::-1]))
+    new.scores["against"] = side_by_side(new, old, "old")
+    with browser.new_page(viewport={"width": 390, "height": 800}) as page:
+        page.set_content(report_page(new, "new", "data"))
+        lines = page.locator("th bdi", has_text=labels[0]).first.evaluate("label => label.getClientRects().length")
+        assert (lines, page.evaluate("document.documentElement.scrollWidth")) == (1, 390)

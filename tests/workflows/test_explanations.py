@@ -199,7 +199,10 @@ class Page(HTMLParser):
         self.tags.add(tag)
 
     def handle_data(self, data):
-        self.text += data
+        self.text += "" if self.lasttag == "sub" else data
+
+    def handle_endtag(self, tag):
+        self.lasttag = ""
 
 
 def test_users_text_stays_text_in_the_page(untrained):
@@ -209,6 +212,9 @@ def test_users_text_stays_text_in_the_page(untrained):
     assert not page.tags & {"script", "img", "link"}
     assert r'<script>alert("x")</script> & \x1b[2J \u202egood \udc80 </p>' in page.text
     assert "<img src=x>" in page.text
+    figures = re.findall(r">([^<]+)</sub>", explanation.to_html())
+    assert list(map(float, figures)) == pytest.approx([span.contribution for span in explanation.spans], rel=0.06)
+    assert "Model: <b>" in Page(explanation.to_html("<b>")).text
     assert explanation._repr_html_() in explanation.to_html()
     assert not Page(explanation._repr_html_()).tags & {"style", "html", "body"}
 

@@ -41,12 +41,12 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def to_html(self) -> str:
-        """A whole page, which needs no other file."""
-        return render("explanation", explanation=self, wording=wording)
+    def to_html(self, model: str = "") -> str:
+        """A whole page, which needs no other file. It names the `model`, if you do."""
+        return render("explanation", explanation=self, wording=wording, model=model)
 
     def _repr_html_(self) -> str:
-        return render("explanation", notebook=True, explanation=self, wording=wording)
+        return render("explanation", notebook=True, explanation=self, wording=wording, model="")
 
     def _runs(self) -> Iterator[list[tuple[str, float | None, float]]]:
         """Each text whole, cut into spans and what lies between them, with contributions and shares of the largest."""
@@ -85,9 +85,9 @@ class PhraseRanking:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
-    def to_html(self) -> str:
-        """A whole page, which needs no other file."""
-        return render("ranking", ranking=self, wording=wording)
+    def to_html(self, model: str = "") -> str:
+        """A whole page, which needs no other file. It names the `model`, if you do."""
+        return render("ranking", ranking=self, wording=wording, model=model)
 
     def _repr_html_(self) -> str:
-        return render("ranking", notebook=True, ranking=self, wording=wording)
+        return render("ranking", notebook=True, ranking=self, wording=wording, model="")
