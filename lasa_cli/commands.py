@@ -30,5 +30,11 @@ def add_terms_flag(parser: Any, purpose: str) -> None:
     parser.add_argument("--terms", metavar="FILE", action="append", help=f"a term list {purpose}; can be repeated")
 
 
+def add_threshold_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold", metavar="P", type=float, help="give the entities that score above P (default: the model's own)"
+    )
+
+
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("device", "revision", "terms") if name in args}

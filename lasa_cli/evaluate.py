@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .commands import add_command, add_terms_flag, model_options
+from .commands import add_command, add_terms_flag, add_threshold_flag, model_options
 from .output import add_overwrite_flag
 from .reading import add_model_and_data, reading_options
 from .reporting import figure, print_scores, print_table, reporting, reporting_for, utf8_output
@@ -26,6 +26,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--against", metavar="OTHER", help="compare it with another model, on the same rows")
     parser.add_argument("--report", metavar="FILE", type=Path, help="write an HTML page with each mistake's text")
     add_overwrite_flag(parser)
+    add_threshold_flag(parser)
     add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=True)
     parser.set_defaults(handler=_evaluate)
@@ -43,6 +44,7 @@ def _evaluate(args: argparse.Namespace) -> None:
             split=args.split,
             report=args.report,
             overwrite=args.overwrite,
+            threshold=args.threshold,
             batch_size=args.batch_size,
             show_progress=True,
             **model_options(args),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
-from .commands import add_command, add_terms_flag, model_options
+from .commands import add_command, add_terms_flag, add_threshold_flag, model_options
 from .messages import UsageError
 from .output import ROW_FORMATS, add_output_flags, guarded_output, write_rows
 from .reading import add_model_and_data, reading_options
@@ -31,6 +31,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--per-entity", action="store_true", help="write a row for each entity, not for each text")
     parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
     parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label below the confidence P")
+    add_threshold_flag(parser)
     add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=False, models="+")
     parser.set_defaults(handler=_predict)
@@ -68,6 +69,7 @@ def _predict(args: argparse.Namespace) -> None:
             per_entity=args.per_entity,
             top_k=args.top_k,
             abstain_below=args.abstain_below,
+            threshold=args.threshold,
             batch_size=args.batch_size,
             unfinished=unfinished,
             show_progress=output is not None or not sys.stdout.isatty(),

@@ -75,6 +75,15 @@ def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
         ]
         print()
         print_table([("--abstain-below", "answered", "accuracy"), *steps])
+    if details and "by_threshold" in scores:
+        names = ("precision", "recall", "f1")
+        lines = [
+            (f"{at['threshold']:g}{' (in use)' * (at['threshold'] == scores['threshold'])}", *map(figure, values))
+            for at in scores["by_threshold"]
+            for values in [map(at.get, names)]
+        ]
+        print()
+        print_table([("--threshold", *names), *lines])
     if details and scores["classes"]:
         figures = ("precision", "recall", "f1")
         rows = [

@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 
-from .commands import add_command, add_model_flags, add_terms_flag
+from .commands import add_command, add_model_flags, add_terms_flag, add_threshold_flag
 from .messages import UsageError
 from .reporting import reporting_for
 
@@ -22,6 +22,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", metavar="N", type=int, default=8000, help="0 picks a free port (default: 8000)")
+    add_threshold_flag(parser)
     add_terms_flag(parser, "to add to the model's own")
     add_model_flags(parser)
 
@@ -84,4 +85,5 @@ def _serve(args: argparse.Namespace) -> None:
         # Checking its name protects a server only if nothing but its address does.
         hosts = hosts or (("*",) if token or not is_loopback(listener) else (args.host,))
         access = Access(token, tuple(map(str.lower, hosts)), tuple(map(str.lower, origins)), root_path)
-        run(create_app(Service(models, access, args.max_body, args.max_queue, args.terms)), listener, args.keep_alive)
+        service = Service(models, access, args.max_body, args.max_queue, args.terms, args.threshold)
+        run(create_app(service), listener, args.keep_alive)

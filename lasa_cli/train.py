@@ -32,7 +32,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--model",
         metavar="NAME",
-        help="an encoder or a LaSA checkpoint: a Hub name or a folder (default: a MiniLM for the texts' language)",
+        help="an encoder or a LaSA checkpoint: a Hub name or a folder (default: by the task and the language)",
     )
     parser.add_argument("--output", metavar="DIR", help="a new or empty folder for the trained model")
     parser.add_argument("--dry-run", action="store_true", help="show the data, the plan and a rough time, and stop")

@@ -58,7 +58,7 @@ class Model(Loaded):
         Args:
             data: A list of texts, of pairs, of a tagger's word lists, or of dicts, whose other fields are kept. Or a
                 DataFrame, a `Dataset`, or the name of a file.
-            **arguments: Those of `lasa_hf.workflows.predict`, such as `top_k`, `abstain_below`, `spans` and `terms`.
+            **arguments: Those of `lasa_hf.workflows.predict`, such as `top_k`, `threshold`, `spans` and `terms`.
         """
         return list(predict(self, data, **arguments))
 
@@ -88,6 +88,7 @@ def load(
     model: StrPath,
     *,
     terms: Terms | None = None,
+    threshold: float | None = None,
     threads: int | None = None,
     device: "Device" = None,
     revision: str | None = None,
@@ -97,6 +98,7 @@ def load(
     Args:
         model: The folder or Hub name of a trained model, an adapter or an export.
         terms: Terms to add to the model's own list: a `TermList`, a mapping from terms to types, or a path.
+        threshold: The score above which an entity is given, in place of the model's own.
         threads: For an export. By default `OMP_NUM_THREADS`, or else the cores that this process may use.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one. An export runs on the CPU.
         revision: The branch, tag or commit of a model on the Hub.
@@ -105,4 +107,4 @@ def load(
         >>> load("out")("My card has not arrived.")["label"]
     """
     added = None if terms is None else to_term_list(terms)
-    return Model(model, terms=added, threads=threads, device=device, revision=revision)
+    return Model(model, terms=added, threshold=threshold, threads=threads, device=device, revision=revision)

@@ -41,6 +41,7 @@ CHECKPOINTS = {
     "format-2/electra": (LaSAForSequenceClassification, {"use_mean": True} | LISTED, {"terms": TERMS}),
     "format-2/distilbert": (LaSAForSequenceClassification, {"head_type": "mean"}, {}),
     "format-3/bert": (LaSAForSequenceClassification, {"head_type": "mean", "sentence_pooling": "cls"}, {}),
+    "format-4/bert": (LaSAForEntityRecognition, SPANS | LISTED | {"entity_calibration": [0.3, 0.5]}, {"terms": TERMS}),
 }
 # These pin the word splitter and its keys, which are part of the format.
 PHRASES = [*tiny.PHRASES, "são paulo", "u.s. state-of-the-art", "1,000 times", "東京", "well-known man", "@name #tag"]

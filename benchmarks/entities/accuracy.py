@@ -1,4 +1,4 @@
-"""Training with the defaults, and scoring. An entity counts if its type and both its ends are right."""
+"""Training on a small encoder, and scoring. An entity counts if its type and both its ends are right."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lasa_hf.data import load_data
-from lasa_hf.workflows import compare, predict, train
+from lasa_hf.workflows import compare, evaluate, predict, train
 
 from ..store import SEEDS, Result
 from .corpora import Corpus, Row, read, with_offsets
@@ -21,11 +21,16 @@ def scores(metrics: Mapping[str, float]) -> Result:
     return {name: round(metrics[f"entity_{name}"], 4) for name in ("f1", "precision", "recall")}
 
 
+def uncalibrated(rows: Sequence[Row], seed: int, folder: Path, **options: Any) -> None:
+    """The span head for rows with offsets, and the tagger for rows with tags. No held-out row sets the threshold."""
+    data = load_data(list(rows), task="tagging" if "tags" in rows[0] else "entities", validation_share="auto")
+    train(data, ENCODER, folder, seed=seed, estimate=False, **_FP32_CPU, **options)
+
+
 def trained(rows: Sequence[Row], held_out: Sequence[Row], seed: int, folder: Path) -> Result:
-    """The span head for rows with offsets, and the tagger for rows with tags."""
     began = time.process_time()
-    report = train(load_data(list(rows), validation=list(held_out)), ENCODER, folder, seed=seed, **_FP32_CPU)
-    assert report is not None
+    uncalibrated(rows, seed, folder)
+    report = evaluate(folder, list(held_out), device="cpu")
     return scores(report["metrics"]) | {"cpu_seconds": round(time.process_time() - began)}
 
 

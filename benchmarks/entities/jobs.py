@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..store import SEEDS, Result
-from . import STORE, accuracy, long_texts, rival
+from . import STORE, accuracy, defaults, long_texts, rival
 from .corpora import CORPORA
 
-GROUPS = ("genia", *CORPORA, "documents", "cost", "rates", "span-marker")
+GROUPS = (*defaults.GROUPS, "genia", *CORPORA, "documents", "cost", "rates", "span-marker")
 HEADS = ("span-head", "tagger")
 RATES = (1.5e-4, 3e-4, 6e-4)
 
@@ -21,7 +21,9 @@ class Job(NamedTuple):
 
 
 def jobs(group: str, seeds: Sequence[int]) -> Iterator[Job]:
-    if group == "genia":
+    if group in defaults.GROUPS:
+        yield from (Job(f"{group}.{seed}", partial(defaults.GROUPS[group], seed)) for seed in seeds)
+    elif group == "genia":
         yield from (Job(f"genia.{seed}", partial(accuracy.nested, seed)) for seed in seeds)
     elif group in CORPORA:
         for seed in seeds:

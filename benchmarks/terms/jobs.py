@@ -11,7 +11,7 @@ from lasa_hf.tasks.metrics import measure_entities
 from lasa_hf.workflows import evaluate, train
 
 from .. import entities
-from ..entities.accuracy import ENCODER
+from ..entities.accuracy import ENCODER, uncalibrated
 from ..entities.corpora import Corpus, Row, with_offsets
 from ..entities.jobs import Job
 from ..entities.jobs import jobs as entity_jobs
@@ -56,7 +56,8 @@ def plain_model(name: str, corpus: Corpus, head: str, seed: int) -> Path:
     }
 
     def trained(folder: Path) -> Result:
-        train(labelled(corpus, head, seed, corpus.held_out("validation", 10)), ENCODER, folder, seed=seed, **_FP32_CPU)
+        rows = corpus.training(seed)
+        uncalibrated(with_offsets(rows) if head == "span-head" else rows, seed, folder)
         return {}
 
     store = entities.STORE if name in shared else STORE
@@ -94,7 +95,7 @@ def _no_labels(corpus: Corpus, seed: int, split: str, folder: Path) -> Result:
 
 
 def _unlabelled(corpus: Corpus, seed: int, split: str, folder: Path) -> Result:
-    data, terms = labelled(corpus, "span-head", seed, corpus.held_out(split)), sound_list(corpus, seed)
-    report = train(data, ENCODER, folder, terms=terms, unlabelled=_texts(corpus), seed=seed, **_FP32_CPU)
-    assert report is not None
+    rows, terms = with_offsets(corpus.training(seed)), sound_list(corpus, seed)
+    uncalibrated(rows, seed, folder, terms=terms, unlabelled=_texts(corpus))
+    report = evaluate(folder, with_offsets(corpus.held_out(split)))
     return {"model": round(report["metrics"]["entity_f1"], 4)}

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import math
 import sys
 from typing import Any, Self
 
@@ -21,9 +22,9 @@ from .files_lasa import StrPath
 from .sentence_encoders_lasa import SENTENCE_POOLINGS
 from .term_ids_lasa import read_term_types
 
-# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists and the mean, and 3
-# a sentence encoder's other poolings.
-FORMAT_VERSION = 3
+# The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists and the mean, 3 a
+# sentence encoder's other poolings, and 4 an entity model's calibration.
+FORMAT_VERSION = 4
 # Left out of a saved config while they have these values.
 _FROM_FORMAT_2 = {"term_types": None, "use_mean": False}
 _FROM_FORMAT_3 = {"sentence_pooling": "mean", "unpooled_tokens": 0}
@@ -223,6 +224,7 @@ class LaSAEntityConfig(LaSAConfig):
             (`"any"`), or share no text (`"none"`).
         entity_threshold: The score above which a span is an entity.
         whole_words: Whether predicted entities have to begin and end where words do.
+        entity_calibration: `[scale, shift]`. In evaluation mode, the logits are `scale * logits + shift`.
     """
 
     model_type = "lasa-entities"
@@ -232,6 +234,7 @@ class LaSAEntityConfig(LaSAConfig):
     entity_overlap: str = "nested"
     entity_threshold: float = DEFAULT_THRESHOLD
     whole_words: bool = True
+    entity_calibration: Any = None
 
     __eq__ = LaSAConfig.__eq__
 
@@ -254,6 +257,16 @@ class LaSAEntityConfig(LaSAConfig):
         check_threshold(self.entity_threshold, "entity_threshold")
         if not isinstance(self.whole_words, bool):
             raise LaSAError(f"`whole_words` has to be True or False, not {self.whole_words!r}.")
+        match self.entity_calibration:
+            case None:
+                pass
+            case [int() | float() as scale, int() | float() as shift] if scale > 0 and math.isfinite(scale + shift):
+                pass
+            case other:
+                raise LaSAError(f"`entity_calibration` has to be a positive scale and a shift, not {other!r}.")
+
+    def _lowest_format_version(self) -> int:
+        return 4 if self.entity_calibration else super()._lowest_format_version()
 
     @classmethod
     def get_config_dict(cls, *args: Any, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -21,10 +21,11 @@ from .windows_lasa import EMOJI, Window
 
 @dataclass(frozen=True)
 class Choice:
-    """How many labels to list beside the answer, and below which confidence to give no answer."""
+    """How many labels to list beside the answer, below which confidence to give none, and what an entity needs."""
 
     top_k: int | None = None
     abstain_below: float | None = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         count, least = self.top_k, self.abstain_below
@@ -32,6 +33,8 @@ class Choice:
             raise LaSAError(f"`top_k` has to be a whole number of at least 1, not {count!r}.")
         if least is not None and (isinstance(least, bool) or not isinstance(least, Real) or not 0 <= least <= 1):
             raise LaSAError(f"`abstain_below` has to be a probability from 0 to 1, not {least!r}.")
+        if self.threshold is not None:
+            check_threshold(self.threshold)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -146,5 +146,12 @@ class LaSAForEntityRecognition(_LaSAClassifier):
             initialization.zeros_(module.length_vectors)
             initialization.zeros_(module.length_logits)
 
+    def _calibrated(self, logits: Tensor) -> Tensor:
+        """It follows the term list's gains, so it cannot be folded into the weights as a classifier's is."""
+        if self.training or not self.config.entity_calibration:
+            return logits
+        scale, shift = self.config.entity_calibration
+        return scale * logits + shift
+
     def _loss(self, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | None) -> Tensor:
         return entity_loss(logits, labels)

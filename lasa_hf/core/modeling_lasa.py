@@ -378,11 +378,14 @@ class _LaSAClassifier(LaSAPreTrainedModel):
             span_vectors = nn.functional.pad(span_vectors, (0, 0, 0, shape[1] - span_vectors.shape[1]))
         return LaSAClassifierOutput(
             loss=None if labels is None else self._loss(logits, labels, kwargs.get("num_items_in_batch")),
-            logits=logits,
+            logits=self._calibrated(logits),
             hidden_states=encoded.hidden_states,
             attentions=encoded.attentions,
             span_vectors=span_vectors,
         )
+
+    def _calibrated(self, logits: Tensor) -> Tensor:
+        return logits
 
     def _loss(self, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | None) -> Tensor:
         raise NotImplementedError

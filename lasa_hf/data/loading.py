@@ -38,6 +38,7 @@ class LabelledData:
         held_out: In words, which rows are.
         repeated_rows: How many of them have a text that also trains.
         distinct_rows: The numbers of the others, with one row for a text and its copies.
+        task_is_named: Whether `task` was given, and not inferred.
     """
 
     train: Dataset
@@ -51,6 +52,7 @@ class LabelledData:
     repeated_rows: int = 0
     distinct_rows: tuple[int, ...] = ()
     are_descriptions: bool = False
+    task_is_named: bool = False
 
     @property
     def task(self) -> str:
@@ -130,6 +132,7 @@ def load_data(
         warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")
 
     whole = LabelledData(train, train.select([]), task, origin.name, (origin, origin), (*readings,), seed)
+    whole = replace(whole, task_is_named=reading.task is not None)
     if validation is None and not samples:
         if audited := split_audit(train, task):
             return _split(whole, *audited, AUDIT_ROWS)

@@ -10,6 +10,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..core.checkpoint_lasa import is_hub_name
+from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
 from ..terms.loading import Terms
@@ -113,12 +114,15 @@ def _check_name(name: object) -> None:
         raise ArgumentTypeError(f"A model is a folder, a Hub name or what `load` gives, not {type(name).__name__}.")
 
 
-def _open(name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any = None) -> Backend:
+def _open(
+    name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any = None, threshold: Any = None
+) -> Backend:
     _check_name(name)
+    choice = Choice(threshold=threshold)
     if runs_without_torch(name, revision):
         if device is not None and str(device).partition(":")[0] != "cpu":
             raise LaSAError(f"{name} is an ONNX export, which runs on the CPU. Leave `device` out.")
-        return OnnxBackend.load(name, revision=revision, threads=threads).with_terms(terms)
+        return OnnxBackend.load(name, revision=revision, threads=threads).with_terms(terms).choosing(choice)
     import torch
 
     from .backends.torch import TorchBackend
@@ -128,4 +132,4 @@ def _open(name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any
     backend = TorchBackend.load(name, device=device, revision=revision)
     if threads is not None:
         raise LaSAError(f"`threads` is for an export. For {name}, call `torch.set_num_threads`.")
-    return backend.with_terms(terms)
+    return backend.with_terms(terms).choosing(choice)

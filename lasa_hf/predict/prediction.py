@@ -40,6 +40,7 @@ def predict(
     per_entity: bool = False,
     top_k: int | None = None,
     abstain_below: float | None = None,
+    threshold: float | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
     device: "Device" = None,
     revision: str | None = None,
@@ -66,6 +67,7 @@ def predict(
             `sentence` around it, the number of its `row` and that row's columns but the text.
         top_k: How many of the likeliest labels to add as `top_k`, each with its `label` and `score`.
         abstain_below: The confidence that an answer needs. Each row gets `abstained`, and if so `None` as its `label`.
+        threshold: The score above which an entity is given, in place of the model's own.
         terms: Terms to add to the model's own list for this call, in any form that `train` takes.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
@@ -76,7 +78,7 @@ def predict(
         >>> next(predict("out", ["My card has not arrived."]))["label"]
     """
     models = model if isinstance(model, list) else [model]
-    choice = Choice(top_k, abstain_below)
+    choice = Choice(top_k, abstain_below, threshold)
     versions = unfinished and [version_of(each, revision) for each in models]
     backend = together([(each, load_backend(each, batch_size, device, revision)) for each in models], terms)
     backend = backend.choosing(choice, spans)

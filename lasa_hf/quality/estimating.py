@@ -15,15 +15,16 @@ from datasets import Dataset
 from transformers.utils import logging as library_logging
 
 from ..common.messages import counted, logger, warn
+from ..core.decoding_lasa import sigmoid
 from ..core.errors_lasa import LaSAError
 from ..data.rows import PREDICTED, SCORED, SEEN, answers_of, by_people, column, text_columns
 from ..data.splitting import copies_in, scorable
 from ..predict.backends.base import Backend, for_each
-from ..tasks import Task
+from ..tasks import Entities, Task
 from ..tasks.labelling import LabellingTask
 from ..tasks.whole_text import WholeTextTask
 from ..teach.model import taught_by_model
-from ..train.calibration import Unseen, calibrate, target_matrix
+from ..train.calibration import LEAST_ENTITY_SCORE, Unseen, calibrate, calibrate_entities, target_matrix
 from ..train.fit import Run, fit
 from ..train.plan import Plan
 from ..train.planning import FOLDS
@@ -31,9 +32,11 @@ from ..train.start import output_layer
 from .baseline import warn_if_no_better
 from .extrapolating import extrapolate, gain_from, widened
 from .intervals import LEVEL, effective_rows, row_shares, wilson
+from .thresholds import above, judged
 
 _HOW = "For a figure, label a random sample of new texts, and pass it to `lasa evaluate` or as validation data."
 _OR_AUDIT = " The audit rows of `lasa review` are such a sample."
+_MOST_ENTITY_ROWS = 500
 
 
 def calibrate_and_estimate(run: Run, plan: Plan) -> dict[str, Any] | None:
@@ -48,8 +51,10 @@ def calibrate_and_estimate(run: Run, plan: Plan) -> dict[str, Any] | None:
             unseen = unseen._replace(outputs=_calibrate(run, plan.rows.select(unseen.rows), unseen.outputs))
     elif plan.calibrates and len(plan.data.validation):
         rows = plan.data.scored or plan.data.validation
+        if task.has_offsets:
+            rows = rows.select(range(0, len(rows), -(-len(rows) // _MOST_ENTITY_ROWS)))
         with run.predicting() as reader:
-            _calibrate(run, rows, _outputs(reader, rows))
+            _calibrate(run, rows, _outputs(reader, rows, plan))
     if len(plan.data.validation):
         return None if plan.can_score(answers_of(plan.data.scored)) else _no_figure(plan)
     return (unseen and _estimate(plan, unseen, scorable(plan.rows, copies))) or _no_figure(plan)
@@ -66,15 +71,20 @@ def _estimate(plan: Plan, unseen: Unseen, honest: list[int]) -> dict[str, Any] |
     return scores | {"estimate": estimate | {"interval": scores["interval"]}}
 
 
-def _outputs(backend: Backend, rows: Dataset) -> list[Any]:
-    """Logits for whole texts, and otherwise answers."""
+def _outputs(backend: Backend, rows: Dataset, plan: Plan) -> list[Any]:
+    """Logits for whole texts, all plausible entities if they are to calibrate, and otherwise answers."""
     task = backend.task
-    read = task.logits if isinstance(task, WholeTextTask) else task.answers
+    read: Any = task.logits if isinstance(task, WholeTextTask) else task.answers
+    if plan.calibrates and isinstance(task, Entities):
+        backend.config.entity_calibration = None  # That of the model that training started from.
+        read = replace(task, threshold=LEAST_ENTITY_SCORE).found
     return list(for_each(partial(read, backend), map(text_columns, rows)))
 
 
 def _calibrate(run: Run, rows: Dataset, outputs: list[Any]) -> list[Any]:
     """Change the model by these logits of rows that it has not seen, and give them as they then are."""
+    if run.plan.calibrates and isinstance(run.task, Entities):
+        return _calibrate_entities(run, run.task, rows, outputs)
     if not (run.plan.calibrates and isinstance(task := run.task, LabellingTask)):
         return outputs
     targets, logits = list(map(task.to_target, answers_of(rows))), torch.from_numpy(np.stack(outputs))
@@ -93,6 +103,16 @@ def _calibrate(run: Run, rows: Dataset, outputs: list[Any]) -> list[Any]:
     return list(calibrated.numpy())
 
 
+def _calibrate_entities(run: Run, task: Entities, rows: Dataset, found: list[Any]) -> list[Any]:
+    texts, config = column(rows, "text"), run.model.config
+    scores, are_right, wanted = judged(task, texts, answers_of(rows), found)
+    config.update(calibrate_entities(scores, are_right, max(1, wanted), run.tokenizer.terms is not None))
+    scale, shift = config.entity_calibration
+    logger.info(f"Calibrated the scores on {counted(len(rows), 'row')}. The threshold is {config.entity_threshold}.")
+    cut = (np.log(config.entity_threshold / (1 - config.entity_threshold)) - shift) / scale
+    return above(float(sigmoid(cut)), task, texts, found)
+
+
 def _cross_validate(run: Run, plan: Plan, copies: list[int]) -> Unseen | None:
     """Train as the run did, without each fold in turn. So does a teacher, which would pass the fold on."""
     rows, asked = plan.rows, replace(plan, extent=run.extent, options=replace(plan.options, show_progress=False))
@@ -107,7 +127,7 @@ def _cross_validate(run: Run, plan: Plan, copies: list[int]) -> Unseen | None:
         part = replace(asked.with_rows(rows.select(train)), unlabelled=plan.unlabelled)
         try:
             with _silence(), fit(taught_by_model(part) if part.unlabelled else part).predicting() as reader:
-                outputs += _outputs(reader, rows.select(chosen))
+                outputs += _outputs(reader, rows.select(chosen), plan)
         except LaSAError as error:  # The model itself is trained, and must not be lost for its estimate.
             warn(f"Fold {number} of the cross-validation is left out. {error}")
             continue

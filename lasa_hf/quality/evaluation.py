@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.messages import logger, warn
 from ..common.output import Output
 from ..common.progress import progress_bar
+from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
 from ..core.files_lasa import StrPath
 from ..data.examples import check_known, describe_columns, stream_examples
@@ -25,12 +26,14 @@ from ..tasks import Task
 from ..tasks.labelling import LabellingTask
 from ..tasks.mistakes import KINDS
 from ..tasks.whole_text import WholeTextTask
+from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
 from .against import side_by_side
 from .baseline import warn_if_no_better
 from .ids import score_ids
 from .intervals import interval
 from .scored import Scored
+from .thresholds import THRESHOLDS, above, judged, score_thresholds
 
 if TYPE_CHECKING:
     from ..predict.devices import Device
@@ -45,6 +48,7 @@ def evaluate(
     against: Trained | None = None,
     split: str | None = None,
     terms: Terms | None = None,
+    threshold: float | None = None,
     report: StrPath | None = None,
     overwrite: bool = False,
     batch_size: int = DEFAULT_BATCH_SIZE,
@@ -58,11 +62,12 @@ def evaluate(
     Args:
         model: The folder or Hub name of a trained model or an export, or what `load` gives.
         data: Whatever `load_data` takes.
-        against: Another model to score on the same rows, without `terms` and `revision`.
+        against: Another model to score on the same rows, without `terms`, `threshold` and `revision`.
         split: For a folder or a data set with several. By default the validation split.
         report: An HTML file to write, with the scores and each mistake in its text.
         overwrite: Whether to replace `report` if it exists.
         terms: Terms to add to the model's own list for this call, in any form that `train` takes.
+        threshold: The score above which an entity is given, in place of the model's own.
         device: Such as `"cpu"` or `"cuda:1"`. By default the accelerator, if there is one.
         revision: The branch, tag or commit of a model on the Hub.
         **options: The reading flags, as for `load_data`.
@@ -70,7 +75,8 @@ def evaluate(
     Returns:
         The `task`, the number of `rows`, the overall `metrics`, the 95% `interval` of the first of them, scores for
         each of the `classes`, and the commonest `confusions`.
-        For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`.
+        For entities also counts of the `mistakes`: `missed`, `spurious`, `wrong_type`, `wrong_boundary`; the
+        `threshold` in use, the `calibration_error`, and the precision, recall and F1 `by_threshold`.
         If the list and the data have ids, also `wrong_id` and `no_id`, and `id_accuracy`, `id_precision`, `id_recall`.
         For labels also the `calibration_error`, and the `accuracy_by_coverage` at some values of `abstain_below`.
         With `against` also that key: how many rows `model` has `fixed` and `broken`, the `p_value` of the `difference`
@@ -80,7 +86,7 @@ def evaluate(
     page = None if report is None else Output(report, [str(model), against and str(against), data, *lists], overwrite)
     if page:
         from .report import report_page  # Before the work, since the runtime leaves its library out.
-    backend = load_backend(model, batch_size, device, revision, terms)
+    backend = load_backend(model, batch_size, device, revision, terms).choosing(Choice(threshold=threshold))
     other = None if against is None else _load_other(against, backend.task, batch_size, device)
     table = _open(backend.task, data, split, reading := ReadOptions(**options))
     backend.task, columns, examples = _read(backend.task, table, reading)
@@ -158,6 +164,12 @@ def _score(backend: Backend, examples: list[Example], show_progress: bool) -> Sc
         predicted, scores = list(map(task.answer, logits)), task.score_logits(true, logits)
         if isinstance(task, LabellingTask):
             confidences = [task.confidence(task.probabilities(row)) for row in logits]
+    elif isinstance(task, WithinTextTask) and task.marks_entities:
+        # Entities are chosen from the best down, so one reading at a low threshold holds those of all higher ones.
+        own, texts = task.threshold_in(backend.config), [row["text"] for row in examples]
+        found = _scoring(replace(task, threshold=min(own, *THRESHOLDS)).found, backend, examples, show_progress)
+        predicted = above(own, task, texts, found)
+        scores = task.score(true, predicted) | score_thresholds(own, *judged(task, texts, true, found))
     else:
         predicted = predicted_answers(backend, examples, show_progress)
         scores = task.score(true, predicted)

@@ -22,6 +22,8 @@ class Body(BaseModel):
     inputs: list[Any] | str = Field(description="A text, or a list of texts, of pairs, or of objects with `text`")
     top_k: int | None = Field(None, description="How many of the likeliest labels to add")
     abstain_below: float | None = Field(None, description="The confidence that an answer needs")
+    # Far below this, nearly every span of a text would be a candidate.
+    threshold: float | None = Field(None, ge=0.01, description="The score above which an entity is given")
     spans: bool = Field(False, description="Whether to add each text's spans")
 
 
@@ -36,7 +38,7 @@ def create_app(service: Service) -> FastAPI:
         """Label texts, or find their entities. The answer has a row for each input, as `lasa predict` writes it."""
         body = await service.read(request, Body)
         items = [body.inputs] if isinstance(body.inputs, str) else body.inputs
-        choice = Choice(body.top_k, body.abstain_below)
+        choice = Choice(body.top_k, body.abstain_below, body.threshold)
         return json_response(await service.rows(request, service.backend, items, choice, body.spans))
 
     @app.head("/health", include_in_schema=False)

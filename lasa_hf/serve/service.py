@@ -40,10 +40,17 @@ class Service:
     """`backend` runs all the `models`, which are described in the order in which they were named."""
 
     def __init__(
-        self, models: Sequence[Model], access: Access, max_body: int, max_queue: int, terms: Terms | None = None
+        self,
+        models: Sequence[Model],
+        access: Access,
+        max_body: int,
+        max_queue: int,
+        terms: Terms | None = None,
+        threshold: float | None = None,
     ):
         self.access, self._max_body, self._max_queue = access, max_body, max_queue
-        self.backend = together([(model, load_backend(model)) for model in models], terms)
+        backend = together([(model, load_backend(model)) for model in models], terms)
+        self.backend = backend.choosing(Choice(threshold=threshold))
         self.models = list(map(_facts, models))
         self._batcher = Batcher(max_queue, _QUEUED_BODIES * max_body)
 

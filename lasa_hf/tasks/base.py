@@ -180,7 +180,9 @@ class Task(ABC):
     # Predicting and scoring
 
     def choosing(self, choice: Choice) -> Self:
-        """This task with results that follow `top_k` and `abstain_below`."""
+        """This task with results that follow `top_k`, `abstain_below` and `threshold`."""
+        if choice.threshold is not None:
+            raise LaSAError(f"`threshold` is for a model that finds entities, and this one is for {self.name}.")
         for name, value in vars(choice).items():
             if value is not None:
                 other = "Each entity has a `score` to filter by." if self.has_classes else "It has no probabilities."

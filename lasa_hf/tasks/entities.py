@@ -43,6 +43,9 @@ class Entities(WithinTextTask):
     def entities_in(self, text: str, answer: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return answer
 
+    def answer_of(self, text: str, entities: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [{key: entity[key] for key in ("start", "end", "label")} for entity in entities]
+
     @property
     def auto_class(self) -> Any:
         return importlib.import_module("transformers").AutoModel
@@ -115,16 +118,11 @@ class Entities(WithinTextTask):
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
         candidates: list[list[Entity]] = [[] for _ in texts[0]]
         for window, logits in read_windows(model, texts[0]):
-            candidates[window.row] += window_candidates(window, logits, texts[0][window.row], model.config)
+            text = texts[0][window.row]
+            candidates[window.row] += window_candidates(window, logits, text, model.config, self.threshold)
         return [
             {"entities": as_results(text, select_entities(found, model.config.entity_overlap))}
             for text, found in zip(texts[0], candidates, strict=True)
-        ]
-
-    def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
-        return [
-            [{key: entity[key] for key in ("start", "end", "label")} for entity in result["entities"]]
-            for result in self.results(model, texts)
         ]
 
     def measure(self, true: Sequence[Any], predicted: Sequence[Any]) -> Measures:

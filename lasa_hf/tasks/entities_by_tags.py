@@ -1,7 +1,7 @@
 """Entities through a model that tags words: to score a tagger on offsets, and for a comparison's stock head."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -48,7 +48,7 @@ class EntitiesByTags(Entities):
         return true, predicted
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
-        return self._tagger.results(model, texts)
+        return replace(self._tagger, threshold=self.threshold).results(model, texts)
 
 
 def for_stock_head(task: Task) -> Task:

@@ -22,6 +22,7 @@ class LabellingTask(WholeTextTask):
     choice: Choice = Choice()  # noqa: RUF009 (it is frozen)
 
     def choosing(self, choice: Choice) -> Self:
+        super().choosing(Choice(threshold=choice.threshold))
         return replace(self, choice=choice)
 
     def soft_target(self, soft_label: Sequence[Mapping[str, Any]]) -> list[float]:

@@ -12,7 +12,7 @@ from ..core.windows_lasa import TEXT_LENGTH, window_batches
 from .encoding import IGNORED, Encoded, Model, Tensor, Tokenizer, joined, read_windows
 from .metrics import ENTITY_METRICS, Measures, measure_claims, measure_classes
 from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
-from .tags import OUTSIDE, continuation, marks_entities, tagged_ranges, to_iob2
+from .tags import OUTSIDE, continuation, marks_entities, tagged_ranges, tags_of, word_starts
 from .within_text import WithinTextTask
 
 
@@ -47,10 +47,17 @@ class Tagging(WithinTextTask):
         tagged = given_words(text, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(answer)})
         return find_entities(joined(text), tagged)
 
+    def answer_of(self, text: list[str], entities: list[dict[str, Any]]) -> list[str]:
+        tags, starts = [OUTSIDE] * len(text), word_starts(text)
+        for entity in entities:
+            first, stop = bisect_right(starts, entity["start"]) - 1, bisect_right(starts, entity["end"])
+            tags[first:stop] = tags_of(entity["label"], stop - first)
+        return tags
+
     def encode_rows(self, model: Model, texts: Sequence[list[Any]], answers: list[Any], held_out: bool) -> Encoded:
         """Training tags every piece of a word, since in running text the "S" of "U.S." is a word of its own."""
         previous = None
-        read, word_starts = zip(*(as_read(model.tokenizer, words) for words in texts[0]), strict=True)
+        read, starts = zip(*(as_read(model.tokenizer, words) for words in texts[0]), strict=True)
         # Held-out data can have tags that the model has no output for.
         usable = [self.numbers.keys() >= set(tags) for tags in answers]
         for window in chain.from_iterable(window_batches(model.tokenizer, read)):
@@ -59,7 +66,7 @@ class Tagging(WithinTextTask):
                 continue
             labels, tags = [IGNORED] * len(window.offsets), answers[window.row]
             for position in window.owned:
-                word = bisect_right(word_starts[window.row], window.offsets[position][0]) - 1
+                word = bisect_right(starts[window.row], window.offsets[position][0]) - 1
                 if (window.row, word) != previous:
                     labels[position] = self.numbers[tags[word]]
                 elif not held_out:
@@ -87,7 +94,7 @@ class Tagging(WithinTextTask):
 
     def _tag(self, model: Model, texts: list[Any]) -> list[list[Tagged]]:
         """Tag each word of running texts and of lists of words, however long they are."""
-        read, word_starts = zip(*(as_read(model.tokenizer, text) for text in texts), strict=True)
+        read, all_starts = zip(*(as_read(model.tokenizer, text) for text in texts), strict=True)
         pieces: list[list[Tagged]] = [[] for _ in texts]
         breaks: list[set[int]] = [set() for _ in texts]
         for window, logits in read_windows(model, read):
@@ -100,7 +107,7 @@ class Tagging(WithinTextTask):
             running_words(text, row, ends)
             if isinstance(text, str)
             else given_words(text, {bisect_right(starts, piece.start) - 1: piece for piece in reversed(row)})
-            for text, starts, row, ends in zip(texts, word_starts, pieces, breaks, strict=True)
+            for text, starts, row, ends in zip(texts, all_starts, pieces, breaks, strict=True)
         ]
         # Other taggers keep the predictions that they were released with.
         if self.marks_entities and model.tokenizer.init_kwargs.get(TEXT_LENGTH):
@@ -108,12 +115,13 @@ class Tagging(WithinTextTask):
         return tagged
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
-        tagged = zip(texts[0], self._tag(model, texts[0]), strict=True)
-        return [{"entities": find_entities(joined(text), words)} for text, words in tagged]
+        found = map(find_entities, map(joined, texts[0]), self._tag(model, texts[0]))
+        return [{"entities": [each for each in row if each["score"] > (self.threshold or 0)]} for row in found]
 
     def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
-        tagged = [[word.tag for word in words] for words in self._tag(model, texts[0])]
-        return list(map(to_iob2, tagged)) if self.marks_entities else tagged
+        if self.marks_entities:
+            return super().answers(model, texts)
+        return [[word.tag for word in words] for words in self._tag(model, texts[0])]
 
     def measure(self, true: Sequence[Any], predicted: Sequence[Any]) -> Measures:
         tags = [list(chain.from_iterable(rows)) for rows in (true, predicted)]

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..core.backend_lasa import separate_words
+from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import EMOJI, SEPARATE_ITEMS, SKIP_EMOJI, TEXT_LENGTH, item_ends, usual_length
 from .base import Task
-from .encoding import Tokenizer, joined
+from .encoding import Model, Tokenizer, joined
 
 # Fewer entities than this share that break a rule of reading are taken for slips.
 _SLIPS = 0.01
@@ -18,12 +19,15 @@ _SLIPS = 0.01
 
 @dataclass(frozen=True)
 class WithinTextTask(Task):
+    """`threshold` is the score above which an entity is given, in place of the model's own."""
+
     takes_pairs = False
     peft_task = "TOKEN_CLS"
     hub_tag = "token-classification"
 
     text_length: int | None = None
     reading_rules: tuple[str, ...] = ()
+    threshold: float | None = None
 
     @property
     def marks_entities(self) -> bool:
@@ -32,6 +36,24 @@ class WithinTextTask(Task):
     @abstractmethod
     def entities_in(self, text: Any, answer: Any) -> list[dict[str, Any]]:
         """An answer as entities, each with its `start`, `end` and `label`."""
+
+    @abstractmethod
+    def answer_of(self, text: Any, entities: list[dict[str, Any]]) -> Any:
+        """The reverse."""
+
+    def choosing(self, choice: Choice) -> Self:
+        super().choosing(replace(choice, threshold=None) if self.marks_entities else choice)
+        return replace(self, threshold=choice.threshold or self.threshold)
+
+    def threshold_in(self, config: Any) -> float:
+        """A tagger has none of its own."""
+        return self.threshold or (config.entity_threshold if config.model_type == "lasa-entities" else 0.0)
+
+    def found(self, model: Model, texts: Sequence[list[Any]]) -> list[list[dict[str, Any]]]:
+        return [result["entities"] for result in self.results(model, texts)]
+
+    def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
+        return list(map(self.answer_of, texts[0], self.found(model, texts)))
 
     def for_training(self, texts: Sequence[Any], answers: Sequence[Any]) -> Self:
         entities, against = 0, {SEPARATE_ITEMS: 0, SKIP_EMOJI: 0}

@@ -1,11 +1,13 @@
-"""Making scores mean what they say, by a change that is folded into the output layer."""
+"""Making scores mean what they say, by a change that is folded into the output layer, or the config."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..core.decoding_lasa import DEFAULT_THRESHOLD
 from ..tasks import Task
 
 _LOG_SCALES = torch.linspace(-3, 3, 241)
@@ -15,6 +17,12 @@ _SOFTNESS = 0.25
 _MOST_ROWS = 5000
 # A few dozen rows say less of the right scale than a recipe that knows its own. Hundreds outweigh this.
 _FIRMNESS = 5.0
+# Before calibration, a span that scores less is hardly ever an entity.
+LEAST_ENTITY_SCORE = 3e-4
+# A span head is overconfident. Few entities leave its scale near this.
+_USUAL_ENTITY_SCALE = 0.4
+# F1 is nearly flat around its peak, so a little of it is given up for precision and recall that lie this close.
+_ALLOWED_GAP = 0.03
 
 
 class Unseen(NamedTuple):
@@ -91,6 +99,35 @@ def fit_shift(logits: Tensor, targets: Tensor) -> float:
         return float(nn.functional.binary_cross_entropy_with_logits(logits + shift, targets, reduction="sum"))
 
     return float(min(_SHIFTS, key=loss))
+
+
+def calibrate_entities(scores: np.ndarray, are_right: np.ndarray, wanted: int, has_list: bool) -> dict[str, Any]:
+    """A span head's settings, from the entities that it found in unseen rows with so many labelled ones."""
+    logits, targets = torch.from_numpy(scores).logit(eps=1e-15), torch.from_numpy(are_right).double()
+    line = torch.zeros(2, dtype=torch.double, requires_grad=True)
+    optimizer = torch.optim.LBFGS([line], max_iter=100, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        scaled = _USUAL_ENTITY_SCALE * line[0].exp() * logits + line[1]
+        total = nn.functional.binary_cross_entropy_with_logits(scaled, targets, reduction="sum")
+        (total := total + 2 * line[0] ** 2 + line[1] ** 2 / 2).backward()
+        return total
+
+    optimizer.step(loss)
+    scale, shift = round(_USUAL_ENTITY_SCALE * line[0].exp().item(), 4), round(line[1].item(), 4)
+    chances = (scale * logits + shift).sigmoid()
+
+    def merit(cut: Tensor) -> float:
+        # The expected hits: the actual ones are noisy, and would flatter the rows that chose the threshold.
+        hits, given = float(chances[logits > cut].sum()), max(1, int((logits > cut).sum()))
+        excess = max(0.0, abs(hits / given - hits / wanted) - _ALLOWED_GAP)
+        return 2 * hits / (given + wanted) - excess / 2 - 1e-4 * abs(float(cut))
+
+    # A list's gains are sized to lift a new term over the default threshold.
+    ends = torch.tensor([LEAST_ENTITY_SCORE, DEFAULT_THRESHOLD if has_list else 0.99]).logit().tolist()
+    threshold = (scale * max(torch.arange(*ends, 0.1), key=merit) + shift).sigmoid().clamp(0.01, 0.99)
+    return {"entity_calibration": [scale, shift], "entity_threshold": round(float(threshold), 2)}
 
 
 def _fit_thresholds(logits: Tensor, targets: Tensor) -> Tensor:

@@ -14,11 +14,16 @@ from ..data.rows import text_columns
 from ..predict.devices import choose_device
 from ..tasks.encoding import joined
 from .arguments import DEFAULT_MAX_LENGTH
-from .default_encoder import MULTILINGUAL_ENCODER
+from .default_encoder import ENTITY_ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_ENTITY_ENCODER
 from .long_texts import CHARACTERS_A_TOKEN, MOST_WINDOWS
 from .plan import Plan
 
-_MINILM_LAYERS, _MINILM_WIDTH = 6, 384
+# Layers and width, for a dry run that has not downloaded a default encoder.
+_SIZES: dict[Any, tuple[int, int]] = {
+    MULTILINGUAL_ENCODER: (12, 384),
+    **dict.fromkeys((ENTITY_ENCODER, MULTILINGUAL_ENTITY_ENCODER), (12, 768)),
+}
+_MINILM_SIZE = (6, 384)
 _BYTES_A_TOKEN = 4.4
 # The share of a matrix product's speed that a whole encoder reaches, and the optimizer's step as so many more tokens.
 _EFFICIENCY, _TOKENS_A_STEP = 0.6, 100
@@ -26,9 +31,8 @@ _EFFICIENCY, _TOKENS_A_STEP = 0.6, 100
 
 def describe_cost(plan: Plan, config: Any) -> str:
     """The steps, windows, extra fits and time. Without a `config`, for an encoder of the default's size."""
-    encoder, is_multilingual = getattr(config, "text_config", config), plan.start.model == MULTILINGUAL_ENCODER
-    layers = getattr(encoder, "num_hidden_layers", _MINILM_LAYERS * (1 + is_multilingual))
-    width = getattr(encoder, "hidden_size", _MINILM_WIDTH)
+    encoder, (layers, width) = getattr(config, "text_config", config), _SIZES.get(plan.start.model, _MINILM_SIZE)
+    layers, width = getattr(encoder, "num_hidden_layers", layers), getattr(encoder, "hidden_size", width)
     texts = _texts(plan.rows) + list(plan.unlabelled)
     windows, long_tokens = _windows(plan, texts)
     steps, tokens = _training(plan, windows, width)
@@ -51,7 +55,7 @@ def describe_cost(plan: Plan, config: Any) -> str:
     # A layer has 12 squares of weights, and reading a token multiplies by and adds each.
     minutes = (sum(fits) + scored) * 24 * layers * width**2 / (_EFFICIENCY * _operations_a_second()) / 60
     time = f"roughly {counted(int(float(f'{round(minutes):.2g}')), 'minute')}" if minutes >= 1 else "under a minute"
-    time += " on this CPU" + ", for an encoder of MiniLM's size" * (config is None)
+    time += " on this CPU" + ", for an encoder of MiniLM's size" * (config is None and plan.start.model not in _SIZES)
     on_cpu = choose_device(plan.options.device).type == "cpu"
     return f"Work: {work}\nTime: {time}" + ("" if on_cpu else ", and less on the accelerator")
 

@@ -1,4 +1,4 @@
-"""The encoder for a run that names none, chosen by the language of its texts."""
+"""The encoder for a run that names none, chosen by its task and the language of its texts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +14,11 @@ from .dictionaries import texts_of
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# A sentence encoder has unlearned much of what tells one word from the next.
+ENTITY_ENCODER = "FacebookAI/roberta-base"
+MULTILINGUAL_ENTITY_ENCODER = "FacebookAI/xlm-roberta-base"
 
+_SMALL_FOR_ENTITIES = "several times faster and, on few rows, 5 to 15 points of F1 worse"
 _SAMPLED_ROWS, _CHARACTERS_A_TEXT = 500, 500
 # English slang, medical terms and codes are taken for Nigerian Pidgin, Latin and no language.
 _AS_ENGLISH = ("en", "pcm", "la", "zxx")
@@ -26,13 +30,17 @@ _LATIN = regex.compile(r"\p{Latin}")
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.VERSION1)
 
 
-def choose_model(named: StrPath | None, rows: Dataset) -> tuple[StrPath, str]:
-    """The model to start from and, if it was not `named`, why that one."""
+def choose_model(named: StrPath | None, rows: Dataset, marks_entities: bool = False) -> tuple[StrPath, str]:
+    """The model to start from, and what the plan says of that choice."""
     if named is not None:
-        return named, ""
+        is_small = marks_entities and named == DEFAULT_ENCODER
+        return named, f"{_SMALL_FOR_ENTITIES} than the default, {ENTITY_ENCODER}" if is_small else ""
     sample = rows.select(range(0, len(rows), len(rows) // _SAMPLED_ROWS + 1))
     if language := other_language([text[:_CHARACTERS_A_TEXT] for text in texts_of(sample)]):
-        return MULTILINGUAL_ENCODER, f"the default for languages other than English (detected: {language})"
+        encoder = MULTILINGUAL_ENTITY_ENCODER if marks_entities else MULTILINGUAL_ENCODER
+        return encoder, f"the default for languages other than English (detected: {language})"
+    if marks_entities:
+        return ENTITY_ENCODER, f"the default for entities in English. {DEFAULT_ENCODER} is {_SMALL_FOR_ENTITIES}"
     return DEFAULT_ENCODER, "the default for English"
 
 

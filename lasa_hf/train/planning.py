@@ -38,7 +38,10 @@ def plan_training(data: LabelledData, start: Start, options: Options, config: An
     _check_labels(plan)
     _check_arguments(plan)
     seen = read_record(start, config)
-    return _with_scoring(replace(plan, data=mark_seen(plan.data, seen), seen=seen))
+    plan = _with_scoring(replace(plan, data=mark_seen(plan.data, seen), seen=seen))
+    if data.kind.has_offsets and not _is_sharded(options):  # By the rows that score it, so at no further cost.
+        plan = replace(plan, calibrates=bool(plan.folds or len(plan.data.scored)))
+    return plan
 
 
 def _with_scoring(plan: Plan) -> Plan:

@@ -8,6 +8,7 @@ from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from ..core.configuration_lasa import LaSAConfig, LaSAEntityConfig
+from ..core.decoding_lasa import DEFAULT_THRESHOLD
 from ..core.dictionary_lasa import PhraseDictionary
 from ..core.encoders_lasa import check_encoder
 from ..core.errors_lasa import LaSAError
@@ -96,6 +97,7 @@ class Start:
             nn.init.zeros_(output_layer(model).bias)
             if isinstance(config, LaSAEntityConfig):
                 model.classifier.forget_types()
+                model.config.update({"entity_calibration": None, "entity_threshold": DEFAULT_THRESHOLD})
         elif before:
             task.enter_training(output_layer(model))
         model.config.encoder_name = encoder_name(name, config)

@@ -16,7 +16,7 @@ import yaml
 from transformers import Trainer
 
 from lasa_cli.main import main
-from lasa_hf.train.default_encoder import DEFAULT_ENCODER
+from lasa_hf.train.default_encoder import DEFAULT_ENCODER, ENTITY_ENCODER
 from tests.processes import ROOT
 
 pytestmark = pytest.mark.one_version
@@ -26,7 +26,7 @@ PAGES = [*(f"docs/{name}" for entry in NAVIGATION for name in entry.values()), "
 PAGES.remove("docs/results.md")  # Its commands are the benchmarks.
 # A title says what else a snippet needs, and leaves it out.
 SNIPPET = re.compile(r"^```(sh|python|pycon)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-ENCODER = re.compile(r"(?:google-bert|sentence-transformers)/[\w-]+")
+ENCODER = re.compile(r"(?:FacebookAI|google-bert|sentence-transformers)/[\w-]+")
 
 
 def run_command(line):
@@ -54,7 +54,7 @@ def shrink(text, encoder, monkeypatch):
         return train(trainer, *args, **kwargs)
 
     monkeypatch.setattr(Trainer, "train", two_steps)
-    for name in {DEFAULT_ENCODER, *ENCODER.findall(text)}:
+    for name in {DEFAULT_ENCODER, ENTITY_ENCODER, *ENCODER.findall(text)}:
         shutil.copytree(encoder, name)
 
 

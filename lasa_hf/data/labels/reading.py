@@ -57,4 +57,4 @@ def task_to_score(task: Task, table: Table, options: ReadOptions) -> Task:
     has_offsets = any(map(holds_spans, cells)) or all(cell == [] for cell in cells)
     if not (isinstance(task, Tagging) and task.marks_entities and has_offsets):
         return task
-    return EntitiesByTags(labels=tuple(sorted(task.classes_in(list(task.labels)))), tags=task.labels)
+    return EntitiesByTags(labels=tuple(sorted(task.entity_types)), tags=task.labels, threshold=task.threshold)

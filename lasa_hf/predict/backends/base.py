@@ -94,12 +94,14 @@ class Backend(ABC):
         logger.info(f"Added {counted(len(tokenizer.terms) - known, 'new term')} to the model's {known:,}.")
         return replace(self, tokenizer=tokenizer)
 
-    def choosing(self, choice: Choice, spans: bool) -> Self:
+    def choosing(self, choice: Choice, spans: bool = False) -> Self:
         """For one call that asks for these, if the model can give them."""
         if spans and "span_ids" not in self.tokenizer.model_input_names:
             raise LaSAError("This is not a LaSA model, so it has no spans.")
         if self.labeller:
-            return replace(self, labeller=self.labeller.choosing(choice, False), losses=Counter())
+            labeller = self.labeller.choosing(replace(choice, threshold=None))
+            task = self.task.choosing(Choice(threshold=choice.threshold))
+            return replace(self, task=task, labeller=labeller, losses=Counter())
         return replace(self, task=self.task.choosing(choice), losses=Counter())
 
     def for_call(self, batch_size: int) -> Self:

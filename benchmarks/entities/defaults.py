@@ -1,0 +1,76 @@
+"""The plain command on a file of tags: its encoder, its calibration and its estimate."""
+
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lasa_hf.core.decoding_lasa import DEFAULT_THRESHOLD, sigmoid
+from lasa_hf.quality.comparing.rules import Rules
+from lasa_hf.quality.thresholds import above, judged, score_thresholds
+from lasa_hf.tasks import Entities
+from lasa_hf.workflows import load, train
+
+from ..store import Result
+from ..terms.lists import sound_list
+from . import STORE
+from .corpora import CORPORA, Corpus, with_offsets
+
+SETS = {name: CORPORA[name] for name in ("music", "conll-200", "bc5cdr-200")} | {
+    "german": Corpus("xSID German slots", "xsid/de", 300)
+}
+
+_ANSWERS = "answers.json"
+
+
+def trained(corpus: Corpus, seed: int, folder: Path, **options: Any) -> Result:
+    """Scored as `evaluate` does. The same reading gives the figures without calibration, at the fixed threshold."""
+    began = time.process_time()
+    report = train(corpus.training(seed), None, folder, seed=seed, bf16=False, device="cpu", **options)
+    seconds = round(time.process_time() - began)
+    assert report is not None
+    model, rows, task = load(folder, device="cpu"), with_offsets(corpus.held_out("test")), Entities()
+    texts, own = [row["text"] for row in rows], model.model.config.entity_threshold
+    found = [row["entities"] for row in model.predict(texts, threshold=min(own, 0.05))]
+    (folder / _ANSWERS).write_text(json.dumps(above(own, task, texts, found)))
+    scores, *truth = judged(task, texts, [row["entities"] for row in rows], found)
+    scale, shift = model.model.config.entity_calibration
+    raw = sigmoid((np.log(scores / (1 - scores)) - shift) / scale)
+    return {
+        **_figures(own, scores, *truth),
+        "fixed": _figures(DEFAULT_THRESHOLD, raw, *truth),
+        "estimate": round(report["metrics"]["entity_f1"], 4),
+        "encoder": report["settings"]["encoder"],
+        "cpu_seconds": seconds,
+    }
+
+
+def _figures(threshold: float, *judgement: Any) -> Result:
+    scores = score_thresholds(threshold, *judgement)
+    step = next(step for step in scores["by_threshold"] if step["threshold"] == threshold)
+    return {name: round(value, 4) for name, value in {**step, "error": scores["calibration_error"]}.items()}
+
+
+def with_list(seed: int, folder: Path) -> Result:
+    """Beside the list alone, and the list's matches first and then the answers of the model without it."""
+    corpus, plain = SETS["bc5cdr-200"], f"default-bc5cdr-200.{seed}"
+    STORE.run_once(plain, partial(trained, corpus, seed), wait=True)
+    terms, task = sound_list(corpus, seed), Entities(labels=("Chemical", "Disease"))
+    (learned, answers), (texts, true) = (
+        ([row["text"] for row in rows], [row["entities"] for row in rows])
+        for rows in map(with_offsets, (corpus.training(seed), corpus.held_out("test")))
+    )
+    rules, without = Rules(terms, task, learned, answers), json.loads((STORE.runs / plain / _ANSWERS).read_text())
+    controls = {"no-list": without, "list-alone": rules.answers(texts), "rules-first": rules.answers(texts, without)}
+    scores = {name: round(task.score(true, each)["metrics"]["entity_f1"], 4) for name, each in controls.items()}
+    return trained(corpus, seed, folder, terms=terms) | scores
+
+
+GROUPS: dict[str, Callable[[int, Path], Result]] = {
+    **{f"default-{name}": partial(trained, corpus) for name, corpus in SETS.items()},
+    "default-bc5cdr-list": with_list,
+}
