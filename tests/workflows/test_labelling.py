@@ -75,6 +75,12 @@ def test_a_half_labelled_file_is_added_once_and_never_changed(tmp_path):
     assert file.read_bytes() == before
 
 
+def test_a_column_is_taken_for_labels_only_if_that_is_sure(tmp_path):
+    rows = [{"text": text, "channel": ("mail", "chat")[at % 2]} for at, text in enumerate(TRUTH)]
+    assert open_project(tmp_path, [rows], ReadOptions()).work().labels == {}
+    assert open_project(tmp_path, [rows], ReadOptions(label="channel")).work().labels == {1: "mail", 2: "chat"}
+
+
 def test_entities_come_from_tags_and_long_texts_are_cut(tmp_path):
     long = " ".join(f"This is sentence number {number}." for number in range(100))
     project = open_project(tmp_path, [samples.rows("tagging", 4), [long, "Short."]], ReadOptions())

@@ -38,10 +38,10 @@ class Marking(Session):
 
     @property
     def terms(self) -> TermList:
-        steps = "SELECT step FROM terms WHERE rowid = (SELECT max(rowid) FROM terms) UNION SELECT step FROM labels"
-        return self._list_at(
-            (*self.project.read(steps), *self.project.read("SELECT count(*) FROM steps WHERE undone"))
-        )
+        """A long list takes seconds to build, so answers and their undoing leave it alone."""
+        undone = "SELECT count(*) FROM steps WHERE undone AND step NOT IN (SELECT step FROM answers)"
+        revision = f"SELECT (SELECT max(rowid) FROM terms), (SELECT max(rowid) FROM labels), ({undone})"
+        return self._list_at(*self.project.read(revision))
 
     def state(self) -> Json:
         """Every change ends in this, so here a draft starts when one is due."""

@@ -3,6 +3,7 @@
 import secrets
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from ...data.joining import read_labelled
 from ...data.labels.cells import loose_name
 from ...data.labels.reading import read_text
 from ...data.options import ReadOptions
+from ...data.parts import open_parts
 from ...data.project import NONE, NONE_NAME, Project, is_project
 from ...data.raw_or_labelled import Labelling, labelling_of
 from ...data.rows import GIVEN, REVIEWED, SCORED, Example
@@ -77,22 +79,33 @@ def open_project(
 
 def _read_answers(data: Data, options: ReadOptions, task: str | None) -> tuple[str | None, list[Example]]:
     """The task, if anything settles it, and the rows that have labels."""
-    # For `labelling_of`, any task is one of entities.
-    doubt = replace(options, task=Entities.name if task == Entities.name else None)
-    if not options.label and labelling_of(data, doubt) != {Labelling.PRESENT}:
+    if not (options.label or _has_labels(data, replace(options, task=task if task == Entities.name else None))):
         return task, []
-    with warnings.catch_warnings():  # In a half-labelled sheet, an empty cell is a row to do.
-        warnings.filterwarnings("ignore", r".*: (left out|read) [\d,]+ rows? with(out a label| nothing in)")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r".*: left out [\d,]+ rows? without a label")
         read = read_labelled(data, replace(options, task=task), None)
-    if read.task.marks_entities and (task != Entities.name or options.no_label is None):
-        return _read_answers(data, replace(options, no_label=options.no_label or ""), Entities.name)
+    if isinstance(read.task, Tagging) and read.task.marks_entities:
+        return _read_answers(data, options, Entities.name)
     if not isinstance(read.task, Classes | MultiLabel | Entities):
         raise LaSAError(f"{read.name} is for {read.task.name}. The page is for classes, multi-label and entities.")
+    # In a half-labelled sheet, an empty cell is a row to do.
     rows = [row for row in read.examples if row["label"] or read.task.has_offsets or row["source"] != GIVEN]
     logger.info(f"Read {counted(len(rows), 'labelled row')} of {read.name}.")
     if read.task.has_one_class:
         rows = [row | {"label": [row["label"]]} for row in rows]
     return read.task.name, rows
+
+
+def _has_labels(data: Data, options: ReadOptions) -> bool:
+    """`train` has to take some column for labels. Here, one such as the channel would leave no text to label."""
+    if (found := labelling_of(data, options)) != {Labelling.DOUBTFUL}:
+        return found == {Labelling.PRESENT}
+    with suppress(LaSAError):
+        (part,) = open_parts([data], options, None)
+        if part.table.annotations or len(part.label) > 1:
+            return True
+    logger.info("No column is taken for labels. If one has them, name it with `label`.")
+    return False
 
 
 def _read_texts(data: Data, options: ReadOptions, task: str | None, labelled: list[Example]) -> list[str]:

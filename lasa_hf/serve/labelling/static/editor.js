@@ -50,10 +50,10 @@ export function editor(row, done) {
   return {
     parts: [
       element("section.card", element("div.faint", title), own.text),
-      element("section.card", own.labels.parts, own.details, element("div.row",
+      element("section.card", own.labels.parts, element("div.row",
         own.value && button("Save", () => answer(own.value()), "primary", "Enter"),
         button(isAnswered ? "Leave as it is" : "Skip", leave, "", "-"),
-        element("span.faint.grow.keys", own.hint))),
+        element("span.faint.grow.keys", own.hint)), own.details),
     ],
     undo: own.undo,
     redraw() {

@@ -30,6 +30,8 @@ export function entityEditor(row, start = []) {
   const characters = Array.from(row.text), words = unitsOf(row.text, true), earlier = [];
   const textOf = (span) => characters.slice(span.start, span.end).join("");
   const text = element("p.text.marking", { id: "text" }), details = element("ul.rows", { ariaLabel: "Entities" });
+  // The model would then find the term, and its score on this row would mean nothing.
+  const canList = row.source !== "audit";
   let spans = start, picked = null, listing = null;
 
   function change(next) {
@@ -114,8 +116,10 @@ export function entityEditor(row, start = []) {
     const id = field("Its id, if it has one");
     const actions = span === listing
       ? form("form.row", () => addToList(span, id.value), id, element("button.primary", "Add"), button("Cancel", () => askForId(null)))
-      : [span.by === "list" ? button("Take off the list", () => dropFromList(span), "quiet") : button("Add to the list", () => askForId(span), "quiet"),
-        button("Remove", () => change(spans.filter((each) => each !== span)), "quiet")];
+      : element("span",
+        span.by === "list" && button("Take off the list", () => dropFromList(span), "quiet"),
+        span.by !== "list" && canList && button("Add to the list", () => askForId(span), "quiet"),
+        button("Remove", () => change(spans.filter((each) => each !== span)), "quiet"));
     return element("li", element("span.grow", element("bdi", textOf(span)), " ", element("bdi.chip", nameOf(span.label)), " ",
       element("small", ORIGINS[span.by])), actions);
   }
@@ -129,12 +133,11 @@ export function entityEditor(row, start = []) {
   text.onmousedown = () => addEventListener("mouseup", ({ altKey }) => readSelection(altKey), { once: true });
   draw();
   return {
-    labels, text,
+    labels, text, details,
     redraw() {
       spans = spans.filter((span) => state.labels.some(({ id }) => id === span.label));
       draw();
     },
-    details: element("div.row", element("div.grow", details)),
     value: () => spans.map(({ by, ...span }) => span),
     hint: "Select text, or use ← → and Shift. A digit marks it, Backspace unmarks it, and + adds it to the list.",
     undo() {
@@ -149,7 +152,7 @@ export function entityEditor(row, start = []) {
       if (key === "ArrowRight" || key === "ArrowLeft") step(key === "ArrowRight", shiftKey);
       else if (key === "Escape") pick(null);
       else if ((key === "Backspace" || key === "Delete") && meant.length) change(spans.filter((span) => !meant.includes(span)));
-      else if (key === "+" && meant.length) askForId(meant[0]);
+      else if (key === "+" && canList && meant.length) askForId(meant[0]);
       else return false;
       return true;
     },

@@ -125,7 +125,8 @@ export async function finish(page) {
   await update();
   page.show(
     element("section.card", element("h2", "Train the real model"),
-      element("p", `It learns from your ${counted(state.answered - state.audited, "answer")} and the unlabelled texts, and is scored on ${counted(state.audited, "audit row")}.`), run),
+      element("p", `It learns from your ${counted(state.answered - state.audited, "answer")} and the unlabelled texts`,
+        state.audited ? `, and is scored on ${counted(state.audited, "audit row")}.` : "."), run),
     model,
     element("section.card", element("h2", "Your labels"),
       element("div.row", element("span.grow", "Every answer with its text, in a file that lasa train reads."), button("Download", download))));
