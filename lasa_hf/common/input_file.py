@@ -49,9 +49,12 @@ class _Unpacking(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
     def readinto(self, buffer: Any) -> int:
         data = self._stream.read(min(len(buffer), _BLOCK_SIZE))
-        check_unpacked(self._name, self._stream.tell(), os.lseek(self._stream.fileno(), 0, os.SEEK_CUR))
+        check_unpacked(self._name, self._stream.tell(), os.lseek(self.fileno(), 0, os.SEEK_CUR))
         buffer[: len(data)] = data
         return len(data)
 

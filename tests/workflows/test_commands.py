@@ -69,8 +69,9 @@ def test_predict_writes_an_array_to_a_json_file(lasa, trained):
 def test_a_failure_half_way_keeps_the_old_output(lasa, trained):
     Path("a.jsonl").write_text('{"review": "good"}\n' * 600 + '{"review": {"not": "text"}}\n')
     Path("out.jsonl").write_text("old")
-    assert "line 601" in lasa("predict", trained("classes")[0], "a.jsonl", "--output", "out.jsonl", status=1).err
-    assert {path.name: path.stat().st_size < 9 for path in Path().iterdir()} == {"a.jsonl": False, "out.jsonl": True}
+    failed = lasa("predict", trained("classes")[0], "a.jsonl", "--output", "out.jsonl", "--overwrite", status=1)
+    assert "line 601" in failed.err
+    assert Path("out.jsonl").read_text() == "old"
 
 
 def test_evaluate_gives_json_when_piped_and_tables_in_a_terminal(lasa, trained, monkeypatch):

@@ -185,13 +185,13 @@ def test_a_stock_tagger_may_keep_a_pooler_and_old_buffers(copy_of):
 
 @pytest.mark.parametrize("kind", [AutoModelForMaskedLM, "stock"])
 def test_an_encoder_may_bring_any_head(copy_of, kind):
-    assert train(ROWS, copy_of(kind), "out", **BRIEF)["rows"] == len(ROWS)
+    assert train(ROWS, copy_of(kind), "out", **BRIEF)["training"]["rows"] == len(ROWS)
 
 
 def test_a_model_of_its_authors_own_class_serves_as_an_encoder_only(copy_of):
     file = copy_of(AutoModelForTokenClassification) / "config.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"architectures": ["BertCrfForTokenClassification"]}))
     change_weights(file.parent, lambda weights: weights | {"crf.transitions": torch.zeros(2, 2)})
-    assert train(ROWS, file.parent, "out", **BRIEF)["rows"] == len(ROWS)
+    assert train(ROWS, file.parent, "out", **BRIEF)["training"]["rows"] == len(ROWS)
     with pytest.raises(LaSAError, match=r"unexpected: crf\.transitions"):
         predict(file.parent, tiny.TEXTS)

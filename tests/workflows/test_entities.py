@@ -72,7 +72,7 @@ def test_entities_inside_a_word_are_kept_where_pieces_allow_and_else_counted(ste
     entities = [{"start": start, "end": end, "label": f"X{end}"} for start, end in ((0, 2), (4, 6))]
     rows = [{"text": "xyz york", "entities": entities}] * 2
     with pytest.warns(UserWarning, match="2 entities begin or end inside a piece"):
-        report = train(load_data(rows, validation=rows), steady_base(), tmp_path, **BRIEF)
+        report = train(load_data(rows, validation=rows, offsets="characters"), steady_base(), tmp_path, **BRIEF)
     assert report["training"]["split_entities"] == 2
     assert AutoConfig.from_pretrained(tmp_path).whole_words is False
 

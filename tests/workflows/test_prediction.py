@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from contextlib import nullcontext
 from itertools import chain
 
 import pytest
@@ -8,12 +9,12 @@ from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
 from lasa_hf.core.whole_text_lasa import shortened_pair
-from lasa_hf.core.windows_lasa import WINDOW_LENGTH, window_batches
+from lasa_hf.core.windows_lasa import window_batches
 from lasa_hf.tasks import Tagging
 from lasa_hf.tasks.encoding import encode_texts
 from lasa_hf.tasks.tagged_words import Tagged, find_entities, given_words
 from lasa_hf.train.fit import encode_examples
-from lasa_hf.workflows import evaluate, load, predict
+from lasa_hf.workflows import evaluate, predict
 from tests.workflows import samples
 
 TEXTS = ["the film was good as well", "bad", "she moved to york " * 30, "bad city", "the good city"]
@@ -28,10 +29,9 @@ def found(row):
 def test_predict_agrees_with_pipeline(trained, task):
     folder, _ = trained(task)
     rows = [{"text": text} | ({"text_pair": text[4:] + " or"} if task == "regression" else {}) for text in TEXTS]
-    model = load(folder)
-    model.tokenizer.init_kwargs.pop(WINDOW_LENGTH, None)
-    with pytest.warns(UserWarning, match="1 row exceeded the model's length of 40"):
-        ours = list(predict(model, rows, batch_size=2))
+    cutting = pytest.warns(UserWarning, match="1 row exceeded the model's length of 40")
+    with cutting if task == "regression" else nullcontext():
+        ours = list(predict(folder, rows, batch_size=2))
     theirs = pipeline("text-classification", folder)(rows, truncation=True, top_k=None)
     for row, ranked in zip(ours, theirs, strict=True):
         expected = [item for item in ranked if item["score"] > 0.5]

@@ -99,7 +99,7 @@ def test_a_long_text_is_read_in_windows(pair, tmp_path, problem):
     for folder in pair("mean"):
         windowed = edited(folder, tmp_path / f"windowed-{folder.name}", "tokenizer_config.json", window_length=30)
         folders.append(edited(windowed, tmp_path / folder.name, "config.json", problem_type=problem))
-    texts = ["she was as well. " * 20 + topic * 6 for topic in ("film ", "york ")]
+    texts = ["Good, good. " * 20 + topic * 6 for topic in ("film ", "york ")]
     rows = lasa_runtime.load(folders[1]).predict(texts, top_k=3)
     assert rows == close_to(list(predict(folders[0], texts, top_k=3)))
     assert rows[0]["top_k"] != rows[1]["top_k"]

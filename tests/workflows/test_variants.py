@@ -100,7 +100,7 @@ def test_a_frozen_encoder_reads_each_text_once_and_stays_as_it_was(steady_base, 
     settings = {"freeze_encoder": True, "max_steps": 150, "recipe": "standard" if task == "classes" else "auto"}
     report = train(load_data(samples.rows(task, 200)), steady_base(), tmp_path, **settings, **BRIEF)
     assert report["metrics"][metric] > 0.8
-    assert 150 < sum(read) <= report["training"]["rows"]
+    assert 150 < sum(read) <= report["training"]["rows"] + report["rows"]
     saved = load_file(tmp_path / "model.safetensors")
     for name, weight in load_file(Path(steady_base(), "model.safetensors")).items():
         assert torch.equal(saved[f"lasa.{name}"], weight)

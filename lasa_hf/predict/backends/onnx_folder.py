@@ -119,7 +119,7 @@ def names_export(name: StrPath, revision: str | None) -> bool:
     file = cached_config(name, revision) if is_hub_name(name) else Path(name, CONFIG_FILE)
     with suppress(LaSAError, OSError):
         return file is not None and "onnx_export" in read_settings(file)
-    return False
+    return Path(name, MODEL_FILE).is_file()
 
 
 def weights_checksum(folder: Path) -> int:
