@@ -107,7 +107,7 @@ def test_bf16_is_chosen_where_a_gpu_has_it_natively(monkeypatch, cuda, native):
 
 
 def test_long_texts_are_read_on_the_device_that_trains(steady_base, tmp_path, monkeypatch):
-    def stop(backend, _):
+    def stop(backend, *_):
         raise InterruptedError(backend.model.device.type)
 
     setup = TrainingArguments.device.fget

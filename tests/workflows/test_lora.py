@@ -100,7 +100,7 @@ def test_the_adapter_loads_as_any_model_does(adapted, task, auto, kind, tmp_path
 def test_only_a_note_that_is_never_uploaded_holds_a_path(adapted, task, tmp_path_factory):
     folder, _ = adapted(task)
     files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
-    telling = [name for name in files if bytes(tmp_path_factory.getbasetemp()) in (folder / name).read_bytes()]
+    telling = [name for name in files if bytes(tmp_path_factory.getbasetemp().parent) in (folder / name).read_bytes()]
     assert len(telling) == 1
     assert not list(filter_repo_objects(telling, ignore_patterns=DEFAULT_IGNORE_PATTERNS))
 

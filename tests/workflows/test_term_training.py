@@ -42,7 +42,7 @@ def with_list(tmp_path_factory, steady_base):
     def make(task, **settings):
         folder = tmp_path_factory.mktemp("listed") / task
         settings = QUICK | {"max_steps": 40, "terms": TERMS, "recipe": "standard"} | settings
-        return folder, train(rows(task), steady_base(), folder, **settings)
+        return folder, train(load_data(rows(task)), steady_base(), folder, **settings)
 
     return make
 
