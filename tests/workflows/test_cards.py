@@ -61,8 +61,6 @@ def test_a_released_checkpoint_names_its_encoder_too(tmp_path, recorded, named, 
     config = json.loads(file.read_text())
     config["text_config"]["_name_or_path"] = recorded
     file.write_text(json.dumps(config))
-    assert (
-        train(load_data(samples.rows("classes")), file.parent, tmp_path / "out", **BRIEF)["settings"]["encoder"]
-        == named
-    )
+    report = train(load_data(samples.rows("classes")), file.parent, tmp_path / "out", keep_labels=False, **BRIEF)
+    assert report["settings"]["encoder"] == named
     assert ModelCard.load(tmp_path / "out/README.md").data.base_model == base_model

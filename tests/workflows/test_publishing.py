@@ -43,9 +43,9 @@ for name in ("public", "locked", "failing"):
           f"--set hub_private_repo={name == 'public'}")
 
 open("FILM.txt", "w").write("film")
-train("listed", "--model org/encoder --terms FILM.txt --recipe standard --push-to-hub org/public")
+train("listed", "--model org/encoder --terms FILM.txt --task classes --recipe standard --push-to-hub org/public")
 for name, flags in (("secret", ""), ("open", "--set hub_private_repo=false")):
-    train(name, f"--model org/encoder --terms FILM.txt --recipe standard --push-to-hub org/{name} {flags}")
+    train(name, f"--model org/encoder --terms FILM.txt --task classes --push-to-hub org/{name} {flags}")
 
 # Only the branch v1 of org/branched is a model.
 lasa("init", "init org/branched base --revision v1 --dictionary phrases.txt")
