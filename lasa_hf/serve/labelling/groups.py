@@ -43,6 +43,7 @@ def _name(own: Counter[str], overall: Counter[str]) -> list[str]:
     """A phrase counts by its rows in the group, their share of all its rows, and its length."""
     name: list[str] = []
     for phrase in sorted(own, key=lambda each: -(own[each] ** 2) / (overall[each] + 1) * len(each.split())):
-        if len(name) < _PHRASES_A_NAME and set(phrase.split()).isdisjoint(" ".join(name).split()):
+        is_new = own[phrase] > 1 and set(phrase.split()).isdisjoint(" ".join(name).split())
+        if not name or (is_new and len(name) < _PHRASES_A_NAME):
             name.append(phrase)
     return name
