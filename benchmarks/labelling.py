@@ -22,6 +22,7 @@ import numpy as np
 import psutil
 import torch
 
+from lasa_hf.data import load_data
 from lasa_hf.data.project import NONE_NAME, Project
 from lasa_hf.workflows import evaluate, train
 
@@ -132,18 +133,16 @@ def classes(corpus: str, seed: int, folder: Path) -> Result:
 
 
 def entities(seed: int, folder: Path) -> Result:
-    """Both arms train alike, without unlabelled texts or a list. The page's audit rows are held out."""
+    """Both arms train alike, without unlabelled texts or a list. The page's audit rows are left out."""
     corpus, result = CORPORA["bc5cdr-200"], {}
     truth = {row["text"]: row["entities"] for row in with_offsets(corpus.every_training_row())}
     pile = random.Random(seed).sample([text for text in truth if len(text) <= 600], POOL)
     with labelling(folder, pile, "--entities", "--model", ENCODER) as user:
         asked = {"page": user.answer(truth, SENTENCES), "random": pile[:SENTENCES]}
-    data = {
-        "page": folder / "project",
-        "random": [{"text": text, "entities": truth[text]} for text in asked["random"]],
-    }
+    learned = {"page": list(load_data(folder / "project").train["text"]), "random": asked["random"]}
     for name, texts in asked.items():
-        train(data[name], ENCODER, folder / name, estimate=False, seed=seed, bf16=False, device="cpu")
+        rows = [{"text": text, "entities": truth[text]} for text in learned[name]]
+        train(rows, ENCODER, folder / name, estimate=False, seed=seed, bf16=False, device="cpu")
         result[name] = score(folder / name, with_offsets(corpus.held_out("test")), "entity_f1")
         result[f"{name}_words"] = sum(len(text.split()) for text in texts)
     return result

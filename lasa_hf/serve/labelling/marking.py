@@ -62,7 +62,8 @@ class Marking(Session):
     def _adopt(self, folder: Path, work: Work, report: Json) -> None:
         model = load(folder, device=self.device)
         shutil.rmtree(folder, ignore_errors=True)
-        model.model.config.entity_threshold = _LEAST_SCORE
+        # A calibration on the first few audit rows would be noise.
+        model.model.config.update({"entity_calibration": None, "entity_threshold": _LEAST_SCORE})
         texts = self.open_texts(work, _READ_AHEAD)
         self._draft = model, {name: label for label, name in work.labels.items()}, self._read(model, texts)
         if work.of(AUDIT) and report["interval"]:
