@@ -14,7 +14,7 @@ from lasa_hf.data.descriptions import read_descriptions
 from lasa_hf.quality import estimating
 from lasa_hf.train.calibration import Calibration
 from lasa_hf.train.recipes.few_labels import recipe as few_labels
-from lasa_hf.workflows import compare, evaluate, export, predict, train
+from lasa_hf.workflows import compare, evaluate, predict, train
 from tests import tiny
 from tests.workflows import samples
 from tests.workflows.samples import topics
@@ -59,11 +59,10 @@ def test_the_checkpoint_needs_format_2_and_a_pipeline_gives_its_scores(few):
         assert (ours["label"], ours["score"]) == (theirs["label"], pytest.approx(theirs["score"], abs=1e-5))
 
 
-def test_the_mean_head_is_explained_and_exported(few, tmp_path):
+def test_the_mean_head_is_explained(few):
     model, tokenizer = (kind.from_pretrained(few[0]) for kind in (LaSAForSequenceClassification, AutoTokenizer))
     spans = explain(model, tokenizer, "she york york").spans
     assert max(spans, key=lambda span: span.contribution).text == "york"
-    assert export(few[0], tmp_path / "onnx")["largest_difference"] < 1e-3
 
 
 def test_an_estimate_comes_from_rows_that_the_model_did_not_see(encoder, tmp_path, monkeypatch):

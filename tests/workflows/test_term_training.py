@@ -87,7 +87,7 @@ def test_the_pipelines_give_the_same(with_list):
     assert [float(each["score"]) for each in tagged[0]] == pytest.approx([each["score"] for each in row["entities"]])
 
 
-@pytest.mark.parametrize("task", [*MARKING, "classes"])
+@pytest.mark.parametrize("task", ["tagging", "classes"])  # The runtime's tests have entities.
 def test_an_export_takes_added_terms(with_list, task, tmp_path):
     folder, _ = with_list(task)
     export(folder, tmp_path / "onnx")

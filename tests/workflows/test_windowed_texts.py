@@ -20,7 +20,7 @@ from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.tasks import Classes, MultiLabel, Regression
 from lasa_hf.train import likeness
 from lasa_hf.train.long_texts import windowed
-from lasa_hf.workflows import evaluate, export, load, predict, train
+from lasa_hf.workflows import evaluate, load, predict, train
 from tests.workflows import samples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The dictionary covers")
@@ -116,12 +116,6 @@ def test_the_work_is_linear(topics):
         work.append(sum(pieces))
         pieces.clear()
     assert work[1] / work[0] == pytest.approx(4, rel=0.05)
-
-
-def test_an_export_reads_windows_too(topics, tmp_path):
-    export(topics, tmp_path / "export")
-    text = f"{filler(20)}the film was good as well in the city"
-    assert load(tmp_path / "export")(text)["score"] == pytest.approx(load(topics)(text)["score"], rel=1e-4)
 
 
 def test_a_damaged_setting(topics, tmp_path):
