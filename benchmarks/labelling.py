@@ -13,6 +13,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -73,12 +74,6 @@ class User:
             texts.append(row["text"])
         return texts
 
-    def finish(self) -> str:
-        self.call("training", {})
-        found = self.wait("training", lambda run: run["running"])
-        assert not found["error"], found["error"]
-        return found["model"]["name"]
-
     def seconds(self) -> float:
         return sum(self.server.cpu_times()[:2])
 
@@ -120,16 +115,19 @@ def score(model: Any, test: list[Row], metric: str) -> float:
 
 
 def classes(corpus: str, seed: int, folder: Path) -> Result:
+    """A project trains as Finish does, but without the further models that only calibrate its scores."""
     pile, test = intents(corpus, seed)
-    truth, result = {row["text"]: row["label"] for row in pile}, {}
+    truth = {row["text"]: row["label"] for row in pile}
+    data: dict[str, Any] = {"random": pile[:ANSWERS]}
     with labelling(folder, list(truth)) as user:
         for name in ("half", "page"):
             user.answer(truth, ANSWERS // 2)
-            result[name] = score(user.finish(), test, "macro_f1")
-    for name, texts in {"random": None, "random_unlabelled": list(truth)}.items():
-        train(pile[:ANSWERS], None, folder / name, unlabelled=texts, estimate=False, device="cpu")
-        result[name] = score(folder / name, test, "macro_f1")
-    return result
+            project = load_data(folder / "project")
+            data[name] = replace(project, validation=project.validation.select([]), distinct_rows=())
+    data["page_alone"] = replace(data["page"], unlabelled=())
+    for name, rows in data.items():
+        train(rows, ENCODER, folder / name, estimate=False, seed=seed, bf16=False, device="cpu")
+    return {name: score(folder / name, test, "macro_f1") for name in data}
 
 
 def entities(seed: int, folder: Path) -> Result:
@@ -194,11 +192,10 @@ def classes_table(summary: Summary) -> str:
     rows = []
     for corpus, title in TITLES.items():
         runs = seed_runs(summary, corpus)
-        arms = [[run[name] for run in runs] for name in ("random", "random_unlabelled", "half", "page")]
+        arms = [[run[name] for run in runs] for name in ("random", "half", "page_alone", "page")]
         rows += [[title, *map(spread, arms), lead(arms[-1], arms[0])]] if runs else []
-    random_rows = [f"{ANSWERS} random rows", "The same, with `--unlabelled`"]
-    page = [f"{ANSWERS // 2} answers on the page", f"{ANSWERS} answers", "Gain over the random rows"]
-    return markdown_table(["Macro F1", *random_rows, *page], rows)
+    page = [f"{ANSWERS // 2} answers", f"{ANSWERS} answers, without the unlabelled texts", f"{ANSWERS} answers"]
+    return markdown_table(["Macro F1", f"{ANSWERS} random rows", *page, "Gain over the random rows"], rows)
 
 
 def entities_table(summary: Summary) -> str:

@@ -161,8 +161,11 @@ class Session(ABC):
         return [str(self.project.folder)]
 
     def _final_flags(self) -> list[str]:
-        model, has_more = self.project.settings.get("model"), len(self.work().of()) < len(self.pile.texts)
-        more = ["--unlabelled", str(self.project.folder)] * has_more
+        """A classifier learns from a project's unlabelled texts unasked."""
+        model, work = self.project.settings.get("model"), self.work()
+        more = ["--unlabelled", str(self.project.folder)] * (
+            work.task.has_offsets and len(work.of()) < len(self.pile.texts)
+        )
         return [*self.train_flags(), *more, *(["--model", model] if model else [])]
 
     def finish(self) -> None:
