@@ -128,9 +128,9 @@ class Project:
             given = json.loads(written)
             if task.has_offsets:
                 spans = (span | {"label": now[span["label"]]} for span in given if now.get(span["label"]))
-                value = list({(span["start"], span["end"], span["label"]): span for span in spans}.values())
+                value: list[Any] = list({(span["start"], span["end"], span["label"]): span for span in spans}.values())
             else:
-                value = sorted({now[label] for label in given if now.get(label)})
+                value = sorted({kept for label in given if (kept := now.get(label))})
                 if given and all(now.get(label) is None for label in given):
                     answers.pop(text, None)  # Its label was deleted, which does not mean that none applies.
                     continue

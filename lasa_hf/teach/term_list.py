@@ -36,7 +36,7 @@ def load_for_terms(data: Data, terms: TermList | None, seed: int, **options: Any
     reading = ReadOptions(**options)
     if terms is None or reading.label or reading.task not in (None, Entities.name, Tagging.name):
         return load_data(data, seed=seed, **held_out, **options)
-    data = _readable_again(data, reading)
+    data = readable_again(data, reading)
     found = labelling_of(data, reading)
     if found == {Labelling.NONE}:
         return _load_raw(data, terms, reading, seed, held_out)
@@ -57,7 +57,7 @@ def load_for_terms(data: Data, terms: TermList | None, seed: int, **options: Any
     return loaded
 
 
-def _readable_again(data: Any, options: ReadOptions) -> Data:
+def readable_again(data: Any, options: ReadOptions) -> Data:
     """A pipe becomes a single split that holds its copy."""
     is_pipe = isinstance(data, str | Path) and (str(data) == STANDARD_INPUT or Path(data).is_fifo())
     return {"": Files([InputFile(data, options.encoding)])} if is_pipe else data

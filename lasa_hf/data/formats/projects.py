@@ -40,7 +40,7 @@ class Projects(Format):
             return Table(name, form, ["text"], lambda: (Row(f"text {at}", {"text": text}) for at, text in texts))
         if not (rows := answered_rows(project)):
             raise NoLabelsError(f"{name} has no answers yet. Give some with `lasa label`.")
-        task, names = project.work().task, {}
+        task, names = project.work().task, dict[str, list[str]]()
         if not task.has_offsets:  # As class numbers, so that no name is taken for a number or a list.
             names["label"] = sorted(task.count(row.cells["label"] for row in rows))
             numbers = {label: number for number, label in enumerate(names["label"])}

@@ -79,7 +79,8 @@ def project_token(folder: Path) -> str:
 
 def create_app(session: Session, token: str) -> FastAPI:
     access, project = Access(token), session.project
-    app = FastAPI(openapi_url=None, exception_handlers=dict.fromkeys((RefusedError, LaSAError, OSError), _refuse))
+    refusals: dict[Any, Any] = dict.fromkeys((RefusedError, LaSAError, OSError), _refuse)
+    app = FastAPI(openapi_url=None, exception_handlers=refusals)
     app.add_middleware(AccessMiddleware, access=access)
     api = APIRouter(prefix="/api", dependencies=[Depends(access.check_token)])
     for path, handler in {"/state": session.state, "/next": session.next_row, "/quality": session.quality}.items():

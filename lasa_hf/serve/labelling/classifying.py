@@ -62,7 +62,7 @@ class QuickModel:
     def values(self, probabilities: np.ndarray) -> list[list[int]]:
         # A name alone can say which label is nearest, but not whether one applies.
         applies = (probabilities > 0.5) & (self.counts > 0)
-        columns = probabilities.argmax(1)[:, None] if self._one_class else map(np.flatnonzero, applies)
+        columns: Any = probabilities.argmax(1)[:, None] if self._one_class else map(np.flatnonzero, applies)
         return [[self.labels[column] for column in each if self.labels[column] != NONE] for each in columns]
 
 
@@ -94,7 +94,7 @@ class Classifying(Session):
         values = [value or [NONE] for value in model.values(found)]
         counts = dict(zip(model.labels, model.counts, strict=True))
         if label is None:
-            label = min({each for value in values for each in value}, key=lambda each: (not each, counts.get(each)))
+            label = min({each for value in values for each in value}, key=lambda each: (not each, counts.get(each, 0)))
         sure = found[:, model.labels.index(label)] if label in model.labels else -found.max(1)
         rows = [row for row in np.argsort(-sure) if label in values[row]][:SCREENFUL]
         return {"label": label, "rows": self.rows(work, [texts[row] for row in rows])}

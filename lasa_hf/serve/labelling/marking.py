@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.term_list_lasa import MAX_TERM_UNITS, TermList
+from ...core.term_list_lasa import TermList
 from ...core.term_search_lasa import term_key
 from ...data.project import Work
 from ...data.rows import AUDIT, GIVEN, REVIEWED
@@ -21,7 +21,7 @@ from .training import Training
 
 # A draft trains once there are so many answers, and again each time that they have doubled or grown by the most.
 _FIRST_DRAFT, _MOST_BETWEEN_DRAFTS = 10, 50
-_READ_AHEAD = 600
+_READ_AHEAD, _LONGEST_PHRASE = 600, 100
 # Candidates below one half are not suggested, but show where the draft is in doubt.
 _LEAST_SCORE = 0.1
 _WORD = re.compile(r"[^\W\d]{3,}")
@@ -129,7 +129,7 @@ class Marking(Session):
         answers, texts = work.of(GIVEN, REVIEWED), self.pile.texts
         marked = {texts[text][span["start"] : span["end"]] for text, value in answers.items() for span in value}
         phrases = self.terms | TermList(
-            {phrase: "marked" for phrase in marked if 0 < len(term_key(phrase)) < MAX_TERM_UNITS}
+            {phrase: "marked" for phrase in marked if 0 < len(term_key(phrase)) < _LONGEST_PHRASE}
         )
         ids, uses = {name: label for label, name in work.labels.items()}, []
         votes: dict[str, Counter[int | None]] = defaultdict(Counter)
@@ -139,10 +139,11 @@ class Marking(Session):
                 around = [each for each in value if each["start"] < match.end and match.start < each["end"]]
                 exact = [each["label"] for each in around if _holds(each, span) and _holds(span, each)]
                 if exact or not around:
-                    if key not in votes:
-                        votes[key].update({ids[kind]: 1.5 for kind in match.types if kind in ids})
-                    votes[key].update(given := (exact or [None])[:1])
-                    uses.append((text, span, key, given[0]))
+                    if key not in votes:  # The list outweighs one answer, but not two.
+                        votes[key].update({ids[kind]: 3 for kind in match.types if kind in ids})
+                    given = exact[0] if exact else None
+                    votes[key][given] += 2
+                    uses.append((text, span, key, given))
         better = {text: list(value) for text, value in answers.items() if not work.answers[text].is_confirmed}
         for text, span, key, given in uses:
             label, count = votes[key].most_common(1)[0]

@@ -29,7 +29,7 @@ from ...data.sources import Data, Source
 from ...predict.loading import load_config
 from ...tasks import Classes, Entities, MultiLabel, Tagging
 from ...tasks.encoding import joined
-from ...teach.term_list import _readable_again
+from ...teach.term_list import readable_again
 from ...train.default_encoder import DEFAULT_ENCODER, MULTILINGUAL_ENCODER, other_language
 
 MOST_TEXTS = 500_000
@@ -53,7 +53,7 @@ def open_project(
     check_apart(folder, data)
     task = options.task or settings.get("task")
     texts, examples = [], []
-    for item in (_readable_again(each, options) for each in data):
+    for item in (readable_again(each, options) for each in data):
         task, labelled = _read_answers(item, options, task)
         examples += labelled
         texts += _read_texts(item, options, task, labelled)
@@ -156,6 +156,8 @@ def _add_labelled(project: Project, labels: Iterable[str], examples: list[Exampl
             value = [each | {"label": number} if has_offsets else number for each, number in pairs if number]
             answers.append((text, value, row["source"] if row["source"] in SCORED else REVIEWED))
     rows = [(*each, "", "match") for each in terms.items()] + [(*each, "link") for each in terms.links()]
-    listed = [(term, label, *rest) for term, kind, *rest in rows if fates.get(label := known[loose_name(kind)])]
+    listed = [(term, known[loose_name(kind)], identifier, use) for term, kind, identifier, use in rows]
     had = set(project.read("SELECT term, label, id, use FROM terms"))
-    project.change(secrets.token_hex(8), answers=answers, terms=[row for row in listed if row not in had])
+    project.change(
+        secrets.token_hex(8), answers=answers, terms=[row for row in listed if fates.get(row[1]) and row not in had]
+    )

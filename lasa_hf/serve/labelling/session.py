@@ -99,7 +99,7 @@ class Session(ABC):
 
     def rows(self, work: Work, texts: Iterable[int], suggests: bool = True) -> list[Json]:
         """As the page shows them. An audit row never has a suggestion."""
-        rows = {text: {"id": text, "text": self.pile.texts[text]} for text in texts}
+        rows: dict[int, Json] = {text: {"id": text, "text": self.pile.texts[text]} for text in texts}
         for text in rows.keys() & work.answers.keys():
             rows[text] |= work.answers[text]._asdict()
         wanted = [text for text, row in rows.items() if suggests and row.get("source") != AUDIT]
