@@ -15,17 +15,18 @@ import lasa_runtime
 
 _ENTITY = [("label", pa.string()), ("score", pa.float64()), ("text", pa.string())]
 _ENTITY += [("start", pa.int64()), ("end", pa.int64()), ("listed", pa.bool_())]
-_ENTITIES = {"entities": pa.list_(pa.struct(_ENTITY))}
+_LINK = [("id", pa.string()), ("name", pa.string()), ("id_score", pa.float64())]
 
 
 def column_types(model: lasa_runtime.Model) -> dict[str, pa.DataType]:
     """Stated, since a batch without any entity or label would give its file other types than the rest."""
     label = pa.array(model.labels).type
+    entity = pa.struct(_ENTITY + _LINK if model.terms and model.terms.has_ids else _ENTITY)
     return {
         "classes": {"label": label, "score": pa.float64()},
         "multi-label": {"label": pa.list_(label), "score": pa.list_(pa.float64())},
         "regression": {"score": pa.float64()},
-    }.get(model.task, _ENTITIES)
+    }.get(model.task, {"entities": pa.list_(entity)})
 
 
 class Predict:

@@ -12,6 +12,7 @@ from .terms.loading import Terms, to_term_list
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerFast
 
+    from .core.term_list_lasa import TermList
     from .predict.devices import Device
     from .quality.explaining.results import Explanation
 
@@ -31,6 +32,11 @@ class Model(Loaded):
     def labels(self) -> tuple[Any, ...]:
         """The model's labels in the order of its outputs, as `predict` gives them."""
         return tuple(map(self._backend.task.as_given, self._backend.task.labels))
+
+    @property
+    def terms(self) -> "TermList | None":
+        """The model's term list, with any terms that `load` added."""
+        return self._backend.terms
 
     @property
     def model(self) -> Any:
