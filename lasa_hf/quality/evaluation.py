@@ -100,7 +100,8 @@ def evaluate(
         scores["mistakes"] = {kind: kinds[kind] for kind in KINDS}
     wrong_ids = score_ids(scored, backend.terms)
     if other:
-        scores["against"] = side_by_side(scored, _score(other, its_examples, show_progress), str(against))
+        score_ids(theirs := _score(other, its_examples, show_progress), other.terms)
+        scores["against"] = side_by_side(scored, theirs, str(against))
     if page:
         page.write(report_page(scored, str(model), Path(table.name).name, wrong_ids).encode())
         logger.info(f"Saved the report as {report}.")

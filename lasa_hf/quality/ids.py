@@ -32,5 +32,8 @@ def score_ids(scored: Scored, terms: TermList | None) -> list[WrongId] | None:
     right, given = len(pairs) - len(wrong), sum(each["id"] is not None for *_, each in pairs)
     wholes = {"id_accuracy": len(pairs), "id_precision": given, "id_recall": labelled}
     scored.scores["metrics"] |= {name: right / whole if whole else None for name, whole in wholes.items()}
-    scored.scores["mistakes"] |= {"wrong_id": given - right, "no_id": len(pairs) - given}
+    scored.scores["mistakes"] = scored.scores.get("mistakes", {}) | {
+        "wrong_id": given - right,
+        "no_id": len(pairs) - given,
+    }
     return wrong

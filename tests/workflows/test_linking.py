@@ -41,7 +41,8 @@ def model(tmp_path_factory, steady_base):
 
 
 def test_every_way_to_predict_gives_the_ids(model, tmp_path, lasa):
-    assert links(load(model)(TEXT)["entities"]) == FOUND
+    loaded = load(model)
+    assert (links(loaded(TEXT)["entities"]), loaded.terms.has_ids) == (FOUND, True)
     assert links(pipeline("entity-recognition", model=str(model))(TEXT)) == FOUND
     export(model, tmp_path / "export")
     with serving(lasa_runtime.load(tmp_path / "export")) as port:
@@ -78,4 +79,6 @@ def test_evaluate_scores_ids_and_shows_the_wrong_ones(model, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "Wrong or missing id (4)" in page
     assert page.count("&lt;nyc&gt;") == page.count("not in the list") == 2
+    corrected = evaluate(model, rows, terms=TermList([("new york city", "ORG", "ny")]), against=model)
+    assert [each["metrics"]["id_accuracy"] for each in (corrected, corrected["against"])] == [4 / 6, 2 / 6]
     assert "id_accuracy" not in evaluate(model, samples.rows("entities", 2))["metrics"]
