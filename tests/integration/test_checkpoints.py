@@ -111,7 +111,8 @@ def test_saving_over_an_older_release_deletes_its_modules_and_no_others(trained)
 
 @pytest.mark.parametrize("path", CODE, ids=lambda path: path.name)
 def test_the_copied_code_needs_only_torch_and_transformers(path):
-    allowed = sys.stdlib_module_names | {"numpy", "regex", "safetensors", "tokenizers", "torch", "transformers"}
+    required = {"huggingface_hub", "numpy", "regex", "safetensors", "tokenizers"}  # By Transformers.
+    allowed = sys.stdlib_module_names | required | {"torch", "transformers"}
     if path.parent.name == "entries":
         allowed |= {"lasa_hf"}
     for node in ast.walk(ast.parse(path.read_bytes())):
