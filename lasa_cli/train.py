@@ -44,7 +44,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "--no-estimate", dest="estimate", action="store_false", help="save time: hold no row out, and give no figure"
     )
     add_terms_flag(parser, "that the model uses; with one, DATA can be raw text")
-    parser.add_argument("--unlabelled", metavar="TEXTS", help="raw text to learn from as well (entities only)")
+    parser.add_argument("--unlabelled", metavar="TEXTS", help="texts without labels, to learn from as well")
+    parser.add_argument(
+        "--no-unlabelled",
+        dest="unlabelled",
+        action="store_false",
+        default=None,
+        help="save time: leave out DATA's rows without a label",
+    )
     add_run_flags(parser)
     add_training_data(parser, optional=True)
 

@@ -1,7 +1,7 @@
 """The examples of several files as one set, with the labels of reviews in place of the old ones."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,18 +11,19 @@ from ..common.messages import counted, listed, listed_quoted, logger, warn
 from ..core.errors_lasa import LaSAError
 from ..tasks import Classes, Entities, MultiLabel, Regression, Tagging, Task, asked_task
 from ..tasks.encoding import joined
+from ..tasks.labelling import LabellingTask
 from .columns import find_column
 from .conflicts import watch_conflicts
 from .dialects.reviews import ID, is_review, text_id
-from .examples import describe_columns, read_examples, stream_examples
+from .examples import describe_columns, stream_examples
 from .labels.cells import LabelCells, in_order
 from .labels.detection import infer_task
 from .names import column_name
 from .options import ReadOptions
 from .parts import Part, open_parts, several
-from .rows import CHECKED, TEXT_KEYS, Example, make_rows, text_columns
+from .rows import CHECKED, TEXT_KEYS, Example, column, make_rows, text_columns
 from .sources import Data, Origin, Source
-from .table import NoLabelsError, cell_text
+from .table import NoLabelsError, cell_text, row_text
 
 # Each can read the labels of those after it, if any can: one label is a list of one, and 3 is a number like 2.5.
 _WIDEST_FIRST = (Entities, Tagging, Regression, MultiLabel, Classes)
@@ -38,6 +39,7 @@ class Labelled(NamedTuple):
     task: Task
     examples: Dataset
     readings: list[str]
+    unlabelled: tuple[str, ...]
 
 
 def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Labelled:
@@ -45,25 +47,39 @@ def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Lab
         source = Source(items[0], options)
         split = source.choose(None, "train", "Name the file to train on.")
         table = source.open(split, None, needs_labels=True)
-        task, examples = read_examples(table, options, group_by=group_by)
+        cells = list(table.rows())
+        task, stream = stream_examples(table, cells, cells, options, group_by=group_by)
+        examples = make_rows(stream)
         deque(watch_conflicts(examples.to_list(), table.name, task, options), maxlen=0)
         reading = describe_columns(table, task.texts, task.label)
-        return Labelled(source, split, source.origin(split), table.name, task, examples, [reading])
+        unlabelled = _unlabelled((row_text(table, row, task.texts[0]) for row in cells), task, examples)
+        return Labelled(source, split, source.origin(split), table.name, task, examples, [reading], unlabelled)
 
     parts = open_parts(items, options, None, group_by=column_name(group_by))
     name = listed([part.table.name for part in parts])
     has_reviews = any(is_review(part.table) for part in parts)
     for part in (part for part in parts if not part.label):
         if not has_reviews or not any(other.label for other in parts):
-            raise NoLabelsError(f"{part.table.name} has no labels. Name their column with `label`, or leave it out.")
-        warn(f"{part.table.name} has no labels, so it adds no rows.")
+            raise NoLabelsError(
+                f"{part.table.name} has no labels. Name their column with `label`, or pass it as `unlabelled`."
+            )
+        warn(f"{part.table.name} has no labels, so it adds no labelled rows.")
     task, rows = join_examples(parts, None, column_name(group_by))
     placed = (row | {"place": f"{row['file']}, {row['place']}"} for row in rows)
     examples = make_rows(watch_conflicts(placed, "The data", task, options))
     first = min(parts, key=lambda part: (not part.label, is_review(part.table)))
     origin = Origin(listed([part.source.origin(part.split).name for part in parts]), None, None, None)
     readings = [describe_columns(part.table, part.texts, part.label) for part in parts]
-    return Labelled(first.source, first.split, origin, name, task, examples, readings)
+    texts = (row_text(part.table, row, part.texts[0]) for part in parts for row in part.rows)
+    unlabelled = _unlabelled(texts, task, examples)
+    return Labelled(first.source, first.split, origin, name, task, examples, readings, unlabelled)
+
+
+def _unlabelled(texts: Iterable[str], task: Task, examples: Dataset) -> tuple[str, ...]:
+    if not isinstance(task, LabellingTask) or len(task.texts) == 2:
+        return ()
+    labelled = {"", *column(examples, "text")}
+    return tuple(dict.fromkeys(text for text in map(str.strip, texts) if text not in labelled))
 
 
 def join_examples(parts: Sequence[Part], known: Task | None, group_by: str = "") -> tuple[Task, list[Example]]:
@@ -144,11 +160,11 @@ def _apply(reviewed: dict[str, Example], examples: list[Example], parts: Sequenc
             new.pop(key, None)
     # The original has the text as it was before a spreadsheet saw it.
     for part in (part for part in parts if new and not is_review(part.table)):
-        column = part.table.columns_named(group)[:1] if group else []
+        columns = part.table.columns_named(group)[:1] if group else []
         for row, texts in part.all_rows():
             if added := new.get(text_id(texts)):
                 added.update(zip(TEXT_KEYS, texts, strict=False))
-                added.update(("group", cell_text(row.cells.get(name)).strip()) for name in column)
+                added.update(("group", cell_text(row.cells.get(name)).strip()) for name in columns)
     if changed := [f"{row['file']}, {row['place']}" for key, row in new.items() if example_id(row) != key]:
         warn(f"The text has changed since the review was written, and is read as it stands: {listed(changed)}.")
     logger.info(f"Reviewing has corrected {counted(corrected, 'label')} and added {counted(len(new), 'row')}.")

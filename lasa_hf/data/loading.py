@@ -1,7 +1,7 @@
 """Labelled data, read and split for training."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,6 +39,7 @@ class LabelledData:
         repeated_rows: How many of them have a text that also trains.
         distinct_rows: The numbers of the others, with one row for a text and its copies.
         task_is_named: Whether `task` was given, and not inferred.
+        unlabelled: For classes and multi-label, the texts of the rows that have no label.
     """
 
     train: Dataset
@@ -53,6 +54,7 @@ class LabelledData:
     distinct_rows: tuple[int, ...] = ()
     are_descriptions: bool = False
     task_is_named: bool = False
+    unlabelled: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def task(self) -> str:
@@ -125,14 +127,14 @@ def load_data(
     samples = validation_share is not None or group_by is not None
     if validation is not None and samples:
         raise LaSAError("`validation_share` and `group_by` shape a held-out sample, and `validation` replaces it.")
-    source, train_split, origin, name, task, train, readings = read_labelled(data, reading, group_by)
+    source, train_split, origin, name, task, train, readings, unlabelled = read_labelled(data, reading, group_by)
     if not is_open:  # Otherwise the model to start from, or the descriptions, may have more labels.
         check_learnable(name, task, answers_of(train))
     if task.has_one_class and (rare := [label for label, rows in task.count(answers_of(train)).items() if rows == 1]):
         warn(f"{name}: {counted(len(rare), 'label')} with a single row: {listed_quoted(rare)}.")
 
     whole = LabelledData(train, train.select([]), task, origin.name, (origin, origin), (*readings,), seed)
-    whole = replace(whole, task_is_named=reading.task is not None)
+    whole = replace(whole, task_is_named=reading.task is not None, unlabelled=unlabelled)
     if validation is None and not samples:
         if audited := split_audit(train, task):
             return _split(whole, *audited, AUDIT_ROWS)

@@ -26,7 +26,7 @@ from ..tasks.whole_text import WholeTextTask
 from ..teach.model import taught_by_model
 from ..train.calibration import LEAST_ENTITY_SCORE, Unseen, calibrate, calibrate_entities, target_matrix
 from ..train.fit import Run, fit
-from ..train.plan import Plan
+from ..train.plan import MOST_TAUGHT_ROWS, Plan
 from ..train.planning import FOLDS
 from ..train.start import output_layer
 from .baseline import warn_if_no_better
@@ -124,7 +124,7 @@ def _cross_validate(run: Run, plan: Plan, copies: list[int]) -> Unseen | None:
     for number, fold in enumerate(plan.folds, 1):
         logger.info(f"Estimating the quality: fold {number} of {len(plan.folds)}.")
         train, chosen = sorted({*range(len(rows))} - {*fold}), sorted(honest.intersection(fold))
-        part = replace(asked.with_rows(rows.select(train)), unlabelled=plan.unlabelled)
+        part = replace(asked.with_rows(rows.select(train)), unlabelled=plan.unlabelled[:MOST_TAUGHT_ROWS])
         try:
             with _silence(), fit(taught_by_model(part) if part.unlabelled else part).predicting() as reader:
                 outputs += _outputs(reader, rows.select(chosen), plan)

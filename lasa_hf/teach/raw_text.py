@@ -21,10 +21,15 @@ _MOST_READ_SENTENCES = 200_000
 
 
 class RawText:
-    """The distinct sentences of some data, shuffled. `columns` are where the labelled rows have their text."""
+    """The distinct sentences of some data or, if `whole`, its texts, shuffled.
 
-    def __init__(self, data: Data, options: ReadOptions, seed: int, columns: tuple[str, ...] = ()):
-        self._known = Entities(columns)
+    `columns` are where the labelled rows have their text.
+    """
+
+    def __init__(
+        self, data: Data, options: ReadOptions, seed: int, columns: tuple[str, ...] = (), whole: bool = False
+    ):
+        self._known, self._whole = Entities(columns), whole
         self.readings: list[str] = []
         self._names: list[str] = []
         self.sentences = list(dict.fromkeys(islice(self._read(data, options), _MOST_READ_SENTENCES)))
@@ -43,4 +48,4 @@ class RawText:
             self._names.append(table.name if isinstance(item, Mapping) else source.origin(split).name)
             for text in (joined(read_text(Tagging, table, row, column)) for row in table.rows()):
                 parts = (text[part.start : part.stop].strip() for part in passages(text, _SENTENCE_CHARACTERS))
-                yield from filter(None, parts)
+                yield from filter(None, [text.strip()] if self._whole else parts)

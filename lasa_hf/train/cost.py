@@ -16,7 +16,7 @@ from ..tasks.encoding import joined
 from .arguments import DEFAULT_MAX_LENGTH
 from .default_encoder import ENTITY_ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_ENTITY_ENCODER
 from .long_texts import CHARACTERS_A_TOKEN, MOST_WINDOWS
-from .plan import Plan
+from .plan import MOST_TAUGHT_ROWS, Plan
 
 # Layers and width, for a dry run that has not downloaded a default encoder.
 _SIZES: dict[Any, tuple[int, int]] = {
@@ -42,12 +42,15 @@ def describe_cost(plan: Plan, config: Any) -> str:
     if len(windows) > len(texts):
         work += f", cut into {'up to' if long_tokens else 'about'} {len(windows):,} windows"
     if plan.unlabelled:
-        first = plan.with_rows(plan.data.train)
-        fits.append(_training(first, _windows(first, _texts(first.rows))[0], width)[1])
+        first = plan.first()
+        fits.append(
+            _training(first, _windows(first, _texts(first.rows))[0], width)[1] + sum(map(_tokens, plan.unlabelled))
+        )
         work += ", after 1 extra fit that labels the raw text"
     if plan.folds and not plan.new_recipe().estimates_itself(bool(long_tokens)):
         count, aim = len(fits) * len(plan.folds), "calibrate" if plan.data.held_out else "estimate the quality"
-        fits += [sum(fits) * (1 - len(fold) / len(texts)) for fold in plan.folds]
+        unread = max(0, len(plan.unlabelled) - MOST_TAUGHT_ROWS)
+        fits += [sum(fits) * (1 - (len(fold) + unread) / len(texts)) for fold in plan.folds]
         work += f", then {counted(count, 'extra fit')} to {aim}"
     elif not plan.unlabelled:
         work += ", and no extra fit"

@@ -19,7 +19,6 @@ from .tuning import Tuning
 
 # A model that sees more rows of a teacher, or sees them again, learns their gaps and stops finding what they lack.
 MOST_TAUGHT_ROWS = 1600
-LEAST_EPOCHS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Plan:
         folds: The numbers of the rows that each further model does without, and is scored on.
         seen: The checksums of the rows that the model to start from has trained on.
         unlabelled: Texts that a first model labels, before the run itself.
+        first_recipe: That model's, if it has another.
     """
 
     data: LabelledData
@@ -51,6 +51,7 @@ class Plan:
     folds: tuple[tuple[int, ...], ...] = ()
     seen: Record = frozenset()
     unlabelled: tuple[str, ...] = ()
+    first_recipe: type[Recipe] | None = None
 
     @cached_property
     def rows(self) -> Dataset:
@@ -69,20 +70,26 @@ class Plan:
         return bool(answers) and not (old and self.data.kind.count(answers).keys().isdisjoint(old))
 
     def new_recipe(self) -> Recipe:
-        return self.recipe(self.data.kind, self.options, self.start.kept_labels)
+        return self.recipe(self.data.kind, self.options, self.start.kept_labels, self.taught_rows)
 
     def schedule(self, windows: int, hidden_size: int) -> dict[str, Any]:
         """The defaults for the Trainer, once the rows are encoded as so many windows."""
-        schedule = self.new_recipe().schedule(windows, hidden_size) | self.tuning.schedule
+        recipe, given = self.new_recipe(), len(self.rows) - self.taught_rows
+        schedule = recipe.schedule(windows, hidden_size) | self.tuning.schedule
         if self.taught_rows or self.unlabelled:
             # One pass, or as many as few rows need. Nor may taught rows cut the steps that the others would get alone.
-            wanted = max(0.8 * MOST_TAUGHT_ROWS, LEAST_EPOCHS * (len(self.rows) - self.taught_rows))
+            alone = recipe.schedule(max(1, given), hidden_size)["num_train_epochs"]
+            wanted = max(0.8 * MOST_TAUGHT_ROWS, alone * given)
             schedule["num_train_epochs"] = math.ceil(wanted / (len(self.rows) + len(self.unlabelled)))
         return schedule
 
     def with_rows(self, rows: Dataset) -> Self:
         """The same run on other rows, with no texts left to label."""
         return replace(self, data=replace(self.data, train=rows), unlabelled=())
+
+    def first(self) -> Self:
+        """The run on the labelled rows alone."""
+        return replace(self, recipe=self.first_recipe or self.recipe, unlabelled=())
 
     def with_arguments(self, **arguments: Any) -> Self:
         return replace(self, options=replace(self.options, arguments={**self.options.arguments, **arguments}))

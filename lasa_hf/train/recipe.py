@@ -21,6 +21,7 @@ class Recipe(ABC):
 
     Args:
         kept_labels: So many of the task's first labels have trained weights already.
+        taught_rows: So many of the last rows have a teacher's labels.
     """
 
     name: ClassVar[str]
@@ -31,8 +32,8 @@ class Recipe(ABC):
     trains_embeddings: ClassVar[bool] = False
     """Few rows move only the words that they hold, away from the others; and the table is most of a step's time."""
 
-    def __init__(self, task: Task, options: Options, kept_labels: int = 0):
-        self.task, self.options, self.kept_labels = task, options, kept_labels
+    def __init__(self, task: Task, options: Options, kept_labels: int = 0, taught_rows: int = 0):
+        self.task, self.options, self.kept_labels, self.taught_rows = task, options, kept_labels, taught_rows
         self.prior = torch.zeros(len(task.labels))
         """After `finish`, the part of each label's logit that stands for its frequency."""
         self.knows_scale = False

@@ -24,7 +24,7 @@ from ..predict.loading import is_adapter, load_config, load_trained, model_check
 from ..quality.baseline import warn_if_no_better
 from ..quality.estimating import calibrate_and_estimate, figure_in_words
 from ..quality.evaluation import score_examples
-from ..teach.model import taught_by_model, with_unlabelled
+from ..teach.model import Unlabelled, taught_by_model, with_unlabelled
 from ..teach.term_list import load_for_terms
 from ..terms.linking import with_mentions
 from ..terms.loading import Terms, to_term_list
@@ -54,7 +54,7 @@ def train(
     descriptions: Descriptions | None = None,
     keep_labels: bool | None = None,
     terms: Terms | None = None,
-    unlabelled: Data | None = None,
+    unlabelled: Unlabelled = None,
     dictionary: PhraseDictionary | StrPath | None = None,
     extend_dictionary: int = 0,
     variant: Mapping[str, Any] | None = None,
@@ -83,7 +83,8 @@ def train(
             choose if the data has as many labels and none in common, or if they cannot be kept.
         terms: A `TermList`, a mapping from terms to types, a path, or several. It is saved with the model, and
             added to a checkpoint's own. If `data` has no labels, the model learns entities from the list's matches.
-        unlabelled: For entities, texts that a first model labels, and that the saved one then learns from too.
+        unlabelled: Texts that a first model labels, and that the saved one then learns from too. For a classifier,
+            the rows of `data` without a label count as such texts, unless this is `False`.
         dictionary: By default the checkpoint's own, or the English one for a plain encoder.
         extend_dictionary: How many of the training split's most frequent phrases to add to it.
         variant: Any of the tokenizer's `segmenter`, `max_spans` and `max_span_length`, the config's `head_type` and
@@ -171,12 +172,11 @@ def train(
     return report
 
 
-def plan_run(data: LabelledData, start: Start, options: Options, config: Any, unlabelled: Data | None) -> Plan:
+def plan_run(data: LabelledData, start: Start, options: Options, config: Any, unlabelled: Unlabelled) -> Plan:
     """What `train` carries out, and a dry run prints."""
     if data.are_descriptions:
         options = replace(options, descriptions=None)  # They are the rows.
-    plan = plan_training(data, start, options, config)
-    return plan if unlabelled is None else with_unlabelled(plan, unlabelled)
+    return with_unlabelled(plan_training(data, start, options, config), unlabelled)
 
 
 def _settings(run: Run) -> dict[str, Any]:
@@ -233,7 +233,7 @@ def _describe_examples(run: Run) -> dict[str, Any]:
             f"{tokenizer.model_max_length} tokens. `max_length` sets that length."
         )
     return {
-        "rows": 0 if data.are_descriptions else len(rows),
+        "rows": run.plan.taught_rows if data.are_descriptions else len(rows),
         "truncated_rows": truncated,
         **run.losses,
         "repeated_rows": data.repeated_rows,

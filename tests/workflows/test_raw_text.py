@@ -203,7 +203,6 @@ def test_unlabelled_text_beside_labelled_rows(steady_base, tmp_path, task, terms
         (["the film", "was good"], {"terms": TERMS}, "no term of the list occurs in it"),
         (TEXTS, {}, "no column that looks like labels"),
         (TEXTS, {"terms": TERMS, "unlabelled": TEXTS}, "adds to labelled rows"),
-        (samples.rows("classes"), {"unlabelled": TEXTS}, "is for learning entities"),
         (samples.rows("entities"), {"unlabelled": TEXTS, "shots": 2}, "does not go with `unlabelled`"),
         (samples.rows("entities", 40, seed=1), {"unlabelled": TEXTS}, "are among the labelled rows"),
     ],

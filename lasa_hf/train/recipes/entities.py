@@ -7,11 +7,12 @@ from typing import Any
 
 from transformers import PreTrainedModel
 
-from ..plan import LEAST_EPOCHS, Plan
+from ..plan import Plan
 from ..recipe import Recipe, move_to_own_group
 from .standard import encoder_rate
 
 _BATCH_SIZE = 8
+_LEAST_EPOCHS = 3
 _LEAST_STEPS = 200
 _HEAD_RATE = 3e-3
 # A rate that the user sets very low slows the head too.
@@ -28,7 +29,7 @@ class EntityRecipe(Recipe):
         is_light = self._is_light(rows, hidden_size)
         batch_size = self.options.batch_size or _BATCH_SIZE // (2 if is_light and rows < _VERY_FEW_ROWS else 1)
         return {
-            "num_train_epochs": max(LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
+            "num_train_epochs": max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
             "learning_rate": round((4 if is_light else 3) * encoder_rate(hidden_size), 6),
             "warmup_steps": 0.1,
             "weight_decay": 0.0,

@@ -14,6 +14,7 @@ from ....predict.backends.torch import TorchBackend
 from ....tasks.labelling import LabellingTask
 from ...calibration import Calibration, Unseen
 from ...labels import with_labels
+from ...neighbours import Neighbours
 from ...plan import Plan
 from ...recipe import Recipe, move_to_own_group
 from ...start import output_layer
@@ -28,12 +29,16 @@ FEW_ROWS = 3000
 FEW_ROWS_A_LABEL = 100
 
 _MARGIN_ROWS = 250
+_READ_TAUGHT_ROWS, _NEIGHBOURS_SHARE = 3000, 0.5
 _CLEARLY_WORSE = 0.05
 _LEAST_SCALE, _MOST_SCALE = 0.25, 4.0
 
 
 class FewLabelsRecipe(Recipe):
-    """After `start_head`, `points` has the rows and then the labels' texts, as the untrained encoder read them."""
+    """After `start_head`, `points` has the rows and then the labels' texts, as the untrained encoder read them.
+
+    Of a teacher's rows, the first few thousand stand for all.
+    """
 
     name = "few-labels"
     starts_head = True
@@ -46,13 +51,14 @@ class FewLabelsRecipe(Recipe):
         return sum(bool(in_words(label)) for label in self.task.labels)
 
     def start_head(self, reader: TorchBackend, rows: Dataset) -> Dataset:
-        own = Points.read(reader, rows.to_list())
+        listed, read = rows.to_list(), len(rows) - max(0, self.taught_rows - _READ_TAUGHT_ROWS)
+        own = Points.read(reader, listed[:read])
         self.points = own.plus(label_examples(reader, own, self.options.descriptions))
-        if len(self.points.rows) - len(rows) == sum(map(len, (self.options.descriptions or {}).values())):
+        if len(self.points.rows) - read == sum(map(len, (self.options.descriptions or {}).values())):
             logger.info("The labels' names say nothing of their rows, so they are not used as examples.")
         start_from_means(reader, self.points)
         shift_logits(output_layer(reader.model), training_prior(self.task, self.points.targets))
-        return Dataset.from_list(self.points.rows)
+        return Dataset.from_list(listed + self.points.rows[read:])
 
     def group_parameters(self, trainer: Any, model: PreTrainedModel) -> None:
         rate = output_rate(self.task, model.config.hidden_size, trainer.args.learning_rate)
@@ -61,7 +67,7 @@ class FewLabelsRecipe(Recipe):
     def finish(self, model: PreTrainedModel) -> None:
         self.prior = saved_prior(self.task, self.points.targets)
         self.knows_scale = has_few_classes(self.task) and self.takes_steps and not self.options.freeze_encoder
-        scale = softening(self.task) if self.knows_scale else 1.0
+        scale = softening(self.task) if self.knows_scale and not self.taught_rows else 1.0
         shift = self.prior - scale * training_prior(self.task, self.points.targets)
         Calibration(scale, shift).fold_into(output_layer(model))
 
@@ -72,17 +78,29 @@ class FewLabelsRecipe(Recipe):
     def estimate(self, reader: TorchBackend, copies: list[int]) -> Unseen | None:
         points, output, rows = self.points, output_layer(reader.model), len(copies)
         frozen = points._replace(vectors=points.vectors[:, -reader.config.hidden_size :])
+        if self.taught_rows:
+            # Their labels come from the rows that are to be left out, so only where their texts lie may count.
+            points = frozen = _drawn_to_neighbours(
+                frozen, range(rows, rows + min(self.taught_rows, _READ_TAUGHT_ROWS))
+            )
         logits, wanted = leave_one_out(frozen, copies)
         tuned = Points.read(reader, points.rows[0 : rows : -(-rows // _MARGIN_ROWS)])
         weight, bias = (tensor.detach().cpu().float() for tensor in (output.weight, output.bias))
         seen = tuned.vectors @ weight.T + bias
         if _accuracy(seen, tuned.targets) < _accuracy(logits, points.targets[:rows]) - _CLEARLY_WORSE:
             return None  # Training has done harm, which the frozen encoder knows nothing of.
-        found = margin(seen - self.prior, tuned.targets)
-        scale = min(max(wanted / max(found, 1e-6), _LEAST_SCALE), _MOST_SCALE)
-        Calibration(scale, (1 - scale) * self.prior).fold_into(output)
+        if not self.taught_rows:  # Their soft labels are calibrated, and so is what has learned them.
+            found = margin(seen - self.prior, tuned.targets)
+            scale = min(max(wanted / max(found, 1e-6), _LEAST_SCALE), _MOST_SCALE)
+            Calibration(scale, (1 - scale) * self.prior).fold_into(output)
         method = "leave-one-out cross-validation on the frozen encoder"
         return Unseen(list(range(rows)), list(logits.numpy()), method, expected_gain(points, copies, logits))
+
+
+def _drawn_to_neighbours(points: Points, dropped: range) -> Points:
+    kept = [row for row in range(len(points.rows)) if row not in dropped]
+    vectors = Neighbours(points.vectors).spread(points.vectors, _NEIGHBOURS_SHARE)
+    return Points([points.rows[row] for row in kept], vectors[kept], points.targets[kept])
 
 
 def _accuracy(logits: Tensor, targets: Tensor) -> float:

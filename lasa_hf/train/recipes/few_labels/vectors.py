@@ -12,6 +12,11 @@ from ...calibration import target_matrix
 from ...start import output_layer
 
 
+def read_vectors(reader: TorchBackend, rows: Sequence[Inputs]) -> Tensor:
+    with output_layer(reader.model).register_forward_hook(lambda _, given, __: given[0]):
+        return torch.stack(reader.logits(rows))
+
+
 class Points(NamedTuple):
     """Encoded `rows`, what the output layer reads of each, and `targets` with a 1 for each of its labels."""
 
@@ -25,8 +30,7 @@ class Points(NamedTuple):
         if not rows:
             return cls([], torch.empty(0, output.in_features), torch.empty(0, output.out_features))
         inputs = [{name: value for name, value in row.items() if name != "labels"} for row in rows]
-        with output.register_forward_hook(lambda _, given, __: given[0]):
-            vectors = torch.stack(reader.logits(inputs))
+        vectors = read_vectors(reader, inputs)
         return cls(list(rows), vectors, target_matrix([row["labels"] for row in rows], output.out_features))
 
     def plus(self, other: "Points") -> "Points":

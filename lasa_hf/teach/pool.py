@@ -1,0 +1,78 @@
+"""A first classifier and each text's neighbours as the teacher. Alone, the classifier would teach its own mistakes."""
+
+from itertools import compress
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core.whole_text_lasa import encode_and_mark
+from ..data.rows import Example, answers_of, column
+from ..data.splitting import copies_in
+from ..tasks.labelling import LabellingTask
+from ..train.calibration import target_matrix
+from ..train.fit import Run
+from ..train.neighbours import Neighbours
+from ..train.none_of_these import add_none
+from ..train.recipes.few_labels.vectors import read_vectors
+from ..train.start import output_layer
+
+# Chosen on validation splits. Soft scores spread further than sure ones.
+_SOFTENING, _SHARE, _MULTI_LABEL_SHARE = 0.5, 0.9, 0.5
+_LEAST_FAMILIARITY, _FAMILIARITY_SHARE = 0.8, 0.75
+# Spreading corrects mistakes, so its labels may be this much sharper than the first model's.
+_SHARPER = 1.2
+_POWERS = torch.logspace(0, 4, 25, base=2)
+_WEIGHT = 1 / 3
+_LEAST_SCORE = 0.005
+
+
+@torch.no_grad()
+def labelled_by_neighbours(first: Run, texts: list[str]) -> list[Example]:
+    """The texts with soft labels, without those that belong to no label."""
+    task, given = first.task, first.plan.rows
+    assert isinstance(task, LabellingTask)
+    vectors, logits = _read(first, task, column(given, "text") + texts)
+    known = target_matrix(list(map(task.to_target, answers_of(given))), len(task.labels))
+    neighbours, count = Neighbours(vectors), len(given)
+
+    def spread(sure: Tensor, guessed: Tensor, share: float) -> Tensor:
+        return neighbours.spread(torch.cat([sure, guessed[count:]]), share, count)[count:]
+
+    kept = torch.ones(len(texts), dtype=torch.bool)
+    if hasattr(first.model.config, "none_of"):
+        familiar = logits.logsumexp(1, keepdim=True).sigmoid()
+        kept = spread(torch.ones(count, 1), familiar, _FAMILIARITY_SHARE)[:, 0] >= _LEAST_FAMILIARITY
+    if task.has_one_class:
+        evidence = spread(known, (_SOFTENING * logits).softmax(1), _SHARE)[kept].log()
+        sureness = (_SHARPER * logits[count:][kept]).softmax(1).amax(1).mean()
+        evidence *= min(_POWERS, key=lambda power: abs((power * evidence).softmax(1).amax(1).mean() - sureness))
+    else:
+        evidence = spread(known, logits.sigmoid(), _MULTI_LABEL_SHARE).logit(1e-6)
+    rows = zip(compress(texts, kept), evidence.numpy(), strict=True)
+    return [soft_row(task, text, each) | {"weight": _WEIGHT} for text, each in rows]
+
+
+def soft_row(task: LabellingTask, text: str, logits: np.ndarray) -> Example:
+    """A row that teaches these logits. Scores too small to matter are left out."""
+    scores = task.probabilities(logits)
+    scores = scores * (scores >= min(_LEAST_SCORE, scores.max()))
+    scores /= scores.sum() if task.has_one_class else 1
+    soft = [{"label": label, "score": float(score)} for label, score in zip(task.labels, scores, strict=True) if score]
+    return {"text": text, "label": task.answer(logits), "soft_label": soft}
+
+
+def _read(first: Run, task: LabellingTask, texts: list[str]) -> tuple[Tensor, Tensor]:
+    """Vectors, and logits that are calibrated and know "none of these", as far as that takes no further fit."""
+    output = output_layer(first.model)
+    if first.plan.recipe.takes_steps and first.recipe.estimates_itself(first.has_long_texts):
+        with first.predicting() as reader:
+            first.recipe.estimate(reader, copies_in(task, first.plan.rows))
+    add_none(first)
+    with first.predicting() as reader:
+        rows, are_cut = encode_and_mark(reader.tokenizer, [texts])
+        vectors = read_vectors(reader, rows)
+        logits = vectors @ output.weight.cpu().float().T + output.bias.cpu().float()
+        if long := list(compress(texts, are_cut)):
+            logits[torch.tensor(are_cut)] = torch.from_numpy(np.stack(task.logits(reader, [long])))
+    return vectors[:, -reader.config.hidden_size :], logits
