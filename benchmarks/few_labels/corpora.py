@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..entities.corpora import Row, read
 
 EMOTIONS = ("admiration", "gratitude", "amusement", "approval", "disapproval", "annoyance")
@@ -21,6 +23,7 @@ class Corpus(NamedTuple):
     training: Callable[[int], list[Row]]
     scored: Callable[[], list[Row]]
     out_of_scope: Callable[[], list[Row]] | None = None
+    pool: Callable[[], list[Row]] | None = None
 
 
 def shots(rows: list[Row], count: int, seed: int) -> list[Row]:
@@ -46,10 +49,30 @@ def reviews() -> list[Row]:
         return list(csv.DictReader(file))
 
 
+def skewed(rows: list[Row], most: int = 100, ratio: int = 20) -> list[Row]:
+    """The labels, in random order, get from `most` rows down to a `ratio`-th of that."""
+    generator, labels = random.Random(0), sorted({row["label"] for row in rows})
+    generator.shuffle(labels)
+    rows, sizes = generator.sample(rows, len(rows)), np.geomspace(most, most / ratio, len(labels)).round().astype(int)
+    sized = zip(labels, sizes, strict=True)
+    return [row for label, size in sized for row in [row for row in rows if row["label"] == label][:size]]
+
+
+def half_foreign(rows: list[Row], each: int = 1500) -> list[Row]:
+    """Beside CLINC150's requests, some of which are about banking too."""
+    return [row for part in (rows, read("clinc150", "train")) for row in random.Random(0).sample(part, each)]
+
+
 def _intents(title: str, folder: str, split: str) -> Corpus:
     """The published few-shot rows are the same for each seed."""
     out_of_scope = partial(read, folder, "oos_test") if folder == "clinc150" else None
-    return Corpus(title, lambda _: read(folder, split), partial(read, folder, "test"), out_of_scope)
+    return Corpus(
+        title,
+        lambda _: read(folder, split),
+        partial(read, folder, "test"),
+        out_of_scope,
+        partial(read, folder, "train"),
+    )
 
 
 CORPORA = {
@@ -57,7 +80,12 @@ CORPORA = {
     "banking77-10": _intents("Banking77, 10 a label", "banking77", "train_10"),
     "clinc150-5": _intents("CLINC150, 5 a label", "clinc150", "train_5"),
     "clinc150-10": _intents("CLINC150, 10 a label", "clinc150", "train_10"),
-    "sst2-16": Corpus("SST-2, 16 a label", lambda seed: shots(sst2("train"), 16, seed), partial(sst2, "validation")),
+    "sst2-16": Corpus(
+        "SST-2, 16 a label",
+        lambda seed: shots(sst2("train"), 16, seed),
+        partial(sst2, "validation"),
+        pool=partial(sst2, "train"),
+    ),
     "emotions-16": Corpus(
         "Six emotions, 16 a label", lambda seed: shots(emotions("train"), 16, seed), partial(emotions, "test")
     ),
@@ -71,5 +99,6 @@ CORPORA = {
         "GoEmotions, 400 rows",
         lambda seed: random.Random(seed).sample(read("goemotions", "train"), 400),
         partial(read, "goemotions", "test"),
+        pool=partial(read, "goemotions", "train"),
     ),
 }

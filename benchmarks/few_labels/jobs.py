@@ -8,7 +8,7 @@ from typing import Any
 from ..entities.corpora import read
 from ..store import SEEDS, Result
 from . import STORE, new_label, rival, runs, stock
-from .corpora import CORPORA
+from .corpora import CORPORA, half_foreign, skewed
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 LARGER_ENCODER = "sentence-transformers/all-mpnet-base-v2"
@@ -24,6 +24,10 @@ _MODELS: dict[str, tuple[Callable[..., Result], str, dict[str, Any]]] = {
     "spans": (runs.trained, ENCODER, {"variant": {"head_type": "cnn-cnn"}}),
     "larger": (runs.trained, LARGER_ENCODER, {}),
     "names": (runs.from_names, ENCODER, {}),
+    "pool": (runs.with_pool, ENCODER, {}),
+    "skewed-pool": (runs.with_pool, ENCODER, {"change": skewed}),
+    "foreign-pool": (runs.with_pool, ENCODER, {"change": half_foreign}),
+    "names-pool": (runs.with_pool, ENCODER, {"run": runs.from_names}),
     "logistic": (runs.frozen_logistic, ENCODER, {}),
     "setfit": (rival.setfit, ENCODER, {}),
 }
@@ -37,6 +41,12 @@ _GROUPS: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {
     "setfit": (FEW_CLASSES, ["setfit"], True),
     "setfit-banking77": (INTENTS[:1], ["setfit"], False),
     "names": (INTENTS[:2], ["names"], False),
+    "pool-banking77": (INTENTS[:1], ["pool"], True),
+    "pool-clinc150": (INTENTS[1:2], ["pool"], True),
+    "pool-odd": (INTENTS[:1], ["skewed-pool", "foreign-pool"], True),
+    "pool-names": (INTENTS[:1], ["names-pool"], False),
+    "pool-few-classes": (FEW_CLASSES[:1], ["pool"], True),
+    "pool-multi-label": ([MULTI_LABEL], ["pool"], True),
     "larger": (INTENTS[:2], ["larger"], False),
 }
 GROUPS = (*_GROUPS, "new-label", "stock-tuning", "stock")

@@ -1,7 +1,7 @@
 """Training with the defaults, and scoring. Times include loading the encoder, and exclude scoring."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -53,16 +53,34 @@ def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: An
     assert report is not None
     labels, scores, confidences = predicted(folder, rows)
     result |= figures(rows, labels, scores) | {"recipe": report["settings"].get("recipe", "standard")}
+    if "unlabelled" in options:
+        result |= {"taught": report["training"].get("guessed_rows", 0), "printed": _printed(report)}
     if corpus.out_of_scope:
         _, *others = predicted(folder, corpus.out_of_scope())
         result["unrelated"] = abstaining((scores.max(1), confidences), (others[0].max(1), others[1]))
     return result
 
 
-def from_names(corpus: Corpus, encoder: str, seed: int, folder: Path) -> Result:
+def _printed(report: dict[str, Any]) -> list[float]:
+    return [round(value, 4) for value in (next(iter(report["metrics"].values())), *report["interval"])]
+
+
+def with_pool(
+    corpus: Corpus,
+    encoder: str,
+    seed: int,
+    folder: Path,
+    run: Callable[..., Result] = trained,
+    change: Callable[[list[Row]], list[Row]] = list,
+) -> Result:
+    assert corpus.pool is not None
+    return run(corpus, encoder, seed, folder, unlabelled=[row["text"] for row in change(corpus.pool())])
+
+
+def from_names(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: Any) -> Result:
     """With no rows: each label is described by its own name."""
     names = sorted({row["label"] for row in corpus.training(seed)})
-    train(None, encoder, folder, descriptions={name: name.replace("_", " ") for name in names}, **FP32_CPU)
+    train(None, encoder, folder, descriptions={name: name.replace("_", " ") for name in names}, **FP32_CPU, **options)
     rows = corpus.scored()
     return figures(rows, *predicted(folder, rows)[:2])
 

@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from ..core.whole_text_lasa import encode_and_mark
 from ..data.rows import Example, answers_of, column
@@ -14,12 +15,15 @@ from ..train.calibration import target_matrix
 from ..train.fit import Run
 from ..train.neighbours import Neighbours
 from ..train.none_of_these import add_none
+from ..train.recipes.few_labels.schedule import sharpness
 from ..train.recipes.few_labels.vectors import read_vectors
 from ..train.start import output_layer
 
 # Chosen on validation splits. Soft scores spread further than sure ones.
-_SOFTENING, _SHARE, _MULTI_LABEL_SHARE = 0.5, 0.9, 0.5
-_LEAST_FAMILIARITY, _FAMILIARITY_SHARE = 0.8, 0.75
+_SOFTENING, _MEANS_SOFTENING = 0.5, 0.7
+_SHARE, _MULTI_LABEL_SHARE, _FAMILIARITY_SHARE = 0.9, 0.5, 0.75
+# Times the share of mistakes, the variance that they give to the logarithms of the classes' sizes.
+_SIZE_NOISE, _MOST_EVENING, _EVENING_ROUNDS = 0.3, 0.7, 20
 # Spreading corrects mistakes, so its labels may be this much sharper than the first model's.
 _SHARPER = 1.2
 _POWERS = torch.logspace(0, 4, 25, base=2)
@@ -37,20 +41,41 @@ def labelled_by_neighbours(first: Run, texts: list[str]) -> list[Example]:
     neighbours, count = Neighbours(vectors), len(given)
 
     def spread(sure: Tensor, guessed: Tensor, share: float) -> Tensor:
-        return neighbours.spread(torch.cat([sure, guessed[count:]]), share, count)[count:]
+        return neighbours.spread(torch.cat([sure, guessed]), share, count)[count:]
 
     kept = torch.ones(len(texts), dtype=torch.bool)
     if hasattr(first.model.config, "none_of"):
-        familiar = logits.logsumexp(1, keepdim=True).sigmoid()
-        kept = spread(torch.ones(count, 1), familiar, _FAMILIARITY_SHARE)[:, 0] >= _LEAST_FAMILIARITY
+        familiar = logits[count:].logsumexp(1, keepdim=True).sigmoid()
+        kept = spread(torch.ones(count, 1), familiar, _FAMILIARITY_SHARE)[:, 0] >= 0.5
+    if not kept.any():
+        return []
     if task.has_one_class:
-        evidence = spread(known, (_SOFTENING * logits).softmax(1), _SHARE)[kept].log()
-        sureness = (_SHARPER * logits[count:][kept]).softmax(1).amax(1).mean()
-        evidence *= min(_POWERS, key=lambda power: abs((power * evidence).softmax(1).amax(1).mean() - sureness))
+        sureness = _sureness(_SHARPER * logits[count:][kept])
+        evidence = _settled(spread(known, (_SOFTENING * logits[count:]).softmax(1), _SHARE)[kept], sureness)
+        # Once more, from the classes' means over the whole pool, which a few odd rows no longer skew.
+        centred = normalize(vectors - vectors.mean(0))
+        means = normalize(known.T @ centred[:count] + evidence.softmax(1).T @ centred[count:][kept])
+        guessed = (_MEANS_SOFTENING * sharpness(task) * centred[count:] @ means.T).softmax(1)
+        evidence = _settled(spread(known, guessed, _SHARE)[kept], sureness)
     else:
-        evidence = spread(known, logits.sigmoid(), _MULTI_LABEL_SHARE).logit(1e-6)
+        evidence = spread(known, logits[count:].sigmoid(), _MULTI_LABEL_SHARE).logit(1e-6)
     rows = zip(compress(texts, kept), evidence.numpy(), strict=True)
     return [soft_row(task, text, each) | {"weight": _WEIGHT} for text, each in rows]
+
+
+def _settled(scores: Tensor, sureness: float) -> Tensor:
+    """Logits that are so sure on average. The classes' sizes are evened out, as far as mistakes could explain them."""
+    logits = scores.clamp(min=1e-12).log()
+    logits *= min(_POWERS, key=lambda power: abs(_sureness(power * logits) - sureness))
+    unevenness = float(logits.softmax(1).mean(0).clamp(min=1e-6).log().var())
+    shift = torch.zeros(logits.shape[1])
+    for _ in range(_EVENING_ROUNDS):
+        shift -= (logits + shift).softmax(1).mean(0).clamp(min=1e-6).log()
+    return logits + shift * min(_SIZE_NOISE * (1 - sureness) / max(unevenness, 1e-6), _MOST_EVENING)
+
+
+def _sureness(logits: Tensor) -> float:
+    return float(logits.softmax(1).amax(1).mean())
 
 
 def soft_row(task: LabellingTask, text: str, logits: np.ndarray) -> Example:
