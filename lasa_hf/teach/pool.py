@@ -13,7 +13,7 @@ from ..data.splitting import copies_in
 from ..tasks.labelling import LabellingTask
 from ..train.calibration import target_matrix
 from ..train.fit import Run
-from ..train.neighbours import Neighbours
+from ..train.neighbours import SHARE, Neighbours
 from ..train.none_of_these import add_none
 from ..train.recipes.few_labels.schedule import sharpness
 from ..train.recipes.few_labels.vectors import read_vectors
@@ -21,7 +21,7 @@ from ..train.start import output_layer
 
 # Chosen on validation splits. Soft scores spread further than sure ones.
 _SOFTENING, _MEANS_SOFTENING = 0.5, 0.7
-_SHARE, _MULTI_LABEL_SHARE, _FAMILIARITY_SHARE = 0.9, 0.5, 0.75
+_MULTI_LABEL_SHARE, _FAMILIARITY_SHARE = 0.5, 0.75
 # Times the share of mistakes, the variance that they give to the logarithms of the classes' sizes.
 _SIZE_NOISE, _MOST_EVENING, _EVENING_ROUNDS = 0.3, 0.7, 20
 # Spreading corrects mistakes, so its labels may be this much sharper than the first model's.
@@ -40,7 +40,7 @@ def labelled_by_neighbours(first: Run, texts: list[str]) -> list[Example]:
     known = target_matrix(list(map(task.to_target, answers_of(given))), len(task.labels))
     neighbours, count = Neighbours(vectors), len(given)
 
-    def spread(sure: Tensor, guessed: Tensor, share: float) -> Tensor:
+    def spread(sure: Tensor, guessed: Tensor, share: float = SHARE) -> Tensor:
         return neighbours.spread(torch.cat([sure, guessed]), share, count)[count:]
 
     kept = torch.ones(len(texts), dtype=torch.bool)
@@ -51,12 +51,12 @@ def labelled_by_neighbours(first: Run, texts: list[str]) -> list[Example]:
         return []
     if task.has_one_class:
         sureness = _sureness(_SHARPER * logits[count:][kept])
-        evidence = _settled(spread(known, (_SOFTENING * logits[count:]).softmax(1), _SHARE)[kept], sureness)
+        evidence = _settled(spread(known, (_SOFTENING * logits[count:]).softmax(1))[kept], sureness)
         # Once more, from the classes' means over the whole pool, which a few odd rows no longer skew.
         centred = normalize(vectors - vectors.mean(0))
         means = normalize(known.T @ centred[:count] + evidence.softmax(1).T @ centred[count:][kept])
         guessed = (_MEANS_SOFTENING * sharpness(task) * centred[count:] @ means.T).softmax(1)
-        evidence = _settled(spread(known, guessed, _SHARE)[kept], sureness)
+        evidence = _settled(spread(known, guessed)[kept], sureness)
     else:
         evidence = spread(known, logits[count:].sigmoid(), _MULTI_LABEL_SHARE).logit(1e-6)
     rows = zip(compress(texts, kept), evidence.numpy(), strict=True)

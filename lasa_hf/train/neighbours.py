@@ -4,6 +4,8 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor, nn
 
+SHARE = 0.9
+
 _NEIGHBOURS, _SHARPNESS = 10, 10.0
 _ROUNDS = 20
 _ROWS_AT_ONCE = 1000
@@ -24,7 +26,7 @@ class Neighbours:
         links = csr_array(((_SHARPNESS * cosines).softmax(1).flatten(), (rows, columns.flatten())), (count, count))
         self._links = links + links.T
 
-    def spread(self, values: Tensor, share: float, fixed: int = 0) -> Tensor:
+    def spread(self, values: Tensor, share: float = SHARE, fixed: int = 0) -> Tensor:
         """Each row takes that `share` from its neighbours, and they from theirs. The `fixed` first rows only give."""
         own = spread = values.numpy()
         shares = share / self._links.sum(1)[:, None]

@@ -29,7 +29,7 @@ FEW_ROWS = 3000
 FEW_ROWS_A_LABEL = 100
 
 _MARGIN_ROWS = 250
-_READ_TAUGHT_ROWS, _NEIGHBOURS_SHARE = 3000, 0.5
+_READ_TAUGHT_ROWS = 3000
 _CLEARLY_WORSE = 0.05
 _LEAST_SCALE, _MOST_SCALE = 0.25, 4.0
 
@@ -99,7 +99,7 @@ class FewLabelsRecipe(Recipe):
 
 def _drawn_to_neighbours(points: Points, dropped: range) -> Points:
     kept = [row for row in range(len(points.rows)) if row not in dropped]
-    vectors = Neighbours(points.vectors).spread(points.vectors, _NEIGHBOURS_SHARE)
+    vectors = Neighbours(points.vectors).spread(points.vectors)
     return Points([points.rows[row] for row in kept], vectors[kept], points.targets[kept])
 
 
