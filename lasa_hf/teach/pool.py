@@ -21,7 +21,7 @@ from ..train.start import output_layer
 
 # Chosen on validation splits. Soft scores spread further than sure ones.
 _SOFTENING, _MEANS_SOFTENING = 0.5, 0.7
-_MULTI_LABEL_SHARE, _FAMILIARITY_SHARE = 0.5, 0.75
+_LESSER_SHARE = 0.75
 # Times the share of mistakes, the variance that they give to the logarithms of the classes' sizes.
 _SIZE_NOISE, _MOST_EVENING, _EVENING_ROUNDS = 0.3, 0.7, 20
 # Spreading corrects mistakes, so its labels may be this much sharper than the first model's.
@@ -46,10 +46,11 @@ def labelled_by_neighbours(first: Run, texts: list[str]) -> list[Example]:
     kept = torch.ones(len(texts), dtype=torch.bool)
     if hasattr(first.model.config, "none_of"):
         familiar = logits[count:].logsumexp(1, keepdim=True).sigmoid()
-        kept = spread(torch.ones(count, 1), familiar, _FAMILIARITY_SHARE)[:, 0] >= 0.5
+        kept = spread(torch.ones(count, 1), familiar, _LESSER_SHARE)[:, 0] >= 0.5
     if not kept.any():
         return []
     if task.has_one_class:
+        favour = torch.zeros(len(task.labels))
         sureness = _sureness(_SHARPER * logits[count:][kept])
         evidence = _settled(spread(known, (_SOFTENING * logits[count:]).softmax(1))[kept], sureness)
         # Once more, from the classes' means over the whole pool, which a few odd rows no longer skew.
@@ -58,9 +59,11 @@ def labelled_by_neighbours(first: Run, texts: list[str]) -> list[Example]:
         guessed = (_MEANS_SOFTENING * sharpness(task) * centred[count:] @ means.T).softmax(1)
         evidence = _settled(spread(known, guessed)[kept], sureness)
     else:
-        evidence = spread(known, logits[count:].sigmoid(), _MULTI_LABEL_SHARE).logit(1e-6)
-    rows = zip(compress(texts, kept), evidence.numpy(), strict=True)
-    return [soft_row(task, text, each) | {"weight": _WEIGHT} for text, each in rows]
+        # The saved bias favours recall. With the prior once more, the scores are chances, as in training.
+        favour = -first.recipe.prior
+        evidence = spread(known, (logits[count:] - favour).sigmoid(), _LESSER_SHARE).logit(1e-6)
+    rows = zip(compress(texts, kept), evidence.numpy(), map(task.answer, evidence + favour), strict=True)
+    return [soft_row(task, text, each) | {"label": label, "weight": _WEIGHT} for text, each, label in rows]
 
 
 def _settled(scores: Tensor, sureness: float) -> Tensor:
