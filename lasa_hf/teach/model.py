@@ -19,7 +19,7 @@ from ..predict.backends.base import Backend, for_each
 from ..tasks import Task
 from ..tasks.labelling import LabellingTask
 from ..train.fit import fit
-from ..train.plan import MOST_TAUGHT_ROWS, Plan
+from ..train.plan import MOST_POOL_ROWS, MOST_TAUGHT_ROWS, Plan
 from ..train.recipes.few_labels.recipe import FewLabelsRecipe, FromDescriptions
 from .pool import labelled_by_neighbours
 from .raw_text import RawText
@@ -91,8 +91,9 @@ def taught_by_model(plan: Plan) -> Plan:
         with fit(first).predicting() as reader:
             taught = marked_rows(reader, task, texts)
     else:
-        taught = make_rows(labelled_by_neighbours(fit(first), texts), "model")
-        if unfamiliar := len(texts) - len(taught):
+        familiar = labelled_by_neighbours(fit(first), texts)
+        taught = make_rows(familiar[:MOST_POOL_ROWS], "model")
+        if unfamiliar := len(texts) - len(familiar):
             logger.info(f"Leaving out {counted(unfamiliar, 'text')} unlike the labelled rows.")
     if not any(map(task.classes_in, answers_of(taught))):
         warn("The first model finds no label that fits the `unlabelled` texts, so they are left out.")

@@ -16,7 +16,7 @@ from ..tasks.encoding import joined
 from .arguments import DEFAULT_MAX_LENGTH
 from .default_encoder import ENTITY_ENCODER, MULTILINGUAL_ENCODER, MULTILINGUAL_ENTITY_ENCODER
 from .long_texts import CHARACTERS_A_TOKEN, MOST_WINDOWS
-from .plan import MOST_TAUGHT_ROWS, Plan
+from .plan import MOST_POOL_ROWS, MOST_TAUGHT_ROWS, Plan
 
 # Layers and width, for a dry run that has not downloaded a default encoder.
 _SIZES: dict[Any, tuple[int, int]] = {
@@ -33,7 +33,7 @@ def describe_cost(plan: Plan, config: Any) -> str:
     """The steps, windows, extra fits and time. Without a `config`, for an encoder of the default's size."""
     encoder, (layers, width) = getattr(config, "text_config", config), _SIZES.get(plan.start.model, _MINILM_SIZE)
     layers, width = getattr(encoder, "num_hidden_layers", layers), getattr(encoder, "hidden_size", width)
-    texts = _texts(plan.rows) + list(plan.unlabelled)
+    texts = _texts(plan.rows) + list(pool := plan.unlabelled[:MOST_POOL_ROWS])
     windows, long_tokens = _windows(plan, texts)
     steps, tokens = _training(plan, windows, width)
     fits = [tokens + 2 * long_tokens]
@@ -49,7 +49,7 @@ def describe_cost(plan: Plan, config: Any) -> str:
         work += ", after 1 extra fit that labels the raw text"
     if plan.folds and not plan.new_recipe().estimates_itself(bool(long_tokens)):
         count, aim = len(fits) * len(plan.folds), "calibrate" if plan.data.held_out else "estimate the quality"
-        unread = max(0, len(plan.unlabelled) - MOST_TAUGHT_ROWS)
+        unread = max(0, len(pool) - MOST_TAUGHT_ROWS)
         fits += [sum(fits) * (1 - (len(fold) + unread) / len(texts)) for fold in plan.folds]
         work += f", then {counted(count, 'extra fit')} to {aim}"
     elif not plan.unlabelled:

@@ -19,6 +19,8 @@ from .tuning import Tuning
 
 # A model that sees more rows of a teacher, or sees them again, learns their gaps and stops finding what they lack.
 MOST_TAUGHT_ROWS = 1600
+# A classifier's texts beyond these are worth reading as neighbours, but not the time to train on.
+MOST_POOL_ROWS = 9000
 
 
 @dataclass(frozen=True)
