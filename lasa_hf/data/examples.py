@@ -145,7 +145,7 @@ def _examples(
         raise NoLabelsError(f"{table.name} has no labels in {listed_quoted(source.columns)}, but only {marked}.")
     if unlabelled.count:
         warn(
-            f"{table.name}: left out {counted(unlabelled.count, 'row')} without a label ({marked}): {unlabelled}. "
+            f"{table.name}: set aside {counted(unlabelled.count, 'row')} without a label ({marked}): {unlabelled}. "
             "`no_label` says what stands for none."
         )
 

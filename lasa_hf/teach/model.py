@@ -66,6 +66,11 @@ def with_unlabelled(plan: Plan, unlabelled: Unlabelled) -> Plan:
             f"{raw.name} gives only {counted(len(texts), 'new text')}, too few to learn from without labels. "
             f"`unlabelled` takes {LEAST_POOL_TEXTS} or more."
         )
+    if task.marks_entities:
+        warn(
+            "An entity model gains little from its own labels for `unlabelled` text. A small encoder does gain from "
+            "those of a large one: train that, and pass it with the text to `lasa distill --student ENCODER`."
+        )
     return replace(plan, unlabelled=texts)
 
 

@@ -176,7 +176,7 @@ def test_a_workbook_with_two_sheets_and_a_title(tmp_path):
 def test_class_names_come_with_parquet_from_datasets(tmp_path):
     features = Features({"text": Value("string"), "label": ClassLabel(names=["yes", "no"])})
     Dataset.from_dict({"text": ["a", "b", "c"], "label": [1, -1, 0]}, features).to_parquet(tmp_path / "a.parquet")
-    with pytest.warns(UserWarning, match=r"left out 1 row without a label \('-1'\): row 2"):
+    with pytest.warns(UserWarning, match=r"set aside 1 row without a label \('-1'\): row 2"):
         schema, rows = read(tmp_path / "a.parquet")
     assert (schema.labels, rows) == (("yes", "no"), [("a", "no"), ("c", "yes")])
 

@@ -103,8 +103,8 @@ def test_columns_of_zeros_and_ones():
         ([0.5, 1.5, "n/a"], {"no_label": "n/a"}, r"\('n/a'\): row 3"),
     ],
 )
-def test_unlabelled_rows_are_left_out_aloud(cells, options, message):
-    with pytest.warns(UserWarning, match=f"left out.*{message}"):
+def test_unlabelled_rows_are_set_aside_aloud(cells, options, message):
+    with pytest.warns(UserWarning, match=f"set aside.*{message}"):
         rows = examples(labelled(cells), **options)
     assert [text for text, _ in rows][:2] == ["text number 0", "text number 1"]
     assert f"text number {len(cells) - 1}" not in dict(rows)
@@ -148,7 +148,7 @@ def test_minus_one_among_numbers():
 
     assert values([-2, -1, 0.5, 2]) == [-2, -1, 0.5, 2]
     assert values([3.5, -1], no_label="") == [3.5, -1]
-    with pytest.warns(UserWarning, match=r"left out 1 row without a label \('-1.0'\): row 2"):
+    with pytest.warns(UserWarning, match=r"set aside 1 row without a label \('-1.0'\): row 2"):
         assert values([3.5, -1.0, 0]) == [3.5, 0]
     for scale in ([-1, 0.5, 1], [-1, 0, 3], [-1, 20.5]):
         with pytest.raises(ValueError, match=r"-1 in 1 row could be a value.*`no_label='-1'`"):

@@ -42,7 +42,7 @@ def test_labels_that_differ_on_purpose_stay_apart():
 
 @pytest.mark.parametrize("mark", ["N/A", "n.a.", "NA", "#N/A", "nan", "?", "-", "NULL"])
 def test_a_mark_among_numbers_is_no_label(mark):
-    with pytest.warns(UserWarning, match="left out 2 rows without a label"):
+    with pytest.warns(UserWarning, match="set aside 2 rows without a label"):
         task, rows = read(labelled([0, mark, 1, mark]))
     assert (task.labels, task.gives_integers, len(rows)) == (("0", "1"), True, 2)
     assert answers(labelled([0.5, mark, 1.5, mark])) == [0.5, 1.5]

@@ -78,7 +78,7 @@ def test_a_broken_list_is_refused(cell):
 
 @pytest.mark.parametrize("empty", ["", None, "[]"])
 def test_an_empty_cell_among_vectors(empty):
-    with pytest.warns(UserWarning, match="left out 1 row.*row 1"):
+    with pytest.warns(UserWarning, match="set aside 1 row.*row 1"):
         assert labels(labelled([empty, "[0, 1, 1]", "[1, 0, 0]", "[0, 0, 0]"])) == [["1", "2"], ["0"], []]
 
 

@@ -30,9 +30,9 @@ def test_an_empty_cell_has_no_entities_unless_other_rows_say_so_with_a_list():
     rows = [{"text": "Nobody"}, {"text": TEXT, "entities": [[0, 3, "PER"]]}]
     with pytest.warns(UserWarning, match="1 row with nothing in 'entities'"):
         assert marked(rows) == [[], ["Ann/PER"]]
-    with pytest.warns(UserWarning, match="left out 1 row"):
+    with pytest.warns(UserWarning, match="set aside 1 row"):
         assert marked(rows, no_label="") == [["Ann/PER"]]
-    with pytest.warns(UserWarning, match="left out 1 row"):
+    with pytest.warns(UserWarning, match="set aside 1 row"):
         assert marked([*rows, {"text": "Nothing", "entities": []}]) == [["Ann/PER"], []]
 
 

@@ -32,7 +32,7 @@ def sort_rows(parts: Sequence[Part], task: Task) -> tuple[list[Item], Callable[[
         return f"{Path(file).name}, {within}" if len(parts) > 1 else within
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r".*: left out [\d,]+ rows? without a label")
+        warnings.filterwarnings("ignore", r".*: set aside [\d,]+ rows? without a label")
         examples = join_examples(parts, task)[1] if any(part.label for part in parts) else []
     reviews = (part for part in parts if part.label and is_review(part.table))
     reviewed = {cell_text(row.cells[ID]).strip() for part in reviews for row in part.rows}

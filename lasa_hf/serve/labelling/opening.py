@@ -82,7 +82,7 @@ def _read_answers(data: Data, options: ReadOptions, task: str | None) -> tuple[s
     if not (options.label or _has_labels(data, replace(options, task=task if task == Entities.name else None))):
         return task, []
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r".*: left out [\d,]+ rows? without a label")
+        warnings.filterwarnings("ignore", r".*: set aside [\d,]+ rows? without a label")
         read = read_labelled(data, replace(options, task=task), None)
     if isinstance(read.task, Tagging) and read.task.marks_entities:
         return _read_answers(data, options, Entities.name)

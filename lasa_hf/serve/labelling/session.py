@@ -162,11 +162,8 @@ class Session(ABC):
 
     def _final_flags(self) -> list[str]:
         """A classifier learns from a project's unlabelled texts unasked."""
-        model, work = self.project.settings.get("model"), self.work()
-        more = ["--unlabelled", str(self.project.folder)] * (
-            work.task.has_offsets and len(work.of()) < len(self.pile.texts)
-        )
-        return [*self.train_flags(), *more, *(["--model", model] if model else [])]
+        model = self.project.settings.get("model")
+        return [*self.train_flags(), *(["--model", model] if model else [])]
 
     def finish(self) -> None:
         """Train the real model, in a new folder beside the project's."""
