@@ -30,6 +30,12 @@ def add_terms_flag(parser: Any, purpose: str) -> None:
     parser.add_argument("--terms", metavar="FILE", action="append", help=f"a term list {purpose}; can be repeated")
 
 
+def add_fallback_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fallback", metavar="MODEL", help="a distilled model's teacher, for the texts it is unsure of"
+    )
+
+
 def add_threshold_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threshold", metavar="P", type=float, help="give the entities that score above P (default: the model's own)"
@@ -37,4 +43,4 @@ def add_threshold_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ("device", "revision", "terms") if name in args}
+    return {name: getattr(args, name) for name in ("device", "revision", "terms", "fallback") if name in args}

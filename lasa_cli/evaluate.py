@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .commands import add_command, add_terms_flag, add_threshold_flag, model_options
+from .commands import add_command, add_fallback_flag, add_terms_flag, add_threshold_flag, model_options
 from .output import add_overwrite_flag
 from .reading import add_model_and_data, reading_options
 from .reporting import figure, print_scores, print_table, reporting, reporting_for, utf8_output
@@ -27,6 +27,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--report", metavar="FILE", type=Path, help="write an HTML page with each mistake's text")
     add_overwrite_flag(parser)
     add_threshold_flag(parser)
+    add_fallback_flag(parser)
     add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=True)
     parser.set_defaults(handler=_evaluate)

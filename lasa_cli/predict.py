@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
-from .commands import add_command, add_terms_flag, add_threshold_flag, model_options
+from .commands import add_command, add_fallback_flag, add_terms_flag, add_threshold_flag, model_options
 from .messages import UsageError
 from .output import ROW_FORMATS, add_output_flags, guarded_output, write_rows
 from .reading import add_model_and_data, reading_options
@@ -32,6 +32,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--top-k", metavar="N", type=int, help="add the N likeliest labels, with their scores")
     parser.add_argument("--abstain-below", metavar="P", type=float, help="give no label below the confidence P")
     add_threshold_flag(parser)
+    add_fallback_flag(parser)
     add_terms_flag(parser, "to add to the model's own")
     add_model_and_data(parser, labels=False, models="+")
     parser.set_defaults(handler=_predict)

@@ -39,7 +39,9 @@ def reporting_for(args: argparse.Namespace) -> AbstractContextManager[logging.Lo
     """For a command that runs an export without torch."""
     from lasa_hf.predict.loaded import runs_without_torch
 
-    return plain_reporting() if runs_without_torch(args.model, args.revision) else reporting()
+    fallback = getattr(args, "fallback", None)
+    is_light = runs_without_torch(args.model, args.revision) and (not fallback or runs_without_torch(fallback, None))
+    return plain_reporting() if is_light else reporting()
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:
@@ -63,7 +65,7 @@ def figure(value: float | None) -> str:
 
 def _print_score_tables(scores: dict[str, Any], details: bool) -> None:
     metrics = scores["metrics"] | {
-        name: scores[name] for name in ("calibration_error",) if scores.get(name) is not None
+        name: scores[name] for name in ("calibration_error", "fallback_share") if scores.get(name) is not None
     }
     main, *others = ((name, figure(value)) for name, value in metrics.items())
     bounds = [("95% interval", " to ".join(map(figure, scores["interval"])))] if scores.get("interval") else []

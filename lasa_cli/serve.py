@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 
-from .commands import add_command, add_model_flags, add_terms_flag, add_threshold_flag
+from .commands import add_command, add_fallback_flag, add_model_flags, add_terms_flag, add_threshold_flag
 from .messages import UsageError
 from .reporting import reporting_for
 
@@ -23,6 +23,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", metavar="N", type=int, default=8000, help="0 picks a free port (default: 8000)")
     add_threshold_flag(parser)
+    add_fallback_flag(parser)
     add_terms_flag(parser, "to add to the model's own")
     add_model_flags(parser)
 
@@ -80,10 +81,11 @@ def _serve(args: argparse.Namespace) -> None:
 
     with bind(args.host, args.port) as listener, reporting_for(args):
         models = [load(name, device=args.device, revision=args.revision) for name in args.model]
+        fallback = None if args.fallback is None else load(args.fallback, device=args.device)
         if not token and not is_loopback(listener):
             warn("Whoever can reach this machine can use the model. `token` prevents that.")
         # Checking its name protects a server only if nothing but its address does.
         hosts = hosts or (("*",) if token or not is_loopback(listener) else (args.host,))
         access = Access(token, tuple(map(str.lower, hosts)), tuple(map(str.lower, origins)), root_path)
-        service = Service(models, access, args.max_body, args.max_queue, args.terms, args.threshold)
+        service = Service(models, access, args.max_body, args.max_queue, args.terms, args.threshold, fallback)
         run(create_app(service), listener, args.keep_alive)

@@ -93,6 +93,7 @@ class Model(Loaded):
 def load(
     model: StrPath,
     *,
+    fallback: StrPath | None = None,
     terms: Terms | None = None,
     threshold: float | None = None,
     threads: int | None = None,
@@ -103,6 +104,7 @@ def load(
 
     Args:
         model: The folder or Hub name of a trained model, an adapter or an export.
+        fallback: For a distilled `model`, the folder or Hub name of its teacher, which answers where that is unsure.
         terms: Terms to add to the model's own list: a `TermList`, a mapping from terms to types, or a path.
         threshold: The score above which an entity is given, in place of the model's own.
         threads: For an export. By default `OMP_NUM_THREADS`, or else the cores that this process may use.
@@ -113,4 +115,6 @@ def load(
         >>> load("out")("My card has not arrived.")["label"]
     """
     added = None if terms is None else to_term_list(terms)
-    return Model(model, terms=added, threshold=threshold, threads=threads, device=device, revision=revision)
+    return Model(
+        model, fallback=fallback, terms=added, threshold=threshold, threads=threads, device=device, revision=revision
+    )

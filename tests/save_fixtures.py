@@ -11,6 +11,7 @@ import torch
 from transformers import AutoTokenizer
 
 from lasa_hf import (
+    LaSAConfig,
     LaSAForEntityRecognition,
     LaSAForSequenceClassification,
     LaSAForTokenClassification,
@@ -18,6 +19,7 @@ from lasa_hf import (
     PhraseDictionary,
     TermList,
 )
+from lasa_hf.core.table_lasa import TableConfig
 from tests import tiny
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -42,6 +44,7 @@ CHECKPOINTS = {
     "format-2/distilbert": (LaSAForSequenceClassification, {"head_type": "mean"}, {}),
     "format-3/bert": (LaSAForSequenceClassification, {"head_type": "mean", "sentence_pooling": "cls"}, {}),
     "format-4/bert": (LaSAForEntityRecognition, SPANS | LISTED | {"entity_calibration": [0.3, 0.5]}, {"terms": TERMS}),
+    "format-4/table": (LaSAForSequenceClassification, {"head_type": "mean"}, {}),
 }
 # These pin the word splitter and its keys, which are part of the format.
 PHRASES = [*tiny.PHRASES, "são paulo", "u.s. state-of-the-art", "1,000 times", "東京", "well-known man", "@name #tag"]
@@ -74,9 +77,12 @@ def main():
             continue
         folder.mkdir(parents=True)
         with tempfile.TemporaryDirectory() as encoder:
-            tiny.save_encoder(architecture, encoder)
+            tiny.save_encoder(architecture.replace("table", "bert"), encoder)
             torch.manual_seed(0)
             model = model_class.from_encoder_pretrained(encoder, **head)
+            if architecture == "table":
+                table = TableConfig(vocab_size=model.config.vocab_size, hidden_size=8, piece_rows=30, bigram_rows=50)
+                model = model_class(LaSAConfig(text_config=table, **head)).eval()
             for tensor in model.term_layer.state_dict().values() if model.term_layer else ():
                 tensor.copy_(torch.rand(tensor.shape) ** 4 * (0.02 if tensor.is_floating_point() else 40))
             LaSATokenizer.from_encoder_pretrained(encoder, PhraseDictionary(PHRASES), **spans).save_pretrained(folder)

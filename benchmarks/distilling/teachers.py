@@ -1,5 +1,6 @@
 """The teachers, and the texts that they label."""
 
+import json
 import random
 import time
 from collections.abc import Callable
@@ -7,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lasa_hf.predict.backends.torch import TorchBackend
+from lasa_hf.teach.soft_labels import sample_texts, soft_labelled
 from lasa_hf.workflows import export, train
 
 from ..entities.corpora import Row, read
@@ -50,3 +53,17 @@ def teacher(name: str, folder: Path, **options: Any) -> Result:
     seconds = time.process_time() - began
     export(folder / "model", folder / "int8", int8=True)
     return {"cpu_seconds": round(seconds, 1)}
+
+
+def teachers_pass(name: str, folder: Path) -> Result:
+    """Once for all students."""
+    backend = TorchBackend.load(teacher_of(name), device="cpu")
+    began = time.process_time()
+    rows = soft_labelled(backend, sample_texts(backend, (row["text"] for row in CORPORA[name].pool()), 42))
+    seconds = time.process_time() - began
+    (folder / "rows.json").write_text(json.dumps(rows.to_list()))
+    return {"texts": len(rows), "cpu_seconds": round(seconds, 1)}
+
+
+def taught_rows(name: str) -> list[Row]:
+    return json.loads((STORE.runs / f"{name}.pass" / "rows.json").read_bytes())

@@ -20,10 +20,11 @@ from .encoders_lasa import check_encoder
 from .errors_lasa import LaSAError
 from .files_lasa import StrPath
 from .sentence_encoders_lasa import SENTENCE_POOLINGS
+from .table_lasa import TableConfig
 from .term_ids_lasa import read_term_types
 
 # The newest that is read. A config is saved as the lowest that can hold it: 2 has term lists and the mean, 3 a
-# sentence encoder's other poolings, and 4 an entity model's calibration.
+# sentence encoder's other poolings, and 4 an entity model's calibration and a distilled table.
 FORMAT_VERSION = 4
 # Left out of a saved config while they have these values.
 _FROM_FORMAT_2 = {"term_types": None, "use_mean": False}
@@ -185,6 +186,8 @@ class LaSAConfig(SavesOwnCode, PreTrainedConfig):
         return settings | {"text_config": text_config, "format_version": self._lowest_format_version()}
 
     def _lowest_format_version(self) -> int:
+        if isinstance(self.text_config, TableConfig):
+            return 4
         if any(getattr(self, name) != default for name, default in _FROM_FORMAT_3.items()):
             return 3
         return 1 if self.term_types is None and not self.reads_mean else 2

@@ -29,7 +29,7 @@ class TableConfig(PreTrainedConfig):
     piece_rows: int = 22_000
     bigram_rows: int = 12_007
     piece_dropout: float = 0.25
-    pad_token_id: int | None = 0
+    pad_token_id: int | None = None
 
 
 class Table(PreTrainedModel):

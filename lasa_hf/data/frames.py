@@ -13,7 +13,7 @@ from .names import column_name, distinct_names
 from .table import Row, Table, numbered
 
 _BATCH_ROWS = 1000
-_INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
+INVISIBLE = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
 
 
 def is_frame(value: object) -> bool:
@@ -47,7 +47,7 @@ def is_blank(text: Any) -> bool:
     """Whether a text, or a list of words, is missing or shows nothing."""
     if isinstance(text, list):
         return all(map(is_blank, text))
-    return bool(_INVISIBLE.fullmatch(text)) if isinstance(text, str) else is_missing(text)
+    return bool(INVISIBLE.fullmatch(text)) if isinstance(text, str) else is_missing(text)
 
 
 def read_frame(data: Any) -> Table:

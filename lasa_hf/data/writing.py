@@ -15,6 +15,8 @@ from .workbooks import workbook_bytes
 
 # JSON allows these raw, but terminals obey them, or line readers split at them.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Refuses the rare values that need converting, and is quick for the rest.
+_PLAIN_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 # With any apostrophes before it, so that adding one can always be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|[\s\0]*[=+\-@＝＋－＠])")
 _NEEDS_QUOTES = re.compile(rf'"|[,;]{_FORMULA.pattern}')
@@ -30,7 +32,13 @@ def _finite(value: Any) -> Any:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(_finite(value), ensure_ascii=False, default=str, indent=indent)
+    try:
+        text = _PLAIN_JSON(value) if indent is None else None
+    except (TypeError, ValueError):
+        text = None
+    text = text or json.dumps(_finite(value), ensure_ascii=False, default=str, indent=indent)
+    if text.isascii() and "\x7f" not in text:
+        return text
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match.group()):04x}", text)
 
 

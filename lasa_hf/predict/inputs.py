@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..common.input_file import MAX_LINE_CHARACTERS
 from ..common.messages import counted, listed_quoted, logger, quoted
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
-from ..data.frames import is_blank, is_frame, is_missing, native
+from ..data.frames import INVISIBLE, is_blank, is_frame, is_missing, native
 from ..data.labels.reading import read_text
 from ..data.omissions import Places
 from ..data.options import ReadOptions
 from ..data.table import Row, Table, as_record, cell_text, length_problem, numbered
 from ..tasks import Tagging, Task
 from ..tasks.encoding import joined
+from ..tasks.whole_text import WholeTextTask
 
 _PLAIN = ("text", "text_pair")
 _NO_TEXT = "there is no text."
@@ -40,7 +42,7 @@ class Input(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(len(cell_text(cell)) for cell in self.cells.values())
+        return sum(map(len, map(cell_text, self.cells.values())))
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,24 @@ class Inputs:
         """If `strict`, too long a text is raised as an error."""
         among_errors = any(places.count for places in self.failing)
         for row in self.table.rows():
+            if isinstance(self.task, WholeTextTask) and (text := self._plain_text(row)):
+                yield Input(row.place, self._cells(row), [cell_text(text).strip()], None, among_errors)
+                continue
             fields, error = self._text_fields(row), self._error(row)
             is_read = not error or (strict and not lacks_text(error))
             given = Row(row.place, {name: _plain(row.cells[name]) if is_read else "" for name in fields})
             texts = [read_text(self.task, self.table, given, name) for name in fields]
-            cells = {name: row.cells[name] for name in self.table.columns or row.cells}
-            yield Input(row.place, cells, texts, error, among_errors)
+            yield Input(row.place, self._cells(row), texts, error, among_errors)
+
+    def _cells(self, row: Row) -> dict[str, Any]:
+        return {name: row.cells[name] for name in self.table.columns or row.cells}
+
+    def _plain_text(self, row: Row) -> str | None:
+        """That of the usual row, which has one and no error. It is found quickly, for files of millions."""
+        fields = self._text_fields(row)
+        text = row.cells[fields[0]]
+        is_plain = len(fields) == 1 and type(text) is str and len(text) <= MAX_LINE_CHARACTERS
+        return text if is_plain and not is_blank(text) else None
 
     @property
     def failing(self) -> tuple[Places, Places]:
@@ -76,7 +90,7 @@ class Inputs:
         count, too_long, blank = 0, Places(), Places()
         for row in self.table.rows():
             count += 1
-            if error := self._error(row):
+            if not self._plain_text(row) and (error := self._error(row)):
                 (blank if lacks_text(error) else too_long).add(row.place)
         return count, too_long, blank
 
@@ -96,6 +110,13 @@ class Inputs:
 
 def lacks_text(error: str) -> bool:
     return error.endswith(_NO_TEXT)
+
+
+def are_plain_texts(data: Any) -> bool:
+    """Whether this is a list of texts, none of them blank or too long."""
+    if type(data) is not list or set(map(type, data)) != {str}:
+        return False
+    return max(map(len, data)) <= MAX_LINE_CHARACTERS and not any(map(INVISIBLE.fullmatch, data))
 
 
 def open_inputs(

@@ -3,16 +3,20 @@
 import os
 import zlib
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from ..common.messages import listed_quoted
 from ..core.checkpoint_lasa import is_hub_name
 from ..core.decoding_lasa import Choice
 from ..core.errors_lasa import ArgumentTypeError, LaSAError
 from ..core.files_lasa import StrPath
+from ..tasks import Classes
+from ..tasks.labelling import LabellingTask
 from ..terms.loading import Terms
 from .backends.base import DEFAULT_BATCH_SIZE, Backend
 from .backends.onnx import OnnxBackend
@@ -33,7 +37,7 @@ class _Way(NamedTuple):
     files: int
 
     def follow(self) -> Backend:
-        return _open(self.name, **dict(self.settings))
+        return _open_pair(self.name, **dict(self.settings))
 
 
 class Loaded:
@@ -42,8 +46,11 @@ class Loaded:
     def __init__(self, name: StrPath, **settings: Hashable):
         place, commit, files = version_of(name, settings.get("revision"))
         settings["revision"] = commit  # A branch may have moved on by the time that another process loads it.
+        if (fallback := settings.get("fallback")) is not None:
+            *version, its_files = version_of(fallback, None)  # type: ignore[arg-type]
+            settings["fallback"], files = tuple(version), files ^ its_files
         # By process, since a fork inherits a model without its threads, and would hang on using it.
-        self._backends, self._name = {os.getpid(): _open(name, **settings)}, str(name)
+        self._backends, self._name = {os.getpid(): _open_pair(name, **settings)}, str(name)
         self._way = _Way(place, tuple(settings.items()), files)
 
     @property
@@ -103,6 +110,34 @@ def load_backend(
     return model._backend.for_call(batch_size).with_terms(terms)
 
 
+def load_beside(model: Trained, batch_size: int, device: "Device") -> Backend:
+    """A second model of one call. The `device` is for whichever of them it can apply to."""
+    is_placed = isinstance(model, Loaded) or runs_without_torch(model, None)
+    return load_backend(model, batch_size, None if is_placed else device)
+
+
+def with_fallback(student: Backend, teacher: Trained | None, device: "Device" = None) -> Backend:
+    if teacher is None:
+        return student
+    return _falling_back(student, load_beside(teacher, student.batch_size, device), str(teacher))
+
+
+def _falling_back(student: Backend, teacher: Backend, name: str) -> Backend:
+    if student.labeller:
+        return replace(student, labeller=_falling_back(student.labeller, teacher, name))
+    own, other, below = student.task, teacher.task, getattr(student.config, "fallback_below", None)
+    if not (isinstance(own, LabellingTask) and isinstance(below, int | float)):
+        raise LaSAError("`fallback` is for a classifier from `lasa distill`, which chooses when to use it.")
+    if other.name != own.name or len(other.texts) == 2:
+        kind = "pairs of texts" if len(other.texts) == 2 else other.name
+        raise LaSAError(f"`fallback` needs a model for {own.name}, and {name} is for {kind}.")
+    if unshared := sorted(set(own.labels) ^ set(other.labels)):
+        raise LaSAError(f"{name} cannot be the `fallback`: only one of the two models has {listed_quoted(unshared)}.")
+    if isinstance(own, Classes) and isinstance(other, Classes):
+        own = replace(own, knows_none=own.knows_none and other.knows_none)
+    return replace(student, task=own, fallback=teacher)
+
+
 def runs_without_torch(model: StrPath | list[StrPath], revision: str | None) -> bool:
     """Where torch is not installed, anything is taken for an export: its loader then says what it needs."""
     models = model if isinstance(model, list) else [model]
@@ -114,8 +149,18 @@ def _check_name(name: object) -> None:
         raise ArgumentTypeError(f"A model is a folder, a Hub name or what `load` gives, not {type(name).__name__}.")
 
 
+def _open_pair(name: StrPath, fallback: tuple[str, Any] | None = None, **settings: Any) -> Backend:
+    """`fallback` is a place and a commit."""
+    student = _open(name, **settings)
+    if fallback is None:
+        return student
+    place, commit = fallback
+    shared = "threads" if runs_without_torch(place, commit) else "device"
+    return _falling_back(student, _open(place, revision=commit, **{shared: settings.get(shared)}), place)
+
+
 def _open(
-    name: StrPath, *, terms: Any, device: Any, revision: Any, threads: Any = None, threshold: Any = None
+    name: StrPath, *, revision: Any, terms: Any = None, device: Any = None, threads: Any = None, threshold: Any = None
 ) -> Backend:
     _check_name(name)
     choice = Choice(threshold=threshold)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from ..common.messages import counted, warn
@@ -14,14 +14,15 @@ from ..core.term_list_lasa import TermList
 from ..core.whole_text_lasa import encode_and_mark, takes_windows
 from ..core.windows_lasa import window_length
 from ..data.frames import is_blank
+from ..data.table import cell_text
 from ..tasks import Task
 from ..tasks.encoding import joined
 from ..tasks.whole_text import WholeTextTask
 from ..tasks.within_text import WithinTextTask
 from ..terms.loading import Terms
 from .backends.base import DEFAULT_BATCH_SIZE, Backend, chunks
-from .inputs import Input, Inputs, lacks_text, open_inputs
-from .loaded import Trained, load_backend, version_of
+from .inputs import Input, Inputs, are_plain_texts, lacks_text, open_inputs
+from .loaded import Trained, load_backend, version_of, with_fallback
 from .rows import EntityRows, Results, as_row
 from .several import together
 from .unfinished import Unfinished
@@ -29,11 +30,14 @@ from .unfinished import Unfinished
 if TYPE_CHECKING:
     from .devices import Device
 
+_PLAIN_ROWS = 16_384
+
 
 def predict(
     model: Trained | list[Trained],
     data: Any,
     *,
+    fallback: Trained | None = None,
     split: str | None = None,
     terms: Terms | None = None,
     spans: bool = False,
@@ -61,6 +65,8 @@ def predict(
             and an entity model gives rows with both answers.
         data: Whatever `load_data` takes, a file with one text to a line, or a list of texts, of pairs, of a
             tagger's word lists, or of dicts.
+        fallback: For a distilled `model`, its teacher, which answers where that is unsure. Each row then says whom it
+            is `answered_by`.
         split: For a folder or a data set with several.
         spans: Whether to add the text's `spans`, and `pair_spans` for a second text.
         per_entity: Whether to yield each entity as a row: its `label`, `score`, `text`, `start` and `end`, with the
@@ -79,13 +85,19 @@ def predict(
     """
     models = model if isinstance(model, list) else [model]
     choice = Choice(top_k, abstain_below, threshold)
-    versions = unfinished and [version_of(each, revision) for each in models]
+    versions = unfinished and [
+        *(version_of(each, revision) for each in models),
+        fallback and version_of(fallback, None),
+    ]
     backend = together([(each, load_backend(each, batch_size, device, revision)) for each in models], terms)
-    backend = backend.choosing(choice, spans)
+    backend = with_fallback(backend, fallback, device).choosing(choice, spans)
     if per_entity and (spans or not isinstance(backend.task, WithinTextTask)):
         raise LaSAError("`per_entity` is for a model that finds entities or tags words, and does not go with `spans`.")
     if per_entity and backend.labeller:
         raise LaSAError("With `per_entity`, both models would give 'label' and 'score'. Name the entity model alone.")
+    is_plain_student = backend.words is not None and not backend.fallback and window_length(backend.tokenizer)
+    if is_plain_student and not (split or spans or options or unfinished or show_progress) and are_plain_texts(data):
+        return chain.from_iterable(_plain_rows(backend, texts) for texts in chunks(data, len, _PLAIN_ROWS))
     inputs = open_inputs(backend.task, data, split, options, needs_columns=per_entity)
     for places, problem in zip(inputs.failing, ("too long a text", "no text"), strict=True):
         if places.count:
@@ -98,6 +110,16 @@ def predict(
     if per_entity:
         return EntityRows(results, inputs, backend.terms)
     return (as_row(item.cells, result) for item, result in results)
+
+
+def _plain_rows(student: Backend, texts: list[str]) -> list[dict[str, Any]]:
+    """What `answer` would give. Its care for each row takes longer than a student does."""
+    results = student.task.results(
+        student, [[(text if text.isascii() else cell_text(text)).strip() for text in texts]]
+    )
+    if student.task.gives_integers:
+        results = [_with_given_labels(result, student.task) for result in results]
+    return [{"text": text, **result} for text, result in zip(texts, results, strict=True)]
 
 
 def answer(backend: Backend, inputs: Iterable[Input], spans: bool, among_cut: bool = False) -> Results:
@@ -141,6 +163,8 @@ def _batches(inputs: Iterable[Input]) -> Iterator[tuple[list[Input], list[list[A
 def _cuts_any(backend: Backend, inputs: Inputs) -> bool:
     """Known beforehand, so that all rows have the same fields, as a table needs."""
     task, tokenizer = backend.task, backend.tokenizer
+    if backend.fallback and _cuts_any(backend.fallback, inputs):
+        return True
     if not isinstance(task, WholeTextTask) or (len(task.texts) == 1 and window_length(tokenizer)):
         return False
     # ASCII text has at most a token for each character, besides each text's special tokens, prompt and word mark.
@@ -176,7 +200,7 @@ def _stream(backend: Backend, inputs: Inputs, spans: bool, kept: Unfinished | No
     run = partial(answer, backend, spans=spans, among_cut=_cuts_any(backend.labeller or backend, inputs))
     halves = 0
     for item, result in kept.answer(inputs.read(), run) if kept else run(inputs.read()):
-        halves += not item.error and any(map(is_blank, item.texts))
+        halves += len(item.texts) == 2 and not item.error and any(map(is_blank, item.texts))
         yield item, result
     (backend.labeller or backend).warn_of_truncation()
     if halves:

@@ -29,7 +29,8 @@ class FailedRow(dict[str, Any]):
 
 
 def as_row(cells: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-    row = dict(zip(_kept_names(list(cells), list(result)), cells.values(), strict=True)) | result
+    if len(row := cells | result) < len(cells) + len(result):
+        row = dict(zip(_kept_names(list(cells), list(result)), cells.values(), strict=True)) | result
     return FailedRow(row) if result.get("error") and not lacks_text(result["error"]) else row
 
 

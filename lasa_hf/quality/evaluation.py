@@ -21,7 +21,7 @@ from ..data.rows import Example, text_columns
 from ..data.sources import Data, Source
 from ..data.table import Table
 from ..predict.backends.base import DEFAULT_BATCH_SIZE, Backend, for_each
-from ..predict.loaded import Loaded, Trained, load_backend, runs_without_torch
+from ..predict.loaded import Trained, load_backend, load_beside, with_fallback
 from ..tasks import Task
 from ..tasks.labelling import LabellingTask
 from ..tasks.mistakes import KINDS
@@ -46,6 +46,7 @@ def evaluate(
     data: Data,
     *,
     against: Trained | None = None,
+    fallback: Trained | None = None,
     split: str | None = None,
     terms: Terms | None = None,
     threshold: float | None = None,
@@ -63,6 +64,7 @@ def evaluate(
         model: The folder or Hub name of a trained model or an export, or what `load` gives.
         data: Whatever `load_data` takes.
         against: Another model to score on the same rows, without `terms`, `threshold` and `revision`.
+        fallback: For a distilled `model`, its teacher, which answers the `fallback_share` of the rows.
         split: For a folder or a data set with several. By default the validation split.
         report: An HTML file to write, with the scores and each mistake in its text.
         overwrite: Whether to replace `report` if it exists.
@@ -83,10 +85,12 @@ def evaluate(
         in the `metric`, the change for each of the `classes`, the `changed_rows`, and the other model's `metrics`.
     """
     lists = terms if isinstance(terms, list | tuple) else [terms]
-    page = None if report is None else Output(report, [str(model), against and str(against), data, *lists], overwrite)
+    models = [str(each) for each in (model, against, fallback) if each]
+    page = None if report is None else Output(report, [*models, data, *lists], overwrite)
     if page:
         from .report import report_page  # Before the work, since the runtime leaves its library out.
     backend = load_backend(model, batch_size, device, revision, terms).choosing(Choice(threshold=threshold))
+    backend = with_fallback(backend, fallback, device)
     other = None if against is None else _load_other(against, backend.task, batch_size, device)
     table = _open(backend.task, data, split, reading := ReadOptions(**options))
     backend.task, columns, examples = _read(backend.task, table, reading)
@@ -95,6 +99,8 @@ def evaluate(
     scored = _score(backend, examples, show_progress)
     scores = scored.scores
     warn_if_no_better(scored.task, scored.true, scores["metrics"])
+    if backend.fallback:
+        scores["fallback_share"] = backend.losses["fallback_rows"] / len(examples)
     if scored.task.marks_entities:
         kinds = Counter(mistake.kind for _, mistake in scored.mistakes)
         scores["mistakes"] = {kind: kinds[kind] for kind in KINDS}
@@ -109,8 +115,7 @@ def evaluate(
 
 
 def _load_other(name: Trained, task: Task, batch_size: int, device: "Device") -> Backend:
-    is_placed = isinstance(name, Loaded) or runs_without_torch(name, None)
-    other = load_backend(name, batch_size, None if is_placed else device)
+    other = load_beside(name, batch_size, device)
     kinds = ["entities" if each.marks_entities else each.name for each in (task, other.task)]
     if kinds[0] != kinds[1]:
         raise LaSAError(f"`against` needs a model for {kinds[0]}, and {name} is for {kinds[1]}.")

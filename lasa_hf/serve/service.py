@@ -14,7 +14,7 @@ from ..core.files_lasa import files_checksum
 from ..model import Model
 from ..predict.backends.base import Backend
 from ..predict.inputs import exact_inputs
-from ..predict.loaded import load_backend, version_of
+from ..predict.loaded import load_backend, version_of, with_fallback
 from ..predict.several import together
 from ..terms.loading import Terms
 from .access import Access
@@ -47,10 +47,11 @@ class Service:
         max_queue: int,
         terms: Terms | None = None,
         threshold: float | None = None,
+        fallback: Model | None = None,
     ):
         self.access, self._max_body, self._max_queue = access, max_body, max_queue
         backend = together([(model, load_backend(model)) for model in models], terms)
-        self.backend = backend.choosing(Choice(threshold=threshold))
+        self.backend = with_fallback(backend, fallback).choosing(Choice(threshold=threshold))
         self.models = list(map(_facts, models))
         self._batcher = Batcher(max_queue, _QUEUED_BODIES * max_body)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..common.messages import quoted
-from ..core.decoding_lasa import one_label, sigmoid, softmax
+from ..core.decoding_lasa import Choice, one_label, sigmoid, softmax
 from .encoding import Logits, Tensor
 from .labelling import LabellingTask
 from .metrics import Measures, measure_classes
@@ -39,6 +39,14 @@ class Classes(LabellingTask):
 
     def decide(self, logits: Logits) -> dict[str, Any]:
         return one_label(np.asarray(logits), self.labels, self.choice, self.familiarity(logits))
+
+    def decide_all(self, logits: np.ndarray) -> list[dict[str, Any]]:
+        if self.choice != Choice():
+            return super().decide_all(logits)
+        best, labels = logits.argmax(1, keepdims=True), self.labels
+        scores = 1 / np.exp(logits - np.take_along_axis(logits, best, 1)).sum(1)
+        pairs = zip(best.ravel().tolist(), scores.tolist(), strict=True)
+        return [{"label": labels[number], "score": score} for number, score in pairs]
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return softmax(logits)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,14 @@ Logits: TypeAlias = "np.ndarray | Tensor"
 Tokenizer: TypeAlias = "PreTrainedTokenizerFast"
 
 
+class Reading(NamedTuple):
+    """For each text or pair, its logits, whether it was cut and, under a fallback, whether that answered."""
+
+    logits: np.ndarray
+    are_cut: np.ndarray
+    fell_back: np.ndarray | None = None
+
+
 class Model(Protocol):
     """A model as a task sees it. `losses` counts what could not be encoded so far, such as `truncated_rows`."""
 
@@ -35,6 +43,8 @@ class Model(Protocol):
     def config(self) -> Any: ...
 
     def logits(self, rows: Sequence[Inputs]) -> Sequence[Logits]: ...
+
+    def read(self, texts: Sequence[list[str]]) -> Reading: ...
 
 
 def arrays(model: Model, rows: Sequence[Inputs]) -> list[np.ndarray]:

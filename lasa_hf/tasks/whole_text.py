@@ -2,14 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core.whole_text_lasa import whole_logits
 from .base import Task
-from .encoding import Encoded, Inputs, Logits, Model, Tensor, arrays, encode_texts
+from .encoding import Encoded, Inputs, Logits, Model, Reading, Tensor, encode_texts
 
 
 class WholeTextTask(Task):
@@ -30,6 +28,9 @@ class WholeTextTask(Task):
     @abstractmethod
     def decide(self, logits: Logits) -> dict[str, Any]:
         """One text's `label` and `score`, as `pipeline` gives them."""
+
+    def decide_all(self, logits: np.ndarray) -> list[dict[str, Any]]:
+        return list(map(self.decide, logits))
 
     def answer(self, logits: Logits) -> Any:
         return self.decide(logits)["label"]
@@ -63,18 +64,23 @@ class WholeTextTask(Task):
         model.losses["truncated_rows"] += truncated
         return rows
 
-    def _read(self, model: Model, texts: Sequence[list[str]]) -> tuple[list[np.ndarray], list[bool]]:
-        logits, are_cut = whole_logits(model.tokenizer, texts, partial(arrays, model), self.problem_type)
-        model.losses["truncated_rows"] += sum(are_cut)
-        return logits, are_cut
+    def _read(self, model: Model, texts: Sequence[list[str]]) -> Reading:
+        reading = model.read(texts)
+        model.losses["truncated_rows"] += int(reading.are_cut.sum())
+        return reading
 
     def logits(self, model: Model, texts: Sequence[list[str]]) -> list[np.ndarray]:
         """Of all of each text, if the model was saved to read long ones in windows."""
-        return self._read(model, texts)[0]
+        return list(self._read(model, texts).logits)
 
     def results(self, model: Model, texts: Sequence[list[Any]]) -> list[dict[str, Any]]:
-        rows = zip(*self._read(model, texts), strict=True)
-        return [self.decide(logits) | ({"truncated": True} if is_cut else {}) for logits, is_cut in rows]
+        logits, are_cut, fell_back = self._read(model, texts)
+        results = self.decide_all(logits)
+        for result, by_teacher in () if fell_back is None else zip(results, fell_back, strict=True):
+            result["answered_by"] = "teacher" if by_teacher else "student"
+        for row in np.flatnonzero(are_cut):
+            results[row]["truncated"] = True
+        return results
 
     def answers(self, model: Model, texts: Sequence[list[Any]]) -> list[Any]:
         return list(map(self.answer, self.logits(model, texts)))

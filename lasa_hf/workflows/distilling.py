@@ -32,6 +32,7 @@ from ..train.arguments import check_arguments
 from ..train.calibration import Calibration, fit_scale
 from ..train.fit import Run
 from ..train.hub import HUB_ARGUMENTS
+from ..train.long_texts import CHARACTERS_A_TOKEN
 from ..train.model_card import student_card
 from ..train.none_of_these import add_none
 from ..train.options import Options
@@ -97,8 +98,8 @@ def distill(
         epochs = plan.new_recipe().schedule(len(data.train), 0)["num_train_epochs"]
         run = Run(plan.with_arguments(**{"num_train_epochs": epochs} | arguments), folder.work)
     run.model.config.encoder_name = run.model.config.text_config.model_type
-    if length := window_length(reader.tokenizer):
-        run.tokenizer.init_kwargs[WINDOW_LENGTH] = length
+    usual = window_length(reader.tokenizer) or CHARACTERS_A_TOKEN * reader.tokenizer.model_max_length
+    run.tokenizer.init_kwargs[WINDOW_LENGTH] = usual
     settings = name_settings(teacher, revision) | {"recipe": Student.name} | run.arguments
     with folder.start(run.args, settings, {}, hub_arguments, resume=False) as (_, upload):
         report = {"task": data.task, "rows": len(data.train), **_calibrate(run.fit(), data.validation)}

@@ -15,6 +15,7 @@ from .base import Dialect, expected_task, rewritten, sampled
 
 _PER_ENTITY = {"row", "label", "score", "text", "start", "end"}
 _EXTRAS = frozenset(["spans", "pair_spans", "error", "abstained", "confidence", "top_k", "terms", "pair_terms"])
+_EXTRAS |= {"truncated", "answered_by"}
 
 
 def predicted_column(table: Table) -> str | None:

@@ -65,7 +65,7 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
             if number <= start or (is_blank(cells) and not (advice and width == len(cells) == 1)):
                 continue
             place = f"{unit} {number}"
-            too_long = any(cell_text(cell).strip() for cell in cells[width:])
+            too_long = len(cells) > width and any(cell_text(cell).strip() for cell in cells[width:])
             if too_long or (advice is not None and len(cells) < width):
                 problem = f"{counted(len(cells), 'cell')} where the table has {width}, starting {quoted(cells[0])}"
                 raise LaSAError(f"{name}, {place}: {problem}. {advice or 'Give each column a name.'}")
@@ -86,7 +86,7 @@ def skipped_titles(name: str, unit: str, rows: Iterable[tuple[int, list[str]]]) 
 
 
 def is_blank(cells: Sequence[Any]) -> bool:
-    return not any(cell_text(cell).strip() for cell in cells)
+    return not any(map(str.strip, map(cell_text, cells)))
 
 
 def used_width(row: Sequence[str]) -> int:

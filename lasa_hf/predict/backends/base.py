@@ -3,8 +3,10 @@
 import copy
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import compress
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,9 +16,12 @@ from ...core.decoding_lasa import Choice
 from ...core.errors_lasa import DivergedError, LaSAError
 from ...core.term_ids_lasa import check_known_types
 from ...core.term_list_lasa import TermList
+from ...core.whole_text_lasa import whole_logits
 from ...tasks import Task
-from ...tasks.encoding import Inputs
+from ...tasks.encoding import Inputs, Reading, arrays
+from ...tasks.labelling import LabellingTask
 from ...terms.loading import Terms, to_term_list
+from .words import Words
 
 DEFAULT_BATCH_SIZE = 32
 
@@ -26,13 +31,13 @@ _CHUNK_CHARACTERS = 1 << 20
 Item = TypeVar("Item")
 
 
-def chunks(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
+def chunks(items: Iterable[Item], size: Callable[[Item], int], rows: int | None = None) -> Iterator[list[Item]]:
     """Enough items at a time to batch them by length, and few enough to bound the memory."""
     chunk, characters = [], 0
     for item in items:
         chunk.append(item)
         characters += size(item)
-        if len(chunk) == _CHUNK_ROWS or characters >= _CHUNK_CHARACTERS:
+        if len(chunk) == (rows or _CHUNK_ROWS) or characters >= _CHUNK_CHARACTERS:
             yield chunk
             chunk, characters = [], 0
     if chunk:
@@ -49,7 +54,8 @@ def for_each(read: Callable[[list[list[Any]]], Iterable[Item]], rows: Iterable[S
 class Backend(ABC):
     """`losses` counts what it could not encode so far. `before_batch` can raise, to end a call early.
 
-    Beside an entity model, a `labeller` adds its label to each row.
+    Beside an entity model, a `labeller` adds its label to each row. A student has `words`, and may have a `fallback`
+    for the texts that it is unsure of.
     """
 
     model: Any
@@ -59,6 +65,8 @@ class Backend(ABC):
     losses: Counter[str] = field(default_factory=Counter)
     before_batch: Callable[[], None] | None = None
     labeller: "Backend | None" = None
+    fallback: "Backend | None" = None
+    words: Words | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.batch_size < 1:
@@ -106,7 +114,8 @@ class Backend(ABC):
 
     def for_call(self, batch_size: int) -> Self:
         """What one call chooses and counts is its own, so threads can share a model."""
-        return replace(self, batch_size=batch_size, losses=Counter())
+        fallback = self.fallback and self.fallback.for_call(batch_size)
+        return replace(self, batch_size=batch_size, losses=Counter(), fallback=fallback)
 
     def like_lengths(self, rows: Sequence[Inputs]) -> Iterator[list[int]]:
         """The numbers of the rows of each batch, the shortest first."""
@@ -117,20 +126,48 @@ class Backend(ABC):
     def run(self, batch: list[Inputs]) -> Any:
         """The logits of rows of any lengths, padded on the right, as an array or a tensor on the CPU."""
 
+    @abstractmethod
+    def run_padded(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray: ...
+
+    def _checked(self, run: Callable[[Any], Any], batch: Any) -> Any:
+        if self.before_batch:
+            self.before_batch()
+        if not np.isfinite(np.asarray(logits := run(batch))).all():
+            raise DivergedError("The model's outputs are not numbers: its training diverged. Lower `learning_rate`.")
+        return logits
+
     def logits(self, rows: Sequence[Inputs]) -> list[Any]:
         results: dict[int, Any] = {}
         for members in self.like_lengths(rows):
-            if self.before_batch:
-                self.before_batch()
-            logits = self.run([rows[row] for row in members])
-            if not np.isfinite(np.asarray(logits)).all():
-                raise DivergedError(
-                    "The model's outputs are not numbers: its training diverged. Lower `learning_rate`."
-                )
-            results.update(zip(members, logits, strict=True))
+            results.update(zip(members, self._checked(self.run, [rows[row] for row in members]), strict=True))
         return [results[row] for row in range(len(rows))]
+
+    def read(self, texts: Sequence[list[str]]) -> Reading:
+        """What a classifier makes of whole texts or pairs."""
+        count = len(texts[0])
+        logits = np.empty((count, self.config.num_labels), np.float32)
+        are_cut, are_left = np.zeros(count, bool), np.ones(count, bool)
+        for members, inputs in self.words.batches(texts[0]) if self.words is not None and len(texts) == 1 else ():
+            logits[members], are_left[members] = self._checked(self.run_padded, inputs), False
+        if are_left.any():
+            rest, run = _chosen(texts, are_left), partial(arrays, self)
+            logits[are_left], are_cut[are_left] = whole_logits(self.tokenizer, rest, run, self.task.problem_type)
+        if not (self.fallback and isinstance(task := self.task, LabellingTask)):
+            return Reading(logits, are_cut)
+        unsure = np.array(
+            [task.confidence(row) < self.config.fallback_below for row in task.probabilities(logits)], bool
+        )
+        second = replace(self.fallback, before_batch=self.before_batch).read(_chosen(texts, unsure))
+        order = [self.fallback.task.numbers[label] for label in task.labels]
+        logits[unsure], are_cut[unsure] = second.logits[:, order], second.are_cut
+        self.losses["fallback_rows"] += int(unsure.sum())
+        return Reading(logits, are_cut, unsure)
 
     def warn_of_truncation(self) -> None:
         if count := self.losses["truncated_rows"]:
             length = self.tokenizer.model_max_length
             warn(f"{counted(count, 'row')} exceeded the model's length of {length} pieces and got cut.")
+
+
+def _chosen(texts: Sequence[list[str]], flags: np.ndarray) -> list[list[str]]:
+    return [list(compress(column, flags)) for column in texts]

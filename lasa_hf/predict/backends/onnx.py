@@ -28,6 +28,7 @@ from .onnx_folder import (
     weights_checksum,
 )
 from .onnx_tokenizer import ExportTokenizer, transformers_tokenizer
+from .words import Words
 
 # For each thread. Larger batches hold more padding and memory, and are slower once they outgrow the CPU's cache.
 _BATCH_PIECES = 192
@@ -122,7 +123,7 @@ class OnnxBackend(Backend):
         graph = Graph(existing(folder / MODEL_FILE), config, threads)
         tokenizer.model_input_names = graph.input_names
         _check_one_export(folder, name, graph, tokenizer)
-        return cls(graph, tokenizer, task)
+        return cls(graph, tokenizer, task, words=Words.of(config, tokenizer))
 
     @property
     def full_tokenizer(self) -> Any:
@@ -153,4 +154,7 @@ class OnnxBackend(Backend):
         for name in self.model.input_names:
             inputs[name] = np.full(is_piece.shape, self.tokenizer.pad_token_id if name == "input_ids" else 0, np.int64)
             inputs[name][is_piece] = [value for row in batch for value in row[name]]
+        return self.model(inputs)
+
+    def run_padded(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         return self.model(inputs)

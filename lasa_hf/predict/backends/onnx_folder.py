@@ -41,6 +41,8 @@ class ExportConfig:
     entity_overlap: str = "nested"
     entity_threshold: float = DEFAULT_THRESHOLD
     whole_words: bool = True
+    head_type: str | None = None
+    fallback_below: float | None = None
 
     @property
     def num_labels(self) -> int:

@@ -57,10 +57,12 @@ class ExportTokenizer:
             check_format_version(settings.get("format_version"), "This LaSA tokenizer", TOKENIZER_VERSION)
         self._record = settings.get(RECORD) or {}
         file = check_tokenizer_file(existing(folder / "tokenizer.json"), self._record, folder)
-        self._backend, self._lock = read_backend(file), Lock()
-        apply_settings(self._backend, settings if self._is_lasa else {})
-        self._backend.encode_special_tokens = settings.get("split_special_tokens", False)
-        pieces, plain_pieces = (self._backend.get_vocab_size(with_added_tokens=added) for added in (True, False))
+        self.backend_tokenizer, self._lock = read_backend(file), Lock()
+        apply_settings(self.backend_tokenizer, settings if self._is_lasa else {})
+        self.backend_tokenizer.encode_special_tokens = settings.get("split_special_tokens", False)
+        pieces, plain_pieces = (
+            self.backend_tokenizer.get_vocab_size(with_added_tokens=added) for added in (True, False)
+        )
         check_fits_model(file, self._record, pieces, pieces - plain_pieces)
 
         self.model_max_length: int = self._setting("model_max_length", int)
@@ -92,7 +94,7 @@ class ExportTokenizer:
         return value
 
     def _id(self, token: str | dict[str, Any]) -> Any:
-        return self._backend.token_to_id(token if isinstance(token, str) else token["content"])
+        return self.backend_tokenizer.token_to_id(token if isinstance(token, str) else token["content"])
 
     @cached_property
     def dictionary(self) -> PhraseDictionary:
@@ -109,7 +111,7 @@ class ExportTokenizer:
 
     def num_special_tokens_to_add(self) -> int:
         with self._lock:
-            return self._backend.num_special_tokens_to_add(False)
+            return self.backend_tokenizer.num_special_tokens_to_add(False)
 
     def segment(self, text: str) -> list[str]:
         if not self._segmenter.by_piece:
@@ -133,10 +135,10 @@ class ExportTokenizer:
     ) -> Encoded:
         """As a Transformers tokenizer encodes a batch without padding."""
         examples = list(zip(texts) if second_texts is None else zip(texts, second_texts, strict=True))
-        with self._lock, one_call(self._backend, prefix_space=is_split_into_words and self._is_lasa):
+        with self._lock, one_call(self.backend_tokenizer, prefix_space=is_split_into_words and self._is_lasa):
             if truncation:
-                self._backend.enable_truncation(max_length, stride=stride, direction=self.truncation_side)
-            rows = self._backend.encode_batch(
+                self.backend_tokenizer.enable_truncation(max_length, stride=stride, direction=self.truncation_side)
+            rows = self.backend_tokenizer.encode_batch(
                 list(texts) if second_texts is None else examples, is_split_into_words, add_special_tokens
             )
         owners = list(range(len(rows)))

@@ -1,7 +1,7 @@
 """Running a trained model on texts, in torch."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import RLock
 from typing import Any, Self
@@ -17,6 +17,7 @@ from ...tasks.encoding import Inputs
 from ..devices import Device, choose_device
 from ..loading import load_trained
 from .base import DEFAULT_BATCH_SIZE, Backend
+from .words import Words
 
 
 @dataclass
@@ -37,7 +38,7 @@ class TorchBackend(Backend):
     ) -> Self:
         chosen = choose_device(device)
         model, tokenizer, task = load_trained(name, revision)
-        return cls(model.to(chosen), tokenizer, task, batch_size)
+        return cls(model.to(chosen), tokenizer, task, batch_size, words=Words.of(model.config, tokenizer))
 
     def for_call(self, batch_size: int) -> Self:
         """A stock tokenizer keeps a call's truncation as state, and has no lock as ours has. So calls take turns."""
@@ -62,6 +63,11 @@ class TorchBackend(Backend):
     @torch.inference_mode()
     def run(self, batch: list[Inputs]) -> Tensor:
         return self.model(**self._padded(batch)).logits.float().cpu()
+
+    @torch.inference_mode()
+    def run_padded(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        tensors = {name: torch.from_numpy(array).to(self.model.device) for name, array in inputs.items()}
+        return self.model(**tensors).logits.float().cpu().numpy()
 
 
 @torch.inference_mode()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from tokenizers.pre_tokenizers import BertPreTokenizer
 from torch import Tensor
 
 from ...core.backend_lasa import separate_words
@@ -14,6 +15,7 @@ from ...core.table_lasa import TableConfig
 from ...phrases.dictionary import PhraseDictionary
 from ...predict.backends.base import chunks
 from ...predict.backends.torch import TorchBackend
+from ...predict.backends.words import BY_WORDS
 from ...tokenizer import LaSATokenizer
 from ..recipe import Recipe
 
@@ -38,7 +40,7 @@ class Student(Recipe):
         }
 
 
-def save_table(teacher: TorchBackend, texts: list[str], folder: Path) -> None:
+def save_table(teacher: TorchBackend, texts: list[str], folder: Path, width: int = TableConfig.hidden_size) -> None:
     """A checkpoint to start from. The pieces of the texts have a vector, and then the vocabulary's commonest words."""
     tokenizer = _tokenizer(teacher.tokenizer)
     counts = torch.zeros(len(tokenizer))
@@ -49,10 +51,11 @@ def save_table(teacher: TorchBackend, texts: list[str], folder: Path) -> None:
     counts += _UNSEEN_WEIGHT * torch.tensor([len(name or "") > 1 and name[-1].isalnum() for name in names])
     embeddings = teacher.model.get_input_embeddings().weight.detach().float().cpu()
     kept = counts[: len(embeddings)].argsort(descending=True, stable=True)[: TableConfig.piece_rows - 1]
-    table = TableConfig(vocab_size=len(counts), piece_rows=len(kept) + 1, pad_token_id=tokenizer.pad_token_id)
+    table = TableConfig(vocab_size=len(counts), hidden_size=width, piece_rows=len(kept) + 1)
+    table.pad_token_id = tokenizer.pad_token_id
     model = LaSAModel(LaSAConfig(text_config=table, head_type=MEAN_HEAD))
     with torch.no_grad():
-        vectors = _principal_components(embeddings[kept], counts[kept], table.hidden_size)
+        vectors = _principal_components(embeddings[kept], counts[kept], width)
         model.encoder.piece_embeddings.weight[1:, : vectors.shape[1]] = vectors
         model.encoder.bigram_embeddings.weight.zero_()
         model.encoder.rows.zero_()[kept] = torch.arange(1, len(kept) + 1, dtype=torch.int32)
@@ -71,7 +74,9 @@ def _tokenizer(own: Any) -> LaSATokenizer:
         split_special_tokens=own.split_special_tokens,
         **own.special_tokens_map,
     )
-    separate_words(tokenizer)  # So that a word's pieces can be remembered.
+    if not isinstance(tokenizer.backend_tokenizer.pre_tokenizer, BertPreTokenizer):
+        separate_words(tokenizer)
+    tokenizer.init_kwargs[BY_WORDS] = True
     return tokenizer
 
 
