@@ -3,7 +3,6 @@
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import torch
@@ -20,7 +19,7 @@ from lasa_hf.train.recipes.student import Student, save_table
 
 from ..entities.corpora import Row
 from ..store import Result
-from .teachers import CORPORA, taught_rows, teacher_of
+from .teachers import CORPORA, accuracy, taught, teacher_of
 
 CONTROLS = {
     "pieces": "Pieces alone",
@@ -75,7 +74,7 @@ def _encoded(tokenizer: LaSATokenizer, *parts: list[Row]) -> list[list[Tensor]]:
 
 
 def control(name: str, kind: str, seed: int, folder: Path) -> Result:
-    teacher, rows, scored = TorchBackend.load(teacher_of(name)), taught_rows(name), CORPORA[name].scored()
+    teacher, rows, scored = TorchBackend.load(teacher_of(name)), taught(name), CORPORA[name].scored()
     task: Any = teacher.task
     width = TableConfig.hidden_size if kind in ("bigrams", "phrases") else _WIDE
     save_table(teacher, [row["text"] for row in rows], folder, width)
@@ -103,6 +102,4 @@ def control(name: str, kind: str, seed: int, folder: Path) -> Result:
         optimizer.zero_grad()
     with torch.no_grad():
         found = model.eval()(*test).argmax(1).tolist()
-    return {
-        "accuracy": round(fmean(task.labels[at] == row["label"] for at, row in zip(found, scored, strict=True)), 4)
-    }
+    return {"accuracy": accuracy((task.labels[at] for at in found), scored)}

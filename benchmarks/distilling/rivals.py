@@ -16,6 +16,8 @@ from sklearn.pipeline import make_pipeline
 
 from ..entities.corpora import Row
 from ..few_labels.jobs import ENCODER
+from ..store import Result
+from .teachers import CORPORA, accuracy, taught
 
 Labeller = Callable[[list[str]], Sequence[Any]]
 _FOR_FASTTEXT = str.maketrans({mark: f" {mark} " for mark in ".,!?'\"()/"} | {"\n": " "})
@@ -101,3 +103,10 @@ RIVALS = {
     "fasttext": ("fastText", fasttext, load_fasttext),
     "tf-idf": ("TF-IDF and logistic regression", tf_idf, load_tf_idf),
 }
+
+
+def rival(name: str, kind: str, folder: Path) -> Result:
+    scored = CORPORA[name].scored()
+    labels = RIVALS[kind][1](taught(name), folder)([row["text"] for row in scored])
+    size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    return {"accuracy": accuracy(labels, scored), "bytes": size}

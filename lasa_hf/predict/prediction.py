@@ -104,7 +104,7 @@ def predict(
             warn(f"{inputs.table.name} has {counted(places.count, 'row')} with {problem} to predict on: {places}.")
     if unfinished:
         settings = [(part.task, part.terms and part.terms.checksum) for part in backend.parts]
-        unfinished.find((versions, spans, settings), inputs.read())
+        unfinished.find((versions, spans, settings), inputs)
     results = _stream(backend, inputs, spans, unfinished)
     results = with_progress(results, show_progress, inputs.count, unfinished.rows if unfinished else 0)
     if per_entity:

@@ -13,7 +13,7 @@ from ..common.messages import counted, logger, warn
 from ..core.files_lasa import StrPath
 from ..data.writing import to_json
 from .backends.base import chunks
-from .inputs import Input
+from .inputs import Input, Inputs
 from .rows import Results, as_row
 
 
@@ -34,11 +34,11 @@ class Unfinished:
         else:
             self._file.unlink(missing_ok=True)
 
-    def find(self, run: object, inputs: Iterable[Input]) -> None:
+    def find(self, run: object, inputs: Inputs) -> None:
         """The file is named after a checksum of these."""
-        digest = hashlib.sha256(ascii(run).encode())
-        for item in inputs:
-            digest.update(ascii((item.cells, item.texts)).encode())
+        digest = hashlib.sha256(ascii((run, inputs.columns)).encode())
+        for row in inputs.table.rows():
+            digest.update(ascii(row.cells).encode())
         self._file = file = self._file.with_stem(self._start + digest.hexdigest()[:12])
         for other in set(file.parent.glob(f"{escape(self._start)}*.jsonl")) - {file}:
             warn(f"{other} is from a run with another model, data or options, so it is not used. You can delete it.")

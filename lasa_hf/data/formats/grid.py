@@ -71,7 +71,8 @@ def grid_table(name: str, form: str, grid: Grid, request: Request, unit: str, ad
                 raise LaSAError(f"{name}, {place}: {problem}. {advice or 'Give each column a name.'}")
             if width > 1 and list(cells) == names:
                 raise LaSAError(f"{name}, {place}: the header again, as when files are joined. Remove it.")
-            yield Row(place, dict(zip(columns, [*cells, *[None] * (width - len(cells))], strict=False)))
+            padded = cells if len(cells) >= width else [*cells, *[None] * (width - len(cells))]
+            yield Row(place, dict(zip(columns, padded, strict=False)))
 
     table = Table(name, f"{form}, {'no header' if at is None else f'header in {unit} {numbers[at]}'}", columns, rows)
     table.is_grid = True
