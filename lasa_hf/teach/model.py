@@ -1,9 +1,11 @@
 """A first model as the teacher: it learns from the labelled rows, and labels raw text."""
 
 import random
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
-from typing import Literal
+from typing import Any, Literal
 
 from datasets import Dataset
 
@@ -16,7 +18,6 @@ from ..data.options import ReadOptions
 from ..data.rows import answers_of, column, make_rows
 from ..data.sources import Data, Source
 from ..predict.backends.base import Backend, for_each
-from ..tasks import Task
 from ..tasks.labelling import LabellingTask
 from ..train.fit import fit
 from ..train.plan import MOST_POOL_ROWS, MOST_TAUGHT_ROWS, Plan
@@ -94,7 +95,7 @@ def taught_by_model(plan: Plan) -> Plan:
     logger.info(f"Training a first model on the labelled rows, to label {counted(len(texts), 'text')}.")
     if task.marks_entities:
         with fit(first).predicting() as reader:
-            taught = marked_rows(reader, task, texts)
+            taught = _marked_rows(reader, texts)
     else:
         familiar = labelled_by_neighbours(fit(first), texts)
         taught = make_rows(familiar[:MOST_POOL_ROWS], "model")
@@ -106,14 +107,20 @@ def taught_by_model(plan: Plan) -> Plan:
     return plan.with_rows(make_rows([*plan.data.train, *taught]))
 
 
-def marked_rows(teacher: Backend, task: Task, texts: list[str]) -> Dataset:
-    """The texts with the entities that the teacher finds, as rows for that task."""
-    results = for_each(lambda batch: teacher.task.results(teacher, batch), zip(texts))
-    found = ([{key: each[key] for key in ("start", "end", "label")} for each in row["entities"]] for row in results)
-    rows = [{"text": text, "entities": entities} for text, entities in zip(texts, found, strict=True)]
+def find_entities(teacher: Backend, texts: list[str]) -> Iterator[list[dict[str, Any]]]:
+    for row in for_each(partial(teacher.task.results, teacher), zip(texts)):
+        yield [{key: each[key] for key in ("start", "end", "label")} for each in row["entities"]]
+
+
+def _marked_rows(teacher: Backend, texts: list[str]) -> Dataset:
+    rows = [
+        {"text": text, "entities": found} for text, found in zip(texts, find_entities(teacher, texts), strict=True)
+    ]
     if not any(row["entities"] for row in rows):
         return make_rows([])
     # Reading turns them into tags, if the task has those.
     table = Source(rows, ReadOptions()).open("", None, needs_labels=True)
-    taught = read_examples(table, ReadOptions(task=task.name, offsets=CHARACTERS))[1].select_columns(["text", "label"])
+    taught = read_examples(table, ReadOptions(task=teacher.task.name, offsets=CHARACTERS))[1].select_columns(
+        ["text", "label"]
+    )
     return make_rows(taught, "model")

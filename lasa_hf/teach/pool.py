@@ -18,6 +18,7 @@ from ..train.none_of_these import add_none
 from ..train.recipes.few_labels.schedule import sharpness
 from ..train.recipes.few_labels.vectors import read_vectors
 from ..train.start import output_layer
+from .soft_labels import soft_row
 
 # Chosen on validation splits. Soft scores spread further than sure ones.
 _SOFTENING, _MEANS_SOFTENING = 0.5, 0.7
@@ -28,7 +29,6 @@ _SIZE_NOISE, _MOST_EVENING, _EVENING_ROUNDS = 0.3, 0.7, 20
 _SHARPER = 1.2
 _POWERS = torch.logspace(0, 4, 25, base=2)
 _WEIGHT = 1 / 3
-_LEAST_SCORE = 0.005
 
 
 @torch.no_grad()
@@ -79,15 +79,6 @@ def _settled(scores: Tensor, sureness: float) -> Tensor:
 
 def _sureness(logits: Tensor) -> float:
     return float(logits.softmax(1).amax(1).mean())
-
-
-def soft_row(task: LabellingTask, text: str, logits: np.ndarray) -> Example:
-    """A row that teaches these logits. Scores too small to matter are left out."""
-    scores = task.probabilities(logits)
-    scores = scores * (scores >= min(_LEAST_SCORE, scores.max()))
-    scores /= scores.sum() if task.has_one_class else 1
-    soft = [{"label": label, "score": float(score)} for label, score in zip(task.labels, scores, strict=True) if score]
-    return {"text": text, "label": task.answer(logits), "soft_label": soft}
 
 
 def _read(first: Run, task: LabellingTask, texts: list[str]) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from datasets import Dataset
 from ..common.progress import progress_bar
 from ..core.whole_text_lasa import encode_and_mark, fitting_windows
 from ..core.windows_lasa import window_length
-from ..data.rows import make_rows
+from ..data.rows import Example, make_rows
 from ..predict.backends.base import Backend, chunks, for_each
 from ..tasks.labelling import LabellingTask
 
@@ -41,6 +41,13 @@ def _windows(teacher: Backend, texts: list[str]) -> Iterator[list[str]]:
             yield [window for window, _ in fitting_windows(tokenizer, text, length)] if is_long and length else [text]
 
 
+def soft_row(task: LabellingTask, text: str, logits: np.ndarray) -> Example:
+    scores = task.probabilities(logits)
+    kept = np.flatnonzero(scores >= min(_LEAST_SCORE, scores.max()))
+    soft = [{"label": task.labels[at], "score": float(scores[at])} for at in kept]
+    return {"text": text, "label": task.answer(logits), "soft_label": soft}
+
+
 def soft_labelled(teacher: Backend, texts: list[tuple[str, int]], show_progress: bool = False) -> Dataset:
     """Rows of what `sample_texts` gives. The windows of one text are a `group`."""
     task, rows = teacher.task, []
@@ -48,9 +55,6 @@ def soft_labelled(teacher: Backend, texts: list[tuple[str, int]], show_progress:
     outputs = for_each(partial(task.logits, teacher), ([text] for text, _ in texts))
     with progress_bar("Labelling", "text", show_progress, len(texts)) as bar:
         for (text, origin), logits in zip(texts, outputs, strict=True):
-            scores = task.probabilities(logits)
-            kept = np.flatnonzero(scores >= min(_LEAST_SCORE, scores.max()))
-            soft = [{"label": task.labels[at], "score": float(scores[at])} for at in kept]
-            rows.append({"text": text, "label": task.answer(logits), "soft_label": soft, "group": str(origin)})
+            rows.append(soft_row(task, text, logits) | {"group": str(origin)})
             bar.update()
     return make_rows(rows, "model")

@@ -12,6 +12,7 @@ from ..core.checkpoint_lasa import is_hub_name
 from ..core.configuration_lasa import MEAN_HEAD, LaSAConfig
 from ..core.files_lasa import StrPath
 from ..core.tokenization_lasa import LaSATokenizer
+from ..tasks import Task
 from .hub import Upload
 from .plan import Plan
 
@@ -95,10 +96,13 @@ def adapted_encoder_card(report: dict[str, Any], location: Upload | Path, base: 
     return _render("encoder_card", metadata, location, **report)
 
 
-def student_card(report: dict[str, Any], location: Upload | Path, teacher: StrPath) -> str:
+def student_card(
+    report: dict[str, Any], location: Upload | Path, teacher: StrPath, task: Task, tokenizer: LaSATokenizer
+) -> str:
     """The card for the student at `location`, from the report that `distill` returns."""
     base_model = report["settings"]["model"] if is_hub_name(teacher) else None
     metadata = ModelCardData(
-        library_name="transformers", pipeline_tag="text-classification", tags=["lasa"], base_model=base_model
+        library_name="transformers", pipeline_tag=task.hub_tag, tags=["lasa"], base_model=base_model
     )
-    return _render("student_card", metadata, location, source=_pipeline_source(location), **report)
+    facts = {"source": _pipeline_source(location), "pipeline": task.pipeline, "has_terms": tokenizer.terms is not None}
+    return _render("student_card", metadata, location, **report | facts)

@@ -9,7 +9,7 @@ from lasa_hf.data import load_data
 from lasa_hf.predict.loading import load_config
 from lasa_hf.tasks import Classes, MultiLabel
 from lasa_hf.teach import model as teaching
-from lasa_hf.teach.pool import soft_row
+from lasa_hf.teach.soft_labels import soft_row
 from lasa_hf.train.neighbours import Neighbours
 from lasa_hf.train.options import Options
 from lasa_hf.train.recipes.few_labels import recipe as few_labels
