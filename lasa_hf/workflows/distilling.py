@@ -75,7 +75,7 @@ def distill(
     Args:
         teacher: The folder or Hub name of a classifier: one of `train`, or any of Transformers. With a
             `student`, it may be an entity model too.
-        texts: Whatever `predict` takes, or a list of files. The teacher labels a sample of up to 50,000 distinct texts.
+        texts: Whatever `predict` takes, or a list of files. The teacher labels up to 50,000 distinct texts.
         output: A new or empty folder.
         student: A smaller encoder to fine-tune. It keeps the teacher's term list, and rows of `texts` that have
             labels keep those. By default the student is a table of vectors, without attention.
