@@ -1,6 +1,7 @@
 """The plain command on a file of tags: its encoder, its calibration and its estimate."""
 
 import json
+import random
 import time
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +14,7 @@ from lasa_hf.core.decoding_lasa import DEFAULT_THRESHOLD, sigmoid
 from lasa_hf.quality.comparing.rules import Rules
 from lasa_hf.quality.thresholds import above, judged, score_thresholds
 from lasa_hf.tasks import Entities
-from lasa_hf.workflows import load, train
+from lasa_hf.workflows import distill, evaluate, load, train
 
 from ..store import Result
 from ..terms.lists import sound_list
@@ -24,13 +25,16 @@ SETS = {name: CORPORA[name] for name in ("music", "conll-200", "bc5cdr-200")} | 
     "german": Corpus("xSID German slots", "xsid/de", 300)
 }
 
+TAUGHT = ("conll-200", "bc5cdr-200")
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
 _ANSWERS = "answers.json"
 
 
-def trained(corpus: Corpus, seed: int, folder: Path, **options: Any) -> Result:
+def trained(corpus: Corpus, seed: int, folder: Path, encoder: str | None = None, **options: Any) -> Result:
     """Scored as `evaluate` does. The same reading gives the figures without calibration, at the fixed threshold."""
     began = time.process_time()
-    report = train(corpus.training(seed), None, folder, seed=seed, bf16=False, device="cpu", **options)
+    report = train(corpus.training(seed), encoder, folder, seed=seed, bf16=False, device="cpu", **options)
     seconds = round(time.process_time() - began)
     assert report is not None
     model, rows, task = load(folder, device="cpu"), with_offsets(corpus.held_out("test")), Entities()
@@ -70,7 +74,25 @@ def with_list(seed: int, folder: Path) -> Result:
     return trained(corpus, seed, folder, terms=terms) | scores
 
 
+def student(name: str, seed: int, folder: Path) -> Result:
+    """The default model teaches MiniLM, on its own labelled sentences and the text of 3,000 others."""
+    corpus, teacher = SETS[name], f"default-{name}.{seed}"
+    STORE.run_once(teacher, partial(trained, corpus, seed), wait=True)
+    labelled = with_offsets(corpus.training(seed))
+    known = {row["text"] for row in labelled}
+    texts = dict.fromkeys(row["text"] for row in with_offsets(corpus.every_training_row()) if row["text"] not in known)
+    rows = labelled + [{"text": text, "entities": None} for text in random.Random(seed).sample([*texts], 3000)]
+    began = time.process_time()
+    report = distill(STORE.runs / teacher, rows, folder, student=SMALL_ENCODER, seed=seed, bf16=False, device="cpu")
+    seconds = round(time.process_time() - began)
+    f1 = evaluate(folder, with_offsets(corpus.held_out("test")), device="cpu")["metrics"]["entity_f1"]
+    kept = {key: report[key] for key in ("agreement", "texts_a_second", "teacher_texts_a_second")}
+    return {"f1": round(f1, 4), "cpu_seconds": seconds, **kept}
+
+
 GROUPS: dict[str, Callable[[int, Path], Result]] = {
     **{f"default-{name}": partial(trained, corpus) for name, corpus in SETS.items()},
     "default-bc5cdr-list": with_list,
+    **{f"small-{name}": partial(trained, SETS[name], encoder=SMALL_ENCODER) for name in TAUGHT},
+    **{f"student-{name}": partial(student, name) for name in TAUGHT},
 }

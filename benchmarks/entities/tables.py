@@ -5,6 +5,7 @@ from statistics import fmean
 
 from ..pages import Summary, fill_page, lead, markdown_table, seed_runs, spread
 from .corpora import CORPORA
+from .defaults import TAUGHT
 from .jobs import HEADS, RATES
 from .long_texts import SIZES
 
@@ -28,6 +29,21 @@ def _flat(summary: Summary) -> str:
             rows.append((corpus.title, f"{corpus.rows:,}", str(len(runs)), *scores))
     header = ("Data", "Sentences", "Seeds", "Stock", "Tagger", "Span head")
     return markdown_table((*header, "Tagger minus stock", "Span head minus stock"), rows)
+
+
+def _students(summary: Summary) -> str:
+    rows = []
+    for name in TAUGHT:
+        arms = (seed_runs(summary, f"{arm}-{name}") for arm in ("small", "student", "default"))
+        if runs := list(zip(*arms, strict=False)):
+            small, student, teacher = ([run["f1"] for run in arm] for arm in zip(*runs, strict=True))
+            share = (fmean(student) - fmean(small)) / (fmean(teacher) - fmean(small))
+            speed = fmean(run["texts_a_second"] / run["teacher_texts_a_second"] for _, run, _ in runs)
+            minutes = fmean(run["cpu_seconds"] for _, run, _ in runs) / 60
+            scores = *map(spread, (small, student, teacher)), f"{share:.0%}", f"{speed:.1f}", f"{minutes:.0f}"
+            rows.append((CORPORA[name].title, str(len(runs)), *scores))
+    header = ("F1", "Seeds", "MiniLM alone", "Student", "Teacher", "Share of the lead", "Times as fast", "CPU-minutes")
+    return markdown_table(header, rows)
 
 
 def _rates(summary: Summary) -> str:
@@ -73,6 +89,7 @@ def _span_marker(summary: Summary) -> str:
 _TABLES: dict[str, Callable[[Summary], str]] = {
     "genia": _genia,
     "flat": _flat,
+    "students": _students,
     "rates": _rates,
     "documents": _documents,
     "cost": _cost,

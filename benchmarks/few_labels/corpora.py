@@ -87,7 +87,10 @@ CORPORA = {
         pool=partial(sst2, "train"),
     ),
     "emotions-16": Corpus(
-        "Six emotions, 16 a label", lambda seed: shots(emotions("train"), 16, seed), partial(emotions, "test")
+        "Six emotions, 16 a label",
+        lambda seed: shots(emotions("train"), 16, seed),
+        partial(emotions, "test"),
+        pool=partial(emotions, "train"),
     ),
     "reviews": Corpus(
         "The sample reviews",

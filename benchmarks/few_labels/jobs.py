@@ -25,6 +25,7 @@ _MODELS: dict[str, tuple[Callable[..., Result], str, dict[str, Any]]] = {
     "larger": (runs.trained, LARGER_ENCODER, {}),
     "names": (runs.from_names, ENCODER, {}),
     "pool": (runs.with_pool, ENCODER, {}),
+    "quick-pool": (runs.with_pool, ENCODER, {"run": partial(runs.trained, estimate=False)}),
     "skewed-pool": (runs.with_pool, ENCODER, {"change": skewed}),
     "foreign-pool": (runs.with_pool, ENCODER, {"change": half_foreign}),
     "names-pool": (runs.with_pool, ENCODER, {"run": runs.from_names}),
@@ -45,7 +46,7 @@ _GROUPS: dict[str, tuple[Sequence[str], Sequence[str], bool]] = {
     "pool-clinc150": (INTENTS[1:2], ["pool"], True),
     "pool-odd": (INTENTS[:1], ["skewed-pool", "foreign-pool"], True),
     "pool-names": (INTENTS[:1], ["names-pool"], False),
-    "pool-few-classes": (FEW_CLASSES[:1], ["pool"], True),
+    "pool-few-classes": (FEW_CLASSES[::-1], ["quick-pool"], True),
     "pool-multi-label": ([MULTI_LABEL], ["pool"], True),
     "larger": (INTENTS[:2], ["larger"], False),
 }

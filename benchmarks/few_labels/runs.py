@@ -62,7 +62,11 @@ def trained(corpus: Corpus, encoder: str, seed: int, folder: Path, **options: An
 
 
 def _printed(report: dict[str, Any]) -> list[float]:
-    return [round(value, 4) for value in (next(iter(report["metrics"].values())), *report["interval"])]
+    return (
+        [round(value, 4) for value in (next(iter(report["metrics"].values())), *report["interval"])]
+        if report["rows"]
+        else []
+    )
 
 
 def with_pool(

@@ -9,6 +9,14 @@ from .corpora import CORPORA
 from .jobs import FEW_CLASSES, INTENTS, MULTI_LABEL, UNRELATED, WITH_SPANS
 
 _NONE = "–"
+# The model that each is set beside, and what is added to the data's title.
+_POOLS = {
+    "pool": ("auto", ""),
+    "quick-pool": ("auto", ", with `--no-estimate`"),
+    "skewed-pool": ("auto", ", skewed texts"),
+    "foreign-pool": ("auto", ", half of the texts foreign"),
+    "names-pool": ("names", ", but only the labels' names"),
+}
 
 
 def _percent(values: Sequence[float]) -> str:
@@ -79,6 +87,24 @@ def _spans(summary: Summary) -> str:
     return markdown_table(["Accuracy, on the same seeds", "The mean alone", "With the LaSA head"], rows)
 
 
+def _pool(summary: Summary) -> str:
+    rows = []
+    for (model, (baseline, note)), name in product(_POOLS.items(), CORPORA):
+        if pairs := list(zip(*(seed_runs(summary, f"{name}.{each}") for each in (baseline, model)), strict=False)):
+            key, first = "micro_f1" if name == MULTI_LABEL else "accuracy", pairs[0][1]
+            scores = (_percent([pair[side][key] for pair in pairs]) for side in (0, 1))
+            printed = (
+                "{:.1f} ({:.0f} to {:.0f})".format(*(100 * x for x in first["printed"]))
+                if first.get("printed")
+                else _NONE
+            )
+            seconds = _mean(summary, f"{name}.{model}", "cpu_seconds", ",.0f")
+            rows.append([CORPORA[name].title + note, str(len(pairs)), *scores, printed, seconds])
+    return markdown_table(
+        ["Data", "Seeds", "Without the texts", "With them", "First seed's estimate", "CPU-seconds"], rows
+    )
+
+
 def _new_label(summary: Summary) -> str:
     stages = {"first": "Nothing", "each": "Four rows of each label", "alone": "Four rows of the new label only"}
     runs = seed_runs(summary, "new-label.auto")
@@ -95,6 +121,7 @@ _TABLES = {
     "scores": _scores,
     "unrelated": _unrelated,
     "multi-label": _multi_label,
+    "pool": _pool,
     "spans": _spans,
     "new-label": _new_label,
 }
