@@ -108,7 +108,7 @@ def _show(data: Any, args: argparse.Namespace, options: dict[str, Any], argument
     from lasa_hf.workflows.training import plan_run
 
     given = {name: options.pop(name) for name in ("dictionary", "revision", "terms")}
-    model, why = choose_model(args.model, data.train)
+    model, why = choose_model(args.model, data)
     start = Start(model, variant=Variant.of(options.pop("variant")), **given)
     # A trained model's labels count, but a dry run waits for the Hub only if the data cannot do without them.
     needs_labels = args.keep_labels or (data.kind.has_one_class and len(data.labels) < 2)

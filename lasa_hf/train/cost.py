@@ -96,7 +96,9 @@ def _training(plan: Plan, windows: Sequence[float], width: int) -> tuple[int, fl
     steps *= plan.recipe.takes_steps
     if plan.options.freeze_encoder:
         return steps, sum(windows)
-    return steps, 3 * steps * (sum(windows) / an_epoch + _TOKENS_A_STEP) + plan.recipe.starts_head * sum(windows)
+    share = plan.new_recipe().trained_share(len(windows), width)
+    a_step = (1 + 2 * share) * sum(windows) / an_epoch + 3 * share * _TOKENS_A_STEP
+    return steps, steps * a_step + plan.recipe.starts_head * sum(windows)
 
 
 @cache

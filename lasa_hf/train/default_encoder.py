@@ -6,10 +6,10 @@ from functools import cache
 from typing import Any
 
 import regex
-from datasets import Dataset
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from ..core.files_lasa import StrPath
+from ..data.loading import LabelledData
 from .dictionaries import texts_of
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -30,8 +30,9 @@ _LATIN = regex.compile(r"\p{Latin}")
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.VERSION1)
 
 
-def choose_model(named: StrPath | None, rows: Dataset, marks_entities: bool = False) -> tuple[StrPath, str]:
+def choose_model(named: StrPath | None, data: LabelledData) -> tuple[StrPath, str]:
     """The model to start from, and what the plan says of that choice."""
+    rows, marks_entities = data.train, data.kind.marks_entities
     if named is not None:
         is_small = marks_entities and named == DEFAULT_ENCODER
         return named, f"{_SMALL_FOR_ENTITIES} than the default, {ENTITY_ENCODER}" if is_small else ""

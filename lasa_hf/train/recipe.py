@@ -43,6 +43,10 @@ class Recipe(ABC):
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
         """Fields of `TrainingArguments`, and `batch_size` over all devices."""
 
+    def trained_share(self, rows: int, hidden_size: int) -> float:
+        """That of the encoder's layers, from the top."""
+        return 1.0
+
     def added_rows(self) -> int:
         """How many examples `start_head` is expected to add."""
         return 0

@@ -41,6 +41,7 @@ from ..train.plan import Plan
 from ..train.planning import plan_training
 from ..train.run_folder import RunFolder
 from ..train.seen import save_record
+from ..train.span_head import prefer_span_head
 from ..train.start import Start
 from ..train.term_lists import describe_terms
 from ..train.variants import Variant
@@ -75,8 +76,8 @@ def train(
 
     Args:
         data: What `load_data` returns, or what it takes. `None` makes a model of the `descriptions` alone.
-        model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder. By default a small sentence encoder:
-            an English one or, if the texts are in another language, a multilingual one.
+        model: A plain encoder or a LaSA checkpoint, as a Hub name or a folder. By default RoBERTa for entities
+            and otherwise a small sentence encoder or, if the texts are not in English, a multilingual one.
         output: A new or empty folder.
         descriptions: What each label means: a mapping to a text or to several, or a file of labels and descriptions.
         keep_labels: Whether a trained `model` keeps its labels beside the data's. By default it does. You have to
@@ -141,7 +142,7 @@ def train(
         data = load_for_terms(data, listed, options.seed, validation_share="auto")
     if data.task == "entities":
         listed = with_mentions(listed, data.train)
-    model, why = choose_model(model, data.train)
+    model, why = choose_model(model, data)
     start = Start(model, variant=chosen, dictionary=dictionary, revision=revision, terms=listed)
     config = load_config(model, revision=revision)
     plan = replace(plan_run(data, start, options, config, unlabelled), model_reason=why)
@@ -176,6 +177,7 @@ def plan_run(data: LabelledData, start: Start, options: Options, config: Any, un
     """What `train` carries out, and a dry run prints."""
     if data.are_descriptions:
         options = replace(options, descriptions=None)  # They are the rows.
+    data = prefer_span_head(data, start, options, config)
     return with_unlabelled(plan_training(data, start, options, config), unlabelled)
 
 

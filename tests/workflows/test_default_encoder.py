@@ -68,3 +68,17 @@ def test_the_plan_and_the_run_say_which_encoder_and_why(lasa, encoder_folder, mo
     assert line in lasa(*command, "--dry-run").out
     assert line in lasa(*command, "--output", "out").err
     assert "Encoder:" not in lasa(*command, "--dry-run", "--model", encoder).out
+
+
+@pytest.mark.parametrize(
+    ("texts", "flags", "expected"),
+    [
+        (ENGLISH, [], "FacebookAI/roberta-base, the default for entities in English"),
+        (GERMAN, [], "FacebookAI/xlm-roberta-base, the default for languages other than English"),
+        (ENGLISH, ["--model", default_encoder.DEFAULT_ENCODER], "all-MiniLM-L6-v2, several times faster and"),
+    ],
+)
+def test_entities_get_a_larger_encoder(lasa, texts, flags, expected):
+    rows = [{"text": text, "entities": [{"start": 0, "end": len(text), "label": "X"}]} for text in texts]
+    Path("rows.json").write_text(json.dumps(rows))
+    assert expected in lasa("train", "rows.json", "--dry-run", *flags).out

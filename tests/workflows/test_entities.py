@@ -201,7 +201,7 @@ def test_training_on_from_an_entity_model(trained, tmp_path):
     head = AutoModel.from_pretrained(tmp_path / "other").classifier
     assert max(head.length_logits.abs().max(), head.piece_evidence.bias.abs().max()) < 1e-5
     with pytest.raises(LaSAError, match="trains on only with `task='entities'`"):
-        train(samples.rows("tagging"), folder, tmp_path / "tagger", **still)
+        train(load_data(samples.rows("tagging"), task="tagging"), folder, tmp_path / "tagger", **still)
 
 
 def test_a_csv_without_entities_has_its_header(lasa, trained):
@@ -209,3 +209,32 @@ def test_a_csv_without_entities_has_its_header(lasa, trained):
     printed = lasa("predict", trained("entities")[0], data, "--text", "text", "--per-entity", "--format", "csv").out
     header = ["input_start", "row", "label", "score", "text", "start", "end", "sentence"]
     assert list(csv.reader(printed.splitlines())) == [header]
+
+
+@pytest.mark.parametrize(
+    ("flags", "task"),
+    [
+        ([], "entities"),
+        (["--task", "tagging"], "tagging"),
+        (["--recipe", "standard"], "tagging"),
+        (["--segmenter", "none"], "tagging"),
+    ],
+)
+def test_entity_tags_get_the_span_head_unless_a_tagger_is_meant(lasa, trained, steady_base, flags, task):
+    Path("a.json").write_text(json.dumps(samples.rows("tagging", 12)))
+    assert f"Task: {task}" in lasa("train", "a.json", "--dry-run", "--model", steady_base(), *flags).out
+    assert "Task: tagging" in lasa("train", "a.json", "--dry-run", "--model", trained("tagging")[0]).out
+
+
+def test_a_wide_encoder_trains_its_upper_half_on_few_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr("lasa_hf.train.recipes.entities._SMALL_WIDTH", 1)
+    tiny.save_encoder("roberta", tmp_path / "encoder", num_hidden_layers=2)
+    report = train(samples.rows("tagging", 8), tmp_path / "encoder", tmp_path / "out", estimate=False, **BRIEF)
+    assert (report["task"], report["settings"]["batch_size"]) == ("entities", 4)
+    before, model = (
+        AutoModel.from_pretrained(tmp_path / "encoder").state_dict(),
+        AutoModel.from_pretrained(tmp_path / "out"),
+    )
+    changed = [name for name, weight in model.lasa.encoder.state_dict().items() if not weight.equal(before[name])]
+    assert {name[:15] for name in changed} == {"encoder.layer.1"}
+    assert (model.config.entity_calibration, model.config.entity_threshold) == (None, 0.3)

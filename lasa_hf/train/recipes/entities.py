@@ -17,7 +17,7 @@ _LEAST_STEPS = 200
 _HEAD_RATE = 3e-3
 # A rate that the user sets very low slows the head too.
 _MOST_HEAD_FACTOR = 150
-# A wider encoder on fewer rows takes a third of the time with its lower half frozen and batches of half the size.
+# A wider encoder on fewer rows takes about a third of the time with its lower half frozen and batches of half the size.
 _SMALL_WIDTH, _FEW_ROWS, _VERY_FEW_ROWS = 512, 3000, 1000
 _LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
@@ -26,7 +26,7 @@ class EntityRecipe(Recipe):
     name = "entities"
 
     def schedule(self, rows: int, hidden_size: int) -> dict[str, Any]:
-        is_light = self._is_light(rows, hidden_size)
+        is_light = self.trained_share(rows, hidden_size) < 1
         batch_size = self.options.batch_size or _BATCH_SIZE // (2 if is_light and rows < _VERY_FEW_ROWS else 1)
         return {
             "num_train_epochs": max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))),
@@ -36,15 +36,15 @@ class EntityRecipe(Recipe):
             "batch_size": batch_size,
         }
 
-    def _is_light(self, rows: int, hidden_size: int) -> bool:
+    def trained_share(self, rows: int, hidden_size: int) -> float:
         tunes_encoder = self.options.lora_rank is None and not self.options.freeze_encoder
-        return tunes_encoder and hidden_size > _SMALL_WIDTH and rows < _FEW_ROWS
+        return 0.5 if tunes_encoder and hidden_size > _SMALL_WIDTH and rows < _FEW_ROWS else 1.0
 
     def group_parameters(self, trainer: Any, model: PreTrainedModel) -> None:
-        if self._is_light(len(trainer.train_dataset), model.config.hidden_size):
+        if frozen := 1 - self.trained_share(len(trainer.train_dataset), model.config.hidden_size):
             for name, weight in model.named_parameters():
                 layer = _LAYER.search(name)
-                if ".embeddings." in name or (layer and int(layer[1]) < model.config.num_hidden_layers // 2):
+                if ".embeddings." in name or (layer and int(layer[1]) < frozen * model.config.num_hidden_layers):
                     weight.requires_grad_(False)
         rate = trainer.args.learning_rate
         # A tagger's convolution is large, and does worse on few rows at the head's rate than at the encoder's.
