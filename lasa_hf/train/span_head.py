@@ -17,7 +17,8 @@ def prefer_span_head(data: LabelledData, start: Start, options: Options, config:
     """The data with offsets in place of its tags, if nothing speaks for a tagger."""
     task, trained = data.kind, config and task_of(config)
     # These mean nothing to the span head, and it does not learn at the standard recipe's rate.
-    settings = start.variant.settings(), start.dictionary is not None, options.extend_dictionary
+    smoothing = options.arguments.get("label_smoothing_factor")
+    settings = start.variant.settings(), start.dictionary is not None, options.extend_dictionary, smoothing
     wants_tagger = data.task_is_named or isinstance(trained, Tagging) or any(settings) or options.recipe == "standard"
     if wants_tagger or not (isinstance(task, Tagging) and task.marks_entities):
         return data

@@ -217,7 +217,7 @@ def test_refusals(steady_base, tmp_path, data, settings, message):
     ("labelled", "raw", "work"),
     [
         (0, 1600, "200 steps on 1,600 rows, and no extra fit"),
-        (0, 200, "175 steps on 200 rows"),
+        (0, 200, "350 steps on 200 rows"),
         (250, 1600, "232 steps on 1,850 rows, after 1 extra fit that labels the raw text, then 2 extra fits"),
         (2000, 1600, "900 steps on 3,600 rows"),
     ],

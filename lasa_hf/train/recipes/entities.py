@@ -17,7 +17,7 @@ _LEAST_STEPS = 200
 _HEAD_RATE = 3e-3
 # A rate that the user sets very low slows the head too.
 _MOST_HEAD_FACTOR = 150
-# A wider encoder on fewer rows takes about a third of the time with its lower half frozen and batches of half the size.
+# A wider encoder on fewer rows takes about a third of the time with its lower half frozen and half the batch.
 _SMALL_WIDTH, _FEW_ROWS, _VERY_FEW_ROWS = 512, 3000, 1000
 _LAYER = re.compile(r"\.layers?\.(\d+)\.")
 
