@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from datasets import Dataset
@@ -52,7 +53,8 @@ def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Lab
         examples = make_rows(stream)
         deque(watch_conflicts(examples.to_list(), table.name, task, options), maxlen=0)
         reading = describe_columns(table, task.texts, task.label)
-        unlabelled = _unlabelled((row_text(table, row, task.texts[0]) for row in cells), task, examples)
+        own = (row_text(table, row, task.texts[0]) for row in cells)
+        unlabelled = _unlabelled(chain(own, table.unlabelled), task, examples)
         return Labelled(source, split, source.origin(split), table.name, task, examples, [reading], unlabelled)
 
     parts = open_parts(items, options, None, group_by=column_name(group_by))
@@ -71,7 +73,7 @@ def read_labelled(data: Data, options: ReadOptions, group_by: str | None) -> Lab
     origin = Origin(listed([part.source.origin(part.split).name for part in parts]), None, None, None)
     readings = [describe_columns(part.table, part.texts, part.label) for part in parts]
     texts = (row_text(part.table, row, part.texts[0]) for part in parts for row in part.rows)
-    unlabelled = _unlabelled(texts, task, examples)
+    unlabelled = _unlabelled(chain(texts, *(part.table.unlabelled for part in parts)), task, examples)
     return Labelled(first.source, first.split, origin, name, task, examples, readings, unlabelled)
 
 

@@ -47,6 +47,7 @@ class Table:
         annotations: The columns in which the format keeps labels.
         bookkeeping: The columns in which it keeps neither texts nor labels.
         task: What the labels are for, where the format says so.
+        unlabelled: The texts that it holds beside the rows.
         lists_unopened: Whether a row that nobody has opened has empty lists as its annotations.
     """
 
@@ -62,6 +63,7 @@ class Table:
     annotations: tuple[str, ...] = ()
     bookkeeping: frozenset[str] = frozenset()
     task: type[Task] | None = None
+    unlabelled: Sequence[str] = ()
     lists_unopened: bool = False
 
     @cached_property

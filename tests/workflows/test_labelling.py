@@ -41,7 +41,7 @@ def test_a_released_project_of_classes_is_read(task, labels):
     data = load_data(FIXTURES / "project-1" / task)
     texts = ["😀 she moved to new york city", "a good film", "the film was good"]
     assert (data.task, rows_of(data)) == (task, list(zip(texts, labels, ["given", "reviewed", "audit"], strict=True)))
-    assert data.held_out == "the audit rows"
+    assert (data.held_out, data.unlabelled) == ("the audit rows", ("a bad film", "as well", "or"))
 
 
 def test_a_released_project_of_entities_is_data_and_a_term_list():

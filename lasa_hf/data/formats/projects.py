@@ -35,9 +35,11 @@ class Projects(Format):
     def read_folder(self, folder: Path, request: Request) -> Table:
         """The answers or, where no labels are needed, all the texts."""
         project, name, form = Project(folder), str(folder), "a labelling project"
+        texts = dict(project.read("SELECT id, text FROM texts"))
         if not request.needs_labels:
-            texts = project.read("SELECT id, text FROM texts")
-            return Table(name, form, ["text"], lambda: (Row(f"text {at}", {"text": text}) for at, text in texts))
+            return Table(
+                name, form, ["text"], lambda: (Row(f"text {at}", {"text": text}) for at, text in texts.items())
+            )
         if not (rows := answered_rows(project)):
             raise NoLabelsError(f"{name} has no answers yet. Give some with `lasa label`.")
         task, names = project.work().task, dict[str, list[str]]()
@@ -47,4 +49,5 @@ class Projects(Format):
             for cells in (row.cells for row in rows):
                 found: list[Any] = [numbers[label] for label in task.names_in(cells["label"])]
                 cells["label"] = found[0] if task.has_one_class else found
-        return Table(name, form, list(rows[0].cells), lambda: iter(rows), class_names=names, task=type(task))
+        hints: dict[str, Any] = {"class_names": names, "task": type(task), "unlabelled": list(texts.values())}
+        return Table(name, form, list(rows[0].cells), lambda: iter(rows), **hints)
