@@ -82,7 +82,9 @@ def _train(args: argparse.Namespace) -> None:
         if args.data is None:
             data = described_data(described, args.validation, **reading_options(args))
         else:
-            data = load_training_data(args, arguments.get("seed", 42), partial(load_for_terms, terms=args.terms))
+            data = load_training_data(
+                args, arguments.get("seed", 42), partial(load_for_terms, terms=args.terms, described=described)
+            )
         options: dict[str, Any] = fit_options(args)
         options |= {"descriptions": described, "keep_labels": args.keep_labels, "estimate": args.estimate}
         if args.dry_run:

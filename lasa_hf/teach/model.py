@@ -37,9 +37,9 @@ def with_unlabelled(plan: Plan, unlabelled: Unlabelled) -> Plan:
     """The plan with the texts that a first model is to label. Unasked, a classifier takes the data's own."""
     data, task, options = plan.data, plan.data.kind, plan.options
     if unlabelled is None or unlabelled is False:
-        suits = unlabelled is None and plan.recipe is FewLabelsRecipe and options.shots is None
+        suits = unlabelled is None and issubclass(plan.recipe, FewLabelsRecipe) and options.shots is None
         texts = _pool(plan, []) if suits else ()
-        return replace(plan, unlabelled=texts) if len(texts) >= max(LEAST_POOL_TEXTS, len(data.train)) else plan
+        return _with_texts(plan, texts) if len(texts) >= max(LEAST_POOL_TEXTS, len(data.train)) else plan
     if not (task.marks_entities or (isinstance(task, LabellingTask) and len(task.texts) == 1)):
         kind = "on pairs" if len(task.texts) == 2 else data.task
         raise LaSAError(f"`unlabelled` is for labels of single texts and for entities, and this task is {kind}.")
@@ -47,18 +47,13 @@ def with_unlabelled(plan: Plan, unlabelled: Unlabelled) -> Plan:
         raise LaSAError("`shots` would sample the unlabelled rows too, so it does not go with `unlabelled`.")
     if plan.taught_rows:
         raise LaSAError(f"`unlabelled` adds to labelled rows, and {data.name} has none. Give all texts as the data.")
-    if plan.recipe is FromDescriptions:
-        plan = replace(
-            plan,
-            recipe=FewLabelsRecipe,
-            first_recipe=FromDescriptions,
-            reason="few-labels, from the descriptions and the unlabelled texts",
-        )
-    if not plan.recipe.takes_steps:
+    if not plan.recipe.takes_steps and plan.recipe is not FromDescriptions:
         raise LaSAError(f"`unlabelled` cannot help a model that is not fine-tuned. The recipe is {plan.reason}.")
     raw = RawText(unlabelled, ReadOptions(), options.seed, task.texts, whole=not task.marks_entities)
     texts = (
-        tuple(new_texts(plan, raw.sentences)[:MOST_TAUGHT_ROWS]) if task.marks_entities else _pool(plan, raw.sentences)
+        tuple(_new_texts(plan, raw.sentences)[:MOST_TAUGHT_ROWS])
+        if task.marks_entities
+        else _pool(plan, raw.sentences)
     )
     if not texts:
         raise LaSAError(f"All the texts of {raw.name} are among the labelled rows, so `unlabelled` adds nothing.")
@@ -72,17 +67,24 @@ def with_unlabelled(plan: Plan, unlabelled: Unlabelled) -> Plan:
             "An entity model gains little from its own labels for `unlabelled` text. A small encoder does gain from "
             "those of a large one: train that, and pass it with the text to `lasa distill --student ENCODER`."
         )
+    return _with_texts(plan, texts)
+
+
+def _with_texts(plan: Plan, texts: tuple[str, ...]) -> Plan:
+    if plan.recipe is FromDescriptions:
+        reason = "few-labels, from the descriptions and the unlabelled texts"
+        plan = replace(plan, recipe=FewLabelsRecipe, first_recipe=FromDescriptions, reason=reason)
     return replace(plan, unlabelled=texts)
 
 
-def new_texts(plan: Plan, texts: list[str]) -> list[str]:
+def _new_texts(plan: Plan, texts: list[str]) -> list[str]:
     """Those that no labelled or held-out row has."""
     taken = {plain(text) for split in (plan.data.train, plan.data.validation) for text in column(split, "text")}
     return [text for text in dict.fromkeys(texts) if plain(text) not in taken]
 
 
 def _pool(plan: Plan, more: list[str]) -> tuple[str, ...]:
-    texts = new_texts(plan, [*plan.data.unlabelled, *more])
+    texts = _new_texts(plan, [*plan.data.unlabelled, *more])
     most = min(max(POOL_TEXTS, POOL_TEXTS_A_LABEL * len(plan.data.labels)), MOST_POOL_TEXTS)
     texts = random.Random(plan.options.seed).sample(texts, min(most, len(texts)))
     fitting = sum(length <= MOST_POOL_CHARACTERS for length in accumulate(map(len, texts)))

@@ -10,6 +10,7 @@ from ..common.input_file import STANDARD_INPUT, InputFile
 from ..common.messages import counted, listed_quoted, warn
 from ..core.errors_lasa import LaSAError
 from ..core.term_list_lasa import TermList
+from ..data.descriptions import Described, described_data
 from ..data.folders import Files
 from ..data.labels.offsets import CHARACTERS
 from ..data.loading import LabelledData, hold_out, load_data
@@ -30,10 +31,17 @@ _FROM_THE_LIST = "If the texts have no labels, and the list's entities are to be
 PlainRow = dict[str, Any]
 
 
-def load_for_terms(data: Data, terms: TermList | None, seed: int, **options: Any) -> LabelledData:
-    """As `load_data`, but with a list, data without labels is labelled by that."""
+def load_for_terms(
+    data: Data, terms: TermList | None, seed: int, described: Described | None = None, **options: Any
+) -> LabelledData:
+    """As `load_data`, but data without labels is labelled by the list, or is the pool of the `described` labels."""
     held_out = {name: options.pop(name, None) for name in ("validation", "validation_share", "group_by")}
     reading = ReadOptions(**options)
+    if described:
+        data = readable_again(data, reading)
+        if labelling_of(data, replace(reading, task=None)) == {Labelling.NONE}:
+            texts = tuple(RawText(data, reading, seed, whole=True).sentences)
+            return replace(described_data(described, held_out["validation"], **options), unlabelled=texts)
     if terms is None or reading.label or reading.task not in (None, Entities.name, Tagging.name):
         return load_data(data, seed=seed, **held_out, **options)
     data = readable_again(data, reading)

@@ -139,7 +139,7 @@ def train(
     if data is None:
         data = described_data(options.descriptions)
     elif not isinstance(data, LabelledData):
-        data = load_for_terms(data, listed, options.seed, validation_share="auto")
+        data = load_for_terms(data, listed, options.seed, options.descriptions, validation_share="auto")
     if data.task == "entities":
         listed = with_mentions(listed, data.train)
     model, why = choose_model(model, data)

@@ -1,5 +1,7 @@
 """Classifiers that learn from unlabelled text too."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -102,6 +104,15 @@ def test_from_descriptions_alone(encoder, tmp_path):
     assert "fine_tuned" not in report["settings"]
     assert report["unscored"].startswith("No row was labelled by a person.")
     assert evaluate(tmp_path, topics(10, seed=1))["metrics"]["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("name", ["texts.txt", "texts.csv"])
+def test_data_without_any_label_is_the_pool_of_the_descriptions(encoder, lasa, name):
+    Path("texts.txt").write_text("".join(f"{text.capitalize()}.\n" for text in POOL))
+    samples.write_csv("texts.csv", [{"text": text, "label": ""} for text in POOL])
+    samples.write_csv("labels.csv", [{"label": label, "description": label} for label in TOPICS])
+    printed = lasa("train", name, "--descriptions", "labels.csv", "--model", encoder, "--dry-run")
+    assert "from the descriptions and the unlabelled texts" in printed.out
 
 
 def test_rows_without_a_label_are_the_pool(encoder, lasa):
