@@ -91,18 +91,11 @@ def _pool(summary: Summary) -> str:
     rows = []
     for (model, (baseline, note)), name in product(_POOLS.items(), CORPORA):
         if pairs := list(zip(*(seed_runs(summary, f"{name}.{each}") for each in (baseline, model)), strict=False)):
-            key, first = "micro_f1" if name == MULTI_LABEL else "accuracy", pairs[0][1]
+            key = "micro_f1" if name == MULTI_LABEL else "accuracy"
             scores = (_percent([pair[side][key] for pair in pairs]) for side in (0, 1))
-            printed = (
-                "{:.1f} ({:.0f} to {:.0f})".format(*(100 * x for x in first["printed"]))
-                if first.get("printed")
-                else _NONE
-            )
             seconds = _mean(summary, f"{name}.{model}", "cpu_seconds", ",.0f")
-            rows.append([CORPORA[name].title + note, str(len(pairs)), *scores, printed, seconds])
-    return markdown_table(
-        ["Data", "Seeds", "Without the texts", "With them", "First seed's estimate", "CPU-seconds"], rows
-    )
+            rows.append([CORPORA[name].title + note, str(len(pairs)), *scores, seconds])
+    return markdown_table(["Data", "Seeds", "Without the texts", "With them", "CPU-seconds"], rows)
 
 
 def _new_label(summary: Summary) -> str:

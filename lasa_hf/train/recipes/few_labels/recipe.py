@@ -30,6 +30,8 @@ FEW_ROWS_A_LABEL = 100
 
 _MARGIN_ROWS = 250
 _READ_TAUGHT_ROWS = 3000
+# The odds of a left-out row grow as this power of the unlabelled texts. Measured from 500 to 3,000 of them.
+_POOL_POWER = 0.11
 _CLEARLY_WORSE = 0.05
 _LEAST_SCALE, _MOST_SCALE = 0.25, 4.0
 
@@ -94,7 +96,8 @@ class FewLabelsRecipe(Recipe):
             scale = min(max(wanted / max(found, 1e-6), _LEAST_SCALE), _MOST_SCALE)
             Calibration(scale, (1 - scale) * self.prior).fold_into(output)
         method = "leave-one-out cross-validation on the frozen encoder"
-        return Unseen(list(range(rows)), list(logits.numpy()), method, expected_gain(points, copies, logits))
+        gain = expected_gain(points, copies, logits) * max(1, self.taught_rows / _READ_TAUGHT_ROWS) ** _POOL_POWER
+        return Unseen(list(range(rows)), list(logits.numpy()), method, gain)
 
 
 def _drawn_to_neighbours(points: Points, dropped: range) -> Points:
