@@ -1,6 +1,5 @@
 """The plain command on a file of tags: its encoder, its calibration and its estimate."""
 
-import json
 import random
 import time
 from collections.abc import Callable
@@ -11,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from lasa_hf.core.decoding_lasa import DEFAULT_THRESHOLD, sigmoid
-from lasa_hf.quality.comparing.rules import Rules
-from lasa_hf.quality.thresholds import above, judged, score_thresholds
+from lasa_hf.data import load_data
+from lasa_hf.quality.thresholds import judged, score_thresholds
 from lasa_hf.tasks import Entities
 from lasa_hf.workflows import distill, evaluate, load, train
 
 from ..store import Result
+from ..terms.arms import Arms
 from ..terms.lists import sound_list
-from . import STORE
+from . import STORE, accuracy
 from .corpora import CORPORA, Corpus, with_offsets
 
 SETS = {name: CORPORA[name] for name in ("music", "conll-200", "bc5cdr-200")} | {
@@ -27,20 +27,18 @@ SETS = {name: CORPORA[name] for name in ("music", "conll-200", "bc5cdr-200")} | 
 
 TAUGHT = ("conll-200", "bc5cdr-200")
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+FOR_LOWER_CASE = {"roberta": "FacebookAI/roberta-base", "bert": "google-bert/bert-base-uncased"}
 
-_ANSWERS = "answers.json"
 
-
-def trained(corpus: Corpus, seed: int, folder: Path, encoder: str | None = None, **options: Any) -> Result:
+def trained(corpus: Corpus, seed: int, folder: Path, encoder: str | None = None) -> Result:
     """Scored as `evaluate` does. The same reading gives the figures without calibration, at the fixed threshold."""
     began = time.process_time()
-    report = train(corpus.training(seed), encoder, folder, seed=seed, bf16=False, device="cpu", **options)
+    report = train(corpus.training(seed), encoder, folder, seed=seed, bf16=False, device="cpu")
     seconds = round(time.process_time() - began)
     assert report is not None
     model, rows, task = load(folder, device="cpu"), with_offsets(corpus.held_out("test")), Entities()
     texts, own = [row["text"] for row in rows], model.model.config.entity_threshold
     found = [row["entities"] for row in model.predict(texts, threshold=min(own, 0.05))]
-    (folder / _ANSWERS).write_text(json.dumps(above(own, task, texts, found)))
     scores, *truth = judged(task, texts, [row["entities"] for row in rows], found)
     scale, shift = model.model.config.entity_calibration
     raw = sigmoid((np.log(scores / (1 - scores)) - shift) / scale)
@@ -59,19 +57,23 @@ def _figures(threshold: float, *judgement: Any) -> Result:
     return {name: round(value, 4) for name, value in {**step, "error": scores["calibration_error"]}.items()}
 
 
-def with_list(seed: int, folder: Path) -> Result:
-    """Beside the list alone, and the list's matches first and then the answers of the model without it."""
+def with_list(seed: int, _: Path) -> Result:
+    """The list joins the model that was trained and calibrated without it."""
     corpus, plain = SETS["bc5cdr-200"], f"default-bc5cdr-200.{seed}"
     STORE.run_once(plain, partial(trained, corpus, seed), wait=True)
-    terms, task = sound_list(corpus, seed), Entities(labels=("Chemical", "Disease"))
-    (learned, answers), (texts, true) = (
-        ([row["text"] for row in rows], [row["entities"] for row in rows])
-        for rows in map(with_offsets, (corpus.training(seed), corpus.held_out("test")))
+    data = load_data(with_offsets(corpus.training(seed)), validation=with_offsets(corpus.held_out("test")))
+    return Arms(STORE.runs / plain, data).scores(sound_list(corpus, seed))
+
+
+def lower_case(encoder: str, seed: int, folder: Path) -> Result:
+    """On validation rows, at the fixed threshold."""
+    corpus = SETS["conll-200"]
+    rows, held_out = (
+        [row | {"tokens": list(map(str.lower, row["tokens"]))} for row in part]
+        for part in (corpus.training(seed), corpus.held_out("validation", accuracy.TUNING_ROWS))
     )
-    rules, without = Rules(terms, task, learned, answers), json.loads((STORE.runs / plain / _ANSWERS).read_text())
-    controls = {"no-list": without, "list-alone": rules.answers(texts), "rules-first": rules.answers(texts, without)}
-    scores = {name: round(task.score(true, each)["metrics"]["entity_f1"], 4) for name, each in controls.items()}
-    return trained(corpus, seed, folder, terms=terms) | scores
+    train(rows, encoder, folder, seed=seed, estimate=False, bf16=False, device="cpu")
+    return accuracy.scores(evaluate(folder, held_out, device="cpu")["metrics"])
 
 
 def student(name: str, seed: int, folder: Path) -> Result:
@@ -93,6 +95,7 @@ def student(name: str, seed: int, folder: Path) -> Result:
 GROUPS: dict[str, Callable[[int, Path], Result]] = {
     **{f"default-{name}": partial(trained, corpus) for name, corpus in SETS.items()},
     "default-bc5cdr-list": with_list,
+    **{f"lower-case-{name}": partial(lower_case, encoder) for name, encoder in FOR_LOWER_CASE.items()},
     **{f"small-{name}": partial(trained, SETS[name], encoder=SMALL_ENCODER) for name in TAUGHT},
     **{f"student-{name}": partial(student, name) for name in TAUGHT},
 }

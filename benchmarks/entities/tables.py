@@ -5,9 +5,47 @@ from statistics import fmean
 
 from ..pages import Summary, fill_page, lead, markdown_table, seed_runs, spread
 from .corpora import CORPORA
-from .defaults import TAUGHT
+from .defaults import FOR_LOWER_CASE, SETS, TAUGHT
 from .jobs import HEADS, RATES
 from .long_texts import SIZES
+
+
+def _defaults(summary: Summary) -> str:
+    rows = []
+    for name, corpus in SETS.items():
+        if runs := seed_runs(summary, f"default-{name}"):
+            scores = (spread([run[key] for run in runs]) for key in ("f1", "estimate"))
+            minutes = f"{fmean(run['cpu_seconds'] for run in runs) / 60:.1f}"
+            encoder = runs[0]["encoder"].partition("/")[2]
+            rows.append((corpus.title, str(corpus.rows), encoder, str(len(runs)), *scores, minutes))
+    return markdown_table(("Data", "Sentences", "Encoder", "Seeds", "F1", "Its estimate", "CPU-minutes"), rows)
+
+
+def _calibration(summary: Summary) -> str:
+    rows = []
+    for name, corpus in SETS.items():
+        own = seed_runs(summary, f"default-{name}")
+        for title, runs in (("Raw", [run["fixed"] for run in own]), ("Calibrated", own)) if own else ():
+            threshold, error = (fmean(run[key] for run in runs) for key in ("threshold", "error"))
+            scores = (spread([run[key] for run in runs]) for key in ("precision", "recall", "f1"))
+            rows.append((corpus.title, title, f"{threshold:.2f}", *scores, f"{error:.3f}"))
+    return markdown_table(("Data", "Scores", "Threshold", "Precision", "Recall", "F1", "Calibration error"), rows)
+
+
+def _with_list(summary: Summary) -> str:
+    runs = seed_runs(summary, "default-bc5cdr-list")
+    arms = ("no-list", "list-alone", "rules-first", "with-list")
+    rows = [[str(len(runs)), *(spread([run[arm] for run in runs]) for arm in arms)]] if runs else []
+    return markdown_table(("Seeds", "No list", "List alone", "Rules first", "With the list"), rows)
+
+
+def _lower_case(summary: Summary) -> str:
+    rows = (
+        (encoder, str(len(runs)), spread([run["f1"] for run in runs]))
+        for name, encoder in FOR_LOWER_CASE.items()
+        if (runs := seed_runs(summary, f"lower-case-{name}"))
+    )
+    return markdown_table(("Encoder", "Seeds", "F1"), rows)
 
 
 def _genia(summary: Summary) -> str:
@@ -87,6 +125,10 @@ def _span_marker(summary: Summary) -> str:
 
 
 _TABLES: dict[str, Callable[[Summary], str]] = {
+    "defaults": _defaults,
+    "calibration": _calibration,
+    "with-list": _with_list,
+    "lower-case": _lower_case,
     "genia": _genia,
     "flat": _flat,
     "students": _students,
