@@ -9,6 +9,7 @@ import regex
 
 from ..core.backend_lasa import UNSPACED
 from ..core.decoding_lasa import is_fragment, piece_range, splits_word, without_emoji
+from ..core.term_list_lasa import TermList
 from ..core.windows_lasa import TEXT_LENGTH
 from .encoding import Tokenizer
 from .tags import OUTSIDE, is_entity_tag, tagged_ranges, word_starts
@@ -85,6 +86,16 @@ def find_entities(text: str, words: Sequence[Tagged]) -> list[dict[str, Any]]:
         }
         for label, first, stop in ranges
     ]
+
+
+def without_strays(text: str, words: Sequence[Tagged], terms: TermList | None) -> list[Tagged]:
+    """The words, with those outside whose entity opens with I-. Most such entities are wrong, unless listed."""
+    listed = {match.start for match in terms.find(text)} if terms else set()
+    kept = list(words)
+    for _, first, stop in tagged_ranges([word.tag for word in words]):
+        if words[first].tag.startswith("I-") and words[first].start not in listed:
+            kept[first:stop] = (word._replace(tag=OUTSIDE) for word in words[first:stop])
+    return kept
 
 
 def without_fragments(text: str, words: Sequence[Tagged]) -> list[Tagged]:

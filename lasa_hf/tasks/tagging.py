@@ -11,9 +11,9 @@ from ..core.errors_lasa import LaSAError
 from ..core.windows_lasa import TEXT_LENGTH, window_batches
 from .encoding import IGNORED, Encoded, Model, Tensor, Tokenizer, joined, read_windows
 from .metrics import ENTITY_METRICS, Measures, measure_claims, measure_classes
-from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments
+from .tagged_words import Tagged, as_read, find_entities, given_words, running_words, without_fragments, without_strays
 from .tags import OUTSIDE, continuation, marks_entities, tagged_ranges, tags_of, word_starts
-from .within_text import WithinTextTask
+from .within_text import STRICT_TAGS, WithinTextTask
 
 
 class Tagging(WithinTextTask):
@@ -110,6 +110,9 @@ class Tagging(WithinTextTask):
             for text, starts, row, ends in zip(texts, all_starts, pieces, breaks, strict=True)
         ]
         # Other taggers keep the predictions that they were released with.
+        if self.marks_entities and model.tokenizer.init_kwargs.get(STRICT_TAGS):
+            terms = getattr(model.tokenizer, "terms", None)
+            tagged = [without_strays(joined(text), words, terms) for text, words in zip(texts, tagged, strict=True)]
         if self.marks_entities and model.tokenizer.init_kwargs.get(TEXT_LENGTH):
             return list(map(without_fragments, map(joined, texts), tagged))
         return tagged

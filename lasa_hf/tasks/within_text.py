@@ -15,6 +15,8 @@ from .encoding import Model, Tokenizer, joined
 
 # Fewer entities than this share that break a rule of reading are taken for slips.
 _SLIPS = 0.01
+# Among a tokenizer's saved settings: whether a tagger's entities have to open with B-.
+STRICT_TAGS = "strict_tags"
 
 
 @dataclass(frozen=True)
@@ -76,4 +78,4 @@ class WithinTextTask(Task):
             # A model that is trained on may have learned entities such as addresses from its earlier rows.
             for rule in (SEPARATE_ITEMS, SKIP_EMOJI):
                 saved[rule] = rule in self.reading_rules and saved.get(rule, TEXT_LENGTH not in saved)
-            saved[TEXT_LENGTH] = self.text_length
+            saved[TEXT_LENGTH], saved[STRICT_TAGS] = self.text_length, True

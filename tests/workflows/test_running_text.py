@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from transformers import BertTokenizer, XLMRobertaTokenizer
 
+from lasa_hf import TermList
 from lasa_hf.data import load_data
-from lasa_hf.tasks.tagged_words import Tagged, given_words, without_fragments
+from lasa_hf.tasks.tagged_words import Tagged, given_words, without_fragments, without_strays
 from lasa_hf.workflows import evaluate, predict, train
 from tests import tiny
 
@@ -69,3 +70,11 @@ def test_fragments_are_no_entities():
     words, tags = ["Na", "(", "x", "-", "Ca", "(", "II", ")"], ["B-X", "I-X", "O", "B-X", "B-X", "I-X", "I-X", "I-X"]
     tagged = given_words(words, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(tags)})
     assert [word.tag for word in without_fragments(" ".join(words), tagged)] == ["O"] * 4 + tags[4:]
+
+
+def test_an_entity_that_opens_with_an_inside_tag_is_dropped_unless_listed():
+    words, tags = ["of", "York", "Ann", "Lee", "Kestrow"], ["I-LOC", "I-LOC", "B-PER", "I-PER", "I-ORG"]
+    tagged = given_words(words, {word: Tagged(0, 0, tag, 1.0) for word, tag in enumerate(tags)})
+    for terms, last in ((None, "O"), (TermList({"Kestrow": "ORG"}), "I-ORG")):
+        kept = without_strays(" ".join(words), tagged, terms)
+        assert [word.tag for word in kept] == ["O", "O", "B-PER", "I-PER", last]
