@@ -1,6 +1,7 @@
 """Other students of about the same size, from the same table and schedule, in a plain loop that is quick."""
 
 from collections import Counter
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from lasa_hf.train.recipes.student import Student, save_table
 
 from ..entities.corpora import Row
 from ..store import Result
+from . import STORE
 from .teachers import CORPORA, accuracy, taught, teacher_of
 
 CONTROLS = {
@@ -73,11 +75,28 @@ def _encoded(tokenizer: LaSATokenizer, *parts: list[Row]) -> list[list[Tensor]]:
     return [[nn.utils.rnn.pad_sequence(list(map(torch.tensor, rows)), True) for rows in part] for part in columns]
 
 
-def control(name: str, kind: str, seed: int, folder: Path) -> Result:
+def _table(teacher: TorchBackend, texts: list[str], folder: Path) -> Result:
+    save_table(teacher, texts, folder, _WIDE)
+    return {}
+
+
+def _narrowed(wide: LaSAModel, width: int) -> LaSAModel:
+    """The table's columns are principal components, the strongest last."""
+    wide.config.hidden_size, weights = width, wide.state_dict()
+    for name in ("encoder.piece_embeddings.weight", "encoder.bigram_embeddings.weight"):
+        part = weights[name][:, -width:]
+        weights[name] = part / part.square().mean().sqrt().clamp(min=1e-6)
+    model = LaSAModel(wide.config)
+    model.load_state_dict(weights)
+    return model
+
+
+def control(name: str, kind: str, seed: int, _: Path) -> Result:
     teacher, rows, scored = TorchBackend.load(teacher_of(name)), taught(name), CORPORA[name].scored()
     task: Any = teacher.task
     width = TableConfig.hidden_size if kind in ("bigrams", "phrases") else _WIDE
-    save_table(teacher, [row["text"] for row in rows], folder, width)
+    STORE.run_once(f"{name}.table", partial(_table, teacher, [row["text"] for row in rows]), wait=True)
+    folder = STORE.runs / f"{name}.table"
     tokenizer = LaSATokenizer.from_pretrained(folder)
     tokenizer.dictionary = english_dictionary()
     tokenizer.segmenter = "dictionary" if kind in ("phrases", "spans") else "none"
@@ -85,7 +104,7 @@ def control(name: str, kind: str, seed: int, folder: Path) -> Result:
     targets = torch.tensor([task.soft_target(row["soft_label"]) for row in rows])
 
     torch.manual_seed(seed)
-    model = _Control(kind, LaSAModel.from_pretrained(folder), len(task.labels)).train()
+    model = _Control(kind, _narrowed(LaSAModel.from_pretrained(folder), width), len(task.labels)).train()
     schedule = Student(task, Options()).schedule(len(rows), width)
     groups = [
         {"params": [weight], "lr": _CONVOLUTION_RATE if "_spans" in key else schedule["learning_rate"]}

@@ -30,7 +30,7 @@ _MOST_STRETCH = 4.0
 
 
 @torch.no_grad()
-def add_none(run: Run) -> None:
+def add_none(run: Run, are_distinct: bool = False) -> None:
     """Call it after calibrating. A model that trains on keeps what it knew, and comes to know the new rows too."""
     plan, task, config, output = run.plan, run.task, run.model.config, output_layer(run.model)
     knew, kept = vars(config).pop("none_of", None), plan.start.kept_labels
@@ -38,7 +38,8 @@ def add_none(run: Run) -> None:
     starts = plan.calibrates and not plan.data.are_descriptions
     if not task.has_one_class or len(task.texts) == 2 or not (extends or starts):
         return
-    if len(rows := _distinct_rows(run)) < (1 if extends else 2):
+    spread = list(range(0, len(run.encoded), -(-len(run.encoded) // _MOST_ROWS)))
+    if len(rows := spread if are_distinct else _distinct_rows(run)) < (1 if extends else 2):
         return
     with run.predicting() as reader:
         vectors = Points.read(reader, run.encoded.select(rows).to_list()).vectors

@@ -1,5 +1,6 @@
 """From a trained model and unlabelled texts to a small, fast one that answers as it does."""
 
+import math
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -51,9 +52,9 @@ from ..train.tuning import Tuning
 LEAST_TEXTS, LEAST_TEXTS_A_LABEL = 200, 10
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 1000
-# The accuracy that the texts which the student keeps may cost, by the teacher's own probabilities. That overrates
-# the cost, since the teacher's doubts are not the student's.
-_FALLBACK_LOSS = 0.01
+# The teacher takes as few texts as keep the loss of accuracy this low, by its own probabilities. That overrates the
+# loss, since it too is often wrong where the two differ. The limit keeps the pair five times as fast as the teacher.
+_FALLBACK_LOSS, _MOST_FALLBACK_SHARE = 0.003, 0.15
 
 
 def distill(
@@ -114,7 +115,7 @@ def distill(
     with folder.start(run.args, settings, {}, hub_arguments, resume=False) as (_, upload):
         calibrate = _calibrate_entities if data.kind.has_offsets else _calibrate
         report = {"task": data.task, "rows": len(data.train), **calibrate(run.fit(), data.validation)}
-        add_none(run)
+        add_none(run, are_distinct=student is None)
         run.trainer.save_model(str(folder.staging))
         report["bytes"] = sum(file.stat().st_size for file in folder.staging.iterdir())
         report["texts_a_second"] = _speed(
@@ -213,7 +214,8 @@ def _calibrate(run: Run, rows: Dataset) -> dict[str, Any]:
     confidences = np.array([task.confidence(task.probabilities(scale * row)) for row in logits])
     order = np.argsort(-confidences)
     kept = int((losses[order].cumsum() <= _FALLBACK_LOSS * len(rows)).sum())
-    below = run.model.config.fallback_below = float(np.append(1.0, confidences[order])[kept])
+    kept = max(kept, math.ceil((1 - _MOST_FALLBACK_SHARE) * len(rows)))
+    below = run.model.config.fallback_below = float(confidences[order[kept - 1]])
     falls_back = confidences < below
     fallback = {"below": below, "share": fmean(falls_back), "agreement": fmean(agrees | falls_back)}
     return {"held_out_rows": len(rows), "agreement": fmean(agrees), "fallback": fallback}

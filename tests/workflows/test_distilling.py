@@ -62,6 +62,7 @@ def test_the_student_answers_as_its_teacher(distilled, task):
     wanted, found = (labels(load(model).predict(texts(50, seed=2))) for model in (teacher, student))
     assert sum(set(a) == set(b) for a, b in zip(wanted, found, strict=True)) >= 47
     assert report["agreement"] > 0.9
+    assert report["fallback"]["share"] <= 0.15
     assert report["rows"] + report["held_out_rows"] == len(set(texts(300)))
     assert json.loads((student / "training.json").read_text()) == report
 

@@ -20,6 +20,14 @@ _MOST_CHARACTERS_A_TOKEN = 16
 _BATCH_PIECES = 4096
 
 
+def special_ids(backend: Any) -> tuple[list[int], list[int]]:
+    """Those that a `tokenizers.Tokenizer` puts before a text, and after it. It is left not to pad or truncate."""
+    apply_settings(backend, {})
+    row = backend.encode("a")
+    start = row.sequence_ids.index(0)
+    return row.ids[:start], row.ids[start + row.sequence_ids.count(0) :]
+
+
 class Words(dict[str, bytes]):
     """The ids of each word met so far, packed."""
 
@@ -27,10 +35,8 @@ class Words(dict[str, bytes]):
         # Its own, so that no other call's settings reach it and no lock is needed.
         self._backend, self._limit = copy.deepcopy(tokenizer.backend_tokenizer), tokenizer.model_max_length
         self._backend.encode_special_tokens = tokenizer.backend_tokenizer.encode_special_tokens
-        apply_settings(self._backend, {})
-        row = self._backend.encode("a")
-        start, count = row.sequence_ids.index(0), row.sequence_ids.count(0)
-        self._between = [*row.ids[start + count :], -1, *row.ids[:start]]
+        before, after = special_ids(self._backend)
+        self._between = [*after, -1, *before]
         added = (token.content for token in self._backend.get_added_tokens_decoder().values())
         self._spaced = [token for token in added if " " in token]
 

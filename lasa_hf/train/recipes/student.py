@@ -1,4 +1,4 @@
-"""A student without attention: its table starts as the teacher's embeddings, and all of it trains."""
+"""A student without attention: its table starts as what the teacher makes of each piece, and all of it trains."""
 
 import math
 from pathlib import Path
@@ -15,13 +15,14 @@ from ...core.table_lasa import TableConfig
 from ...phrases.dictionary import PhraseDictionary
 from ...predict.backends.base import chunks
 from ...predict.backends.torch import TorchBackend
-from ...predict.backends.words import BY_WORDS
+from ...predict.backends.words import BY_WORDS, special_ids
 from ...tokenizer import LaSATokenizer
 from ..recipe import Recipe
 
 _SEEN_ROWS, _MOST_EPOCHS = 150_000, 30
 # What a piece that no text has counts for, when the table's directions are chosen.
 _UNSEEN_WEIGHT = 0.1
+_BATCH_ROWS = 128
 
 
 class Student(Recipe):
@@ -49,13 +50,13 @@ def save_table(teacher: TorchBackend, texts: list[str], folder: Path, width: int
         counts += torch.tensor(pieces).bincount(minlength=len(counts))
     names = tokenizer.convert_ids_to_tokens(list(range(len(counts))))
     counts += _UNSEEN_WEIGHT * torch.tensor([len(name or "") > 1 and name[-1].isalnum() for name in names])
-    embeddings = teacher.model.get_input_embeddings().weight.detach().float().cpu()
-    kept = counts[: len(embeddings)].argsort(descending=True, stable=True)[: TableConfig.piece_rows - 1]
+    known = getattr(teacher.config, "vocab_size", None)  # Added tokens may lie beyond its embeddings.
+    kept = counts[:known].argsort(descending=True, stable=True)[: TableConfig.piece_rows - 1]
     table = TableConfig(vocab_size=len(counts), hidden_size=width, piece_rows=len(kept) + 1)
     table.pad_token_id = tokenizer.pad_token_id
     model = LaSAModel(LaSAConfig(text_config=table, head_type=MEAN_HEAD))
     with torch.no_grad():
-        vectors = _principal_components(embeddings[kept], counts[kept], width)
+        vectors = _principal_components(_read_alone(teacher, kept), counts[kept], width)
         model.encoder.piece_embeddings.weight[1:, : vectors.shape[1]] = vectors
         model.encoder.bigram_embeddings.weight.zero_()
         model.encoder.rows.zero_()[kept] = torch.arange(1, len(kept) + 1, dtype=torch.int32)
@@ -78,6 +79,16 @@ def _tokenizer(own: Any) -> LaSATokenizer:
         separate_words(tokenizer)
     tokenizer.init_kwargs[BY_WORDS] = True
     return tokenizer
+
+
+@torch.no_grad()
+def _read_alone(teacher: TorchBackend, pieces: Tensor) -> Tensor:
+    """The mean of the teacher's last vectors for each piece, as a text of its own."""
+    model, (before, after) = teacher.model, special_ids(teacher.tokenizer.backend_tokenizer)
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model.base_model
+    rows = torch.tensor([[*before, piece, *after] for piece in pieces.tolist()], device=model.device)
+    outputs = (encoder(input_ids=ids, attention_mask=torch.ones_like(ids)) for ids in rows.split(_BATCH_ROWS))
+    return torch.cat([output.last_hidden_state.float().mean(1).cpu() for output in outputs])
 
 
 def _principal_components(vectors: Tensor, weights: Tensor, count: int) -> Tensor:
