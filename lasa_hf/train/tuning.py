@@ -10,6 +10,7 @@ from ..common.extras import require
 from ..common.messages import logger
 from ..core.configuration_lasa import LORA_TARGETS
 from ..core.errors_lasa import LaSAError
+from ..core.table_lasa import TableConfig
 from ..predict.adapters import record_base
 from ..tasks import Task
 from .options import Options
@@ -70,6 +71,8 @@ class Lora(Tuning):
         from peft import LoraConfig, get_peft_model
 
         rank, width = self._rank, model.config.hidden_size
+        if isinstance(model.config.get_text_config(), TableConfig):
+            raise LaSAError(f"{start.model} has no attention for LoRA to adapt. Train it without `lora_rank`.")
         if rank > width:
             raise LaSAError(f"`lora_rank` has to be at most this encoder's width, {width}, not {rank}.")
         record_base(model, start.model, start.revision)

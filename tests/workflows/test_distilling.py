@@ -14,7 +14,7 @@ from lasa_hf.serve.access import Access
 from lasa_hf.serve.app import create_app
 from lasa_hf.serve.service import Service
 from lasa_hf.train.recipes.student import save_table
-from lasa_hf.workflows import distill, evaluate, export, load, predict
+from lasa_hf.workflows import distill, evaluate, export, load, predict, train
 from tests import tiny
 from tests.workflows import samples
 from tests.workflows.servers import call, listening
@@ -167,3 +167,11 @@ def test_what_cannot_fall_back(distilled, tmp_path):
     ]:
         with pytest.raises(LaSAError, match=message):
             load(model, fallback=fallback)
+
+
+def test_a_student_trains_on_but_not_with_lora(distilled, tmp_path):
+    student, rows = distilled()[1], samples.rows("classes", 12)
+    train(rows, student, tmp_path / "more", max_steps=2, estimate=False)
+    assert evaluate(tmp_path / "more", rows)["metrics"]["accuracy"] > 0.9
+    with pytest.raises(LaSAError, match="no attention for LoRA"):
+        train(rows, student, tmp_path / "lora", lora_rank=2)
