@@ -225,9 +225,9 @@ def many_table(summary: Summary) -> str:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     store = Store("labelling")
-    kinds = {**{corpus: partial(classes, corpus) for corpus in TITLES}, "bc5cdr": entities}
+    kinds = {**{corpus: partial(classes, corpus) for corpus in TITLES}, "bc5cdr": partial(entities)}
     jobs = {f"{name}.{seed}": partial(job, seed) for seed in SEEDS for name, job in kinds.items()}
-    for name, job in {"many": many_texts, **jobs}.items():
+    for name, job in {"many": partial(many_texts), **jobs}.items():
         if name.startswith(tuple(sys.argv[1:]) or ""):
             store.run_once(name, job)
     tables = {"classes": classes_table, "entities": entities_table, "many": many_table}

@@ -10,6 +10,7 @@ import random
 import re
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
@@ -71,7 +72,7 @@ def with_gaps(seed: int, _: Path) -> Result:
 
 
 def peak_megabytes() -> float:
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def load_and_link(path: Path) -> Result:
@@ -86,7 +87,7 @@ def load_and_link(path: Path) -> Result:
     return {"seconds": loaded - start, "megabytes": peak_megabytes() - before, "linking_seconds": linking}
 
 
-def in_new_process(job, *arguments) -> Result:
+def in_new_process(job: Callable[..., Result], *arguments: object) -> Result:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
 
@@ -153,7 +154,7 @@ def cost_table(summary: Summary) -> str:
     }
     lines = (
         [title, f"{run['seconds']:.1f} s", f"{run['megabytes']:,.0f} MB", f"{1000 * run['linking_seconds']:.1f} ms"]
-        for title, run in zip(titles.values(), map(summary.get, titles), strict=True)
+        for title, run in zip(titles.values(), (summary[name] for name in titles), strict=True)
     )
     return markdown_table(["List", "Loading and indexing", "Added memory", "Linking an abstract"], lines)
 
@@ -168,7 +169,7 @@ def slowdown_table(summary: Summary) -> str:
 
 def main() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
-    jobs = {
+    jobs: dict[str, Callable[[Path], Result]] = {
         "vocabulary": lambda _: accuracy(vocabulary()),
         "mentions": lambda _: accuracy(vocabulary() | TermList.load(file("train.jsonl.gz"))),
         **{f"gaps.{seed}": partial(with_gaps, seed) for seed in SEEDS},

@@ -86,7 +86,8 @@ def late_topics(seed: int, folder: Path) -> Result:
 @cache
 def topical() -> tuple[dict[str, list[list[str]]], list[str]]:
     """The words of each topic's articles, and the other articles' sentences. Settings were chosen on later parts."""
-    articles, others = {topic: [] for topic in TOPICS}, []
+    articles: dict[str, list[list[str]]] = {topic: [] for topic in TOPICS}
+    others: list[str] = []
     for part in wikipedia_parts()[:2]:
         for page in lzma.decompress(part.read_bytes()).decode().split("\n\n"):
             first, *rest = re.split(r"(?<=[a-z]{2}[.!?]) (?=[A-Z])", " ".join(page[:6000].partition("\n")[2].split()))
@@ -142,7 +143,7 @@ def table(summary: Summary) -> str:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     store = Store("long_documents")
-    jobs = {"late": late_topics, "buried-every-window": partial(article_topics, "buried", True)}
+    jobs = {"late": partial(late_topics), "buried-every-window": partial(article_topics, "buried", True)}
     jobs |= {kind: partial(article_topics, kind, False) for kind in ARTICLES}
     for name in sys.argv[1:] or [f"{job}.{seed}" for seed in SEEDS for job in jobs]:
         job, seed = name.split(".")

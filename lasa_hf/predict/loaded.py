@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -43,11 +43,11 @@ class _Way(NamedTuple):
 class Loaded:
     """The part of `Model` that stands in for a name. A pickle holds that name, and each process loads from it once."""
 
-    def __init__(self, name: StrPath, **settings: Hashable):
+    def __init__(self, name: StrPath, **settings: Any):
         place, commit, files = version_of(name, settings.get("revision"))
         settings["revision"] = commit  # A branch may have moved on by the time that another process loads it.
         if (fallback := settings.get("fallback")) is not None:
-            *version, its_files = version_of(fallback, None)  # type: ignore[arg-type]
+            *version, its_files = version_of(fallback, None)
             settings["fallback"], files = tuple(version), files ^ its_files
         # By process, since a fork inherits a model without its threads, and would hang on using it.
         self._backends, self._name = {os.getpid(): _open_pair(name, **settings)}, str(name)

@@ -28,7 +28,7 @@ _MOST_VALUES = 10
 def report_page(scored: Scored, model: str, data: str, wrong_ids: list[WrongId] | None = None) -> str:
     is_within = isinstance(scored.task, WithinTextTask)
     mistakes: dict[str, Any] = {"kinds": _by_kind(scored)} if is_within else {"kinds": None, **_by_cell(scored)}
-    mistakes["ids"] = wrong_ids and list(map(_wrong_id, wrong_ids))
+    mistakes["ids"] = None if wrong_ids is None else list(map(_wrong_id, wrong_ids))
     return render("report", scored=scored, model=model, data=data, wording=against, shortened=_shortened, **mistakes)
 
 

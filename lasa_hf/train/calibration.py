@@ -125,8 +125,8 @@ def calibrate_entities(scores: np.ndarray, are_right: np.ndarray, wanted: int, h
         return 2 * hits / (given + wanted) - excess / 2 - 1e-4 * abs(float(cut))
 
     # A list's gains are sized to lift a new term over the default threshold.
-    ends = torch.tensor([LEAST_ENTITY_SCORE, DEFAULT_THRESHOLD if has_list else 0.99]).logit().tolist()
-    threshold = (scale * max(torch.arange(*ends, 0.1), key=merit) + shift).sigmoid().clamp(0.01, 0.99)
+    low, high = torch.tensor([LEAST_ENTITY_SCORE, DEFAULT_THRESHOLD if has_list else 0.99]).logit().tolist()
+    threshold = (scale * max(torch.arange(low, high, 0.1), key=merit) + shift).sigmoid().clamp(0.01, 0.99)
     return {"entity_calibration": [scale, shift], "entity_threshold": round(float(threshold), 2)}
 
 

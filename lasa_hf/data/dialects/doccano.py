@@ -31,7 +31,8 @@ class Doccano(Dialect):
         cells = [as_nested(cell) for column in _LABELS for cell in sampled(table, column)]
         # Some versions write no more than an id, the text and these.
         has_triples = any(isinstance(cell, list) and holds_spans(cell) and isinstance(cell[0], list) for cell in cells)
-        is_marked = has_users or (has_triples and "id" in columns) or columns & {"Comments", "annotation_approver"}
+        has_notes = bool(columns & {"Comments", "annotation_approver"})
+        is_marked = has_users or has_notes or (has_triples and "id" in columns)
         is_marked = is_marked or {"id", "data"} <= columns or columns == {"id", "text", "entities", "relations"}
         return bool(is_marked and columns & {"text", "data"} and any(isinstance(cell, list) for cell in cells))
 

@@ -66,7 +66,7 @@ def _read_object(file: InputFile, whole: dict[str, Any]) -> Records:
     term, kind = _fields(tuple(whole)) if len(whole) < 20 else (None, None)
     if term is not None and kind is not None:
         keys = [term, kind, *(list(whole)[at] for at in _extras(tuple(whole)) if at is not None)]
-        columns = [list(side.values()) if isinstance(side, dict) else side for side in map(whole.get, keys)]
+        columns = [list(side.values()) if isinstance(side, dict) else side for side in (whole[key] for key in keys)]
         if all(isinstance(side, list) and len(side) == len(columns[0]) for side in columns):
             rows = (dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True))
             return _read_records(file, placed(rows))

@@ -47,7 +47,7 @@ class Pile:
         kept = project.read("SELECT text, vector FROM vectors")
         raw = {text: np.frombuffer(vector, "<f2") for text, vector in kept}
         raw |= self._computed([text for text in self._order[:_CHUNK_TEXTS] if text not in raw])
-        self._centre = np.mean([raw[text] for text in self._order[:_CHUNK_TEXTS]], axis=0, dtype=np.float32)
+        self._centre: np.ndarray = np.array([raw[text] for text in self._order[:_CHUNK_TEXTS]], np.float32).mean(0)
         self.vectors = {text: centred(vector[None], self._centre)[0] for text, vector in raw.items()}
 
     def refresh(self) -> None:

@@ -200,7 +200,7 @@ class Session(ABC):
         if not (folder := self.trained):
             raise LaSAError("There is no trained model yet.")
         model = self._load(folder, device=self.device)
-        return model(text, **({} if model.task == "entities" else {"top_k": 3}))
+        return model(text) if model.task == "entities" else model(text, top_k=3)
 
 
 def _new_folder(name: str) -> Path:
