@@ -7,8 +7,10 @@ from pathlib import Path
 
 from fastapi import FastAPI, Response
 
-from ..templates import STYLE
 from .service import Service
+
+# Not by importing `templates`, since the runtime has no Jinja.
+STYLE = Path(__file__).parents[1] / "templates" / "style.css"
 
 
 def add_routes(app: FastAPI, service: Service) -> None:

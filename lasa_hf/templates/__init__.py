@@ -1,14 +1,11 @@
 """The model cards and the HTML pages."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..common.messages import counted
-
-STYLE = Path(__file__).with_name("style.css")
 
 # What HTML or UTF-8 cannot hold, and overrides that would reverse the text.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0e-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")

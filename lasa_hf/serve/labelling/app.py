@@ -15,8 +15,8 @@ from ...data.formats.projects import answered_rows
 from ...data.project import SKIPPED
 from ...data.rows import AUDIT, REVIEWED
 from ...data.writing import write_text
-from ...templates import STYLE
 from ..access import Access, AccessMiddleware
+from ..page import STYLE
 from ..requests import RefusedError
 from .classifying import Classifying
 from .session import Json, Session
