@@ -63,8 +63,8 @@ def _speed(summary: Summary) -> str:
         size = f"{run['bytes'] / 1e6:.1f}" if run else "-"
         rows.append([titles[arm], f"{first:,}", f"{again:,}", f"{first / rates['teacher'][0]:.1f}×", size])
     if run := summary.get(f"{TIMED}.file"):
-        title, rate = f"`lasa predict` with that export, on {run['rows']:,} CSV rows", run["a_second"]
-        rows.insert(2, [title, f"{rate:,}", "-", f"{rate / rates['teacher'][0]:.1f}×", "-"])
+        title, rate = f"`lasa predict` with the export, on {run['rows']:,} CSV rows", run["a_second"]
+        rows.insert(3, [title, f"{rate:,}", "-", f"{rate / rates['teacher'][0]:.1f}×", "-"])
     return markdown_table(["Texts a CPU-second", "First pass", "Second pass", "Speed-up, first pass", "MB"], rows)
 
 
