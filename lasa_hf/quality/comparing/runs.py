@@ -29,7 +29,7 @@ class Runner:
     def recipe(self) -> dict[str, Any]:
         """What runs have to share to be compared."""
         shared: dict[str, Any] = asdict(self.options) | {"extend_dictionary": self.options.extend_dictionary or None}
-        del shared["show_progress"], shared["device"], shared["descriptions"]
+        del shared["show_progress"], shared["device"], shared["descriptions"], shared["estimate"]
         shared["recipe"], arguments = self.plan.recipe.name, shared.pop("arguments")
         shared["windows"] = self.plan.windows or None
         if self.options.freeze_encoder:  # Saved comparisons name this default.
