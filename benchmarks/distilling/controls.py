@@ -16,7 +16,7 @@ from lasa_hf.core.table_lasa import TableConfig
 from lasa_hf.phrases.dictionary import english_dictionary
 from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.train.options import Options
-from lasa_hf.train.recipes.student import Student, save_table
+from lasa_hf.train.recipes.student import BIGRAM_RATE_SHARE, Student, save_table
 
 from ..entities.corpora import Row
 from ..store import Result
@@ -106,8 +106,10 @@ def control(name: str, kind: str, seed: int, _: Path) -> Result:
     torch.manual_seed(seed)
     model = _Control(kind, _narrowed(LaSAModel.from_pretrained(folder), width), len(task.labels)).train()
     schedule = Student(task, Options()).schedule(len(rows), width)
+    rate = schedule["learning_rate"]
+    own_rates = {"_spans": _CONVOLUTION_RATE, "bigram_": BIGRAM_RATE_SHARE * rate}
     groups = [
-        {"params": [weight], "lr": _CONVOLUTION_RATE if "_spans" in key else schedule["learning_rate"]}
+        {"params": [weight], "lr": next((own for part, own in own_rates.items() if part in key), rate)}
         for key, weight in model.named_parameters()
     ]
     optimizer = torch.optim.Adam(groups, fused=True)

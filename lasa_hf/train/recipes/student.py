@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from tokenizers.pre_tokenizers import BertPreTokenizer
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from ...core.backend_lasa import separate_words
 from ...core.configuration_lasa import MEAN_HEAD, LaSAConfig
@@ -17,7 +18,10 @@ from ...predict.backends.base import chunks
 from ...predict.backends.torch import TorchBackend
 from ...predict.backends.words import BY_WORDS, special_ids
 from ...tokenizer import LaSATokenizer
-from ..recipe import Recipe
+from ..recipe import Recipe, move_to_own_group
+
+# At the full rate, rare bigrams learn the pool by heart.
+BIGRAM_RATE_SHARE = 0.2
 
 _SEEN_ROWS, _MOST_EPOCHS = 150_000, 30
 # What a piece that no text has counts for, when the table's directions are chosen.
@@ -39,6 +43,10 @@ class Student(Recipe):
             "save_strategy": "no",
             "batch_size": min(128, math.ceil(rows / 16)),
         }
+
+    def group_parameters(self, trainer: Any, model: PreTrainedModel) -> None:
+        bigrams = model.base_model.encoder.bigram_embeddings.parameters()
+        move_to_own_group(trainer.create_optimizer(), bigrams, BIGRAM_RATE_SHARE * trainer.args.learning_rate)
 
 
 def save_table(teacher: TorchBackend, texts: list[str], folder: Path, width: int = TableConfig.hidden_size) -> None:
