@@ -71,7 +71,7 @@ def test_an_entity_far_into_a_document_is_learnt(steady_base, tmp_path):
 def test_entities_inside_a_word_are_kept_where_pieces_allow_and_else_counted(steady_base, tmp_path):
     entities = [{"start": start, "end": end, "label": f"X{end}"} for start, end in ((0, 2), (4, 6))]
     rows = [{"text": "xyz york", "entities": entities}] * 2
-    with pytest.warns(UserWarning, match="2 entities begin or end inside a piece"):
+    with pytest.warns(UserWarning, match="2 entities begin or end inside a token"):
         report = train(load_data(rows, validation=rows, offsets="characters"), steady_base(), tmp_path, **BRIEF)
     assert report["training"]["split_entities"] == 2
     assert AutoConfig.from_pretrained(tmp_path).whole_words is False
@@ -154,7 +154,7 @@ def test_the_page_of_mistakes(lasa, trained, task):
     mistakes = json.loads(lasa("evaluate", trained(task)[0], "<u>.jsonl", "--report", "a.html").out)["mistakes"]
     assert [mistakes[kind] for kind in ("missed", "wrong_type", "wrong_boundary")] == [1, 1, 1]
     page = Path("a.html").read_text(encoding="utf-8")
-    assert re.findall(r'title="labelled">([^<]*)', page) == ["she", "Bob", "new"]
+    assert re.findall(r">([^<]*)</span> <small><strong><bdi>\[labelled", page) == ["she", "Bob", "new"]
     assert all(f"<{tag}>" not in page and f"&lt;{tag}&gt;" in page for tag in "iu")
     assert "<b>" not in page
     assert set(re.findall(r">(line \d+)<", page)) == {"line 3"}

@@ -102,8 +102,9 @@ def test_held_out_rows_are_honoured(encoder, tmp_path, reading, arguments):
 @pytest.mark.parametrize("task", ["regression", "tagging", "pairs"])
 def test_other_tasks_fall_back(encoder, tmp_path, task):
     rows = [row | {"text_pair": "good"} for row in topics(5)] if task == "pairs" else samples.rows(task, 20)
+    data = load_data(rows, task=task) if task == "tagging" else rows
     with pytest.warns(UserWarning, match="falls back"):
-        report = train(rows, encoder, tmp_path, recipe="few-labels", **BRIEF)
+        report = train(data, encoder, tmp_path, recipe="few-labels", **BRIEF)
     assert report["settings"]["recipe"] != "few-labels"
     assert saved_config(tmp_path)["format_version"] == 1
     assert "use_mean" not in saved_config(tmp_path)

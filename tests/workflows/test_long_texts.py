@@ -10,6 +10,7 @@ from lasa_hf.common import input_file
 from lasa_hf.core import whole_text_lasa
 from lasa_hf.core.windows_lasa import WINDOW_LENGTH
 from lasa_hf.data import table
+from lasa_hf.predict import inputs
 from lasa_hf.predict.backends.torch import TorchBackend
 from lasa_hf.workflows import predict
 
@@ -18,7 +19,7 @@ TEXTS = ["good " * 30, "the film was good", "bad\n" * 40, "the film was bad"]
 
 @pytest.fixture
 def low_limit(monkeypatch):
-    for module in (input_file, table):
+    for module in (input_file, table, inputs):
         monkeypatch.setattr(module, "MAX_LINE_CHARACTERS", 100)
 
 
