@@ -18,7 +18,7 @@ from lasa_hf.workflows import distill, evaluate, load, train
 from ..store import Result
 from ..terms.arms import Arms
 from ..terms.lists import sound_list
-from . import STORE, accuracy
+from . import STORE
 from .corpora import CORPORA, Corpus, with_offsets
 
 SETS = {name: CORPORA[name] for name in ("music", "conll-200", "bc5cdr-200")} | {
@@ -27,7 +27,6 @@ SETS = {name: CORPORA[name] for name in ("music", "conll-200", "bc5cdr-200")} | 
 
 TAUGHT = ("conll-200", "bc5cdr-200")
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-FOR_LOWER_CASE = {"roberta": "FacebookAI/roberta-base", "bert": "google-bert/bert-base-uncased"}
 
 
 def trained(corpus: Corpus, seed: int, folder: Path, encoder: str | None = None) -> Result:
@@ -65,17 +64,6 @@ def with_list(seed: int, _: Path) -> Result:
     return Arms(STORE.runs / plain, data).scores(sound_list(corpus, seed))
 
 
-def lower_case(encoder: str, seed: int, folder: Path) -> Result:
-    """On validation rows, at the fixed threshold."""
-    corpus = SETS["conll-200"]
-    rows, held_out = (
-        [row | {"tokens": list(map(str.lower, row["tokens"]))} for row in part]
-        for part in (corpus.training(seed), corpus.held_out("validation", accuracy.TUNING_ROWS))
-    )
-    train(rows, encoder, folder, seed=seed, estimate=False, bf16=False, device="cpu")
-    return accuracy.scores(evaluate(folder, held_out, device="cpu")["metrics"])
-
-
 def student(name: str, seed: int, folder: Path) -> Result:
     """The default model teaches MiniLM, on its own labelled sentences and the text of 3,000 others."""
     corpus, teacher = SETS[name], f"default-{name}.{seed}"
@@ -95,7 +83,6 @@ def student(name: str, seed: int, folder: Path) -> Result:
 GROUPS: dict[str, Callable[[int, Path], Result]] = {
     **{f"default-{name}": partial(trained, corpus) for name, corpus in SETS.items()},
     "default-bc5cdr-list": with_list,
-    **{f"lower-case-{name}": partial(lower_case, encoder) for name, encoder in FOR_LOWER_CASE.items()},
     **{f"small-{name}": partial(trained, SETS[name], encoder=SMALL_ENCODER) for name in TAUGHT},
     **{f"student-{name}": partial(student, name) for name in TAUGHT},
 }

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from ..pages import Summary, fill_page, lead, markdown_table, seed_runs, spread
 from .corpora import CORPORA
-from .defaults import FOR_LOWER_CASE, SETS, TAUGHT
+from .defaults import SETS, TAUGHT
 from .jobs import HEADS, RATES
 from .long_texts import SIZES
 
@@ -37,15 +37,6 @@ def _with_list(summary: Summary) -> str:
     arms = ("no-list", "list-alone", "rules-first", "with-list")
     rows = [[str(len(runs)), *(spread([run[arm] for run in runs]) for arm in arms)]] if runs else []
     return markdown_table(("Seeds", "No list", "List alone", "Rules first", "With the list"), rows)
-
-
-def _lower_case(summary: Summary) -> str:
-    rows = (
-        (encoder, str(len(runs)), spread([run["f1"] for run in runs]))
-        for name, encoder in FOR_LOWER_CASE.items()
-        if (runs := seed_runs(summary, f"lower-case-{name}"))
-    )
-    return markdown_table(("Encoder", "Seeds", "F1"), rows)
 
 
 def _genia(summary: Summary) -> str:
@@ -128,7 +119,6 @@ _TABLES: dict[str, Callable[[Summary], str]] = {
     "defaults": _defaults,
     "calibration": _calibration,
     "with-list": _with_list,
-    "lower-case": _lower_case,
     "genia": _genia,
     "flat": _flat,
     "students": _students,
