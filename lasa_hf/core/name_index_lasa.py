@@ -57,7 +57,7 @@ def _stem(word: str) -> str:
 def words_of(name: str) -> list[str]:
     if "'" in (name := html.unescape(name)) or not name.isascii():
         name = normalize("NFC", _IGNORED.sub("", normalize("NFKD", name.casefold())))
-    return [stem for word in _WORD.findall(name.lower()) if (stem := _stem(word))] or [name]
+    return [stem for word in _WORD.findall(name.lower()) if (stem := _stem(word))] or [name or " "]
 
 
 def _marks(words: Iterable[str]) -> tuple[str, ...]:

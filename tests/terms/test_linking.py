@@ -69,7 +69,7 @@ def ids(text, *mentions, terms=LIST, **settings):
             (other, None)
             for other in ("vitamin A deficiency", "Gambia", "C", "南京大学", "kidney failure", "heart", "?")
         ),
-        *((other, None) for other in ("West Zambia", "hyperthermia")),
+        *((other, None) for other in ("West Zambia", "hyperthermia", "'s", "’s", "\u200b")),
     ],
 )
 def test_a_mention_gets_its_id_or_none(mention, expected):
