@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
@@ -65,8 +66,8 @@ def speed(name: str, folder: Path) -> Result:
             _spread(scored, _FOR_THE_FALLBACK),
         ),
     }
-    for kind, (*_, loader) in RIVALS.items():
-        arms[kind] = (lambda kind=kind, loader=loader: loader(STORE.runs / f"{name}.{kind}"), texts)
+    for kind, (*_, load_rival) in RIVALS.items():
+        arms[kind] = (partial(load_rival, STORE.runs / f"{name}.{kind}"), texts)
     rates = {arm: [0, 0] for arm in arms}
     for _ in range(_ROUNDS):
         for arm, (loader, given) in arms.items():
@@ -89,7 +90,7 @@ def large_file(name: str, folder: Path) -> Result:
         csv.writer(file).writerows([("id", "text"), *enumerate(islice(cycle(CORPORA[name].texts()), _FILE_ROWS))])
     model, before = STORE.runs / f"{name}.speed" / "fp32", resource.getrusage(resource.RUSAGE_CHILDREN)
     command = ["predict", model, folder / "texts.csv", "--output", folder / "labelled.jsonl"]
-    subprocess.run([sys.executable, "-m", "lasa_cli", *command], check=True)
+    subprocess.run([sys.executable, "-m", "lasa_cli", *map(str, command)], check=True)
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
     for written in folder.iterdir():
         written.unlink()

@@ -59,7 +59,7 @@ def _speed(summary: Summary) -> str:
         "fallback": "The student's export with `--fallback`",
     } | {kind: title for kind, (title, *_) in RIVALS.items()}
     for arm, (first, again) in rates.items():
-        run = summary.get(f"{TIMED}.{arm}") or (arm == "student" and seed_runs(summary, f"{TIMED}.student")[0])
+        run = seed_runs(summary, f"{TIMED}.student")[0] if arm == "student" else summary.get(f"{TIMED}.{arm}")
         size = f"{run['bytes'] / 1e6:.1f}" if run else "-"
         rows.append([titles[arm], f"{first:,}", f"{again:,}", f"{first / rates['teacher'][0]:.1f}×", size])
     if run := summary.get(f"{TIMED}.file"):

@@ -34,9 +34,8 @@ class Corpus(NamedTuple):
 
 
 def _intents(title: str, folder: str) -> Corpus:
-    return Corpus(
-        title, *(partial(read, folder, split) for split in ("train_5", "train", "test")), teacher_has_pool=True
-    )
+    labelled, pool, scored = (partial(read, folder, split) for split in ("train_5", "train", "test"))
+    return Corpus(title, labelled, pool, scored, teacher_has_pool=True)
 
 
 def _some_of_sst2(count: int, seed: int) -> Callable[[], list[Row]]:
