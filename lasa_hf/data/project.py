@@ -125,6 +125,8 @@ class Project:
             rows = db.execute(f"SELECT text, value, source FROM answers WHERE {_DONE} ORDER BY rowid").fetchall()
         answers: dict[int, Answer] = {}
         for text, written, source in rows:
+            if source == SKIPPED and text in answers:
+                continue  # Two tabs show the same text, and a skip in one must not erase the other's answer.
             given = json.loads(written)
             if task.has_offsets:
                 spans = (span | {"label": now[span["label"]]} for span in given if now.get(span["label"]))

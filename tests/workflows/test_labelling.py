@@ -62,6 +62,13 @@ def test_training_reads_a_project_as_it_was_labelled(tmp_path, task, names):
     assert (data.task, set(data.labels)) == (task, set(names))
 
 
+def test_a_skip_in_another_tab_erases_no_answer(tmp_path):
+    project = open_project(tmp_path, [list(TRUTH)], ReadOptions(), ["film"])
+    project.change("one tab", answers=[(1, [1], "reviewed")])
+    project.change("another", answers=[(1, [], "skipped"), (2, [], "skipped")])
+    assert (project.work().of(), project.work().of("skipped")) == ({1: [1]}, {2: []})
+
+
 def test_a_half_labelled_file_is_added_once_and_never_changed(tmp_path):
     rows = [{"text": text, "label": label * (at < 6)} for at, (text, label) in enumerate(TRUTH.items())]
     file = Path(samples.write_csv(tmp_path / "rows.csv", rows))

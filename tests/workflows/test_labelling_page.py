@@ -162,6 +162,11 @@ def test_entities_have_the_right_offsets_in_any_script(visit):
         assert api("search?query=far")["rows"][0]["suggested"] == [{"start": 0, "end": 4, "label": 2, "by": "list"}]
 
 
+def test_an_entity_model_is_said_to_learn_from_the_answers_alone(visit):
+    with visit(TEXTS, "finish", task="entities") as (page, _):
+        expect(page.get_by_text("It learns from")).to_have_text("It learns from your 0 answers.")
+
+
 def test_finishing_trains_a_model_that_can_be_tried(visit, tmp_path, steady_base):
     rows = [row | {"label": row["label"] * (at < 24)} for at, row in enumerate(samples.topics(12))]
     flags = ["--no-estimate", "--set=max_steps=2", "--set=bf16=false"]

@@ -125,7 +125,8 @@ export async function finish(page) {
   await update();
   page.show(
     element("section.card", element("h2", "Train the real model"),
-      element("p", `It learns from your ${counted(state.answered - state.audited, "answer")} and the unlabelled texts`,
+      element("p", `It learns from your ${counted(state.answered - state.audited, "answer")}`,
+        !hasEntities() && " and, if there are enough, the unlabelled texts",
         state.audited ? `, and is scored on ${counted(state.audited, "audit row")}.` : "."), run),
     model,
     element("section.card", element("h2", "Your labels"),
