@@ -20,16 +20,19 @@ MOST_TEXTS, MOST_CHARACTERS = 50_000, 4_000_000
 _LEAST_SCORE = 1e-3
 
 
-def sample_texts(teacher: Backend, texts: Iterable[str], seed: int) -> list[tuple[str, int]]:
-    """Distinct texts, a long one as the windows that the teacher reads. Each has the number of the text it is from."""
+def sample_texts(teacher: Backend, texts: Iterable[str], seed: int, least: int = 0) -> list[tuple[str, int]]:
+    """Distinct texts, a long one as the windows that the teacher reads. Each has the number of the text it is from.
+
+    The limit on characters leaves at `least` so many, however long they are.
+    """
     distinct = list(dict.fromkeys(texts))
     random.Random(seed).shuffle(distinct)
     parts, size = [], 0
     for origin, windows in enumerate(_windows(teacher, distinct)):
         room = sum(end <= MOST_CHARACTERS - size for end in accumulate(map(len, windows)))
-        parts += [(window, origin) for window in windows[:room]]
+        parts += [(window, origin) for window in windows[: max(room, least - len(parts))]]
         size += sum(map(len, windows))
-        if len(parts) >= MOST_TEXTS or size >= MOST_CHARACTERS:
+        if len(parts) >= MOST_TEXTS or (size >= MOST_CHARACTERS and len(parts) >= least):
             break
     return parts[:MOST_TEXTS]
 

@@ -168,8 +168,8 @@ def _taught(
         inputs, labelled = [open_inputs(task, each, split, reading) for each in several(texts)], []
         source = listed([Path(each.table.name).name for each in inputs])
         unlabelled = [item.texts[0] for each in inputs for item in each.read() if not item.error]
-    sample = sample_texts(teacher, unlabelled, options.seed)
-    if len(sample) < (least := max(LEAST_TEXTS, LEAST_TEXTS_A_LABEL * len(task.labels))):
+    least = max(LEAST_TEXTS, LEAST_TEXTS_A_LABEL * len(task.labels))
+    if len(sample := sample_texts(teacher, unlabelled, options.seed, least)) < least:
         raise LaSAError(
             f"{source} has {counted(len(sample), 'distinct text')}{' without a label' * bool(labelled)}, too few to "
             f"learn {counted(len(task.labels), 'label')} from. A student takes at least {least:,}, and is better "

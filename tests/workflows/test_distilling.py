@@ -175,3 +175,9 @@ def test_a_student_trains_on_but_not_with_lora(distilled, tmp_path):
     assert evaluate(tmp_path / "more", rows)["metrics"]["accuracy"] > 0.9
     with pytest.raises(LaSAError, match="no attention for LoRA"):
         train(rows, student, tmp_path / "lora", lora_rank=2)
+
+
+def test_long_texts_are_not_sampled_down_to_too_few(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("lasa_hf.teach.soft_labels.MOST_CHARACTERS", 1000)
+    report = distill(trained("classes")[0], texts(300), tmp_path / "out", num_train_epochs=1)
+    assert report["rows"] + report["held_out_rows"] == 200
