@@ -135,7 +135,7 @@ def test_entities_have_the_right_offsets_in_any_script(visit):
     text = f"👩‍👩‍👧 Bob saw New York City\r\n我在北京大学读书\nزرت القاهرة أمس\n{MARKUP} York"
     terms = TermList({"Bob": "PER", "saw": "PER"})
     settings = {"task": "entities", "labels": ["ORG", "LOC"], "terms": terms}
-    with visit([text, "York is far"], "discover", **settings) as (page, api):
+    with visit([text, "York is far away"], "discover", **settings) as (page, api):
         page.get_by_role("searchbox").fill("bob")
         page.keyboard.press("Enter")
         page.get_by_role("button", name="Label").click()

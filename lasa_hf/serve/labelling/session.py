@@ -128,13 +128,14 @@ class Session(ABC):
         return texts[most[worth_labelling(vectors, needs[most], 1, self.pile.matrix(labelled))[0]]]
 
     def search(self, query: str, by_meaning: bool = False) -> Json:
-        """Among the texts without an answer."""
+        """Among the texts without an answer. The audit's would be no random sample once some were sought out."""
         work = self.work()
+        hidden = work.answers.keys() | self.pile.audit.keys()
         if by_meaning:
-            texts = list(self.pile.vectors.keys() - work.answers.keys())
+            texts = list(self.pile.vectors.keys() - hidden)
             texts = [texts[row] for row in np.argsort(-self.pile.matrix(texts) @ self.pile.vector_of(query))]
         else:
-            texts = self._containing(query, (text for text in self.pile.texts if text not in work.answers))
+            texts = self._containing(query, (text for text in self.pile.texts if text not in hidden))
         rows = self.rows(work, texts[: 2 * SCREENFUL], suggests=work.task.has_offsets)
         return {"total": None if by_meaning else len(texts), "rows": rows}
 
@@ -171,7 +172,11 @@ class Session(ABC):
             if not (self.training and self.training.is_running):
                 output = _new_folder(f"{self.project.folder.resolve()}-model")
                 flags = [*self._final_flags(), *self.flags]
-                self.training = Training(flags, output, lambda _: self.project.set(trained=output.name))
+                self.training = Training(flags, output, lambda _: self._use(output))
+
+    def _use(self, model: Path) -> None:
+        self._load.cache_clear()  # A deleted model's name may have come again.
+        self.project.set(trained=model.name)
 
     def cancel(self) -> None:
         if self.training:
