@@ -154,7 +154,7 @@ def _triples(terms: Mapping[str, Types] | Iterable[Term]) -> Iterator[tuple[str,
     for pair in terms.items() if isinstance(terms, Mapping) else terms:
         if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
             raise ArgumentTypeError(f"Each term needs a type, as in ('aspirin', 'Chemical'), not {pair!r:.60}.")
-        term, types, identifier = pair[0], pair[1], pair[2] if pair[2:] else None
+        term, types, identifier = pair[0], pair[1], pair[-1] if len(pair) == 3 else None
         if not isinstance(identifier, str | Integral | None):
             raise ArgumentTypeError(f"An id is a str, a whole number or None, not {identifier!r:.60}.")
         if not isinstance(term, str):

@@ -27,7 +27,8 @@ def sample_texts(teacher: Backend, texts: Iterable[str], seed: int, least: int =
     """
     distinct = list(dict.fromkeys(texts))
     random.Random(seed).shuffle(distinct)
-    parts, size = [], 0
+    parts: list[tuple[str, int]] = []
+    size = 0
     for origin, windows in enumerate(_windows(teacher, distinct)):
         room = sum(end <= MOST_CHARACTERS - size for end in accumulate(map(len, windows)))
         parts += [(window, origin) for window in windows[: max(room, least - len(parts))]]

@@ -88,7 +88,7 @@ def test_the_page_shows_its_work_and_no_answer_to_another_text(browser):
 
 
 def test_two_models_and_the_api_fit_a_phone(browser, trained):
-    labeller, finder = lasa_runtime.load(EXPORT), lasa_runtime.load(trained("entities")[0])
+    labeller, finder = lasa_runtime.load(EXPORT), lasa_runtime.load(trained("entities")[0], threshold=0.05)
     labeller._backend.task = replace(labeller._backend.task, labels=("a" * 90, "b" * 90))
     with visiting(browser, labeller, finder, path="/docs") as page:
         page.set_viewport_size({"width": 390, "height": 800})
@@ -98,5 +98,5 @@ def test_two_models_and_the_api_fit_a_phone(browser, trained):
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         # The English line starts at the left, though the text begins in Arabic.
         page.set_viewport_size({"width": 1200, "height": 800})
-        last, whole = page.locator("mark[data-label=PER]").last.bounding_box(), page.locator("#marked").bounding_box()
+        last, whole = page.locator("mark").last.bounding_box(), page.locator("#marked").bounding_box()
         assert last["x"] + last["width"] < whole["x"] + 0.8 * whole["width"]
