@@ -72,6 +72,11 @@ def test_a_failure_half_way_keeps_the_old_output(lasa, trained):
     failed = lasa("predict", trained("classes")[0], "a.jsonl", "--output", "out.jsonl", "--overwrite", status=1)
     assert "line 601" in failed.err
     assert Path("out.jsonl").read_text() == "old"
+    assert sorted(path.name.partition("-")[0] for path in Path().iterdir()) == [
+        "a.jsonl",
+        "out.jsonl",
+        "out.unfinished",
+    ]
 
 
 def test_evaluate_gives_json_when_piped_and_tables_in_a_terminal(lasa, trained, monkeypatch):

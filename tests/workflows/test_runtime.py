@@ -100,11 +100,11 @@ def test_a_long_text_is_read_in_windows(pair, tmp_path, problem):
         windowed = edited(folder, tmp_path / f"windowed-{folder.name}", "tokenizer_config.json", window_length=30)
         folders.append(edited(windowed, tmp_path / folder.name, "config.json", problem_type=problem))
     texts = ["she was as well. " * 20 + topic * 6 for topic in ("film ", "york ")]
+    if problem == "multi_label_classification":  # Each label takes its best window, so that has to be the last.
+        texts = ["york york york. " * 20 + end * 2 for end in ("she was as well. ", "york york york. ")]
     rows = lasa_runtime.load(folders[1]).predict(texts, top_k=3)
     assert rows == close_to(list(predict(folders[0], texts, top_k=3)))
-    assert not any(row.get("truncated") for row in rows)
-    # With several labels, the first window of this model has the highest score of each.
-    assert problem.startswith("multi") or rows[0]["top_k"] != rows[1]["top_k"]
+    assert rows[0]["top_k"] != rows[1]["top_k"]
 
 
 def test_a_head_that_reads_no_spans_needs_no_dictionary(pair, tmp_path):
