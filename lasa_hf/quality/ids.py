@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from ..core.term_list_lasa import TermList
 from ..data.rows import Example
+from ..tasks.mistakes import claim_of
 from .scored import Scored
 
 
@@ -20,10 +21,10 @@ def score_ids(scored: Scored, terms: TermList | None) -> list[WrongId] | None:
         return None
     labelled, pairs = 0, []
     for row, answer in zip(scored.rows, scored.predicted, strict=True):
-        ids = {(each["label"], each["start"], each["end"]): each["id"] for each in row["label"] if each.get("id")}
+        ids = {claim_of(each): each["id"] for each in row["label"] if each.get("id")}
         labelled += len(ids)
         for each in terms.link(row["text"], answer, scored.task.entity_types) if ids else ():
-            if true := ids.get((each["label"], each["start"], each["end"])):
+            if true := ids.get(claim_of(each)):
                 pairs.append((row, true, each))
     if not labelled:
         return None

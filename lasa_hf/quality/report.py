@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..tasks.encoding import joined
-from ..tasks.mistakes import KINDS, Claim, Mistake
+from ..tasks.mistakes import KINDS, Claim, Mistake, claim_of
 from ..tasks.within_text import WithinTextTask
 from ..templates import render
 from . import against
@@ -86,7 +86,7 @@ def _by_kind(scored: Scored) -> dict[str, list[dict[str, Any]]]:
 
 
 def _wrong_id(wrong: WrongId) -> dict[str, Any]:
-    claim = wrong.predicted["label"], wrong.predicted["start"], wrong.predicted["end"]
+    claim = claim_of(wrong.predicted)
     return wrong._asdict() | {"excerpt": _excerpt(wrong.row["text"], Mistake("wrong_id", claim, claim), claim)}
 
 

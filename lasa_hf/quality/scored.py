@@ -8,7 +8,7 @@ from typing import Any
 from ..data.rows import Example
 from ..tasks import Task
 from ..tasks.encoding import joined
-from ..tasks.mistakes import Mistake, find_mistakes
+from ..tasks.mistakes import Mistake, claim_of, find_mistakes
 from ..tasks.within_text import WithinTextTask
 
 
@@ -36,7 +36,7 @@ class Scored:
 
     def _claims(self, text: Any, answer: Any) -> set[Any]:
         if isinstance(self.task, WithinTextTask):
-            return {(each["label"], each["start"], each["end"]) for each in self.task.entities_in(text, answer)}
+            return set(map(claim_of, self.task.entities_in(text, answer)))
         return self.task.claims("", answer)
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..tasks.labelling import calibration_error
+from ..tasks.mistakes import claim_of
 from ..tasks.within_text import WithinTextTask
 
 THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -22,13 +23,9 @@ def judged(
     task: WithinTextTask, texts: Sequence[Any], true: Sequence[Any], found: Found
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Each found entity's score, whether it is right, and the number of labelled entities."""
-    wanted = [set(map(_claim, entities)) for entities in map(task.entities_in, texts, true)]
-    are_right = [_claim(each) in claims for claims, row in zip(wanted, found, strict=True) for each in row]
+    wanted = [set(map(claim_of, entities)) for entities in map(task.entities_in, texts, true)]
+    are_right = [claim_of(each) in claims for claims, row in zip(wanted, found, strict=True) for each in row]
     return np.array([each["score"] for row in found for each in row]), np.array(are_right, bool), sum(map(len, wanted))
-
-
-def _claim(entity: dict[str, Any]) -> tuple[Any, ...]:
-    return entity["label"], entity["start"], entity["end"]
 
 
 def score_thresholds(own: float, scores: np.ndarray, are_right: np.ndarray, wanted: int) -> dict[str, Any]:

@@ -2,12 +2,16 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 KINDS = ("missed", "spurious", "wrong_type", "wrong_boundary")
 
 # A label, a start and an end.
 Claim = tuple[str, int, int]
+
+
+def claim_of(entity: dict[str, Any]) -> Claim:
+    return entity["label"], entity["start"], entity["end"]
 
 
 class Mistake(NamedTuple):
